@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+const suite = (name, include, exclude, timeout) => ({
+  test: {
+    name,
+    include,
+    exclude,
+    testTimeout: timeout,
+    hookTimeout: timeout,
+    expect: { poll: { timeout: 15_000, interval: 25 } },
+  },
+});
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [suite('node', ['test/**/*.test.ts'], ['test/system/**', 'test/faults/**'], 60_000)],
+  },
+});
