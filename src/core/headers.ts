@@ -1,0 +1,19 @@
+/** A request's header fields by lower-case name. Repeats are kept apart, so that each reader can refuse them. */
+export type HeaderFields = ReadonlyMap<string, readonly string[]>;
+
+/** From alternating names and values, as in Node's `rawHeaders`. */
+export function headerFields(flat: readonly string[]): HeaderFields {
+  const fields = new Map<string, string[]>();
+  for (let index = 0; index < flat.length; index += 2) {
+    const [name, value] = [(flat[index] ?? '').toLowerCase(), flat[index + 1] ?? ''];
+    const earlier = fields.get(name);
+    if (earlier) earlier.push(value);
+    else fields.set(name, [value]);
+  }
+  return fields;
+}
+
+/** A field's lines as one value, the way HTTP combines them. */
+export function headerValue(headers: HeaderFields, name: string): string | undefined {
+  return headers.get(name)?.join(', ');
+}

@@ -1,0 +1,45 @@
+import { InputError } from './input-error.js';
+import { quoted } from './text.js';
+
+/** An actor's name in its one spelling: lower case, with its suffix. */
+export type Name = string & { readonly brand: 'Name' };
+
+export const FAMILIES = ['aint', 'saint', 'raint', 'waint', 'caint'] as const;
+export type Family = (typeof FAMILIES)[number];
+
+const FAMILY_BY_SUFFIX = new Map<string, Family>([
+  ...FAMILIES.map((family): [string, Family] => [family, family]),
+  ['local', 'aint'],
+  ['maint', 'saint'],
+]);
+
+/** Short enough for a gateway-issued challenge, which holds the name, to fit in 256 characters. */
+const MAX_NAME_LENGTH = 128;
+const LABELS = /^[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*$/;
+
+export function parseName(text: string): Name | undefined {
+  if (text.length > MAX_NAME_LENGTH || !LABELS.test(text)) return undefined;
+  const labels = text.toLowerCase().split('.');
+  if (labels.length === 1 || !FAMILY_BY_SUFFIX.has(labels.at(-1) ?? '')) labels.push('aint');
+  if (labels.slice(1, -1).some((label) => FAMILY_BY_SUFFIX.has(label))) return undefined;
+  const name = labels.join('.');
+  return name.length > MAX_NAME_LENGTH ? undefined : (name as Name);
+}
+
+/** For a name that a person typed: stray space is dropped, and a bad name throws an `InputError`. */
+export function requireName(text: string): Name {
+  const name = parseName(text.trim());
+  if (name) return name;
+  throw new InputError(
+    `${quoted(text)} is not a name: use letters, digits, "-" and "_", with dots between labels and one suffix, as in planner.aint`,
+  );
+}
+
+export function familyOf(name: Name): Family {
+  return FAMILY_BY_SUFFIX.get(name.slice(name.lastIndexOf('.') + 1)) ?? 'aint';
+}
+
+/** The R digit of a family. */
+export function familyDigit(family: Family): number {
+  return FAMILIES.indexOf(family) + 1;
+}

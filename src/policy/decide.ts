@@ -1,0 +1,90 @@
+import { DARK, digitsOf, meetsFloor, type Posture } from '../core/posture.js';
+import { isGuardedClass, isStricter, type ResolvedTier, resolveTier } from './autonomy.js';
+import { derivePosture } from './derive-posture.js';
+import { type Facts, isLive } from './facts.js';
+import { approvalGap, floorGaps } from './gaps.js';
+import type { Intent } from './intent.js';
+import type { Need, Question, Rules, Verdict } from './verdict.js';
+
+export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
+
+type Findings = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
+
+/** Whether an intent asks nothing of a caller that only a proof could show. */
+export function isOpen(intent: Intent, rules: Rules): boolean {
+  const asksMore = intent.requireSnaft || intent.requireAirlock || intent.requireBound || intent.families !== undefined;
+  return !asksMore && meetsFloor(DARK, intent.floor, rules);
+}
+
+export function classesOf(intent: Intent, declaredClass: string | undefined): string[] {
+  return [...new Set([intent.class, declaredClass])].filter((name) => name !== undefined);
+}
+
+export function isReceipted({ ownRead, intent }: Question): boolean {
+  return !ownRead || digitsOf(intent.floor).A > 0;
+}
+
+function strictestTier(classes: string[], intent: Intent, rules: Rules, facts: Facts): ResolvedTier | undefined {
+  let strictest: ResolvedTier | undefined;
+  for (const name of classes) {
+    const resolved = resolveTier(rules.classes, facts.autonomy, name, intent.context);
+    const outweighs = resolved.tier === strictest?.tier && isGuardedClass(name);
+    if (!strictest || outweighs || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
+  }
+  return strictest;
+}
+
+function approvedNeeds({ intent, approved = [] }: Question, facts: Facts, now: number): Set<Need | undefined> {
+  const grants = facts.grants.filter((grant) => grant.action === intent.action && isLive(grant, now));
+  return new Set([...approved, ...grants.flatMap((grant) => grant.needs)]);
+}
+
+function admit(findings: Findings, approved = false): Verdict {
+  const { posture, floor, timingWaived } = findings;
+  const how = approved ? `${posture} is approved for ${floor}` : `${posture} meets ${floor}`;
+  return { ...findings, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
+}
+
+function reject(findings: Findings, code: Verdict['code'], reason: string): Verdict {
+  return { ...findings, decision: 'reject', code, gaps: [], needs: [], reason };
+}
+
+/** The one decision. It is pure: enforcement, advice, hold review and the policy tools all come here. */
+export function decide(question: Question, rules: Rules, facts: Facts, now: number): Verdict {
+  const { caller, intent } = question;
+  const classes = classesOf(intent, question.declaredClass);
+  const autonomy = strictestTier(classes, intent, rules, facts);
+  const posture: Posture = caller
+    ? derivePosture(caller, intent, facts, isReceipted(question) ? rules.audit : 'none', now)
+    : DARK;
+  const timingWaived = rules.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
+  const findings: Findings = { posture, floor: intent.floor, timingWaived, classes, autonomy };
+
+  if (!caller) {
+    const unattended = !autonomy || isStricter('ask_first', autonomy.tier);
+    return isOpen(intent, rules) && unattended ? admit(findings) : reject(findings, 'unsigned', UNSIGNED_REASON);
+  }
+
+  const approved = approvedNeeds(question, facts, now);
+  const found = [
+    ...floorGaps({ question, caller, rules, facts, posture, classes, now }),
+    ...approvalGap(autonomy, facts.autonomy),
+  ];
+  const gaps = found.filter(({ need }) => !approved.has(need));
+  const final = gaps.filter(({ need }) => need === undefined);
+  if (final.length === 0 && autonomy?.tier === 'never') {
+    return reject(
+      findings,
+      'denied',
+      `${autonomy.class} is set to never for ${caller.name}, so no approval can pass it.`,
+    );
+  }
+  if (gaps.length === 0) return admit(findings, found.length > 0);
+
+  const needs = gaps.flatMap(({ need }) => need ?? []);
+  const reason = [...new Set([...final, ...gaps])].map((gap) => gap.reason).join(' ');
+  const canWait = question.holdable && intent.servedBy === 'upstream' && intent.onShortfall === 'hold';
+  return final.length === 0 && canWait
+    ? { ...findings, decision: 'hold', gaps, needs, reason }
+    : { ...findings, decision: 'reject', code: 'below_floor', gaps, needs, reason };
+}

@@ -1,0 +1,59 @@
+import { familyDigit, familyOf, type Name } from '../core/names.js';
+import { type Posture, postureOf } from '../core/posture.js';
+import { type Facts, isLive, type Relation } from './facts.js';
+import type { Intent } from './intent.js';
+
+/** What a verified proof shows, apart from any evidence. */
+export interface Caller {
+  name: Name;
+  /** The signature covers this very request and names this gateway. */
+  bound: boolean;
+  /** The nonce is one that this gateway issued. */
+  challenged: boolean;
+}
+
+export type AuditMode = 'sign-ahead' | 'durable';
+
+const AUDIT_DIGITS = { 'sign-ahead': 5, durable: 7, none: 0 } as const;
+
+function covers({ intents }: Relation, intent: Intent): boolean {
+  return intent.servedBy !== 'admin' && (intents.includes(intent.action) || intents.includes('*'));
+}
+
+function coveringRelations(facts: Facts, intent: Intent): Relation[] {
+  const intents = [intent.action];
+  if (intent.servedBy === 'admin') return facts.operator ? [{ intents, consent: 4 }] : [];
+  const granted = facts.grants
+    .filter((grant) => grant.action === intent.action && grant.needs.includes('relation'))
+    .map(({ expiresAt }): Relation => ({ intents, consent: 4, expiresAt }));
+  return [...facts.relations.filter((relation) => covers(relation, intent)), ...granted];
+}
+
+/** Each digit is the highest whose evidence is in `facts`. Without an intent, no relation covers the request. */
+export function derivePosture(
+  caller: Caller,
+  intent: Intent | undefined,
+  facts: Facts,
+  audit: AuditMode | 'none',
+  now: number,
+): Posture {
+  const live = (evidence: { expiresAt?: number }): boolean => isLive(evidence, now);
+  const everCovering = intent ? coveringRelations(facts, intent) : [];
+  const covering = everCovering.filter(live);
+  const counted = covering.length > 0 ? covering : facts.relations.filter(live);
+
+  const routeDigit = (): number => {
+    if (covering.length > 0) return caller.bound ? 9 : 8;
+    if (everCovering.length > 0) return 6;
+    if (counted.length > 0) return 3;
+    return facts.relations.length > 0 ? 6 : 1;
+  };
+
+  return postureOf({
+    R: familyDigit(familyOf(caller.name)),
+    C: Math.max(caller.challenged ? 2 : 1, facts.channels.some(live) ? 3 : 0, ...counted.map(({ consent }) => consent)),
+    T: Math.max(0, ...facts.lanes.filter(live).map(({ lane }) => lane)),
+    A: AUDIT_DIGITS[audit],
+    M: routeDigit(),
+  });
+}

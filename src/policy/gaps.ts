@@ -1,0 +1,136 @@
+import { familyOf } from '../core/names.js';
+import { type Axis, type Digits, digitsOf, type Posture, shortAxes } from '../core/posture.js';
+import { type Autonomy, isGuardedClass, type ResolvedTier } from './autonomy.js';
+import type { Caller } from './derive-posture.js';
+import { type Facts, isLive } from './facts.js';
+import type { Gap, Question, Rules } from './verdict.js';
+
+/** The highest digits that this gateway can ever assert. */
+export const HIGHEST = { C: 5, T: 5, A: 7 } as const;
+
+export interface Situation {
+  question: Question;
+  caller: Caller;
+  rules: Rules;
+  facts: Facts;
+  posture: Posture;
+  classes: readonly string[];
+  now: number;
+}
+
+interface Comparison {
+  proven: Digits;
+  required: Digits;
+  short: Axis[];
+}
+
+type Check = (situation: Situation, comparison: Comparison) => Gap | undefined;
+
+function below({ proven, required }: Comparison, axes: Axis[]): string {
+  return axes.map((axis) => `${axis}${proven[axis]} is below ${axis}${required[axis]}`).join(' and ');
+}
+
+function unreachable(comparison: Comparison, axis: Axis): Gap {
+  return { digits: [axis], reason: `${below(comparison, [axis])}, which no evidence earns.` };
+}
+
+const family: Check = ({ question: { intent }, caller }) => {
+  if (!intent.families || intent.families.includes(familyOf(caller.name))) return undefined;
+  return { digits: ['R'], reason: `${intent.action} is for .${intent.families.join(' and .')} names only.` };
+};
+
+const binding: Check = ({ question: { intent }, caller, classes }, { required }) => {
+  const wanted = intent.requireBound || required.M === 9 || classes.some(isGuardedClass);
+  if (caller.bound || !wanted) return undefined;
+  return {
+    digits: required.M === 9 ? ['M'] : [],
+    reason:
+      "This needs a bound signature: RFC 9421, with this gateway's name as its tag, on a route that is not streamed.",
+    command: 'cortexgate request',
+  };
+};
+
+const relation: Check = ({ question: { intent, recipient }, caller }, comparison) => {
+  const { proven, required, short } = comparison;
+  if (required.C > HIGHEST.C) return unreachable(comparison, 'C');
+  const digits = short.filter((axis) => axis === 'C' || (axis === 'M' && proven.M < 8));
+  if (digits.length === 0) return undefined;
+  const gap = below(comparison, digits);
+  if (intent.servedBy === 'admin') return { digits, reason: `${gap}: only an operator may use ${intent.action}.` };
+  if (required.C === 5) {
+    const command = `cortexgate attest relation --from ${caller.name} --to ${recipient} --intents ${intent.action}`;
+    return { need: 'relation', digits, reason: `${gap}: this needs a relation signed by both ends.`, command };
+  }
+  const lack =
+    proven.M === 6
+      ? `the relation of ${caller.name} has expired`
+      : `${caller.name} has no relation${proven.M === 3 ? ` that covers ${intent.action}` : ''}`;
+  const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}`;
+  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.`, command };
+};
+
+const snaft: Check = ({ question: { intent, recipient }, facts, now }) => {
+  const consents = facts.channels.some((channel) => isLive(channel, now) && channel.scope.includes(intent.snaftScope));
+  if (!intent.requireSnaft || consents) return undefined;
+  return {
+    need: 'snaft',
+    digits: [],
+    reason: `${intent.action} needs an open SNAFT channel to ${recipient} with the scope ${intent.snaftScope}.`,
+    command: `cortexgate snaft propose --to ${recipient} --scope ${intent.snaftScope}`,
+  };
+};
+
+const lane: Check = ({ caller, rules }, comparison) => {
+  if (!comparison.short.includes('T')) return undefined;
+  if (comparison.required.T > HIGHEST.T) return unreachable(comparison, 'T');
+  const gap = below(comparison, ['T']);
+  if (!rules.attested.lane) {
+    const remedy = 'An operator can set policy.waive_timing, or configure an attester.';
+    return { digits: ['T'], reason: `${gap}: an HTTP caller proves no timing lane by itself. ${remedy}` };
+  }
+  const command = `cortexgate attest lane --subject ${caller.name} --lane ${comparison.required.T}`;
+  return { need: 'lane', digits: ['T'], reason: `${gap}: an attester must vouch for the timing lane.`, command };
+};
+
+const audit: Check = (_situation, comparison) => {
+  if (!comparison.short.includes('A')) return undefined;
+  if (comparison.required.A > HIGHEST.A) return unreachable(comparison, 'A');
+  return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
+};
+
+const airlock: Check = ({ question: { intent, recipient, airlocked }, caller, rules }) => {
+  if (!intent.requireAirlock || airlocked) return undefined;
+  const reason = `${intent.action} needs an Airlock attestation for this body`;
+  if (!rules.attested.airlock) return { digits: [], reason: `${reason}, and no attester is configured.` };
+  const command = `cortexgate attest airlock --subject ${caller.name} --audience ${recipient} --body FILE`;
+  return { need: 'airlock', digits: [], reason: `${reason}.`, command };
+};
+
+const CHECKS: readonly Check[] = [family, binding, relation, snaft, lane, audit, airlock];
+
+/** The first question: what keeps this route from carrying this action? No score or tier takes part. */
+export function floorGaps(situation: Situation): Gap[] {
+  const { posture, question, rules } = situation;
+  const comparison: Comparison = {
+    proven: digitsOf(posture),
+    required: digitsOf(question.intent.floor),
+    short: shortAxes(posture, question.intent.floor, rules),
+  };
+  return CHECKS.flatMap((check) => check(situation, comparison) ?? []);
+}
+
+/** The second question: must a person be asked? */
+export function approvalGap(resolved: ResolvedTier | undefined, { owner, score = 0 }: Autonomy): Gap[] {
+  if (resolved?.tier !== 'ask_first') return [];
+  const why = (): string => {
+    if (resolved.unlocksAt !== undefined) {
+      const standing = owner ? `this owner has ${score}` : 'this agent has no owner, which counts as 0';
+      return `needs sync_score ${resolved.unlocksAt}; ${standing}`;
+    }
+    if (isGuardedClass(resolved.class)) return 'always waits for a person';
+    if (resolved.source === 'default') return 'waits for a person, and no score unlocks it';
+    return `waits for a person, as ${resolved.source === 'operator' ? 'an operator' : 'the owner'} has set`;
+  };
+  const reason = `${resolved.class} ${why()}. ${owner ? 'The owner or an operator' : 'An operator'} can approve it.`;
+  return [{ need: 'approval', digits: [], reason, command: 'cortexgate holds approve ID' }];
+}
