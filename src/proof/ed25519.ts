@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto';
+import { createRequire } from 'node:module';
+import * as noble from '@noble/ed25519';
+import type * as SodiumNative from 'sodium-native';
+
+noble.hashes.sha512 = (message): Uint8Array<ArrayBuffer> => new Uint8Array(hash('sha512', message, 'buffer'));
+
+export const SIGNATURE_BYTES = 64;
+
+/** An implementation of Ed25519. Both refuse small-order keys and non-canonical signatures. */
+export interface Ed25519 {
+  readonly name: 'libsodium' | 'noble';
+  verify(signature: Buffer, message: Buffer, publicKey: Buffer): boolean;
+  signer(seed: Buffer): (message: Buffer) => Buffer;
+}
+
+export const portableEd25519: Ed25519 = {
+  name: 'noble',
+  verify: (signature, message, publicKey) =>
+    signature.length === SIGNATURE_BYTES && noble.verify(signature, message, publicKey, { zip215: false }),
+  signer: (seed) => (message) => Buffer.from(noble.sign(message, seed)),
+};
+
+function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
+  return {
+    name: 'libsodium',
+    verify: (signature, message, publicKey) =>
+      signature.length === SIGNATURE_BYTES && sodium.crypto_sign_verify_detached(signature, message, publicKey),
+    signer(seed) {
+      const secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
+      sodium.crypto_sign_seed_keypair(Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES), secretKey, seed);
+      return (message) => {
+        const signature = Buffer.allocUnsafe(SIGNATURE_BYTES);
+        sodium.crypto_sign_detached(signature, message, secretKey);
+        return signature;
+      };
+    },
+  };
+}
+
+let fastest: Ed25519 | undefined;
+
+/** libsodium, or the much slower portable code on a platform for which sodium-native ships no build. */
+export function fastestEd25519(): Ed25519 {
+  try {
+    return (fastest ??= nativeEd25519(createRequire(import.meta.url)('sodium-native') as typeof SodiumNative));
+  } catch {
+    return (fastest = portableEd25519);
+  }
+}
+
+export function publicKeyOfSeed(seed: Buffer): Buffer {
+  return Buffer.from(noble.getPublicKey(seed));
+}
+
+export function newSeed(): Buffer {
+  return Buffer.from(noble.utils.randomSecretKey());
+}
+
+/** False for bytes that are no point on the curve, and for a small-order point, for which anyone can sign. */
+export function isSoundPublicKey(bytes: Buffer): boolean {
+  try {
+    return !noble.Point.fromBytes(bytes, false).isSmallOrder();
+  } catch {
+    return false;
+  }
+}

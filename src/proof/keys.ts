@@ -1,0 +1,69 @@
+import { createPublicKey, type JsonWebKey } from 'node:crypto';
+import { InputError } from '../core/input-error.js';
+import type { Name } from '../core/names.js';
+import { fastestEd25519, isSoundPublicKey, SIGNATURE_BYTES } from './ed25519.js';
+
+/** A checked public key in its one spelling, `ed25519:<base64>`, so that equal keys are equal strings. */
+export type PublicKey = string & { readonly brand: 'PublicKey' };
+
+/** A name with the key that spoke for it. What a signer authorised lasts only while the directory still pairs the two. */
+export interface Signer {
+  name: Name;
+  key: PublicKey;
+}
+
+export const KEY_BYTES = 32;
+const PREFIX = 'ed25519:';
+
+/** Exactly `length` bytes, from hex, base64 or base64url, with or without `ed25519:`. */
+export function decodeBytes(text: string, length: number): Buffer | undefined {
+  const encoded = text.replace(/^(?:jis:)?ed25519:/i, '');
+  if (encoded.length === length * 2 && /^[0-9a-f]+$/i.test(encoded)) return Buffer.from(encoded, 'hex');
+  if (!/^[\w+/-]+={0,2}$/.test(encoded)) return undefined;
+  const bytes = Buffer.from(encoded, 'base64');
+  return bytes.length === length ? bytes : undefined;
+}
+
+export function decodeSignature(text: string): Buffer | undefined {
+  return decodeBytes(text, SIGNATURE_BYTES);
+}
+
+function decodeStructured(key: string | object): Buffer | undefined {
+  try {
+    const isPem = typeof key === 'string' && key.startsWith('-----BEGIN PUBLIC KEY-----');
+    const jwk = isPem
+      ? createPublicKey(key).export({ format: 'jwk' })
+      : ((typeof key === 'string' ? JSON.parse(key) : key) as JsonWebKey);
+    const isPublicEd25519 = jwk.kty === 'OKP' && jwk.crv === 'Ed25519' && jwk.d === undefined;
+    return isPublicEd25519 && jwk.x ? decodeBytes(jwk.x, KEY_BYTES) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Every public key enters through here. The error never repeats the input, which may be a private key by mistake. */
+export function parsePublicKey(input: string | object): PublicKey {
+  const key = typeof input === 'string' ? input.trim() : input;
+  const bytes = (typeof key === 'string' ? decodeBytes(key, KEY_BYTES) : undefined) ?? decodeStructured(key);
+  if (!bytes) {
+    throw new InputError('not an Ed25519 public key: give its 32 bytes in base64 or hex, or a public PEM or JWK');
+  }
+  return publicKeyOfBytes(bytes);
+}
+
+export function publicKeyOfBytes(bytes: Buffer): PublicKey {
+  if (!isSoundPublicKey(bytes)) {
+    throw new InputError(
+      'not a usable Ed25519 public key: it is off the curve, or of small order so that anyone could sign',
+    );
+  }
+  return `${PREFIX}${bytes.toString('base64')}` as PublicKey;
+}
+
+export function keyBytes(key: PublicKey): Buffer {
+  return Buffer.from(key.slice(PREFIX.length), 'base64');
+}
+
+export function verifySignature(signature: Buffer, message: Buffer, key: PublicKey): boolean {
+  return fastestEd25519().verify(signature, message, keyBytes(key));
+}

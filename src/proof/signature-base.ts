@@ -1,0 +1,42 @@
+import { type InnerList, type Item, serializeInnerList, serializeItem } from 'structured-headers';
+import { headerValue } from '../core/headers.js';
+import { quoted } from '../core/text.js';
+import { malformed, type SignedRequest } from './scheme.js';
+
+export type SignedParts = Pick<SignedRequest, 'method' | 'target' | 'origin' | 'headers'>;
+
+export function splitTarget(target: string): { path: string; query: string } {
+  const mark = target.indexOf('?');
+  return mark < 0 ? { path: target, query: '' } : { path: target.slice(0, mark), query: target.slice(mark + 1) };
+}
+
+const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
+  ['@method', ({ method }) => method],
+  ['@target-uri', ({ origin, target }) => origin + target],
+  ['@authority', ({ origin }) => URL.parse(origin)?.host],
+  ['@scheme', ({ origin }) => origin.slice(0, origin.indexOf(':'))],
+  ['@request-target', ({ target }) => target],
+  ['@path', ({ target }) => splitTarget(target).path],
+  ['@query', ({ target }) => `?${splitTarget(target).query}`],
+]);
+
+function componentValue(request: SignedParts, [name, parameters]: Item): string {
+  if (typeof name !== 'string' || parameters.size > 0) {
+    throw malformed('Covered components must be plain quoted names; component parameters are not supported.');
+  }
+  const value = name.startsWith('@') ? DERIVED.get(name)?.(request) : headerValue(request.headers, name);
+  if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
+  return value;
+}
+
+/** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
+export function signatureBase(request: SignedParts, input: InnerList): Buffer {
+  const [components] = input;
+  if (new Set(components.map(([name]) => name)).size < components.length) {
+    throw malformed('The signature covers a component twice.');
+  }
+  let base = '';
+  for (const component of components) base += `${serializeItem(component)}: ${componentValue(request, component)}\n`;
+  // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
+  return Buffer.from(`${base}"@signature-params": ${serializeInnerList(input)}`, 'latin1');
+}
