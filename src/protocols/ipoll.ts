@@ -1,0 +1,75 @@
+import { type Name, parseName } from '../core/names.js';
+import { Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
+import { type JsonObject, readJsonObject } from './json-body.js';
+import { queryValue, requireNotInQuery } from './key-spelling.js';
+import type { Call, Readable } from './route.js';
+
+export const POLL_TYPES = ['PUSH', 'PULL', 'SYNC', 'TASK', 'ACK'] as const;
+export type PollType = (typeof POLL_TYPES)[number];
+
+const KEYS_READ = ['poll_type', 'type', 'from_agent', 'from', 'to_agent', 'to', 'metadata'];
+
+function nameIn(text: string, key: string): Name {
+  const name = parseName(text.trim());
+  if (!name) throw new Refusal('bad_request', `${key} must be an actor's name, not ${quoted(text)}.`);
+  return name;
+}
+
+function pollTypeIn(text: string, key: string): PollType {
+  const type = POLL_TYPES.find((known) => known === text.trim().toUpperCase());
+  if (!type) throw new Refusal('bad_request', `${key} must be one of ${POLL_TYPES.join(', ')}, not ${quoted(text)}.`);
+  return type;
+}
+
+/** Clients prefer the short key and hubs the long one, so where both are present they must agree. */
+function twins<T>(message: JsonObject, keys: [string, string], parse: (text: string, key: string) => T): T | undefined {
+  const [long, short] = keys.map((key) => {
+    const text = message.text(key);
+    return text === undefined ? undefined : parse(text, key);
+  });
+  if (long !== undefined && short !== undefined && long !== short) {
+    throw new Refusal('bad_request', `${keys.join(' and ')} disagree. Give one of them, or make them equal.`);
+  }
+  return long ?? short;
+}
+
+/** A caller's text goes no further than this: whatever cannot be the name of a class is the class `unknown`. */
+function declaredClassOf(message: JsonObject): string | undefined {
+  const declared = message.object('metadata')?.text('action_class')?.trim().toLowerCase();
+  return declared === undefined || /^[a-z0-9_]{1,64}$/.test(declared) ? declared : 'unknown';
+}
+
+function readMessage({ body, headers, target, maxJsonDepth }: Readable, defaultType: PollType): Call {
+  const message = readJsonObject(body, headers, maxJsonDepth);
+  requireNotInQuery(target.query, KEYS_READ);
+  return {
+    operation: twins(message, ['poll_type', 'type'], pollTypeIn) ?? defaultType,
+    sender: twins(message, ['from_agent', 'from'], nameIn),
+    recipient: twins(message, ['to_agent', 'to'], nameIn),
+    declaredClass: declaredClassOf(message),
+    json: true,
+  };
+}
+
+export function readPush(request: Readable): Call {
+  const call = readMessage(request, 'PUSH');
+  if (!call.recipient) throw new Refusal('bad_request', 'A pushed message needs to_agent.');
+  return call;
+}
+
+export function readResponse(request: Readable): Call {
+  const call = readMessage(request, 'ACK');
+  if (call.operation !== 'ACK')
+    throw new Refusal('bad_request', 'A response is an ACK. Send other types to /api/ipoll/push.');
+  return call;
+}
+
+/** The inbox is named in the path or by `?agent=`. With neither, a hub would list everyone's messages. */
+export function readInbox({ parameters, target }: Readable): Call {
+  const names = [parameters.name, queryValue(target.query, 'agent')].filter((text) => text !== undefined);
+  const [inbox, other = inbox] = names.map((text) => nameIn(text, 'The inbox'));
+  if (!inbox) throw new Refusal('bad_request', 'Name the inbox, with ?agent=.');
+  if (other !== inbox) throw new Refusal('bad_request', 'The path and ?agent= name different inboxes.');
+  return { inbox };
+}

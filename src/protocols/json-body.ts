@@ -1,0 +1,81 @@
+import { type HeaderFields, headerValue } from '../core/headers.js';
+import { Refusal } from '../core/refusal.js';
+import { type KeyListing, scanKeys } from './json-keys.js';
+import { foldKey, soleSpelling } from './key-spelling.js';
+
+/** No decision reads a key that lies deeper than this. */
+const LISTED_DEPTH = 4;
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** A JSON object that gives a field only where every parser would read that field alike. */
+export class JsonObject {
+  private readonly folds: string[];
+
+  constructor(
+    readonly value: Record<string, unknown>,
+    private readonly listing: KeyListing,
+  ) {
+    this.folds = listing.keys.map(foldKey);
+  }
+
+  /** `aliases` are other accepted spellings with the same fold, such as a snake_case form. */
+  field(name: string, ...aliases: string[]): unknown {
+    const spelling = this.spellingOf(name, aliases);
+    return spelling === undefined ? undefined : this.value[spelling];
+  }
+
+  /** A field that must be text, if it is there. Null counts as absent. */
+  text(name: string, ...aliases: string[]): string | undefined {
+    const value = this.field(name, ...aliases) ?? undefined;
+    if (value === undefined || typeof value === 'string') return value;
+    throw new Refusal('bad_request', `${name} must be a string.`);
+  }
+
+  /** A field that must be an object, if it is there. Null counts as absent. */
+  object(name: string, ...aliases: string[]): JsonObject | undefined {
+    const spelling = this.spellingOf(name, aliases);
+    if (spelling === undefined || this.value[spelling] === null) return undefined;
+    const [value, listing] = [this.value[spelling], this.listing.children.get(spelling)];
+    if (isPlainObject(value) && listing) return new JsonObject(value, listing);
+    throw new Refusal('bad_request', `${name} must be a JSON object.`);
+  }
+
+  private spellingOf(name: string, aliases: string[]): string | undefined {
+    const fold = foldKey(name);
+    const present = this.listing.keys.filter((_key, index) => this.folds[index] === fold);
+    return soleSpelling(present, [name, ...aliases], 'The body');
+  }
+}
+
+function decode(bytes: Buffer, headers: HeaderFields): string {
+  const encoding = headerValue(headers, 'content-encoding')?.toLowerCase() ?? 'identity';
+  if (encoding !== 'identity') throw new Refusal('unsupported_body', 'Send the body without compression.');
+  try {
+    // UTF-16 without a byte order mark is valid UTF-8, but has a zero among its first two bytes.
+    if (bytes[0] !== 0 && bytes[1] !== 0) return UTF8.decode(bytes);
+  } catch {
+    // Refused below.
+  }
+  throw new Refusal('unsupported_body', 'Send the body as UTF-8, without compression.');
+}
+
+/** Reads a body as one JSON object, whatever its `Content-Type` says. */
+export function readJsonObject(bytes: Buffer, headers: HeaderFields, maxDepth: number): JsonObject {
+  const text = decode(bytes, headers);
+  let listing: KeyListing;
+  let value: unknown;
+  try {
+    listing = scanKeys(text, maxDepth, LISTED_DEPTH);
+    value = JSON.parse(text);
+  } catch (error) {
+    throw error instanceof Refusal
+      ? error
+      : new Refusal('bad_request', 'The body is not valid JSON.', { cause: error });
+  }
+  if (!isPlainObject(value)) throw new Refusal('bad_request', 'The body must be one JSON object.');
+  return new JsonObject(value, listing);
+}

@@ -1,0 +1,43 @@
+import { Refusal } from '../core/refusal.js';
+import { foldCase, quoted } from '../core/text.js';
+
+/** Two keys with one fold may be one key to some parser: `Poll_Type`, `pollType` and `poll_type`, for example. */
+export function foldKey(key: string): string {
+  return foldCase(key.replace(/\0.*/s, '').trim()).replace(/(?<=[^_-])[_-]/g, '');
+}
+
+/** The one spelling under which a key is present, if it is. Any other spelling, or a repeat, is refused. */
+export function soleSpelling(
+  present: readonly string[],
+  accepted: readonly string[],
+  where: string,
+): string | undefined {
+  const [spelling, repeat] = present;
+  const name = accepted[0] ?? '';
+  if (repeat !== undefined) throw new Refusal('bad_request', `${where} gives ${name} more than once. Give it once.`);
+  if (spelling !== undefined && !accepted.includes(spelling)) {
+    throw new Refusal('bad_request', `${where} has the key ${quoted(spelling)}. Spell it ${name}.`);
+  }
+  return spelling;
+}
+
+/** Some servers also split a query at `;`, and read `key[]` as `key`. */
+function queryKeysLike(query: URLSearchParams, name: string): string[] {
+  if (query.size === 0) return [];
+  const fold = foldKey(name);
+  return [...query]
+    .flatMap(([key, value]) => [key, ...`${key}=${value}`.split(';').slice(1)])
+    .filter((key) => foldKey(key.replace(/[[=].*/s, '')) === fold);
+}
+
+/** A query parameter that a decision reads. */
+export function queryValue(query: URLSearchParams, name: string): string | undefined {
+  const spelling = soleSpelling(queryKeysLike(query, name), [name], 'The query');
+  return spelling === undefined ? undefined : (query.get(spelling) ?? undefined);
+}
+
+/** Refuses a query that repeats keys which the decision reads from the body. */
+export function requireNotInQuery(query: URLSearchParams, names: readonly string[]): void {
+  const found = names.find((name) => queryKeysLike(query, name).length > 0);
+  if (found) throw new Refusal('bad_request', `${found} belongs in the body, and must not be in the query.`);
+}

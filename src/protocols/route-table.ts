@@ -1,0 +1,75 @@
+import { parseName } from '../core/names.js';
+import { readInbox, readPush, readResponse } from './ipoll.js';
+import { PathIndex, type PathMatch } from './path-index.js';
+import { acceptsMethod, plainRoute, type Route } from './route.js';
+
+const get = (path: string, action: string, read?: Route['read']): Route =>
+  plainRoute(action, { methods: ['GET'], path }, read);
+const post = (path: string, action: string, read?: Route['read']): Route =>
+  plainRoute(action, { methods: ['POST'], path }, read);
+
+export const BUILT_IN_ROUTES: readonly Route[] = [
+  get('/api/ains/resolve/{name}', 'ains_resolve'),
+  get('/api/cortex/check', 'cortex_check'),
+  get('/api/cortex/permissions/{name}', 'cortex_check'),
+  post('/api/mux/route/challenge', 'route_challenge'),
+  get('/api/ipoll/status', 'ipoll_status'),
+  get('/health', 'ipoll_status'),
+  get('/api/ipoll/pull/{name}', 'ipoll_pull', readInbox),
+  get('/api/ipoll/history/{name}', 'ipoll_pull', readInbox),
+  get('/api/ipoll/history', 'ipoll_pull', readInbox),
+  get('/api/cortex/holds/{id}', 'hold_read'),
+  {
+    methods: ['POST'],
+    path: '/api/ipoll/push',
+    actions: ['ipoll_push', 'ipoll_push_task'],
+    read: readPush,
+    actionFor: (pollType) => (pollType === 'TASK' ? 'ipoll_push_task' : 'ipoll_push'),
+  },
+  post('/api/ipoll/respond', 'ipoll_push', readResponse),
+  post('/api/snaft/propose', 'snaft_propose'),
+  post('/api/snaft/accept/{id}', 'snaft_accept'),
+  post('/api/snaft/reject/{id}', 'snaft_accept'),
+  post('/api/snaft/close/{id}', 'snaft_accept'),
+  get('/api/snaft/incoming', 'snaft_accept'),
+  get('/api/snaft/status/{id}', 'snaft_accept'),
+  post('/api/cortex/evidence', 'evidence_submit'),
+  {
+    methods: ['GET'],
+    path: '/api/wayback/seals/{name}',
+    actions: ['wayback_read', 'wayback_read_other'],
+    read: ({ parameters, actor }) => ({
+      operation: actor && parseName(parameters.name ?? '') === actor ? 'own' : 'other',
+    }),
+    actionFor: (whose) => (whose === 'own' ? 'wayback_read' : 'wayback_read_other'),
+  },
+  post('/api/wayback/seal', 'wayback_seal'),
+  get('/api/wayback/**', 'wayback_read_other'),
+  post('/api/airlock/run', 'airlock_run'),
+  plainRoute('ains_register', { path: '/api/ains/claim/**' }),
+];
+
+const BUILT_IN = new PathIndex(BUILT_IN_ROUTES);
+
+export type RouteMatch = PathMatch<Route>;
+
+/** The built-in route that has this path, whatever its method. */
+export function reservedBy(segments: readonly string[]): Route | undefined {
+  return BUILT_IN.find(segments)?.entry;
+}
+
+export class RouteTable {
+  private readonly configured: PathIndex<Route>;
+
+  constructor(readonly routes: readonly Route[]) {
+    this.configured = new PathIndex(routes);
+  }
+
+  /** A built-in path never falls through to a configured route: `PUT /api/ipoll/push` must not slip in under `/**`. */
+  match(method: string, segments: readonly string[]): RouteMatch | undefined {
+    const accepts = (route: Route): boolean => acceptsMethod(route, method);
+    return (
+      BUILT_IN.find(segments, accepts) ?? (reservedBy(segments) ? undefined : this.configured.find(segments, accepts))
+    );
+  }
+}

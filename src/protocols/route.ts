@@ -1,0 +1,60 @@
+import type { HeaderFields } from '../core/headers.js';
+import type { Name } from '../core/names.js';
+import type { Target } from './target.js';
+
+/** What a route needs in order to read a request. */
+export interface Readable {
+  method: string;
+  target: Target;
+  parameters: Readonly<Record<string, string>>;
+  headers: HeaderFields;
+  /** Empty on a streamed route. */
+  body: Buffer;
+  /** The proven actor, if there is one. */
+  actor: Name | undefined;
+  maxJsonDepth: number;
+}
+
+/** What a request says that bears on the decision. Whether the caller may say it is judged later. */
+export interface Call {
+  /** Picks among a route's actions: a poll type, for example. Receipts keep it, so that a policy can be replayed. */
+  operation?: string;
+  sender?: Name;
+  recipient?: Name;
+  /** Whose inbox is read. */
+  inbox?: Name;
+  declaredClass?: string;
+  /** The body was judged as JSON, so the agent must not be told that it is anything else. */
+  json?: boolean;
+}
+
+export interface Route {
+  /** Upper case; absent for any method. GET stands for HEAD too. */
+  methods?: readonly string[];
+  path: string;
+  /** The body is piped, not read. */
+  stream?: boolean;
+  /** Every action that the route can carry. */
+  actions: readonly string[];
+  /** Throws a `Refusal` for a request that could be read in two ways, or in none. */
+  read(request: Readable): Call;
+  /** Nothing, where the route carries no such operation. */
+  actionFor(operation: string | undefined): string | undefined;
+}
+
+/** A route with one action, of whose requests nothing is read unless `read` is given. */
+export function plainRoute(
+  action: string,
+  where: Pick<Route, 'methods' | 'path' | 'stream'>,
+  read: Route['read'] = () => ({}),
+): Route {
+  return { ...where, actions: [action], read, actionFor: () => action };
+}
+
+export function acceptsMethod({ methods }: Pick<Route, 'methods'>, method: string): boolean {
+  return methods === undefined || methods.includes(method === 'HEAD' ? 'GET' : method);
+}
+
+export function isRead(method: string): boolean {
+  return method === 'GET' || method === 'HEAD';
+}

@@ -1,0 +1,48 @@
+import { Refusal } from '../core/refusal.js';
+
+/** A request target that can be read in only one way. */
+export interface Target {
+  /** Path and query as sent. This, and nothing rebuilt from the parts, is what the agent gets. */
+  raw: string;
+  path: string;
+  /** Percent-decoded, without a trailing empty segment. */
+  segments: readonly string[];
+  query: URLSearchParams;
+}
+
+/** Separators and control characters, and escapes that a server which decodes twice would turn into them. */
+const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
+const DOT_SEGMENT = /^\.\.?\s*$/;
+
+function bad(reason: string): Refusal {
+  return new Refusal('bad_request', reason);
+}
+
+function decodeSegment(encoded: string): string {
+  if (encoded === '') throw bad('The path must not contain "//".');
+  let segment: string;
+  try {
+    segment = encoded.includes('%') ? decodeURIComponent(encoded) : encoded;
+  } catch {
+    throw bad('The path has a percent-escape that is not valid UTF-8.');
+  }
+  if (DOT_SEGMENT.test(segment)) throw bad('The path must not contain "." or ".." segments.');
+  if (UNSAFE_IN_SEGMENT.test(segment)) {
+    throw bad('The path must not contain ";", backslashes, encoded slashes, control bytes or doubled escapes.');
+  }
+  return segment;
+}
+
+export function parseTarget(raw: string): Target {
+  if (!raw.startsWith('/')) throw bad('The request target must be a path that starts with "/".');
+  if (/[^!-~]|#/.test(raw))
+    throw bad('The request target must be visible ASCII, without a fragment. Percent-encode the rest.');
+  const mark = raw.indexOf('?');
+  const path = mark < 0 ? raw : raw.slice(0, mark);
+  const encoded = path.slice(1).split('/');
+  if (encoded.at(-1) === '') encoded.pop();
+  const segments = encoded.map(decodeSegment);
+  const query = new URLSearchParams(mark < 0 ? undefined : raw.slice(mark));
+  if (query.has('_method')) throw bad('The query must not override the method with _method.');
+  return { raw, path, segments, query };
+}
