@@ -1,0 +1,54 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { createSecureContext } from 'node:tls';
+import { causeOf, messageOf } from '../core/input-error.js';
+import type { Report } from './compile-policy.js';
+import type { Config } from './schema.js';
+
+export interface Pems {
+  ca?: string;
+  cert?: string;
+  key?: string;
+}
+
+export interface Certificates {
+  listener?: Pems;
+  admin?: Pems;
+  upstream?: Pems;
+  /** Where they came from: a change to one of these files is a change of config. */
+  files: string[];
+}
+
+export function loadCertificates(config: Config, folder: string, report: Report): Certificates {
+  const files: string[] = [];
+
+  function load(section: 'tls' | 'admin_tls' | 'upstream_tls'): Pems | undefined {
+    const paths: Pems | undefined = config[section];
+    if (!paths) return undefined;
+    const pems: Pems = {};
+    for (const part of ['ca', 'cert', 'key'] as const) {
+      if (paths[part] === undefined) continue;
+      const file = resolve(folder, paths[part]);
+      files.push(file);
+      try {
+        pems[part] = readFileSync(file, 'utf8');
+      } catch (error) {
+        report([section, part], `cannot read ${file}: ${causeOf(error)}`);
+        return undefined;
+      }
+    }
+    if (!pems.cert !== !pems.key || (paths.cert && !pems.cert))
+      report([section], 'needs both a certificate and its key');
+    try {
+      createSecureContext(pems);
+      // A bad `ca` is ignored by the line above, and would show only as an unreachable upstream.
+      if (pems.ca !== undefined) new X509Certificate(pems.ca);
+    } catch (error) {
+      report([section], `holds no usable PEM certificate and key (${messageOf(error)})`);
+    }
+    return pems;
+  }
+
+  return { listener: load('tls'), admin: load('admin_tls'), upstream: load('upstream_tls'), files };
+}

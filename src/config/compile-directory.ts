@@ -1,0 +1,31 @@
+import { familyOf, type Name } from '../core/names.js';
+import type { PublicKey } from '../proof/keys.js';
+import type { Report } from './compile-policy.js';
+import type { Config } from './schema.js';
+
+export interface ConfiguredKeys {
+  byName: ReadonlyMap<Name, PublicKey>;
+  byKey: ReadonlyMap<PublicKey, Name>;
+}
+
+const SECTIONS = ['operators', 'actors'] as const;
+
+/** A name may stand in several sections, but it has one key, and a key has one name. */
+export function compileKeys(config: Config, report: Report): ConfiguredKeys {
+  const byName = new Map<Name, PublicKey>();
+  const byKey = new Map<PublicKey, Name>();
+  for (const section of SECTIONS) {
+    for (const [name, { public_key }] of config[section]) {
+      const holder = byKey.get(public_key) ?? name;
+      if (holder !== name) report([section, name], `has the key of ${holder}; one key has one name`);
+      if ((byName.get(name) ?? public_key) !== public_key)
+        report([section, name], 'has another key in an earlier section');
+      byName.set(name, public_key);
+      byKey.set(public_key, name);
+    }
+  }
+  for (const name of config.operators.keys()) {
+    if (familyOf(name) !== 'saint') report(['operators', name], "an operator's name must end in .saint or .maint");
+  }
+  return { byName, byKey };
+}

@@ -1,0 +1,88 @@
+import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
+import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
+import { plainRoute, type Route } from '../protocols/route.js';
+import type { IntentConfig, RouteConfig } from './policy-schema.js';
+import type { Config } from './schema.js';
+import type { KeyPath } from './yaml-file.js';
+
+export type Report = (path: KeyPath, message: string) => void;
+
+export function compileClasses({ autonomy }: Config, report: Report): Map<string, ClassRule> {
+  const classes = new Map(BUILT_IN_CLASSES);
+  for (const [name, { tier, min_score }] of autonomy.classes) {
+    const path = ['autonomy', 'classes', name];
+    const builtIn = BUILT_IN_CLASSES.get(name);
+    const loosens = min_score !== undefined || (tier !== undefined && isStricter('ask_first', tier));
+    if (loosens && isGuardedClass(name))
+      report(path, 'cannot be loosened: its tier is ask_first or never, at any score');
+    if (loosens && name === 'send_external')
+      report(path, "can be loosened only by an owner's override, and by no score");
+    if (!builtIn && !tier && min_score !== undefined) report(path, 'needs the tier that min_score unlocks');
+    classes.set(name, { tier: tier ?? builtIn?.tier ?? 'ask_first', minScore: min_score ?? builtIn?.minScore });
+  }
+  return classes;
+}
+
+function mergeIntent(base: Intent, given: IntentConfig): Intent {
+  const forwarded = base.servedBy === 'gateway' && given.forward === true;
+  return {
+    action: base.action,
+    floor: given.required_posture ?? base.floor,
+    servedBy: forwarded ? 'upstream' : base.servedBy,
+    families: given.families ?? base.families,
+    requireSnaft: given.require_snaft ?? base.requireSnaft,
+    snaftScope: given.snaft_scope ?? base.snaftScope,
+    requireAirlock: given.require_airlock ?? base.requireAirlock,
+    requireBound: given.require_bound ?? base.requireBound,
+    onShortfall: forwarded ? 'reject' : (given.on_shortfall ?? base.onShortfall),
+    class: given.class,
+    context: given.context,
+    rateLimit: given.rate_limit,
+  };
+}
+
+export function compileIntents(
+  config: Config,
+  classes: ReadonlyMap<string, ClassRule>,
+  report: Report,
+): Map<string, Intent> {
+  const intents = new Map(BUILT_IN_INTENTS.map((intent) => [intent.action, intent]));
+  for (const [action, given] of config.policy.intents) {
+    const at = (key: string): KeyPath => ['policy', 'intents', action, key];
+    const base = intents.get(action) ?? newIntent(action);
+    if (given.class !== undefined && !classes.has(given.class)) {
+      report(
+        at('class'),
+        `is not a class: use one of ${[...classes.keys()].join(', ')}, or add it under autonomy.classes`,
+      );
+    }
+    if (base.servedBy === 'admin') {
+      const fixed = Object.keys(given).filter((key) => key !== 'required_posture');
+      for (const key of fixed) report(at(key), 'cannot be set: an admin action takes only required_posture');
+    } else if (base.servedBy === 'upstream' && given.forward === false) {
+      report(at('forward'), 'cannot be false: the gateway does not answer this action itself');
+    }
+    intents.set(action, mergeIntent(base, given));
+  }
+  return intents;
+}
+
+function compileRoute({ method, path, action, stream }: RouteConfig): Route {
+  const methods = method?.map((name) => (name === 'HEAD' ? 'GET' : name));
+  return plainRoute(action, { methods, path, stream });
+}
+
+export function compileRoutes(config: Config, intents: ReadonlyMap<string, Intent>, report: Report): Route[] {
+  return config.policy.routes.map((given, index) => {
+    const route = compileRoute(given);
+    const path = ['policy', 'routes', index];
+    for (const action of route.actions) {
+      const intent = intents.get(action);
+      if (!intent) report(path, `names the action ${action}, which is not under policy.intents`);
+      else if (intent.servedBy !== 'upstream') report(path, `cannot carry ${action}, which the gateway answers itself`);
+      else if (route.stream && intent.requireAirlock)
+        report(path, `cannot be streamed: ${action} needs its body attested`);
+    }
+    return route;
+  });
+}

@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { SCHEME_NAMES } from '../proof/scheme.js';
+import { limitsSchema } from './limits-schema.js';
+import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
+import * as value from './values.js';
+
+const keyed = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
+
+const certificate = z.strictObject({
+  cert: value.text.describe('A PEM file with the certificate chain.'),
+  key: value.text.describe('A PEM file with its private key.'),
+});
+
+export const configSchema = z.strictObject({
+  name: value.name.describe('The agent behind this gateway. Bound signatures carry it as their tag.'),
+  upstream: value.baseUrl.describe("The agent's address."),
+  upstream_tls: value.section({
+    ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),
+    cert: value.text.optional().describe('A client certificate to show the agent.'),
+    key: value.text.optional().describe('Its private key.'),
+  }),
+  listen: value.address.prefault('127.0.0.1:8080').describe('Where callers reach the gateway.'),
+  admin: value.address.prefault('127.0.0.1:9901').describe('Health, metrics and the admin API.'),
+  tls: certificate.optional().describe('Serve HTTPS on the proxy port.'),
+  admin_tls: certificate.optional().describe('Serve HTTPS on the admin port.'),
+  public_url: value.baseUrl.optional().describe('The URL that callers use, from which @target-uri is rebuilt.'),
+  trusted_proxies: value.listOf(value.subnet).default([]).describe('Peers whose X-Forwarded-* headers are kept.'),
+  state: value.text.default('./state').describe("The folder for the gateway's key, its store and its receipts."),
+  audit: value
+    .oneOf(['sign-ahead', 'durable'])
+    .default('sign-ahead')
+    .describe('durable also syncs each receipt first.'),
+  proofs: value
+    .listOf(value.oneOf(SCHEME_NAMES))
+    .refine((schemes) => schemes.length > 0, 'must name at least one scheme')
+    .default([...SCHEME_NAMES])
+    .describe('The signature schemes accepted on the proxy port.'),
+  forward_proof: value.flag.default(false).describe('Pass the proof headers on, for a hub that checks them again.'),
+  also_serves: value
+    .listOf(z.union([z.literal('*'), value.name], 'must be a name or "*"'))
+    .default([])
+    .describe('More recipients; "*" in front of a hub.'),
+  log_level: value.oneOf(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  operators: value
+    .mapOf(value.name, z.strictObject(keyed))
+    .describe('Who may use the admin API: .saint or .maint names.'),
+  actors: value
+    .mapOf(value.name, z.strictObject({ ...keyed, relation: relationSchema.optional() }))
+    .describe('Who may call, and the relation that each has.'),
+  policy: policySchema,
+  autonomy: autonomySchema,
+  limits: limitsSchema,
+});
+
+/** A config with every value parsed and every default filled in. Times are in seconds, moments in milliseconds. */
+export type Config = z.output<typeof configSchema>;
+
+/** The schema for editors. `config/cortexgate.schema.json` is this, written out. */
+export function configJsonSchema(): object {
+  return { ...z.toJSONSchema(configSchema, { io: 'input', target: 'draft-7' }), title: 'cortexgate config' };
+}

@@ -1,0 +1,160 @@
+import { readFileSync } from 'node:fs';
+import { type Document, isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import type { z } from 'zod';
+import { causeOf, InputError, messageOf } from '../core/input-error.js';
+import { printable } from '../core/text.js';
+
+export type KeyPath = readonly PropertyKey[];
+
+export interface Problem {
+  path: KeyPath;
+  message: string;
+}
+
+const MOST_PROBLEMS_SHOWN = 10;
+const UNQUOTED_POSTURE = /:[ \t]+(#\d{5})\b/;
+
+export function readTextFile(file: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    throw new InputError(`cannot read ${file}: ${error instanceof TypeError ? 'save it as UTF-8' : causeOf(error)}`);
+  }
+}
+
+function describeIssue(issue: z.core.$ZodIssue): Problem[] {
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map((key) => {
+      const usual = key
+        .trim()
+        .replace(/(?<=[a-z])(?=[A-Z])|[- ]/g, '_')
+        .toLowerCase();
+      return {
+        path: [...issue.path, key],
+        message: `unknown key${usual === key ? '' : `; keys are written like ${usual}`}`,
+      };
+    });
+  }
+  const missing = issue.input === undefined && (issue.code === 'invalid_type' || issue.code === 'invalid_union');
+  return [
+    { path: issue.path, message: missing ? 'is required' : issue.message.replace(/^Invalid (input|option): /, '') },
+  ];
+}
+
+export function problemsOf(error: z.ZodError): Problem[] {
+  return error.issues.flatMap(describeIssue);
+}
+
+export function describeProblem({ path, message }: Problem): string {
+  return printable(path.length > 0 ? `${path.map(String).join('.')}: ${message}` : message);
+}
+
+/** A YAML or JSON file whose problems are reported with file, line and cause. */
+export class YamlFile {
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+
+  constructor(
+    readonly file: string,
+    readonly text: string,
+  ) {
+    // The library's own check for repeated keys is quadratic, and a config may list 100,000 actors.
+    this.document = parseDocument(text, {
+      lineCounter: this.lines,
+      prettyErrors: false,
+      uniqueKeys: false,
+      merge: true,
+    });
+    const [error] = [...this.document.errors, ...this.document.warnings];
+    if (error) throw this.syntaxError(error.pos[0], error.message);
+    this.refuseRepeatedKeys();
+  }
+
+  /** Replaces `${NAME}` within values, after parsing, so that the environment cannot add structure. `$${` is a plain `${`. */
+  expand(environment: NodeJS.ProcessEnv): void {
+    if (!this.text.includes('${')) return;
+    visit(this.document, {
+      Scalar: (position, node) => {
+        if (position === 'key' || typeof node.value !== 'string') return;
+        node.value = node.value.replace(/\$(\$?)\{(\w+)\}/g, (written, escaped: string, name: string) => {
+          const found = escaped ? written.slice(1) : environment[name];
+          if (found === undefined) throw this.errorAt(node.range?.[0], `the environment variable ${name} is not set`);
+          return found;
+        });
+      },
+    });
+  }
+
+  /** `overrides` replace top-level keys of the file. */
+  parse<Schema extends z.ZodType>(schema: Schema, overrides: Record<string, unknown> = {}): z.output<Schema> {
+    let data: unknown;
+    try {
+      data = this.document.toJS() ?? {};
+    } catch (error) {
+      throw this.errorAt(0, messageOf(error));
+    }
+    const merged = isMap(this.document.contents) ? { ...(data as object), ...overrides } : data;
+    const parsed = schema.safeParse(merged, { reportInput: true });
+    if (!parsed.success) throw this.error(problemsOf(parsed.error));
+    return parsed.data;
+  }
+
+  /** One problem as `file:line: path: cause`. */
+  locate(problem: Problem): string {
+    return this.errorAt(this.offsetOf(problem.path), describeProblem(problem)).message;
+  }
+
+  error(problems: readonly Problem[]): InputError {
+    const shown = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => this.locate(problem));
+    if (problems.length > shown.length) shown.push(`and ${problems.length - shown.length} more`);
+    return new InputError(shown.join('\n'));
+  }
+
+  private errorAt(offset: number | undefined, message: string): InputError {
+    return new InputError(`${this.file}:${Math.max(1, this.lines.linePos(offset ?? 0).line)}: ${printable(message)}`);
+  }
+
+  /** In `{ required_posture: #24358 }` the comment swallows the brace, and the parser stumbles only further down. */
+  private syntaxError(offset: number, message: string): InputError {
+    const unquoted = UNQUOTED_POSTURE.exec(
+      this.text.slice(0, offset).replace(/^\s*#.*/gm, (line) => line.replace(/./g, ' ')),
+    );
+    if (!unquoted) return this.errorAt(offset, message);
+    return this.errorAt(
+      unquoted.index,
+      `put "${unquoted[1]}" in quotes: without them, YAML reads # as the start of a comment`,
+    );
+  }
+
+  private refuseRepeatedKeys(): void {
+    visit(this.document, {
+      Map: (_position, map) => {
+        const seen = new Set<string>();
+        for (const { key } of map.items) {
+          if (!isScalar(key) || typeof key.value === 'symbol') continue;
+          const name = String(key.value);
+          if (seen.has(name)) throw this.errorAt(key.range?.[0], `the key ${name} is given twice`);
+          seen.add(name);
+        }
+      },
+    });
+  }
+
+  /** Where the deepest part of `path` that the file has begins. Names match however they are spelled. */
+  private offsetOf(path: KeyPath): number | undefined {
+    let node: unknown = this.document.contents;
+    let offset: number | undefined;
+    for (const step of path.map(String)) {
+      if (isSeq(node)) {
+        node = node.items[Number(step)];
+        offset = (isMap(node) || isScalar(node) ? node.range?.[0] : undefined) ?? offset;
+      } else if (isMap(node)) {
+        const spells = (key: string): boolean => [key, key.toLowerCase(), `${key.toLowerCase()}.aint`].includes(step);
+        const pair = node.items.find(({ key }) => isScalar(key) && spells(String(key.value)));
+        offset = (isScalar(pair?.key) ? pair.key.range?.[0] : undefined) ?? offset;
+        node = pair?.value;
+      }
+    }
+    return offset;
+  }
+}
