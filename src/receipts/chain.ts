@@ -1,0 +1,96 @@
+import { mkdirSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { sha256Hex } from '../core/hash.js';
+import { fastestEd25519 } from '../proof/ed25519.js';
+import type { KeyPair } from '../proof/key-file.js';
+import type { PublicKey } from '../proof/keys.js';
+import { AppendFile } from '../store/append-file.js';
+import type { SealedBatch } from '../store/store.js';
+import { chainIdOf, type ReceiptFields, sealedBytes, withSeal } from './receipt.js';
+import { listSegments, type Segment, segmentAt } from './segments.js';
+import { repairTail } from './tail.js';
+
+const LARGEST_SEGMENT_BYTES = 64 * 2 ** 20;
+
+/** This instance's hash chain, on disk. */
+export class Chain {
+  readonly id: string;
+  readonly key: PublicKey;
+  /** What was cut from a torn tail when the chain was opened. */
+  readonly droppedBytes: number;
+  seq: number;
+  head: string;
+  private readonly sign: (message: Buffer) => Buffer;
+  private readonly segments: (Segment & { bytes: number })[];
+  private file: AppendFile | undefined;
+
+  constructor(
+    private readonly folder: string,
+    keyPair: KeyPair,
+  ) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.key = keyPair.key;
+    this.id = chainIdOf(keyPair.key);
+    this.sign = fastestEd25519().signer(keyPair.seed);
+    this.segments = listSegments(folder)
+      .filter(({ chain }) => chain === this.id)
+      .map((segment) => ({ ...segment, bytes: statSync(segment.path).size }));
+    ({ seq: this.seq, head: this.head, droppedBytes: this.droppedBytes } = repairTail(this.segments));
+  }
+
+  /** The lines that would come next. The chain does not move until they are appended. */
+  seal(receipts: readonly ReceiptFields[]): SealedBatch | undefined {
+    if (receipts.length === 0) return undefined;
+    const at = new Date().toISOString();
+    let { seq, head } = this;
+    let text = '';
+    receipts.forEach((fields, index) => {
+      const line = `{"seq":${++seq},"prev":"${head}","at":"${at}",${JSON.stringify(fields).slice(1)}`;
+      head = sha256Hex(line);
+      text += `${index < receipts.length - 1 ? line : withSeal(line, this.key, this.sign(sealedBytes(head)))}\n`;
+    });
+    return { chain: this.id, firstSeq: this.seq + 1, lastSeq: seq, head, text };
+  }
+
+  append(batch: SealedBatch): void {
+    let segment = this.segments.at(-1);
+    if (!segment) this.segments.push((segment = { ...segmentAt(this.folder, this.id, batch.firstSeq), bytes: 0 }));
+    this.file ??= new AppendFile(segment.path);
+    this.file.append(Buffer.from(batch.text));
+    segment.bytes = this.file.size;
+    this.seq = batch.lastSeq;
+    this.head = batch.head;
+  }
+
+  async sync(): Promise<void> {
+    await this.file?.sync();
+  }
+
+  /** Ends the newest segment if it has its share of the cap. Gives the promise that it is synced and closed. */
+  rotate(capBytes: number): Promise<void> | undefined {
+    if ((this.segments.at(-1)?.bytes ?? 0) < Math.min(LARGEST_SEGMENT_BYTES, capBytes / 8)) return undefined;
+    this.segments.push({ ...segmentAt(this.folder, this.id, this.seq + 1), bytes: 0 });
+    return this.close();
+  }
+
+  /** The last sequence number of the old segments that must go for the chain to fit under the cap, if any must. */
+  surplusThrough(capBytes: number): number | undefined {
+    let bytes = this.segments.reduce((sum, segment) => sum + segment.bytes, 0);
+    let kept = 0;
+    while (bytes > capBytes && kept < this.segments.length - 1) bytes -= this.segments[kept++]?.bytes ?? 0;
+    return kept === 0 ? undefined : (this.segments[kept]?.firstSeq ?? 1) - 1;
+  }
+
+  async prune(throughSeq: number): Promise<void> {
+    while (this.segments[0] && this.segments[0].firstSeq <= throughSeq) {
+      await rm(this.segments[0].path, { force: true });
+      this.segments.shift();
+    }
+  }
+
+  async close(): Promise<void> {
+    const { file } = this;
+    this.file = undefined;
+    await file?.close();
+  }
+}

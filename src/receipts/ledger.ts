@@ -1,0 +1,108 @@
+import { EventEmitter } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Snapshot } from '../config/snapshot.js';
+import { asRefusal } from '../core/refusal.js';
+import type { Charge, Denial, SealedBatch, Store } from '../store/store.js';
+import type { Chain } from './chain.js';
+import { type ReceiptFields, receiptId } from './receipt.js';
+
+const LARGEST_BATCH = 512;
+const LONGEST_QUEUE = 20_000;
+
+/** Either the charge was met and its receipt, if it had one, is written; or it was denied and there is no receipt. */
+export type Settled = { receipt?: string; denial?: undefined } | { denial: Denial };
+
+interface Entry {
+  charge: Charge;
+  fields: ReceiptFields | undefined;
+  durable: boolean;
+  resolve(settled: Settled): void;
+  reject(error: unknown): void;
+}
+
+/**
+ * Spends proofs and writes receipts. Requests that arrive together share one step in the store, one signature and one write.
+ * Every promise here rejects, with `unavailable`, unless what it was given is safe from `kill -9`.
+ */
+export class Ledger extends EventEmitter<{ failed: [error: unknown] }> {
+  /** False from a failed write until the next good one. */
+  healthy = true;
+  private readonly queue: Entry[] = [];
+  private flushing: Promise<void> | undefined;
+
+  constructor(
+    private readonly store: Store,
+    readonly chain: Chain,
+    private readonly config: { readonly current: Snapshot },
+  ) {
+    super();
+  }
+
+  /** `snapshot` is the config that the decision was made under, whose audit mode the posture asserts. */
+  settle(snapshot: Snapshot, charge: Charge, fields?: ReceiptFields): Promise<Settled> {
+    return new Promise((resolve, reject) => {
+      if (this.queue.length >= LONGEST_QUEUE) throw asRefusal(new Error('too many receipts are waiting to be written'));
+      if (fields) fields.policy = snapshot.hash;
+      this.queue.push({ charge, fields, durable: snapshot.rules.audit === 'durable', resolve, reject });
+      this.flushing ??= this.flush();
+    });
+  }
+
+  /** Writes a receipt that spends nothing, and gives its id. */
+  async record(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
+    const settled = await this.settle(snapshot, {}, fields);
+    if (settled.denial || settled.receipt === undefined) throw asRefusal(new Error('a receipt was not written'));
+    return settled.receipt;
+  }
+
+  async close(): Promise<void> {
+    await this.flushing;
+    await this.chain.close();
+  }
+
+  private async flush(): Promise<void> {
+    do {
+      await nextTurn();
+      const entries = this.queue.splice(0, LARGEST_BATCH);
+      try {
+        await this.write(entries);
+      } catch (error) {
+        this.healthy = false;
+        for (const entry of entries) entry.reject(asRefusal(error));
+        this.emit('failed', error);
+      }
+    } while (this.queue.length > 0);
+    this.flushing = undefined;
+  }
+
+  private async write(entries: Entry[]): Promise<void> {
+    const { chain, store } = this;
+    const { limits } = this.config.current.config;
+    const surplus = chain.surplusThrough(limits.receipt_bytes);
+    // The chain records its own pruning, so that a start which is missing for another reason does not verify.
+    const upkeep: ReceiptFields[] =
+      surplus === undefined ? [] : [{ event: 'chain', step: 'pruned', detail: { through: surplus } }];
+
+    let batch: SealedBatch | undefined;
+    const denials = await store.settle({
+      charges: entries.map(({ charge }) => charge),
+      capacity: limits.proofs,
+      seal: (denied) =>
+        (batch = chain.seal([
+          ...entries.flatMap(({ fields }, index) => (fields && !denied[index] ? fields : [])),
+          ...upkeep,
+        ])),
+    });
+    let seq = chain.seq;
+    if (batch) chain.append(batch);
+    if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
+    if (batch) this.healthy = true;
+
+    entries.forEach((entry, index) => {
+      const denial = denials[index];
+      entry.resolve(denial ? { denial } : { receipt: entry.fields && receiptId(chain.id, ++seq) });
+    });
+    if (surplus !== undefined) await chain.sync().then(() => chain.prune(surplus));
+    chain.rotate(limits.receipt_bytes)?.catch((error: unknown) => this.emit('failed', error));
+  }
+}

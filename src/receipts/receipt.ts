@@ -1,0 +1,87 @@
+import { sha256Hex } from '../core/hash.js';
+import type { Name } from '../core/names.js';
+import type { Posture } from '../core/posture.js';
+import type { RefusalCode } from '../core/refusal.js';
+import type { Tier } from '../policy/autonomy.js';
+import type { Decision, Need } from '../policy/verdict.js';
+import { keyBytes, type PublicKey } from '../proof/keys.js';
+import type { SchemeName } from '../proof/scheme.js';
+
+/** What a receipt says. It never holds a body, a query or a header. These names are a stored format. */
+export interface ReceiptFields {
+  /** A decision on a request, a step of a hold, a change of evidence, or the chain's own upkeep. */
+  event: 'decision' | 'hold' | 'evidence' | 'chain';
+  /** For all but decisions: what happened, such as `approved` or `relation_granted`. */
+  step?: string;
+  actor?: Name;
+  /** Who did it, where that is not the actor. */
+  by?: Name;
+  action?: string;
+  posture?: Posture;
+  floor?: Posture;
+  decision?: Decision;
+  code?: RefusalCode;
+  needs?: readonly Need[];
+  timing_waived?: true;
+  class?: string;
+  tier?: Tier;
+  owner?: Name;
+  hold?: string;
+  method?: string;
+  path?: string;
+  operation?: string;
+  recipient?: Name;
+  declared_class?: string;
+  scheme?: SchemeName;
+  bound?: true;
+  challenged?: true;
+  body_sha256?: string;
+  /** The stored evidence that the decision read; absent where there was none. */
+  evidence?: object;
+  /** The hash of the config in force. */
+  policy?: string;
+  detail?: Record<string, unknown>;
+}
+
+/** One line of the chain. The last receipt of a batch also has the key and the signature, in that order, last. */
+export interface Receipt extends ReceiptFields {
+  seq: number;
+  /** The SHA-256 of the line before, without its `key` and `sig`. */
+  prev: string;
+  at: string;
+  key?: PublicKey;
+  sig?: string;
+}
+
+export const GENESIS = '0'.repeat(64);
+
+/** A chain is named for the key that signs it. */
+export function chainIdOf(key: PublicKey): string {
+  return sha256Hex(keyBytes(key)).slice(0, 16);
+}
+
+export function receiptId(chain: string, seq: number): string {
+  return `${chain}-${seq}`;
+}
+
+/** What is signed: the hash of a batch's last receipt, which stands for all before it. */
+export function sealedBytes(head: string): Buffer {
+  return Buffer.from(`cortexgate.receipts.v1\n${head}`);
+}
+
+export function withSeal(line: string, key: PublicKey, signature: Buffer): string {
+  return `${line.slice(0, -1)},"key":"${key}","sig":"${signature.toString('base64')}"}`;
+}
+
+const SEAL = /,"key":"(ed25519:[\w+/]{43}=)","sig":"([\w+/]{85}[AQgw]==)"\}$/;
+
+/** A line's hash, and its seal if it has one. */
+export function splitSeal(line: string): { hash: string; seal?: { key: string; signature: Buffer } } {
+  const found = SEAL.exec(line);
+  if (!found) return { hash: sha256Hex(line) };
+  const [, key = '', signature = ''] = found;
+  return {
+    hash: sha256Hex(`${line.slice(0, found.index)}}`),
+    seal: { key, signature: Buffer.from(signature, 'base64') },
+  };
+}

@@ -1,0 +1,58 @@
+import { createReadStream, existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** One file of a chain: `<chain>-<first sequence number>.jsonl`. */
+export interface Segment {
+  chain: string;
+  firstSeq: number;
+  path: string;
+}
+
+export function receiptsFolder(stateFolder: string): string {
+  return join(stateFolder, 'receipts');
+}
+
+export function segmentAt(folder: string, chain: string, firstSeq: number): Segment {
+  return { chain, firstSeq, path: join(folder, `${chain}-${String(firstSeq).padStart(12, '0')}.jsonl`) };
+}
+
+/** By chain, and within a chain oldest first. */
+export function listSegments(folder: string): Segment[] {
+  return (existsSync(folder) ? readdirSync(folder).sort() : []).flatMap((name) => {
+    const [, chain, firstSeq] = /^([0-9a-f]{16})-(\d{12,})\.jsonl$/.exec(name) ?? [];
+    return chain === undefined ? [] : { chain, firstSeq: Number(firstSeq), path: join(folder, name) };
+  });
+}
+
+export interface Line {
+  text: string;
+  /** Where a person finds it, such as `file:line`. */
+  place: string;
+}
+
+/** The receipts of one gateway instance, oldest first, wherever they are kept. */
+export interface ChainSource {
+  chain: string;
+  lines(): AsyncIterable<Line>;
+}
+
+async function* linesOf(segments: readonly Segment[]): AsyncIterable<Line> {
+  for (const { path } of segments) {
+    let number = 0;
+    let rest = '';
+    for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
+      const texts = (rest + chunk).split('\n');
+      rest = texts.pop() ?? '';
+      for (const text of texts) yield { text, place: `${path}:${++number}` };
+    }
+    if (rest !== '') yield { text: rest, place: `${path}:${number + 1}` };
+  }
+}
+
+export function chainsInFolder(folder: string): ChainSource[] {
+  const segments = listSegments(folder);
+  return [...new Set(segments.map(({ chain }) => chain))].map((chain) => ({
+    chain,
+    lines: () => linesOf(segments.filter((segment) => segment.chain === chain)),
+  }));
+}

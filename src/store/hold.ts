@@ -1,0 +1,76 @@
+import type { Name } from '../core/names.js';
+import type { Posture } from '../core/posture.js';
+import type { Approvable } from '../policy/facts.js';
+import type { Need } from '../policy/verdict.js';
+import type { Signer } from '../proof/keys.js';
+
+export const HOLD_STATUSES = ['held', 'released', 'delivered', 'failed', 'rejected', 'expired'] as const;
+export type HoldStatus = (typeof HOLD_STATUSES)[number];
+
+export const PENDING_STATUSES: readonly HoldStatus[] = ['held', 'released'];
+
+/** A person's yes. It covers the action, classes and needs that they were shown, and no others. */
+export interface Approval {
+  by: Signer;
+  role: 'operator' | 'owner';
+  action: string;
+  classes: readonly string[];
+  needs: readonly Approvable[];
+  at: number;
+  note?: string;
+}
+
+/** The latest verdict on a hold. */
+export interface Standing {
+  action: string;
+  recipient: Name;
+  declaredClass?: string;
+  classes: readonly string[];
+  posture: Posture;
+  floor: Posture;
+  needs: readonly Need[];
+  reason: string;
+}
+
+/** A request that waits, without its headers and body. Times are milliseconds since the epoch. */
+export interface Hold extends Standing {
+  id: string;
+  status: HoldStatus;
+  /** Rises with every change. */
+  version: number;
+  actor: Signer;
+  bound: boolean;
+  challenged: boolean;
+  method: string;
+  path: string;
+  bodySha256: string;
+  /** A digest of method, target and body, which a repeat under the same key must match. */
+  fingerprint: string;
+  /** What the sender can find this hold by again: a digest of its `Idempotency-Key`. */
+  repeatKey?: string;
+  /** What it counts for under the caps. */
+  bytes: number;
+  pool: 'related' | 'strangers';
+  createdAt: number;
+  expiresAt: number;
+  /** When it is next to be looked at: for delivery once released, and for removal once finished. */
+  dueAt: number;
+  approvals: readonly Approval[];
+  attempts: number;
+  /** A replica has taken it for delivery, and has it until `dueAt`. */
+  delivering?: boolean;
+  note?: string;
+  response?: { status: number; body: string; truncated?: boolean };
+}
+
+/** The request itself. It is kept only while the hold is pending. */
+export interface HeldRequest {
+  target: string;
+  /** Alternating names and values, already cleaned for the agent. They may hold credentials: never show them. */
+  headers: readonly string[];
+  body: Buffer;
+}
+
+export function isPending({ status }: Pick<Hold, 'status'>): boolean {
+  return PENDING_STATUSES.includes(status);
+}

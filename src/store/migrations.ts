@@ -1,0 +1,57 @@
+import { InputError } from '../core/input-error.js';
+import type { Database } from './database.js';
+
+/** The column types that databases spell differently. `key` must sort byte by byte. */
+export interface ColumnTypes {
+  key: string;
+  bytes: string;
+}
+
+export type Migration = (types: ColumnTypes) => string[];
+
+/** Append only: a released migration is never edited. */
+export const MIGRATIONS: readonly Migration[] = [
+  ({ key, bytes }) => [
+    `CREATE TABLE records (
+       kind ${key} NOT NULL, id ${key} NOT NULL, subject ${key} NOT NULL, data TEXT NOT NULL,
+       revision BIGINT, discard_at BIGINT, PRIMARY KEY (kind, id))`,
+    'CREATE INDEX records_by_subject ON records (subject, kind)',
+    'CREATE INDEX records_by_revision ON records (revision)',
+    'CREATE INDEX records_by_discard ON records (discard_at)',
+    `CREATE TABLE holds (
+       id ${key} PRIMARY KEY, actor ${key} NOT NULL, status TEXT NOT NULL, repeat_key TEXT,
+       due_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, data TEXT NOT NULL)`,
+    'CREATE INDEX holds_by_status ON holds (status, id)',
+    'CREATE INDEX holds_by_actor ON holds (actor, status, id)',
+    'CREATE INDEX holds_by_expiry ON holds (status, expires_at)',
+    'CREATE INDEX holds_by_repeat_key ON holds (repeat_key)',
+    `CREATE TABLE held_requests (id ${key} PRIMARY KEY, head TEXT NOT NULL, body ${bytes} NOT NULL)`,
+    `CREATE TABLE hold_usage (pool ${key} PRIMARY KEY, count BIGINT NOT NULL, bytes BIGINT NOT NULL)`,
+    `CREATE TABLE quotas (id ${key} PRIMARY KEY, used BIGINT NOT NULL, resets_at BIGINT NOT NULL)`,
+    "INSERT INTO counters (name, value) VALUES ('revision', 0)",
+  ],
+];
+
+/** Brings a database up to date in one transaction. `track` names the counter that holds its version. */
+export async function migrate(
+  database: Database,
+  types: ColumnTypes,
+  migrations: readonly Migration[] = MIGRATIONS,
+  track = 'schema',
+): Promise<void> {
+  await database.transaction(async (sql) => {
+    await sql.run('CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)');
+    await sql.run('INSERT INTO counters (name, value) VALUES (?, 0) ON CONFLICT DO NOTHING', [track]);
+    const [found] = await sql.rows<{ value: number }>('SELECT value FROM counters WHERE name = ?', [track]);
+    const version = found?.value ?? 0;
+    if (version > migrations.length) {
+      throw new InputError(
+        `the store has format ${version}, and this cortexgate knows only up to ${migrations.length}: upgrade it`,
+      );
+    }
+    for (const statement of migrations.slice(version).flatMap((migration) => migration(types)))
+      await sql.run(statement);
+    if (version < migrations.length)
+      await sql.run('UPDATE counters SET value = ? WHERE name = ?', [migrations.length, track]);
+  });
+}

@@ -1,0 +1,120 @@
+import type { Name } from '../core/names.js';
+import type { Sql, SqlValue } from './database.js';
+import type { HeldRequest, Hold } from './hold.js';
+import type { Collection, HoldFilter, Page, Reader, Usage } from './store.js';
+
+/** A condition and its parameter or parameters. It is left out where there is no parameter. */
+type Condition = [clause: string, parameter: SqlValue | readonly string[] | undefined];
+
+function where(conditions: Condition[]): [clause: string, parameters: SqlValue[]] {
+  const clauses = ['1 = 1'];
+  const parameters: SqlValue[] = [];
+  for (const [clause, parameter] of conditions) {
+    if (parameter === undefined) continue;
+    const values = (Array.isArray(parameter) ? parameter : [parameter]) as SqlValue[];
+    // No name is empty, so '' stands in for an empty list, which SQL cannot write.
+    clauses.push(clause.replace('?', values.map(() => '?').join(', ') || "''"));
+    parameters.push(...values);
+  }
+  return [clauses.join(' AND '), parameters];
+}
+
+const NO_LIMIT = Number.MAX_SAFE_INTEGER;
+
+/** The store's reads, in the SQL that SQLite and PostgreSQL share. */
+export class SqlReader implements Reader {
+  constructor(protected readonly sql: Sql) {}
+
+  async get<T>({ kind }: Collection<T>, id: string): Promise<T | undefined> {
+    return (await this.select<T>('SELECT data FROM records WHERE kind = ? AND id = ?', [kind, id]))[0];
+  }
+
+  list<T>(
+    { kind }: Collection<T>,
+    { subject, after, limit = NO_LIMIT }: Page & { subject?: string } = {},
+  ): Promise<T[]> {
+    const [clause, parameters] = where([
+      ['kind = ?', kind],
+      ['subject = ?', subject],
+      ['id > ?', after],
+    ]);
+    return this.select(`SELECT data FROM records WHERE ${clause} ORDER BY id LIMIT ?`, [...parameters, limit]);
+  }
+
+  async count({ kind }: Collection<never>, subject?: string): Promise<number> {
+    const [clause, parameters] = where([
+      ['kind = ?', kind],
+      ['subject = ?', subject],
+    ]);
+    const [row] = await this.sql.rows<{ total: number }>(
+      `SELECT COUNT(*) AS total FROM records WHERE ${clause}`,
+      parameters,
+    );
+    return row?.total ?? 0;
+  }
+
+  async evidenceAbout(subject: string): Promise<<T>(collection: Collection<T>) => T[]> {
+    const rows = await this.sql.rows<{ kind: string; data: string }>(
+      'SELECT kind, data FROM records WHERE subject = ? AND revision IS NOT NULL',
+      [subject],
+    );
+    return <T>({ kind }: Collection<T>) =>
+      rows.filter((row) => row.kind === kind).map(({ data }) => JSON.parse(data) as T);
+  }
+
+  async subjectsSince(revision: number): Promise<string[]> {
+    const rows = await this.sql.rows<{ subject: string }>('SELECT DISTINCT subject FROM records WHERE revision > ?', [
+      revision,
+    ]);
+    return rows.map(({ subject }) => subject);
+  }
+
+  async hold(id: string): Promise<Hold | undefined> {
+    return (await this.select<Hold>('SELECT data FROM holds WHERE id = ?', [id]))[0];
+  }
+
+  async holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined> {
+    const statement = 'SELECT data FROM holds WHERE repeat_key = ? ORDER BY id DESC LIMIT 1';
+    return (await this.select<Hold>(statement, [`${actor} ${repeatKey}`]))[0];
+  }
+
+  holds(filter: HoldFilter): Promise<Hold[]> {
+    const [clause, parameters] = where([
+      ['status IN (?)', filter.statuses],
+      ['actor IN (?)', filter.actors],
+      ['actor NOT IN (?)', filter.exceptActors],
+      ['due_at <= ?', filter.dueBy],
+      ['expires_at <= ?', filter.expiredBy],
+      [filter.newestFirst ? 'id < ?' : 'id > ?', filter.after],
+    ]);
+    const order = filter.expiredBy === undefined ? `id${filter.newestFirst ? ' DESC' : ''}` : 'expires_at';
+    return this.select(`SELECT data FROM holds WHERE ${clause} ORDER BY ${order} LIMIT ?`, [
+      ...parameters,
+      filter.limit ?? NO_LIMIT,
+    ]);
+  }
+
+  async heldRequest(id: string): Promise<HeldRequest | undefined> {
+    const [row] = await this.sql.rows<{ head: string; body: ArrayBuffer }>(
+      'SELECT head, body FROM held_requests WHERE id = ?',
+      [id],
+    );
+    return row && { ...(JSON.parse(row.head) as Omit<HeldRequest, 'body'>), body: Buffer.from(row.body) };
+  }
+
+  async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', Usage>> {
+    const rows = await this.sql.rows<Usage & { pool: string }>(
+      "SELECT pool, count, bytes FROM hold_usage WHERE pool IN ('related', 'strangers', ?)",
+      [actor ?? ''],
+    );
+    const of = (pool: string | undefined): Usage => {
+      const { count = 0, bytes = 0 } = rows.find((row) => row.pool === pool) ?? {};
+      return { count, bytes };
+    };
+    return { related: of('related'), strangers: of('strangers'), actor: of(actor) };
+  }
+
+  private async select<T>(statement: string, parameters: SqlValue[]): Promise<T[]> {
+    return (await this.sql.rows<{ data: string }>(statement, parameters)).map(({ data }) => JSON.parse(data) as T);
+  }
+}

@@ -1,0 +1,91 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MARK_BYTES, type ProofMark } from '../../proof/prove.js';
+import { AppendFile, syncFolderOf } from '../append-file.js';
+import { ReplayMemory, type Span } from './replay-memory.js';
+
+const RECORD_BYTES = MARK_BYTES + 4;
+
+/**
+ * The replay memory's copy on disk: numbered files of records (an id, then its date as 32 bits, little-endian),
+ * and `forgotten.json`, the dates whose proofs are no longer there. Appending costs a fraction of an SQLite commit.
+ */
+export class ProofLog {
+  readonly memory: ReplayMemory;
+  /** The dates of the proofs in each file. */
+  private readonly dates = new Map<string, Set<number>>();
+  private readonly forgottenFile: string;
+  private current: AppendFile | undefined;
+  private closing: Promise<unknown> = Promise.resolve();
+  private nextNumber = 1;
+
+  constructor(private readonly folder: string) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    this.forgottenFile = join(folder, 'forgotten.json');
+    const forgotten = existsSync(this.forgottenFile)
+      ? (JSON.parse(readFileSync(this.forgottenFile, 'utf8')) as Span[])
+      : [];
+    this.memory = new ReplayMemory(forgotten);
+    for (const name of readdirSync(folder).filter((entry) => /^\d+\.bin$/.test(entry))) {
+      this.nextNumber = Math.max(this.nextNumber, parseInt(name, 10) + 1);
+      this.load(join(folder, name));
+    }
+  }
+
+  append(marks: readonly ProofMark[]): void {
+    if (marks.length === 0) return;
+    this.current ??= new AppendFile(join(this.folder, `${this.nextNumber++}.bin`));
+    const dates = this.datesOf(this.current.path);
+    const records = Buffer.allocUnsafe(marks.length * RECORD_BYTES);
+    marks.forEach(({ id, signedAt }, index) => {
+      id.copy(records, index * RECORD_BYTES);
+      records.writeUInt32LE(signedAt, index * RECORD_BYTES + MARK_BYTES);
+      dates.add(signedAt);
+    });
+    this.current.append(records);
+  }
+
+  async sync(): Promise<void> {
+    await Promise.all([this.current?.sync(), this.closing]);
+  }
+
+  /** Starts a new file, and deletes those that hold only forgotten proofs, once that is on record. */
+  async tidy(now: number): Promise<void> {
+    this.memory.forgetStale(now);
+    const spent = [...this.dates].filter(([, dates]) => [...dates].every((date) => this.memory.hasForgotten(date)));
+    await this.close();
+    if (spent.length === 0) return;
+    await writeFile(`${this.forgottenFile}.new`, JSON.stringify(this.memory.forgotten), { flush: true });
+    await rename(`${this.forgottenFile}.new`, this.forgottenFile);
+    syncFolderOf(this.forgottenFile);
+    for (const [path] of spent) {
+      await rm(path, { force: true });
+      this.dates.delete(path);
+    }
+  }
+
+  async close(): Promise<void> {
+    const closing = this.current?.close() ?? Promise.resolve();
+    this.current = undefined;
+    this.closing = closing;
+    await closing.finally(() => (this.closing = Promise.resolve()));
+  }
+
+  private datesOf(path: string): Set<number> {
+    const dates = this.dates.get(path) ?? new Set();
+    this.dates.set(path, dates);
+    return dates;
+  }
+
+  /** A torn last record was never acknowledged, and is passed over. */
+  private load(path: string): void {
+    const records = readFileSync(path);
+    const dates = this.datesOf(path);
+    for (let at = 0; at + RECORD_BYTES <= records.length; at += RECORD_BYTES) {
+      const signedAt = records.readUInt32LE(at + MARK_BYTES);
+      dates.add(signedAt);
+      this.memory.remember(records.subarray(at, at + MARK_BYTES), signedAt);
+    }
+  }
+}

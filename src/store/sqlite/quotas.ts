@@ -1,0 +1,46 @@
+import type { Sql } from '../database.js';
+import type { Charge, Denial } from '../store.js';
+
+interface Window {
+  id: string;
+  used: number;
+  resets_at: number;
+}
+
+/** Rate limits, counted in windows that start with their first request. They live in memory, and are saved now and then. */
+export class Quotas {
+  private readonly unsaved = new Set<Window>();
+
+  private constructor(private readonly windows: Map<string, Window>) {}
+
+  static async load(sql: Sql): Promise<Quotas> {
+    const rows = await sql.rows<Window>('SELECT id, used, resets_at FROM quotas');
+    return new Quotas(new Map(rows.map((window) => [window.id, window])));
+  }
+
+  take({ key, rate }: NonNullable<Charge['quota']>, now: number): Denial | undefined {
+    const window = this.windows.get(key) ?? { id: key, used: 0, resets_at: 0 };
+    this.windows.set(key, window);
+    const latestReset = now + Math.ceil(rate.seconds * 1000);
+    if (window.resets_at <= now) Object.assign(window, { used: 0, resets_at: latestReset });
+    // A period that was shortened, or a clock that was set back, must not lock a caller out for longer than one period.
+    window.resets_at = Math.min(window.resets_at, latestReset);
+    if (window.used >= rate.count)
+      return { cause: 'over_quota', retryAfter: Math.ceil((window.resets_at - now) / 1000) };
+    window.used += 1;
+    this.unsaved.add(window);
+    return undefined;
+  }
+
+  async save(sql: Sql, now: number): Promise<void> {
+    for (const [key, window] of this.windows) if (window.resets_at <= now) this.windows.delete(key);
+    for (const window of this.unsaved) {
+      this.unsaved.delete(window);
+      await sql.run('INSERT OR REPLACE INTO quotas (id, used, resets_at) VALUES (?, ?, ?)', [
+        window.id,
+        window.used,
+        window.resets_at,
+      ]);
+    }
+  }
+}

@@ -1,0 +1,43 @@
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Sqlite from 'libsql';
+import { causeOf, codeOf, InputError } from '../core/input-error.js';
+import type { Name } from '../core/names.js';
+import { type KeyPair, keyPairOf, readKeyFile, writeKeyFile } from '../proof/key-file.js';
+import { syncFolderOf } from './append-file.js';
+
+/**
+ * Makes the folder and takes it for this process; gives the function that lets it go.
+ * SQLite's file lock is the operating system's, so it ends with the process and is never stale.
+ */
+export function lockStateFolder(folder: string): () => void {
+  let lock: Sqlite.Database | undefined;
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const opened = (lock = new Sqlite(join(folder, 'lock')));
+    opened.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+    // Held requests may carry credentials, and SQLite would make its files readable by everyone.
+    closeSync(openSync(join(folder, 'cortexgate.db'), 'a', 0o600));
+    return () => opened.close();
+  } catch (error) {
+    lock?.close();
+    const cause = codeOf(error) === 'SQLITE_BUSY' ? 'another cortexgate process has it open' : causeOf(error);
+    throw new InputError(`cannot use the state folder ${folder}: ${cause}`);
+  }
+}
+
+export function gatewayKeyFile(stateFolder: string): string {
+  return join(stateFolder, 'gateway.key.json');
+}
+
+/** The key with which this instance signs its receipts, made on first use. It is not the agent's key. */
+export function loadGatewayKey(stateFolder: string, name: Name): KeyPair {
+  const file = gatewayKeyFile(stateFolder);
+  if (!existsSync(file)) {
+    rmSync(`${file}.new`, { force: true });
+    writeKeyFile(`${file}.new`, keyPairOf(name));
+    renameSync(`${file}.new`, file);
+    syncFolderOf(file);
+  }
+  return readKeyFile(file);
+}
