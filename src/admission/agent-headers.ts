@@ -1,0 +1,86 @@
+import { isIPv6 } from 'node:net';
+import { headerValue } from '../core/headers.js';
+import { PROOF_HEADERS } from '../proof/prove.js';
+import type { Inbound } from './inbound.js';
+
+export const HOP_BY_HOP: ReadonlySet<string> = new Set([
+  'connection',
+  'keep-alive',
+  'proxy-authenticate',
+  'proxy-authorization',
+  'proxy-connection',
+  'te',
+  'trailer',
+  'transfer-encoding',
+  'upgrade',
+  'http2-settings',
+]);
+
+/** Set again by whatever sends the request on. */
+const FRAMING = ['host', 'content-length', 'expect'];
+
+/** With these, some servers act on another method or URL than the one that was judged. CGI reads `proxy` as HTTP_PROXY. */
+const OVERRIDES = [
+  'x-http-method-override',
+  'x-http-method',
+  'x-method-override',
+  'x-original-method',
+  'x-forwarded-method',
+  'x-original-url',
+  'x-original-uri',
+  'x-rewrite-url',
+  'x-override-url',
+  'x-forwarded-uri',
+  'x-forwarded-url',
+  'x-forwarded-path',
+  'x-envoy-original-path',
+  'proxy',
+];
+
+const NEVER_FORWARDED = new Set([...HOP_BY_HOP, ...FRAMING, ...OVERRIDES]);
+const ALWAYS_SET = new Set(['x-forwarded-for', 'x-forwarded-proto', 'x-forwarded-host']);
+const PLAIN_JSON = /^application\/(?:[\w.-]+\+)?json(?:\s*;\s*charset="?utf-8"?)?$/i;
+
+/** The fields that a `Connection` header names as being for this hop alone. */
+export function connectionOptions(connection: string | undefined): string[] {
+  return (
+    connection
+      ?.toLowerCase()
+      .split(',')
+      .map((option) => option.trim()) ?? []
+  );
+}
+
+function isAboutOrigin(name: string): boolean {
+  return name.startsWith('x-forwarded-') || name === 'forwarded' || name === 'x-real-ip';
+}
+
+/**
+ * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
+ * `json` says that the body was judged as JSON: under another type or charset, the agent could read other fields from it.
+ */
+export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, json: boolean): string[] {
+  const trusted = snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
+  const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
+  const kept: string[] = [];
+  for (const [name, values] of headers) {
+    // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
+    const read = name.replace(/[^a-z0-9-]/g, '-');
+    const asSpelled = read === name;
+    if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || thisHopOnly.includes(name)) continue;
+    if (PROOF_HEADERS.has(read) && !(snapshot.config.forward_proof && asSpelled)) continue;
+    if (isAboutOrigin(read) && !(trusted && asSpelled && !ALWAYS_SET.has(name))) continue;
+    if (json && (read === 'content-type' || read === 'content-encoding')) continue;
+    for (const value of values) kept.push(name, value);
+  }
+
+  const type = headerValue(headers, 'content-type') ?? '';
+  if (json) kept.push('content-type', PLAIN_JSON.test(type) ? type : 'application/json');
+  const vouched = (name: string): string | undefined => (trusted ? headerValue(headers, name) : undefined);
+  const earlierHops = vouched('x-forwarded-for');
+  kept.push('x-forwarded-for', earlierHops ? `${earlierHops}, ${peer.address}` : peer.address);
+  kept.push('x-forwarded-proto', vouched('x-forwarded-proto') ?? (peer.encrypted ? 'https' : 'http'));
+  const host = vouched('x-forwarded-host') ?? headerValue(headers, 'host');
+  if (host) kept.push('x-forwarded-host', host);
+  return kept;
+}

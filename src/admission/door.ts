@@ -1,0 +1,36 @@
+import { type Name, parseName } from '../core/names.js';
+import type { Directory } from '../evidence/directory.js';
+import type { KeyLookup } from '../proof/prove.js';
+import type { SchemeName } from '../proof/scheme.js';
+import type { RouteMatch } from '../protocols/route-table.js';
+import { type Classified, classify, hasOpenAction } from './classify.js';
+import type { Inbound } from './inbound.js';
+
+/** What differs between the proxy port and the admin port, for one request. All else in admission is the same for both. */
+export interface Door {
+  schemes: readonly SchemeName[];
+  lookUp: KeyLookup;
+  /** Whether a request without a proof gets past that fact. */
+  isOpen(): boolean;
+  /** Throws a `Refusal`. */
+  classify(actor: Name | undefined): Classified;
+}
+
+export function directoryLookup(directory: Directory, { snapshot }: Inbound): KeyLookup {
+  return async (keyId) => {
+    const name = parseName(keyId);
+    const signer = name && (await directory.lookUp(snapshot, name));
+    return signer && { signer };
+  };
+}
+
+export function proxyDoor(inbound: Inbound, match: RouteMatch | undefined, lookUp: KeyLookup): Door {
+  const { snapshot, request, target } = inbound;
+  const { method, headers, body } = request;
+  return {
+    schemes: snapshot.config.proofs,
+    lookUp,
+    isOpen: () => hasOpenAction(snapshot, match),
+    classify: (actor) => classify(snapshot, { method, target, headers, body: body?.bytes }, match, actor),
+  };
+}

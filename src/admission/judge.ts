@@ -1,0 +1,92 @@
+import { LRUCache } from 'lru-cache';
+import type { Snapshot } from '../config/snapshot.js';
+import { factsOf } from '../evidence/facts-of.js';
+import type { Gatherer } from '../evidence/gatherer.js';
+import type { StoredEvidence } from '../evidence/kind.js';
+import { decide } from '../policy/decide.js';
+import { NO_FACTS, steadySpan } from '../policy/facts.js';
+import type { Question, Verdict } from '../policy/verdict.js';
+import type { Store } from '../store/store.js';
+import type { Metrics } from '../telemetry/metrics.js';
+
+export interface Judgement {
+  verdict: Verdict;
+  /** Absent where the store had nothing on the caller. */
+  evidence?: StoredEvidence;
+  /** The store's revision before anything was read. */
+  revision: number;
+}
+
+interface Cached extends Judgement {
+  from: number;
+  until: number;
+}
+
+/** All of a question. The rest of what a decision reads is the config and the evidence, and a change of either empties the cache. */
+function cacheKey({
+  caller,
+  intent,
+  recipient,
+  declaredClass,
+  holdable,
+  ownRead,
+  airlocked,
+  approved,
+}: Question): string {
+  const flags = [caller?.bound, caller?.challenged, holdable, ownRead, airlocked].reduce(
+    (bits, flag) => bits * 2 + (flag ? 1 : 0),
+    0,
+  );
+  return `${caller?.name} ${intent.servedBy} ${intent.action} ${recipient} ${flags} ${declaredClass ?? '-'} ${approved?.join() ?? ''}`;
+}
+
+/** Gathers evidence and decides, remembering the result. Whether the caller is who it says is settled before, and never cached. */
+export class Judge {
+  private cache: LRUCache<string, Cached> | undefined;
+  private cacheFor: Snapshot | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly gatherer: Gatherer,
+    private readonly metrics: Metrics,
+  ) {}
+
+  async judge(snapshot: Snapshot, question: Question): Promise<Judgement> {
+    const cache = question.caller && this.cacheOf(snapshot);
+    if (!cache) return this.afresh(snapshot, question);
+    const key = cacheKey(question);
+    const cached = cache.get(key);
+    const now = Date.now();
+    const hit = cached?.revision === this.store.revision() && now >= cached.from && now < cached.until;
+    this.metrics.decisionCache.inc({ result: hit ? 'hit' : 'miss' });
+    if (hit) return cached;
+    const judged = await this.afresh(snapshot, question);
+    cache.set(key, judged);
+    return judged;
+  }
+
+  async afresh(snapshot: Snapshot, question: Question): Promise<Cached> {
+    const { caller, recipient } = question;
+    const revision = caller ? this.store.revision() : 0;
+    const stored = caller ? await this.gatherer.gather(snapshot, caller.name, recipient) : {};
+    const facts = caller ? factsOf(snapshot, caller.name, stored) : NO_FACTS;
+    const now = Date.now();
+    const evidence = Object.keys(stored).length > 0 ? stored : undefined;
+    return { verdict: decide(question, snapshot.rules, facts, now), evidence, revision, ...steadySpan(facts, now) };
+  }
+
+  /** For a change that the store's revision does not show. */
+  forget(): void {
+    this.cacheFor = undefined;
+  }
+
+  /** Each config has a cache of its own, so a verdict that was slow in coming cannot land in a newer one. */
+  private cacheOf(snapshot: Snapshot): LRUCache<string, Cached> | undefined {
+    if (snapshot !== this.cacheFor) {
+      const maxSize = snapshot.config.limits.decision_cache;
+      this.cache = maxSize > 0 ? new LRUCache({ maxSize, sizeCalculation: () => 1 }) : undefined;
+      this.cacheFor = snapshot;
+    }
+    return this.cache;
+  }
+}

@@ -1,0 +1,68 @@
+import { DARK, type Posture } from '../core/posture.js';
+import type { Refusal } from '../core/refusal.js';
+import { type Caller, derivePosture } from '../policy/derive-posture.js';
+import { NO_FACTS } from '../policy/facts.js';
+import type { Decision, Question, Verdict } from '../policy/verdict.js';
+import type { Proof } from '../proof/prove.js';
+import type { ReceiptFields } from '../receipts/receipt.js';
+import type { Classified } from './classify.js';
+import type { Inbound } from './inbound.js';
+import type { Judgement } from './judge.js';
+
+const LONGEST_PATH_IN_RECEIPT = 512;
+
+/** A request and what has been found out about it. Each part is absent if a refusal came before it. */
+export interface Petition {
+  readonly inbound: Inbound;
+  /** Taken away again if it turns out to be a replay. */
+  proof?: Proof;
+  caller?: Caller;
+  classified?: Classified;
+  question?: Question;
+  judgement?: Judgement;
+  /** The first refusal, in the order of refusals. */
+  refusal?: Refusal;
+  /** The proof is in the replay memory, and the request counts toward its rate limit. */
+  spent?: boolean;
+}
+
+/** Where the floor was never reached, no evidence was looked up, and the posture is what the proof alone shows. */
+export function postureOfPetition({ caller, judgement, inbound }: Petition): Posture {
+  if (!caller) return DARK;
+  return judgement?.verdict.posture ?? derivePosture(caller, undefined, NO_FACTS, inbound.snapshot.rules.audit, 0);
+}
+
+export function verdictFields({ posture, floor, needs, timingWaived, autonomy }: Verdict): Partial<ReceiptFields> {
+  return {
+    posture,
+    floor,
+    needs: needs.length > 0 ? needs : undefined,
+    timing_waived: timingWaived || undefined,
+    class: autonomy?.class,
+    tier: autonomy?.tier,
+  };
+}
+
+export function decisionReceipt(petition: Petition, decision: Decision): ReceiptFields {
+  const { inbound, proof, caller, classified, judgement } = petition;
+  const { path } = inbound.target;
+  return {
+    event: 'decision',
+    actor: caller?.name,
+    action: classified?.intent.action,
+    decision,
+    ...(judgement
+      ? verdictFields(judgement.verdict)
+      : { posture: postureOfPetition(petition), floor: classified?.intent.floor }),
+    method: inbound.request.method,
+    path: path.length > LONGEST_PATH_IN_RECEIPT ? `${path.slice(0, LONGEST_PATH_IN_RECEIPT)}…` : path,
+    operation: classified?.call.operation,
+    recipient: classified?.recipient,
+    declared_class: classified?.call.declaredClass,
+    scheme: proof?.scheme,
+    bound: caller?.bound ? true : undefined,
+    challenged: caller?.challenged ? true : undefined,
+    body_sha256: inbound.request.body?.sha256,
+    evidence: judgement?.evidence,
+  };
+}

@@ -1,0 +1,147 @@
+import type { Snapshot } from '../config/snapshot.js';
+import { headerFields } from '../core/headers.js';
+import { orRefusal, Refusal } from '../core/refusal.js';
+import type { Directory } from '../evidence/directory.js';
+import { classesOf } from '../policy/decide.js';
+import type { Approvable } from '../policy/facts.js';
+import type { Decision, Question, Verdict } from '../policy/verdict.js';
+import { parseTarget } from '../protocols/target.js';
+import type { Ledger } from '../receipts/ledger.js';
+import type { Approval, HeldRequest, Hold, Standing } from '../store/hold.js';
+import { classify, noRoute, partyRefusal } from './classify.js';
+import type { Judge } from './judge.js';
+import { issuePermit, type Permit } from './permit.js';
+import { verdictFields } from './petition.js';
+
+export interface Reconsidered {
+  decision: Decision;
+  standing: Standing;
+  judged?: { question: Question; verdict: Verdict };
+}
+
+export function standingOf({ intent, recipient, declaredClass }: Question, verdict: Verdict): Standing {
+  const { classes, posture, floor, needs, reason } = verdict;
+  return { action: intent.action, recipient, declaredClass, classes, posture, floor, needs, reason };
+}
+
+/** What the held request asks under this config. Without the request, it is taken to ask what it did before. */
+function subjectOf(
+  snapshot: Snapshot,
+  hold: Hold,
+  request?: HeldRequest,
+): Pick<Question, 'intent' | 'recipient' | 'declaredClass'> {
+  if (!request) {
+    const intent = snapshot.intents.get(hold.action);
+    if (!intent) throw noRoute();
+    return { intent, recipient: hold.recipient, declaredClass: hold.declaredClass };
+  }
+  const { method, actor } = hold;
+  const target = parseTarget(request.target);
+  const match = snapshot.routes.match(method, target.segments);
+  const classified = classify(
+    snapshot,
+    { method, target, headers: headerFields(request.headers), body: request.body },
+    match,
+    actor.name,
+  );
+  const refusal = partyRefusal(snapshot, classified, actor.name);
+  if (refusal) throw refusal;
+  return { intent: classified.intent, recipient: classified.recipient, declaredClass: classified.call.declaredClass };
+}
+
+/** Decides again on a request whose proof was spent earlier: a hold, or an answer that is still streaming. */
+export class Reconsideration {
+  constructor(
+    private readonly judge: Judge,
+    private readonly directory: Directory,
+    private readonly ledger: Ledger,
+  ) {}
+
+  /** Never cached. Throws where it cannot tell, which leaves the hold as it is. */
+  async ofHold(snapshot: Snapshot, hold: Hold, request?: HeldRequest): Promise<Reconsidered> {
+    const rejected = (reason: string): Reconsidered => {
+      const { action, recipient, declaredClass, classes, posture, floor } = hold;
+      return {
+        decision: 'reject',
+        standing: { action, recipient, declaredClass, classes, posture, floor, needs: [], reason },
+      };
+    };
+    if (!(await this.directory.stands(snapshot, hold.actor)))
+      return rejected("The sender's key was revoked, rotated or removed.");
+    const subject = orRefusal(() => subjectOf(snapshot, hold, request));
+    if (subject instanceof Refusal) return rejected(subject.reason);
+
+    const question: Question = {
+      ...subject,
+      caller: { name: hold.actor.name, bound: hold.bound, challenged: hold.challenged },
+      holdable: true,
+      approved: await this.approvedNeeds(snapshot, hold, subject),
+    };
+    const { verdict } = await this.judge.afresh(snapshot, question);
+    return { decision: verdict.decision, standing: standingOf(question, verdict), judged: { question, verdict } };
+  }
+
+  /** The decision just before delivery. Gives a permit, with its receipt written, or the verdict that stands in its way. */
+  async permitDelivery(
+    snapshot: Snapshot,
+    hold: Hold,
+    request: HeldRequest,
+  ): Promise<Reconsidered & { permit?: Permit }> {
+    const reconsidered = await this.ofHold(snapshot, hold, request);
+    if (reconsidered.decision !== 'admit' || !reconsidered.judged) return reconsidered;
+    const { question, verdict } = reconsidered.judged;
+    const receipt = await this.ledger.record(
+      {
+        event: 'hold',
+        step: 'delivering',
+        hold: hold.id,
+        actor: hold.actor.name,
+        action: question.intent.action,
+        decision: 'admit',
+        ...verdictFields(verdict),
+        recipient: question.recipient,
+        body_sha256: hold.bodySha256,
+        detail: { attempt: hold.attempts, approved: question.approved },
+      },
+      snapshot,
+    );
+    const headers = [...request.headers, 'idempotency-key', hold.id];
+    const terms = { snapshot, actor: hold.actor, question, posture: verdict.posture, receipt, method: hold.method };
+    return { ...reconsidered, permit: issuePermit({ ...request, ...terms, headers }) };
+  }
+
+  /** Whether the caller behind a permit is still who it was. */
+  async actorStands(snapshot: Snapshot, { actor }: Permit): Promise<boolean> {
+    return !actor || this.directory.stands(snapshot, actor);
+  }
+
+  /** Whether the request behind a permit would be admitted now. What it spent, or was given once, it keeps. */
+  async stillAdmits(snapshot: Snapshot, { question, method, target, headers, body, actor }: Permit): Promise<boolean> {
+    if (!question) return false;
+    const parsed = parseTarget(target);
+    const request = { method, target: parsed, headers: headerFields(headers), body };
+    const classified = orRefusal(() =>
+      classify(snapshot, request, snapshot.routes.match(method, parsed.segments), actor?.name),
+    );
+    if (classified instanceof Refusal || partyRefusal(snapshot, classified, actor?.name)) return false;
+    const approved = classified.intent.action === question.intent.action ? question.approved : undefined;
+    const { verdict } = await this.judge.afresh(snapshot, { ...question, intent: classified.intent, approved });
+    return verdict.decision === 'admit';
+  }
+
+  private async approvedNeeds(
+    snapshot: Snapshot,
+    { approvals }: Hold,
+    { intent, declaredClass }: Pick<Question, 'intent' | 'declaredClass'>,
+  ): Promise<Approvable[]> {
+    const classes = classesOf(intent, declaredClass);
+    const covers = (approval: Approval): boolean =>
+      approval.action === intent.action && classes.every((name) => approval.classes.includes(name));
+    const needs = new Set<Approvable>();
+    for (const approval of approvals.filter(covers)) {
+      if (await this.directory.standsAsOperator(snapshot, approval.by))
+        for (const need of approval.needs) needs.add(need);
+    }
+    return [...needs];
+  }
+}

@@ -1,0 +1,45 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Name } from '../core/names.js';
+import type { Ledger } from '../receipts/ledger.js';
+import type { Store } from '../store/store.js';
+import type { Context, EvidenceKind } from './kind.js';
+import { EVIDENCE_KINDS } from './kinds.js';
+
+const PAGE = 200;
+
+async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, ledger: Ledger): Promise<void> {
+  const { collection } = kind;
+  const id = collection.id(record);
+  const ended = await store.transaction(async (transaction) => {
+    if (JSON.stringify(await transaction.get(collection, id)) !== JSON.stringify(record)) return false;
+    await (kind.ended ? transaction.put(collection, kind.ended(record)) : transaction.remove(collection, record));
+    return true;
+  });
+  if (!ended) return;
+  await ledger.record({
+    event: 'evidence',
+    step: `${collection.kind}_lapsed`,
+    actor: collection.subject(record) as Name,
+    detail: { id },
+  });
+}
+
+/**
+ * Ends for good the evidence that no longer stands. Decisions ignore it already; this keeps it from coming back
+ * when a revocation is lifted or a config edit is undone.
+ */
+export async function endLapsedEvidence(store: Store, ledger: Ledger, context: () => Context): Promise<void> {
+  for (const kind of EVIDENCE_KINDS) {
+    let page: unknown[] = [];
+    do {
+      const after = page.length > 0 ? kind.collection.id(page.at(-1)) : undefined;
+      page = await store.list(kind.collection, { after, limit: PAGE });
+      for (const record of page) {
+        // A record that cannot be checked now, as when a hub is down, is left for the next time.
+        const stands = await kind.stands(record, context()).catch(() => true);
+        if (!stands) await end(kind, record, store, ledger);
+      }
+      await nextTurn();
+    } while (page.length === PAGE);
+  }
+}

@@ -1,0 +1,18 @@
+import type { Snapshot } from '../config/snapshot.js';
+import type { Name } from '../core/names.js';
+import type { Facts } from '../policy/facts.js';
+import type { StoredEvidence } from './kind.js';
+import { configuredRelation } from './relations.js';
+
+/** Joins what the config says of an actor with what the store does. Pure, so that it serves offline too. */
+export function factsOf(snapshot: Snapshot, actor: Name, stored: StoredEvidence): Facts {
+  const granted = stored.relation === undefined ? configuredRelation(snapshot, actor) : stored.relation;
+  return {
+    operator: snapshot.config.operators.has(actor),
+    relations: [...(granted ? [granted] : []), ...(stored.signedRelations ?? [])],
+    channels: stored.channels ?? [],
+    lanes: stored.lanes ?? [],
+    grants: stored.grants ?? [],
+    autonomy: { overrides: [] },
+  };
+}

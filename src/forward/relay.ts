@@ -1,0 +1,57 @@
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import type { Dispatcher } from 'undici';
+
+export interface RelayEvents {
+  /** The agent has begun to answer. Gives the headers to send on. */
+  answered(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
+  /** Nothing has been sent to the caller yet. */
+  failed(error: unknown): void;
+}
+
+/** Passes an answer on as it arrives, at the caller's pace, and stops the request when the caller leaves. */
+export class Relay implements Dispatcher.DispatchHandler {
+  private controller: Dispatcher.DispatchController | undefined;
+
+  constructor(
+    private readonly response: ServerResponse,
+    private readonly events: RelayEvents,
+  ) {
+    response.once('close', () => {
+      if (!response.writableFinished) this.abort();
+    });
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.controller = controller;
+    if (this.response.destroyed) this.abort();
+  }
+
+  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
+    if (status < 200) return;
+    this.response.writeHead(status, this.events.answered(status, headers));
+    // An answer of unknown length may be a stream whose first event is far off.
+    if (headers['content-length'] === undefined) this.response.flushHeaders();
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (this.response.write(chunk)) return;
+    controller.pause();
+    this.response.once('drain', () => {
+      controller.resume();
+    });
+  }
+
+  onResponseEnd(): void {
+    this.response.end();
+  }
+
+  /** An answer that breaks off must not look complete, so the caller's connection is cut too. */
+  onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
+    if (this.response.headersSent) this.response.destroy();
+    else this.events.failed(error);
+  }
+
+  private abort(): void {
+    this.controller?.abort(new Error('the caller left'));
+  }
+}

@@ -1,0 +1,108 @@
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
+import { type Dispatcher, Pool } from 'undici';
+import type { Permit } from '../admission/permit.js';
+import type { Snapshot } from '../config/snapshot.js';
+import { isRead } from '../protocols/route.js';
+import type { Hold } from '../store/hold.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import { answerHeaders } from './answer-headers.js';
+import { Relay } from './relay.js';
+import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
+
+const LONGEST_KEPT_ANSWER_BYTES = 64 * 1024;
+
+export type OnAnswer = (status: number, headers: IncomingHttpHeaders) => void;
+
+interface Connections {
+  snapshot: Snapshot;
+  settings: string;
+  pool: Pool;
+  basePath: string;
+}
+
+/** The agent, for requests whose body has been read. */
+export class Upstream {
+  private connections: Connections | undefined;
+
+  constructor(private readonly metrics: Metrics) {}
+
+  /** Resolves once the answer has begun, or the caller has left. Rejects, with a `Refusal`, only while nothing has been sent. */
+  relay(permit: Permit, response: ServerResponse, onAnswer?: OnAnswer): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const started = performance.now();
+      let mayRetry = isRead(permit.method);
+      const dispatch = (): boolean => {
+        const { pool, basePath } = this.connectionsFor(permit.snapshot);
+        return pool.dispatch(requestOf(permit, basePath), relay);
+      };
+      const relay: Relay = new Relay(response, {
+        answered: (status, headers) => {
+          this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
+          onAnswer?.(status, headers);
+          resolve();
+          return answerHeaders(permit, headers);
+        },
+        failed: (error) => {
+          if (response.destroyed) resolve();
+          else if (mayRetry && isDroppedConnection(error)) dispatch();
+          else reject(upstreamFailure(error));
+          mayRetry = false;
+        },
+      });
+      dispatch();
+    });
+  }
+
+  /** Sends a held request, and keeps the start of the answer for its sender. Throws where there was no answer. */
+  async deliver(permit: Permit, signal: AbortSignal): Promise<NonNullable<Hold['response']>> {
+    const { pool, basePath } = this.connectionsFor(permit.snapshot);
+    const started = performance.now();
+    const deadline = AbortSignal.timeout(Math.ceil(permit.snapshot.config.limits.upstream_timeout * 1000));
+    const answer = await pool.request({ ...requestOf(permit, basePath), signal: AbortSignal.any([signal, deadline]) });
+    this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
+    const chunks: Buffer[] = [];
+    let room = LONGEST_KEPT_ANSWER_BYTES;
+    let complete = false;
+    try {
+      for await (const chunk of answer.body as AsyncIterable<Buffer>) {
+        chunks.push(chunk.subarray(0, room));
+        if ((room -= chunk.length) < 0) break;
+      }
+      complete = room >= 0;
+    } catch {
+      // The status has told what became of the request; the body is a courtesy.
+    }
+    return {
+      status: answer.statusCode,
+      body: Buffer.concat(chunks).toString(),
+      truncated: complete ? undefined : true,
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.connections?.pool.destroy();
+  }
+
+  private connectionsFor(snapshot: Snapshot): Connections {
+    const old = this.connections;
+    if (old?.snapshot === snapshot) return old;
+    const settings = JSON.stringify([snapshot.config.upstream, snapshot.certificates.upstream]);
+    if (old?.settings === settings) return (this.connections = { ...old, snapshot });
+    old?.pool.close().catch(() => undefined);
+    const { origin } = new URL(snapshot.config.upstream);
+    const pool = new Pool(origin, { connect: { ...snapshot.certificates.upstream, rejectUnauthorized: true } });
+    return (this.connections = { snapshot, settings, pool, basePath: snapshot.config.upstream.slice(origin.length) });
+  }
+}
+
+function requestOf({ snapshot, method, target, headers, body }: Permit, basePath: string): Dispatcher.DispatchOptions {
+  return {
+    method,
+    path: basePath + target,
+    headers: headers as string[],
+    body: body?.length ? body : null,
+    headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
+    // An event stream may be silent for as long as it likes.
+    bodyTimeout: 0,
+  };
+}

@@ -1,0 +1,79 @@
+import type { z } from 'zod';
+import type { Inbound } from '../admission/inbound.js';
+import type { Snapshot } from '../config/snapshot.js';
+import { describeProblem, problemsOf } from '../config/yaml-file.js';
+import { type Name, parseName } from '../core/names.js';
+import { Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
+import type { Signer } from '../proof/keys.js';
+import { readJsonObject } from '../protocols/json-body.js';
+import { queryValue } from '../protocols/key-spelling.js';
+import type { Answer } from './answers.js';
+import type { Services } from './services.js';
+
+/** A route that the gateway answers itself. It runs only after admission, and refuses by throwing a `Refusal`. */
+export interface Endpoint {
+  methods: readonly string[];
+  path: string;
+  answer(request: AdmittedRequest, services: Services): Answer | Promise<Answer>;
+}
+
+export function ok(body: unknown, status = 200): Answer {
+  return { status, body };
+}
+
+const LONGEST_REASON = 400;
+
+function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true });
+  if (result.success) return result.data;
+  const problems = problemsOf(result.error).slice(0, 3).map(describeProblem).join('; ');
+  throw new Refusal(
+    'bad_request',
+    `${problems.slice(0, LONGEST_REASON)}${problems.length > LONGEST_REASON ? '…' : '.'}`,
+  );
+}
+
+/** What an endpoint may know of its request. Each reader refuses bad input with a reason. */
+export class AdmittedRequest {
+  readonly snapshot: Snapshot;
+
+  constructor(
+    readonly inbound: Inbound,
+    /** Absent where an open route was called without a proof. */
+    readonly signer: Signer | undefined,
+    private readonly parameters: Readonly<Record<string, string>>,
+  ) {
+    this.snapshot = inbound.snapshot;
+  }
+
+  /** The proven caller. A floor lowered to #00000 does not make an endpoint that needs one work without. */
+  get actor(): Signer {
+    if (!this.signer) throw new Refusal('unsigned', 'This answer depends on who asks. Sign the request.');
+    return this.signer;
+  }
+
+  parameter(name: string): string {
+    return this.parameters[name] ?? '';
+  }
+
+  nameParameter(name: string): Name {
+    const parsedName = parseName(this.parameter(name));
+    if (!parsedName) throw new Refusal('bad_request', `${quoted(this.parameter(name))} is not an actor's name.`);
+    return parsedName;
+  }
+
+  query<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
+    const given = Object.keys(schema.shape).map((key) => [key, queryValue(this.inbound.target.query, key)]);
+    return parsed(schema, Object.fromEntries(given));
+  }
+
+  /** No body counts as `{}`. */
+  body<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
+    const { body, headers } = this.inbound.request;
+    if (!body?.bytes.length) return parsed(schema, {});
+    const json = readJsonObject(body.bytes, headers, this.snapshot.config.limits.json_depth);
+    for (const key of Object.keys(schema.shape)) json.field(key);
+    return parsed(schema, json.value);
+  }
+}

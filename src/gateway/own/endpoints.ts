@@ -1,0 +1,21 @@
+import type { Inbound } from '../../admission/inbound.js';
+import type { Permit } from '../../admission/permit.js';
+import { Refusal } from '../../core/refusal.js';
+import { permitHeaders } from '../../forward/answer-headers.js';
+import { PathIndex } from '../../protocols/path-index.js';
+import { acceptsMethod } from '../../protocols/route.js';
+import type { Answer } from '../answers.js';
+import { AdmittedRequest } from '../endpoint.js';
+import type { Services } from '../services.js';
+import { HOLD_ENDPOINTS } from './holds.js';
+import { SNAFT_ENDPOINTS } from './snaft.js';
+
+const ENDPOINTS = new PathIndex([...HOLD_ENDPOINTS, ...SNAFT_ENDPOINTS]);
+
+/** Answers an admitted request for one of the gateway's own routes on the proxy port. */
+export async function answerOwn(services: Services, inbound: Inbound, permit: Permit): Promise<Answer> {
+  const match = ENDPOINTS.find(inbound.target.segments, (endpoint) => acceptsMethod(endpoint, permit.method));
+  if (!match) throw new Refusal('not_found', 'The gateway has no such resource.');
+  const answer = await match.entry.answer(new AdmittedRequest(inbound, permit.actor, match.parameters), services);
+  return { ...answer, headers: { ...answer.headers, ...permitHeaders(permit) } };
+}

@@ -1,0 +1,97 @@
+import { directoryLookup, proxyDoor } from '../admission/door.js';
+import type { Permit } from '../admission/permit.js';
+import { type Petition, postureOfPetition } from '../admission/petition.js';
+import { asRefusal, Refusal } from '../core/refusal.js';
+import { permitHeaders } from '../forward/answer-headers.js';
+import { parseTarget } from '../protocols/target.js';
+import type { Hold } from '../store/hold.js';
+import { type Answer, holdAnswer, rejection, send } from './answers.js';
+import { BodyReader } from './body-reader.js';
+import { DecisionReport } from './decision-report.js';
+import type { Exchange } from './exchange.js';
+import { forward } from './forwarding.js';
+import { declaresBody, inboundOf, NO_BODY } from './inbound-of.js';
+import { answerOwn } from './own/endpoints.js';
+import type { Services } from './services.js';
+
+type Outcome = { permit: Permit } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };
+
+/** The whole path of a request on the proxy port: read, prove, classify, decide, receipt; then forward, hold or reject. */
+export class RequestPath {
+  readonly bodies = new BodyReader();
+  private readonly report: DecisionReport;
+
+  constructor(private readonly services: Services) {
+    this.report = new DecisionReport(services);
+  }
+
+  /** Throws only a refusal that came before the proof was looked at. */
+  async handle(exchange: Exchange): Promise<void> {
+    const petition = await this.assess(exchange);
+    const outcome = await this.conclude(petition);
+    if ('refusal' in outcome) {
+      send(exchange, this.refuse(outcome.refusal, petition));
+    } else if ('hold' in outcome) {
+      this.report.decided('hold', petition);
+      send(exchange, holdAnswer(outcome.hold, postureOfPetition(petition)));
+    } else if ('answer' in outcome) {
+      this.report.decided('admit', petition);
+      send(exchange, outcome.answer);
+    } else {
+      this.report.decided('admit', petition);
+      await forward(this.services, exchange, outcome.permit, (refusal) => {
+        this.report.upstreamFailed(refusal);
+        send(exchange, { ...rejection(refusal, petition), headers: permitHeaders(outcome.permit) });
+      });
+    }
+  }
+
+  refuse(refusal: Refusal, petition?: Petition): Answer {
+    this.report.decided('reject', petition, refusal);
+    return rejection(refusal, petition);
+  }
+
+  private async assess(exchange: Exchange): Promise<Petition> {
+    const { config, admission, directory, metrics } = this.services;
+    const { request, upgrade } = exchange;
+    const method = request.method ?? '';
+    const target = parseTarget(request.url ?? '');
+    const hasBody = declaresBody(request);
+
+    let snapshot = config.current;
+    let match = snapshot.routes.match(method, target.segments);
+    const streamed = match?.entry.stream === true;
+    if (upgrade && (!streamed || hasBody)) {
+      throw new Refusal(
+        'bad_request',
+        'Only a route with stream: true can upgrade to a WebSocket, and without a body.',
+      );
+    }
+    const body = streamed ? undefined : hasBody ? await this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
+    // A slow body must not keep an old config alive.
+    if (snapshot !== config.current) {
+      snapshot = config.current;
+      match = snapshot.routes.match(method, target.segments);
+    }
+
+    const inbound = inboundOf(snapshot, request, target, body, snapshot.config.public_url);
+    const started = performance.now();
+    const petition = await admission.assess(inbound, proxyDoor(inbound, match, directoryLookup(directory, inbound)));
+    metrics.decisionDuration.observe((performance.now() - started) / 1000);
+    return petition;
+  }
+
+  private async conclude(petition: Petition): Promise<Outcome> {
+    const { admission, holds } = this.services;
+    try {
+      const repeated = await holds.queue.repeated(petition);
+      if (repeated) return { hold: repeated };
+      if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
+      const permit = await admission.admit(petition);
+      if (permit.question?.intent.servedBy === 'upstream') return { permit };
+      return { answer: await answerOwn(this.services, petition.inbound, permit) };
+    } catch (error) {
+      return { refusal: await admission.reject(petition, asRefusal(error)) };
+    }
+  }
+}

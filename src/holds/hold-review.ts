@@ -1,0 +1,84 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Reconsideration, Reconsidered } from '../admission/reconsider.js';
+import type { LiveConfig } from '../config/live-config.js';
+import type { Snapshot } from '../config/snapshot.js';
+import { Chore } from '../core/chore.js';
+import type { Name } from '../core/names.js';
+import { orRefusal } from '../core/refusal.js';
+import type { Hold } from '../store/hold.js';
+import type { Store } from '../store/store.js';
+import { type HoldSteps, ifStill } from './hold-steps.js';
+
+const PAGE = 50;
+const MOST_ACTORS_NAMED = 500;
+
+/** The changes that a new verdict makes to a hold, if any. */
+export function changesFor(hold: Hold, { decision, standing }: Reconsidered): Partial<Hold> | undefined {
+  const status = ({ admit: 'released', hold: 'held', reject: 'rejected' } as const)[decision];
+  if (status !== hold.status) return { ...standing, status, dueAt: Date.now() };
+  const differs = Object.entries(standing).some(
+    ([key, value]) => JSON.stringify(value) !== JSON.stringify(hold[key as keyof Hold]),
+  );
+  return differs ? standing : undefined;
+}
+
+/** Decides waiting holds again, oldest first, when evidence or the config has changed. */
+export class HoldReview {
+  readonly chore: Chore;
+  private actors: Set<Name> | 'all' = 'all';
+  /** The config under which every hold was last classified from its stored request. */
+  private classifiedUnder: Snapshot | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly reconsideration: Reconsideration,
+    private readonly steps: HoldSteps,
+    private readonly config: LiveConfig,
+    private readonly onError: (error: unknown) => void,
+  ) {
+    this.chore = new Chore(() => this.reviewRequested(), onError);
+  }
+
+  /** Of the holds of these actors, or of all. */
+  request(actors?: readonly Name[]): void {
+    const named = actors && this.actors !== 'all' ? new Set([...this.actors, ...actors]) : undefined;
+    this.actors = named && named.size <= MOST_ACTORS_NAMED ? named : 'all';
+    this.chore.request();
+  }
+
+  /** For a new hold: a review that ran between its verdict and its arrival in the store has missed it. */
+  catchUp(actor: Name, judgedUnder: Snapshot, judgedAt: number | undefined): void {
+    if (judgedUnder !== this.config.current) this.classifiedUnder = undefined;
+    if (judgedUnder !== this.config.current || judgedAt !== orRefusal(() => this.store.revision()))
+      this.request([actor]);
+  }
+
+  /** Gives the hold as it then is. */
+  async reviewOne(hold: Hold, { reclassify = true } = {}): Promise<Hold> {
+    if (hold.status !== 'held' || Date.now() >= hold.expiresAt) return hold;
+    const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
+    const changes = changesFor(hold, await this.reconsideration.ofHold(this.config.current, hold, request));
+    if (!changes) return hold;
+    const changed = await this.steps.change(hold.id, ifStill(hold, changes));
+    if (changed) return changed;
+    const newer = await this.store.hold(hold.id);
+    return newer ? this.reviewOne(newer) : hold;
+  }
+
+  private async reviewRequested(): Promise<void> {
+    const snapshot = this.config.current;
+    const reclassify = snapshot !== this.classifiedUnder;
+    const actors = reclassify || this.actors === 'all' ? undefined : [...this.actors];
+    this.actors = new Set();
+    let page: Hold[] = [];
+    let failure: unknown;
+    do {
+      page = await this.store.holds({ statuses: ['held'], actors, after: page.at(-1)?.id, limit: PAGE });
+      // One hold that cannot be decided now must not keep the others waiting. The periodic review comes back to it.
+      for (const hold of page) await this.reviewOne(hold, { reclassify }).catch((error: unknown) => (failure = error));
+      await nextTurn();
+    } while (page.length === PAGE && !this.chore.isStopped);
+    if (failure === undefined) this.classifiedUnder = snapshot;
+    else this.onError(failure);
+  }
+}

@@ -1,0 +1,92 @@
+import { isUtf8 } from 'node:buffer';
+import { headerFields, headerValue } from '../core/headers.js';
+import type { Name } from '../core/names.js';
+import type { Posture } from '../core/posture.js';
+import { isoTime } from '../core/quantities.js';
+import type { Need } from '../policy/verdict.js';
+import type { Approval, HeldRequest, Hold, HoldStatus } from '../store/hold.js';
+
+/** A hold as its sender sees it. */
+export interface SenderHoldView {
+  id: string;
+  status: HoldStatus;
+  action: string;
+  route_posture: Posture;
+  required_posture: Posture;
+  needs: readonly Need[];
+  reason: string;
+  created_at: string;
+  expires_at: string;
+  note?: string;
+  response?: Hold['response'];
+}
+
+/** A hold as an operator or an owner sees it in a list. */
+export interface HoldView extends Omit<SenderHoldView, 'response'> {
+  version: number;
+  actor: Name;
+  recipient: Name;
+  classes: readonly string[];
+  method: string;
+  path: string;
+  bytes: number;
+  body_sha256: string;
+  attempts: number;
+  approvals: (Pick<Approval, 'role' | 'needs' | 'note'> & { by: Name; at: string })[];
+}
+
+/** One hold in full. The request is there only while the hold is pending, and its headers never are. */
+export interface HoldDetail extends HoldView, Pick<SenderHoldView, 'response'> {
+  request?: { target: string; content_type?: string; body: string; body_encoding: 'utf-8' | 'base64' };
+}
+
+function summary(hold: Hold): Omit<SenderHoldView, 'response'> {
+  const { id, status, action, posture, floor, needs, reason, createdAt, expiresAt, note } = hold;
+  const times = { created_at: isoTime(createdAt), expires_at: isoTime(expiresAt) };
+  return { id, status, action, route_posture: posture, required_posture: floor, needs, reason, ...times, note };
+}
+
+export function viewForSender(hold: Hold): SenderHoldView {
+  return { ...summary(hold), response: hold.response };
+}
+
+export function viewHold(hold: Hold): HoldView {
+  const { version, actor, recipient, classes, method, path, bytes, bodySha256, attempts } = hold;
+  const approvals = hold.approvals.map(({ by, role, needs, note, at }) => ({
+    by: by.name,
+    role,
+    needs,
+    note,
+    at: isoTime(at),
+  }));
+  return {
+    ...summary(hold),
+    version,
+    actor: actor.name,
+    recipient,
+    classes,
+    method,
+    path,
+    bytes,
+    body_sha256: bodySha256,
+    attempts,
+    approvals,
+  };
+}
+
+const CREDENTIAL_IN_QUERY =
+  /([?&;][^=&;]*(?:token|secret|password|passwd|api[_-]?key|signature|credential)[^=&;]*=)[^&;]*/gi;
+
+export function viewHoldInFull(hold: Hold, request: HeldRequest | undefined): HoldDetail {
+  const isText = request !== undefined && isUtf8(request.body);
+  return {
+    ...viewHold(hold),
+    response: hold.response,
+    request: request && {
+      target: request.target.replace(CREDENTIAL_IN_QUERY, '$1[hidden]'),
+      content_type: headerValue(headerFields(request.headers), 'content-type'),
+      body: request.body.toString(isText ? 'utf8' : 'base64'),
+      body_encoding: isText ? 'utf-8' : 'base64',
+    },
+  };
+}
