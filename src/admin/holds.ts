@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import * as value from '../config/values.js';
+import { Refusal } from '../core/refusal.js';
+import { type AdmittedRequest, ok } from '../gateway/endpoint.js';
+import type { Services } from '../gateway/services.js';
+import { viewHold, viewHoldInFull } from '../holds/hold-views.js';
+import { type Hold, HOLD_STATUSES } from '../store/hold.js';
+import { type AdminEndpoint, note, pageOf, pageQuery } from './admin-endpoint.js';
+
+const LONGEST_GRANT_SECONDS = 365 * 86_400;
+
+const listQuery = z.object({
+  ...pageQuery,
+  status: value.oneOf(HOLD_STATUSES).optional(),
+  actor: value.name.optional(),
+  order: value.oneOf(['oldest', 'newest']).default('oldest'),
+});
+
+const rulingSchema = z.strictObject({
+  note: note.optional(),
+  version: value.count.optional(),
+  for_seconds: value.duration.pipe(z.number().max(LONGEST_GRANT_SECONDS)).optional(),
+});
+
+async function holdIn(request: AdmittedRequest, { store }: Services): Promise<Hold> {
+  const hold = await store.hold(request.parameter('id'));
+  if (!hold) throw new Refusal('not_found', 'There is no hold with this id.');
+  return hold;
+}
+
+export const HOLD_ENDPOINTS: AdminEndpoint[] = [
+  {
+    methods: ['GET'],
+    path: '/admin/holds',
+    async answer(request, { store }) {
+      const { status, actor, order, after, limit } = request.query(listQuery);
+      const found = await store.holds({
+        statuses: status && [status],
+        actors: actor && [actor],
+        newestFirst: order === 'newest',
+        after,
+        limit: limit + 1,
+      });
+      const { items, next } = pageOf(found, limit, ({ id }) => id);
+      return ok({ holds: items.map(viewHold), next });
+    },
+  },
+  {
+    methods: ['GET'],
+    path: '/admin/holds/{id}',
+    async answer(request, services) {
+      const hold = await holdIn(request, services);
+      return ok(viewHoldInFull(hold, await services.store.heldRequest(hold.id)));
+    },
+  },
+  ...(['approve', 'reject'] as const).map((verb): AdminEndpoint => ({
+    methods: ['POST'],
+    path: `/admin/holds/{id}/${verb}`,
+    async answer(request, services) {
+      const { for_seconds: forSeconds, ...given } = request.body(rulingSchema);
+      const hold = await holdIn(request, services);
+      return ok(
+        viewHold(
+          await services.holds.approvals[verb](hold, { ...given, forSeconds, by: request.actor, role: 'operator' }),
+        ),
+      );
+    },
+  })),
+];

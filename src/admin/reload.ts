@@ -1,0 +1,19 @@
+import { InputError } from '../core/input-error.js';
+import { Refusal } from '../core/refusal.js';
+import { ok } from '../gateway/endpoint.js';
+import type { AdminEndpoint } from './admin-endpoint.js';
+
+export const RELOAD_ENDPOINT: AdminEndpoint = {
+  methods: ['POST'],
+  path: '/admin/reload',
+  action: 'cortex_policy_update',
+  answer(_request, { config }) {
+    try {
+      const { hash, warnings } = config.reload();
+      return ok({ status: 'reloaded', policy: hash, warnings, awaiting_restart: config.awaitingRestart });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      throw new Refusal('bad_request', `The last good config stays in force. ${error.message}`);
+    }
+  },
+};

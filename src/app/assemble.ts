@@ -1,0 +1,69 @@
+import { Admission } from '../admission/admission.js';
+import { Judge } from '../admission/judge.js';
+import { Reconsideration } from '../admission/reconsider.js';
+import { Directory } from '../evidence/directory.js';
+import { endLapsedEvidence } from '../evidence/end-lapsed.js';
+import { Gatherer } from '../evidence/gatherer.js';
+import { Revocations } from '../evidence/revocations.js';
+import { Snaft } from '../evidence/snaft.js';
+import { Upstream } from '../forward/upstream.js';
+import { OpenAnswers } from '../gateway/open-answers.js';
+import type { Services } from '../gateway/services.js';
+import { HoldApprovals } from '../holds/hold-approvals.js';
+import { HoldDelivery } from '../holds/hold-delivery.js';
+import { HoldQueue } from '../holds/hold-queue.js';
+import { HoldReview } from '../holds/hold-review.js';
+import { HoldSteps } from '../holds/hold-steps.js';
+import { backgroundErrors } from '../telemetry/log.js';
+
+export type Foundation = Pick<Services, 'config' | 'log' | 'metrics' | 'store' | 'ledger'>;
+
+/** Builds the parts of a gateway and hands each what it needs. Nothing starts here. */
+export function assemble(foundation: Foundation): Services {
+  const { config, log, metrics, store, ledger } = foundation;
+  const revocations = new Revocations(store);
+  const directory = new Directory(revocations);
+  const gatherer = new Gatherer(store, directory);
+  const judge = new Judge(store, gatherer, metrics);
+  const admission = new Admission(judge, ledger);
+  const reconsideration = new Reconsideration(judge, directory, ledger);
+  const upstream = new Upstream(metrics);
+  const openAnswers = new OpenAnswers(reconsideration, config, backgroundErrors(log, 'checking open streams'));
+
+  const steps = new HoldSteps(store, ledger, config, metrics);
+  const review = new HoldReview(store, reconsideration, steps, config, backgroundErrors(log, 'reviewing holds'));
+  const holds = {
+    steps,
+    review,
+    queue: new HoldQueue(store, admission, steps, review),
+    approvals: new HoldApprovals(store, steps, review, ledger),
+    delivery: new HoldDelivery(
+      store,
+      reconsideration,
+      steps,
+      upstream,
+      config,
+      backgroundErrors(log, 'delivering holds'),
+    ),
+  };
+
+  return {
+    ...foundation,
+    revocations,
+    directory,
+    gatherer,
+    snaft: new Snaft(store, ledger),
+    judge,
+    admission,
+    reconsideration,
+    upstream,
+    openAnswers,
+    holds,
+    async afterKeyChange(): Promise<void> {
+      judge.forget();
+      openAnswers.chore.request();
+      review.request();
+      await endLapsedEvidence(store, ledger, () => ({ snapshot: config.current, directory }));
+    },
+  };
+}

@@ -1,0 +1,76 @@
+import type { Snapshot } from '../config/snapshot.js';
+import { Chore } from '../core/chore.js';
+import { messageOf } from '../core/input-error.js';
+import type { Name } from '../core/names.js';
+import type { Services } from '../gateway/services.js';
+import { backgroundErrors } from '../telemetry/log.js';
+
+/** How often each kind of background work runs when nothing asks for it sooner, in milliseconds. */
+const EVERY = { delivery: 250, streams: 1000, recovery: 1000, tidy: 10_000, review: 60_000 };
+
+function followConfig(services: Services, keyChange: Chore): void {
+  const { config, log, metrics, ledger } = services;
+  let inForce = config.current;
+  const warn = ({ warnings }: Snapshot): void => {
+    for (const warning of warnings) log.warn(warning);
+  };
+  warn(inForce);
+  metrics.configValid.set(1);
+
+  config.on('refused', (error) => {
+    metrics.configValid.set(0);
+    metrics.configReloads.inc({ result: 'refused' });
+    log.error(`the last good config stays in force: ${messageOf(error)}`);
+  });
+  config.on('loaded', (snapshot) => {
+    metrics.configValid.set(1);
+    if (snapshot === inForce) return;
+    inForce = snapshot;
+    metrics.configReloads.inc({ result: 'applied' });
+    log.info({ policy: snapshot.hash }, 'config reloaded');
+    warn(snapshot);
+    for (const key of config.awaitingRestart) log.warn(`${key} has changed, and takes effect only after a restart`);
+    ledger.record({ event: 'evidence', step: 'config_reloaded' }).catch(backgroundErrors(log, 'recording a reload'));
+    keyChange.request();
+  });
+  config.watch();
+}
+
+/** Starts the work that no request waits for. Gives the function that stops it. */
+export function startUpkeep(services: Services): (deadline: AbortSignal) => Promise<void> {
+  const { config, log, metrics, store, ledger, revocations, holds, openAnswers } = services;
+  const chore = (work: string, run: () => Promise<void>): Chore => new Chore(run, backgroundErrors(log, work));
+
+  const keyChange = chore('ending lapsed evidence', () => services.afterKeyChange());
+  const tidy = chore('tidying the store', () => store.tidy(Date.now(), config.current.config.limits.finished_holds));
+  // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
+  const recovery = chore('recovering', async () => {
+    if (!ledger.healthy) await ledger.record({ event: 'chain', step: 'resumed' });
+    await revocations.save();
+  });
+
+  const logLedgerFailure = backgroundErrors(log, 'writing receipts');
+  ledger.on('failed', (error) => {
+    metrics.receiptFailures.inc();
+    logLedgerFailure(error);
+  });
+  store.onEvidenceChange((subjects) => {
+    holds.review.request(subjects as Name[] | undefined);
+    openAnswers.chore.request();
+  });
+  followConfig(services, keyChange);
+
+  keyChange.repeat(EVERY.review);
+  tidy.repeat(EVERY.tidy);
+  recovery.repeat(EVERY.recovery);
+  holds.delivery.chore.repeat(EVERY.delivery);
+  openAnswers.chore.repeat(EVERY.streams);
+
+  return async (deadline) => {
+    await config.stop();
+    await Promise.all(
+      [keyChange, tidy, recovery, holds.review.chore, openAnswers.chore].map((running) => running.stop()),
+    );
+    await holds.delivery.stop(deadline);
+  };
+}
