@@ -6,6 +6,7 @@ import ts from 'typescript-eslint';
 const LAYERS = [
   'cli',
   'demo',
+  'load',
   'kubernetes',
   'app',
   'outbound',
