@@ -1,13 +1,12 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { startGateway } from '../app/start-gateway.js';
+import { codeOf } from '../core/input-error.js';
+import { reportFailure } from './failure.js';
+import { createProgram } from './program.js';
 
-const program = new Command('cortexgate');
-program
-  .command('serve')
-  .option('--config <file>', 'the config file', './cortexgate.yaml')
-  .action(async ({ config }: { config: string }) => {
-    const gateway = await startGateway(config);
-    process.once('SIGTERM', () => void gateway.stop());
-  });
-await program.parseAsync();
+// A reader such as `head` may leave early.
+process.stdout.on('error', (error) => {
+  if (codeOf(error) !== 'EPIPE') throw error;
+  process.exit();
+});
+
+await createProgram().parseAsync().catch(reportFailure);

@@ -1,0 +1,75 @@
+import { existsSync, rmSync } from 'node:fs';
+import { keyFileBeside } from '../client/keys.js';
+import { parseSnapshot } from '../config/snapshot.js';
+import { readTextFile } from '../config/yaml-file.js';
+import { InputError } from '../core/input-error.js';
+import type { Name } from '../core/names.js';
+import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
+import { type KeyPair, keyPairOf, readKeyFile, writeKeyFile } from '../proof/key-file.js';
+import { parsePublicKey, type PublicKey } from '../proof/keys.js';
+import { replaceFile, withEntry } from './edit-config.js';
+import { makeFolderFor } from './files.js';
+import { overridesFrom } from './load-config.js';
+
+export interface NewActor {
+  config: string;
+  publicKey?: string;
+  keyFile?: string;
+  operator?: boolean;
+  relation?: boolean;
+  intents?: string[];
+  expires?: string;
+}
+
+export interface AddedActor {
+  name: Name;
+  public_key: PublicKey;
+  relation?: { intents: string[]; expires?: string };
+  /** Set where a key was made. */
+  key_file?: string;
+}
+
+function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key: PublicKey; made?: KeyPair } {
+  if (publicKey !== undefined)
+    return { key: parsePublicKey(existsSync(publicKey) ? readTextFile(publicKey) : publicKey) };
+  const file = keyFile ?? keyFileBeside(config, name);
+  if (keyFile === undefined && !existsSync(file)) {
+    const made = keyPairOf(name);
+    return { key: made.key, made };
+  }
+  const pair = readKeyFile(file);
+  if (pair.name !== name) throw new InputError(`${file} is the key of ${pair.name}, not of ${name}`);
+  return { key: pair.key };
+}
+
+/** Writes nothing unless the config would load afterwards. */
+export function addActor(name: Name, options: NewActor): AddedActor {
+  const { config: file, expires } = options;
+  const section = options.operator ? 'operators' : 'actors';
+  const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
+  const relation = options.relation || options.intents || expires ? { intents, expires } : undefined;
+  const { key, made } = chooseKey(name, options);
+  const keyFile = keyFileBeside(file, name);
+  let undo: (() => void) | undefined;
+  try {
+    replaceFile(file, (text) => {
+      const before = parseSnapshot(file, text, overridesFrom());
+      if (before.config[section].has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
+      const unknown = intents.find((action) => action !== '*' && !before.intents.has(action));
+      if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
+      const edited = withEntry(text, section, name, { public_key: key, relation });
+      parseSnapshot(file, edited, overridesFrom());
+      if (!made) return edited;
+      makeFolderFor(keyFile, 0o700);
+      writeKeyFile(keyFile, made);
+      undo = (): void => {
+        rmSync(keyFile);
+      };
+      return edited;
+    });
+  } catch (error) {
+    undo?.();
+    throw error;
+  }
+  return { name, public_key: key, relation, key_file: made && keyFile };
+}

@@ -1,0 +1,54 @@
+import { type Command, Option } from 'commander';
+import { requireName } from '../../core/names.js';
+import { isoTime } from '../../core/quantities.js';
+import type { NewActor } from '../add-actor.js';
+import { asList, asMoment, type CommonOptions, dataCommand, run } from '../options.js';
+import { printTable, say, show, toSecond } from '../output.js';
+
+async function add(options: CommonOptions & NewActor, name: string): Promise<void> {
+  const added = (await import('../add-actor.js')).addActor(requireName(name), options);
+  show(options, added, () => {
+    say(`Added ${added.name} to ${options.config}, with the key ${added.public_key}.`);
+    if (added.key_file) say(`Wrote its private key to ${added.key_file}.`);
+    if (added.relation) say(`Its relation covers ${added.relation.intents.join(', ')}.`);
+    else if (!options.operator) say('It has no relation, so its messages are held for an operator.');
+  });
+}
+
+async function list(options: CommonOptions): Promise<void> {
+  const { config, keys } = (await import('../load-config.js')).loadConfig(options.config);
+  const listed = [...keys.byName].map(([name, key]) => {
+    const relation = config.actors.get(name)?.relation;
+    const expires = relation?.expires === undefined ? undefined : isoTime(relation.expires);
+    const role = config.operators.has(name) ? 'operator' : name === config.name ? 'agent' : 'actor';
+    return { name, role, public_key: key, relation: relation && { intents: relation.intents, expires } };
+  });
+  show(options, { actors: listed }, () => {
+    printTable(
+      listed,
+      {
+        name: ({ name }) => name,
+        role: ({ role }) => role,
+        relation: ({ relation }) => relation?.intents,
+        expires: ({ relation }) => toSecond(relation?.expires),
+        'public key': ({ public_key }) => public_key,
+      },
+      'The config lists nobody.',
+    );
+  });
+}
+
+export function actors(program: Command): void {
+  const group = program.command('actors').description('add and list the names in the config');
+  const adding = dataCommand(group, 'add <name>', 'add an actor; given no key, it uses or makes keys/NAME.key.json')
+    .addOption(
+      new Option('--public-key <key>', 'base64, hex, PEM or JWK, or a file that holds it').conflicts('keyFile'),
+    )
+    .option('--key-file <file>', 'take the public key from this key file')
+    .option('--relation', 'give it a relation that covers I-Poll messages and tasks')
+    .option('--intents <a,b>', 'give it a relation that covers these actions; "*" is all', asList)
+    .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asMoment)
+    .addOption(new Option('--operator', 'add it as an operator').conflicts(['relation', 'intents', 'expires']));
+  run(adding, add);
+  run(dataCommand(group, 'list', 'list the names in the config; "relations list" shows the relations in force'), list);
+}

@@ -1,0 +1,99 @@
+import { type Command, Option } from 'commander';
+import type { HoldDetail, HoldView } from '../../holds/hold-views.js';
+import { HOLD_STATUSES } from '../../store/hold.js';
+import { holdFields, reportHold } from '../hold-outcome.js';
+import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { printFields, printTable, say, show, toSecond, warn } from '../output.js';
+import { callAdmin, listAdmin, reach } from '../remote.js';
+
+const pathOf = (id: string): string => `holds/${encodeURIComponent(id)}`;
+
+async function list(options: RemoteOptions & { status: string; actor?: string; limit: number }): Promise<void> {
+  const { actor, limit } = options;
+  const status = options.status === 'all' ? undefined : options.status;
+  const order = status === 'held' ? 'oldest' : 'newest';
+  const found = await listAdmin<HoldView>(options, 'holds', 'holds', { status, actor, order }, limit + 1);
+  const listed = found.slice(0, limit);
+  show(options, { holds: listed, more: found.length > limit }, () => {
+    printTable(
+      listed,
+      {
+        id: ({ id }) => id,
+        status: ({ status }) => status,
+        actor: ({ actor }) => actor,
+        action: ({ action }) => action,
+        posture: ({ route_posture }) => route_posture,
+        floor: ({ required_posture }) => required_posture,
+        needs: ({ needs }) => needs,
+        since: ({ created_at }) => toSecond(created_at),
+      },
+      status ? `No hold is ${status}.` : 'There are no holds.',
+    );
+    if (found.length > limit) warn(`These are the ${order} ${limit}. Raise --limit for more.`);
+  });
+}
+
+async function showOne(options: RemoteOptions, id: string): Promise<void> {
+  const hold = await callAdmin<HoldDetail>(options, 'GET', pathOf(id));
+  show(options, hold, () => {
+    printFields({
+      ...holdFields(hold),
+      version: hold.version,
+      actor: hold.actor,
+      recipient: hold.recipient,
+      since: toSecond(hold.created_at),
+      'approved by': hold.approvals.length > 0 ? hold.approvals.map(({ by }) => by) : undefined,
+      request: `${hold.method} ${hold.request?.target ?? hold.path}`,
+      [hold.request?.body_encoding === 'base64' ? 'body (base64)' : 'body']: hold.request?.body,
+    });
+  });
+}
+
+function rule(verb: 'approve' | 'reject') {
+  return async (
+    options: RemoteOptions & { note?: string; ifVersion?: number; for?: number },
+    id: string,
+  ): Promise<void> => {
+    const ruling = { note: options.note, version: options.ifVersion, for_seconds: options.for };
+    const hold = await callAdmin<HoldView>(options, 'POST', `${pathOf(id)}/${verb}`, ruling);
+    show(options, hold, () => {
+      say(
+        `${hold.id} is ${hold.status === 'held' ? `approved, and still needs ${hold.needs.join(', ')}` : hold.status}.`,
+      );
+    });
+  };
+}
+
+async function follow(options: RemoteOptions & { timeout?: number }, id: string): Promise<void> {
+  const { waitForHold } = await import('../../client/holds.js');
+  reportHold(options, await waitForHold(await reach(options, 'caller'), id, { timeout: options.timeout ?? 0 }));
+}
+
+export function holds(program: Command): void {
+  const group = program.command('holds').description('review held requests, or follow one that you sent');
+  const ruling = (usage: string, description: string): Command =>
+    remoteCommand(group, usage, description, 'operator')
+      .option('--note <text>', 'a note, which the sender can read')
+      .option('--if-version <n>', 'only if the hold is still as "holds show" showed it', asCount);
+  const listing = remoteCommand(group, 'list', 'list holds', 'operator')
+    .addOption(new Option('--status <status>', 'which').choices([...HOLD_STATUSES, 'all']).default('held'))
+    .option('--actor <name>', "only this actor's", asName)
+    .option('--limit <n>', 'at most this many', asCount, 100);
+  run(listing, list);
+  run(remoteCommand(group, 'show <id>', 'show a hold, with its request', 'operator'), showOne);
+  const approving = ruling('approve <id>', 'approve a hold').option(
+    '--for <duration>',
+    'also let this actor do the same for this long',
+    asSeconds,
+  );
+  run(approving, rule('approve'));
+  run(ruling('reject <id>', 'reject a hold'), rule('reject'));
+  run(remoteCommand(group, 'status <id>', 'as its sender, see where a hold stands', 'caller'), follow);
+  const waiting = remoteCommand(group, 'wait <id>', 'as its sender, wait for a hold to end', 'caller').option(
+    '--timeout <duration>',
+    'give up after this many seconds, or 15m',
+    asSeconds,
+    300,
+  );
+  run(waiting, follow);
+}

@@ -1,0 +1,78 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Receipt } from '../../receipts/receipt.js';
+import { exitWith } from '../exit.js';
+import { asCount, asName, type CommonOptions, dataCommand, run } from '../options.js';
+import { printTable, say, show, toSecond, warn } from '../output.js';
+import type { SourceOptions } from '../receipt-source.js';
+
+const FILTERS = ['actor', 'action', 'decision', 'event', 'hold'] as const;
+
+type ListOptions = CommonOptions & SourceOptions & Partial<Pick<Receipt, (typeof FILTERS)[number]>> & { limit: number };
+
+async function list(options: ListOptions): Promise<void> {
+  const { withReceipts } = await import('../receipt-source.js');
+  const { latestReceipts } = await import('../read-receipts.js');
+  const matches = (receipt: Receipt): boolean =>
+    FILTERS.every((key) => receipt[key] === (options[key] ?? receipt[key]));
+  const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
+  show(options, found, () => {
+    printTable(
+      found.receipts,
+      {
+        seq: ({ seq }) => seq,
+        time: ({ at }) => toSecond(at),
+        event: ({ event }) => event,
+        outcome: ({ step, decision }) => step ?? decision,
+        actor: ({ actor }) => actor,
+        action: ({ action }) => action,
+        posture: ({ posture }) => posture,
+        floor: ({ floor }) => floor,
+        detail: ({ code, hold, by }) => [code, hold, by && `by ${by}`].filter(Boolean).join(' '),
+      },
+      'No receipts.',
+    );
+  });
+  if (found.unreadable > 0) warn(`Lines that are not receipts: ${found.unreadable}. Run: cortexgate receipts verify`);
+}
+
+async function verify(options: CommonOptions & SourceOptions & { publicKey?: string; head?: string }): Promise<void> {
+  const { withReceipts } = await import('../receipt-source.js');
+  const { verifyReceipts } = await import('../read-receipts.js');
+  const { parsePublicKey } = await import('../../proof/keys.js');
+  const given = options.publicKey === undefined ? undefined : parsePublicKey(options.publicKey);
+  const result = await withReceipts(options, (source) => verifyReceipts(source, given, options.head));
+  exitWith(result.verified ? 'done' : 'unverified');
+  show(options, result, () => {
+    warn(...result.problems.map((problem) => `not verified: ${problem}`));
+    if (!result.verified) return;
+    for (const { chain, firstSeq, lastSeq, key, head } of result.chains.filter(({ count }) => count > 0)) {
+      say(`Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`, `  key   ${key}`, `  head  ${head}`);
+    }
+    if (!result.expected_key)
+      warn("The gateway's key was not at hand, so a re-signed chain would pass. Give --public-key.");
+  });
+}
+
+function asHash(text: string): string {
+  if (!/^[0-9a-f]{64}$/i.test(text))
+    throw new InvalidArgumentError('Give the 64 hex digits that an earlier run printed.');
+  return text.toLowerCase();
+}
+
+export function receipts(program: Command): void {
+  const group = program.command('receipts').description('read and check the receipt chain, offline');
+  const offline = (usage: string, description: string): Command =>
+    dataCommand(group, usage, description).option('--state <folder>', 'read this state folder, and no config');
+  const listing = offline('list', 'list the latest receipts, without verifying them')
+    .option('--actor <name>', "only this actor's", asName)
+    .option('--action <action>', "only this action's")
+    .option('--hold <id>', "only this hold's")
+    .addOption(new Option('--decision <decision>', 'only these').choices(['admit', 'hold', 'reject']))
+    .addOption(new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'chain']))
+    .option('--limit <n>', 'at most this many; 0 is all', asCount, 50);
+  run(listing, list);
+  const verifying = offline('verify', 'check every link and every signature')
+    .option('--public-key <key>', "the key that must have signed (default: the state folder's, where it is readable)")
+    .option('--head <hash>', 'a head noted earlier, which must still be in the chain', asHash);
+  run(verifying, verify);
+}

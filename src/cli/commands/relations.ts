@@ -1,0 +1,55 @@
+import type { Command } from 'commander';
+import type { RelationView } from '../../admin/relations.js';
+import { requireName } from '../../core/names.js';
+import { asList, asMoment, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { type Columns, printTable, say, show, toSecond } from '../output.js';
+import { callAdmin, listAdmin } from '../remote.js';
+
+const COLUMNS: Columns<RelationView> = {
+  actor: ({ actor }) => actor,
+  status: ({ status }) => status,
+  intents: ({ intents }) => intents,
+  expires: ({ expires }) => toSecond(expires),
+  source: ({ source }) => source,
+  by: ({ by }) => by,
+};
+
+async function list(options: RemoteOptions): Promise<void> {
+  const found = await listAdmin<RelationView>(options, 'relations', 'relations');
+  show(options, { relations: found }, () => {
+    printTable(found, COLUMNS, 'There are no relations.');
+  });
+}
+
+async function grant(options: RemoteOptions & { intents?: string[]; expires?: string }, name: string): Promise<void> {
+  const { intents, expires } = options;
+  const relation = await callAdmin<RelationView>(options, 'PUT', `relations/${requireName(name)}`, {
+    intents,
+    expires,
+  });
+  show(options, relation, () => {
+    printTable([relation], COLUMNS);
+  });
+}
+
+async function end(options: RemoteOptions, name: string): Promise<void> {
+  const relation = await callAdmin<RelationView>(options, 'DELETE', `relations/${requireName(name)}`);
+  show(options, relation, () => {
+    say(`${relation.actor} now has no relation.`);
+  });
+}
+
+export function relations(program: Command): void {
+  const group = program.command('relations').description('grant, end and list relations on a running gateway');
+  run(remoteCommand(group, 'list', 'list relations, wherever they come from', 'operator'), list);
+  const granting = remoteCommand(
+    group,
+    'grant <name>',
+    'give an actor a relation, in place of the one it has',
+    'operator',
+  )
+    .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList)
+    .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asMoment);
+  run(granting, grant);
+  run(remoteCommand(group, 'end <name>', "end an actor's relations", 'operator'), end);
+}

@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { ConnectionError, GatewayError } from '../../client/errors.js';
+import type { HoldState } from '../../client/holds.js';
+import { InputError, messageOf } from '../../core/input-error.js';
+import { printable } from '../../core/text.js';
+import { exitWith } from '../exit.js';
+import { reportRejection } from '../failure.js';
+import { readInput } from '../files.js';
+import { reportHold } from '../hold-outcome.js';
+import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { asText, printJson, say } from '../output.js';
+import { reach } from '../remote.js';
+
+interface RequestOptions extends RemoteOptions {
+  request?: string;
+  header?: string[];
+  data?: string;
+  include?: boolean;
+  admin?: boolean;
+  wait?: number;
+}
+
+async function initFrom({ request, header = [], data }: RequestOptions): Promise<RequestInit> {
+  const body =
+    data === undefined ? undefined : data.startsWith('@') ? await readInput(data.slice(1)) : Buffer.from(data);
+  const headers = new Headers();
+  for (const line of header) {
+    try {
+      headers.append(line.slice(0, Math.max(0, line.indexOf(':'))), line.slice(line.indexOf(':') + 1));
+    } catch {
+      throw new InputError('--header must be "Name: value", on one line');
+    }
+  }
+  if (body && !headers.has('content-type')) headers.set('content-type', 'application/json');
+  const init = { method: request?.toUpperCase() ?? (body ? 'POST' : 'GET'), headers, body };
+  try {
+    new Request('http://localhost', init);
+  } catch (error) {
+    throw new InputError(messageOf(error));
+  }
+  return init;
+}
+
+/** As it arrives: the exact bytes to a pipe or a file, and with escape codes spelled out to a terminal. */
+async function streamBody({ body }: Response): Promise<void> {
+  const { stdout } = process;
+  const decoder = new TextDecoder();
+  for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    const shown = stdout.isTTY ? decoder.decode(chunk, { stream: true }).replace(/[^\n\t]+/g, printable) : chunk;
+    if (!stdout.write(shown)) await once(stdout, 'drain');
+  }
+  if (stdout.isTTY) say('');
+}
+
+async function sendRequest(options: RequestOptions, target: string): Promise<void> {
+  const { outcomeOf, rejectionIn } = await import('../../client/transport.js');
+  const { waitForHold } = await import('../../client/holds.js');
+  const whole = /^https?:\/\//i.test(target) ? URL.parse(target) : null;
+  const url = whole ? new URL('/', whole).href : options.url;
+  const transport = await reach({ ...options, url }, options.admin ? 'operator' : 'caller');
+  const response = await transport.fetch(whole ? whole.pathname + whole.search : target, await initFrom(options));
+  const cutOff = (error: unknown): never => {
+    throw ConnectionError.from(transport.url, error);
+  };
+  if (options.include && !options.json) {
+    say(`HTTP ${response.status}`, ...[...response.headers].map(([name, value]) => `${name}: ${value}`), '');
+  }
+  const decision = response.headers.get('cortex-decision');
+  exitWith(decision === 'hold' ? 'held' : decision === 'reject' ? 'rejected' : response.ok ? 'done' : 'agentFailed');
+  if (response.ok && decision !== 'hold' && !options.json) {
+    await streamBody(response).catch(cutOff);
+    return;
+  }
+  const outcome = await outcomeOf(response).catch(cutOff);
+  const rejection = rejectionIn(outcome);
+  if (rejection) {
+    reportRejection(new GatewayError(outcome.status, rejection), options.json);
+  } else if (decision === 'hold') {
+    const hold = outcome.body as HoldState;
+    reportHold(options, options.wait ? await waitForHold(transport, hold.id, { timeout: options.wait }) : hold);
+  } else if (options.json) {
+    printJson(outcome);
+  } else {
+    say(...`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
+  }
+}
+
+export function request(program: Command): void {
+  const command = remoteCommand(
+    program,
+    'request <path-or-url>',
+    'send any signed request, in the manner of curl',
+    'caller',
+  )
+    .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
+    .option('-H, --header <line>', 'a header, as "Name: value"; may be repeated', (line, all?: string[]) => [
+      ...(all ?? []),
+      line,
+    ])
+    .option('-d, --data <body>', 'the body, typed as JSON unless a header says otherwise; @FILE or @- reads it')
+    .option('-i, --include', 'print the status and the headers too')
+    .option('--admin', 'send it to the admin port, as an operator')
+    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
+  run(command, sendRequest);
+}

@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import type { HoldState } from '../../client/holds.js';
+import { InputError } from '../../core/input-error.js';
+import { requireName } from '../../core/names.js';
+import { exitWith } from '../exit.js';
+import { readInput } from '../files.js';
+import { reportHold } from '../hold-outcome.js';
+import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { asText, printFields, show } from '../output.js';
+import { reach } from '../remote.js';
+
+interface SendOptions extends RemoteOptions {
+  type: string;
+  metadata?: string;
+  idempotencyKey?: string;
+  wait?: number;
+}
+
+function parseMetadata(text: string): object {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
+  } catch {
+    // The same advice fits what is not JSON at all.
+  }
+  throw new InputError('--metadata must be a JSON object');
+}
+
+async function sendMessage(options: SendOptions, to: string, content: string): Promise<void> {
+  const { idempotencyKey, wait } = options;
+  const recipient = requireName(to);
+  const transport = await reach(options, 'caller', recipient);
+  const message = {
+    from_agent: transport.options.key.name,
+    to_agent: recipient,
+    poll_type: options.type.toUpperCase(),
+    content: content === '-' ? (await readInput('-')).toString() : content,
+    metadata: options.metadata === undefined ? undefined : parseMetadata(options.metadata),
+  };
+  const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
+  const outcome = await transport.exchange('POST', '/api/ipoll/push', message, headers);
+  const { decision, posture, status, body } = outcome;
+  if (decision === undefined)
+    throw new InputError(`${transport.url} answered ${status}, but is not a gateway's proxy port`);
+  if (decision === 'hold') {
+    const { waitForHold } = await import('../../client/holds.js');
+    const hold = body as HoldState;
+    reportHold(options, wait === undefined ? hold : await waitForHold(transport, hold.id, { timeout: wait }));
+    return;
+  }
+  exitWith(status < 300 ? 'done' : 'agentFailed');
+  show(options, outcome, () => {
+    printFields({ status: 'admitted', posture, answer: `${status} ${asText(body).trimEnd()}` });
+  });
+}
+
+export function send(program: Command): void {
+  const command = remoteCommand(
+    program,
+    'send <to> <content>',
+    'send a signed I-Poll message; "-" reads standard input',
+    'caller',
+  )
+    .option('-t, --type <type>', 'PUSH, PULL, SYNC, TASK or ACK', 'PUSH')
+    .option('--metadata <json>', "the message's metadata")
+    .option('--idempotency-key <key>', 'if it is held, a repeat with this key gets the same hold')
+    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
+  run(command, sendMessage);
+}

@@ -1,0 +1,77 @@
+import { X509Certificate } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { rootCertificates } from 'node:tls';
+import { keyFileBeside } from '../client/keys.js';
+import { Transport, type TransportOptions } from '../client/transport.js';
+import { servesRecipient, type Snapshot } from '../config/snapshot.js';
+import { formatAddress } from '../config/values.js';
+import { readTextFile } from '../config/yaml-file.js';
+import { InputError } from '../core/input-error.js';
+import { type Name, requireName } from '../core/names.js';
+import { readKeyFile } from '../proof/key-file.js';
+import { loadConfig } from './load-config.js';
+import type { RemoteOptions, Role } from './options.js';
+
+const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
+
+function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<TransportOptions, 'url' | 'ca'> {
+  const [{ host, port }, tls] =
+    role === 'caller' ? [config.listen, certificates.listener] : [config.admin, certificates.admin];
+  if (port === 0) throw new InputError(`${file} leaves the port to the system: give --url`);
+  const local = formatAddress({ host: LOOPBACK_FOR[host] ?? host, port });
+  if (!tls?.cert) return { url: `http://${local}` };
+  const named = role === 'caller' ? config.public_url : undefined;
+  return { url: named ?? `https://${local}`, ca: [...rootCertificates, tls.cert] };
+}
+
+/** A caller is never guessed among several, and never falls back to an operator's key. */
+function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
+  const callers = [...config.actors.keys()].filter((name) => name !== config.name && !config.operators.has(name));
+  const names = role === 'operator' ? [...config.operators.keys()] : callers;
+  const [first, ...others] = names.filter((name) => existsSync(keyFileBeside(file, name)));
+  if (!first) {
+    const add = `cortexgate actors add ${role === 'operator' ? 'NAME.saint --operator' : 'NAME'}`;
+    throw new InputError(`no ${role} has a key in keys/ beside ${file}: give --key FILE, or make one with ${add}`);
+  }
+  if (role === 'caller' && others.length > 0) {
+    throw new InputError(`say who signs, with --as and one of ${[first, ...others].slice(0, 10).join(', ')}`);
+  }
+  return keyFileBeside(file, first);
+}
+
+function readAuthority(file: string): string {
+  const pem = readTextFile(file);
+  try {
+    new X509Certificate(pem);
+  } catch {
+    throw new InputError(`${file} holds no PEM certificate`);
+  }
+  return pem;
+}
+
+/** The config is read only for what the flags leave open. With --url, a recipient is taken to be its own gateway's name. */
+export function connect(options: RemoteOptions, role: Role, recipient?: Name): Transport {
+  let loaded: Snapshot | undefined;
+  const snapshot = (flag: string): Snapshot => {
+    if (existsSync(options.config)) return (loaded ??= loadConfig(options.config));
+    throw new InputError(`there is no ${options.config}: give --config FILE, or ${flag}`);
+  };
+  const gatewayName = (): Name => {
+    if (options.url === undefined || recipient === undefined) return snapshot('--gateway NAME').config.name;
+    const local = existsSync(options.config) ? snapshot('') : undefined;
+    return local && servesRecipient(local, recipient) ? local.config.name : recipient;
+  };
+  const { url, ca } =
+    options.url === undefined ? addressIn(snapshot('--url, --key and --gateway'), role) : { url: options.url };
+  const keyFile =
+    options.as === undefined
+      ? (options.key ?? defaultKeyFile(snapshot('--key FILE'), role))
+      : keyFileBeside(options.config, requireName(options.as));
+  return new Transport({
+    url,
+    key: readKeyFile(keyFile),
+    gateway: options.gateway ?? gatewayName(),
+    ca: options.ca === undefined ? ca : readAuthority(options.ca),
+    timeout: role === 'operator' ? 60 : undefined,
+  });
+}

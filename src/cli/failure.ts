@@ -1,0 +1,26 @@
+import { CommanderError } from 'commander';
+import { ConnectionError, GatewayError } from '../client/errors.js';
+import { InputError } from '../core/input-error.js';
+import { exitWith } from './exit.js';
+import { printJson, warn } from './output.js';
+
+export function reportRejection({ status, code, reason, rejection }: GatewayError, json = false): void {
+  const admitted = code === 'upstream_unreachable' || code === 'upstream_timeout';
+  exitWith(admitted ? 'agentFailed' : 'rejected');
+  if (json) printJson(rejection);
+  warn(`${admitted ? 'admitted, but not answered' : 'rejected'} (${status} ${code}): ${reason}`);
+}
+
+/** Whatever a person can mend is told without a stack. Anything else is a fault of ours, and keeps its stack. */
+export function reportFailure(error: unknown): void {
+  if (error instanceof CommanderError) {
+    exitWith(error.exitCode === 0 ? 'done' : 'usage');
+  } else if (error instanceof GatewayError) {
+    reportRejection(error, process.argv.includes('--json'));
+  } else if (error instanceof InputError || error instanceof ConnectionError) {
+    exitWith('failed');
+    warn(...error.message.split('\n').map((line) => `cortexgate: ${line}`));
+  } else {
+    throw error;
+  }
+}

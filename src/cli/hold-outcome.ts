@@ -1,0 +1,36 @@
+import type { HoldState } from '../client/holds.js';
+import { exitWith } from './exit.js';
+import { asText, printFields, show, toSecond } from './output.js';
+
+const OUTCOMES = {
+  held: 'held',
+  released: 'held',
+  delivered: 'done',
+  failed: 'agentFailed',
+  rejected: 'rejected',
+  expired: 'rejected',
+} as const;
+
+export function holdFields(hold: HoldState): Parameters<typeof printFields>[0] {
+  const waiting = hold.status === 'held';
+  return {
+    hold: hold.id,
+    status: hold.status,
+    action: hold.action,
+    posture: hold.route_posture,
+    floor: hold.required_posture,
+    needs: waiting ? hold.needs : undefined,
+    reason: hold.reason || undefined,
+    note: hold.note,
+    expires: waiting ? toSecond(hold.expires_at) : undefined,
+    answer: hold.response && `${hold.response.status} ${asText(hold.response.body).trimEnd()}`,
+  };
+}
+
+/** Tells a sender where its hold stands, in words and in the exit code. */
+export function reportHold(options: { json?: boolean }, hold: HoldState): void {
+  exitWith(OUTCOMES[hold.status]);
+  show(options, hold, () => {
+    printFields(holdFields(hold));
+  });
+}

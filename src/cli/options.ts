@@ -1,0 +1,90 @@
+import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../core/input-error.js';
+import { requireName } from '../core/names.js';
+import { isoTime, parseDuration, parseInstant } from '../core/quantities.js';
+
+export interface CommonOptions {
+  config: string;
+  json?: boolean;
+}
+
+export interface RemoteOptions extends CommonOptions {
+  url?: string;
+  key?: string;
+  as?: string;
+  gateway?: string;
+  ca?: string;
+}
+
+/** A caller talks to the proxy port, and an operator to the admin port. */
+export type Role = 'caller' | 'operator';
+
+/** Sets an action that is handed the command's options, with the global ones, and then its arguments. */
+export function run(command: Command, action: (options: never, ...operands: never[]) => void | Promise<void>): void {
+  command.action(() => action(command.optsWithGlobals() as never, ...(command.processedArgs as never[])));
+}
+
+/** A command that prints data. */
+export function dataCommand(parent: Command, usage: string, description: string, settings?: CommandOptions): Command {
+  return parent.command(usage, settings).description(description).option('--json', 'print JSON');
+}
+
+/** A command that signs requests to a running gateway. */
+export function remoteCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  role: Role,
+  settings?: CommandOptions,
+): Command {
+  const [port, urlVariable, keyVariable, signer] =
+    role === 'caller'
+      ? ['proxy', 'CORTEXGATE_URL', 'CORTEXGATE_KEY', 'the one caller']
+      : ['admin', 'CORTEXGATE_ADMIN_URL', 'CORTEXGATE_OPERATOR_KEY', 'the first operator'];
+  return dataCommand(parent, usage, description, settings)
+    .optionsGroup('Gateway and key:')
+    .option('--as <name>', `sign with this name's key in keys/ beside the config (default: ${signer} with a key there)`)
+    .addOption(new Option('--key <file>', 'sign with this key file').env(keyVariable))
+    .addOption(new Option('--url <url>', `the gateway's ${port} port (default: from the config)`).env(urlVariable))
+    .addOption(
+      new Option(
+        '--gateway <name>',
+        "the gateway's name, to which signatures are bound (default: from the config)",
+      ).env('CORTEXGATE_GATEWAY'),
+    )
+    .addOption(new Option('--ca <file>', 'trust this PEM authority for TLS').env('CORTEXGATE_CA'))
+    .optionsGroup('Options:');
+}
+
+function parser<Value>(parse: (text: string) => Value): (text: string) => Value {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw error instanceof InputError ? new InvalidArgumentError(error.message) : error;
+    }
+  };
+}
+
+export const asName = parser(requireName);
+export const asSeconds = parser(parseDuration);
+
+/** A moment, or a duration from now with its unit, in ISO 8601. */
+export const asMoment = parser((text) => {
+  const moment = /^[\d.]+\s*[a-z]+$/i.test(text) ? Date.now() + parseDuration(text) * 1000 : parseInstant(text);
+  if (moment <= Date.now()) throw new InputError('That moment has passed.');
+  if (new Date(moment).getUTCFullYear() <= 9999) return isoTime(moment);
+  throw new InputError('That moment is too far away.');
+});
+
+export function asCount(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+/** Commas and repeats of the flag both add items. */
+export function asList(text: string, earlier: string[] = []): string[] {
+  const items = text.split(',').map((item) => item.trim());
+  if (items.includes('')) throw new InvalidArgumentError('Give items with commas between them.');
+  return [...earlier, ...items];
+}

@@ -1,0 +1,67 @@
+import { printable } from '../core/text.js';
+
+// Everything that a command prints goes through here, so no caller's text can steer a terminal or forge a line.
+
+type Cell = string | number | readonly string[] | null | undefined;
+export type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+const asLines = (lines: readonly string[]): string => lines.map((line) => `${printable(line)}\n`).join('');
+
+export function say(...lines: string[]): void {
+  process.stdout.write(asLines(lines));
+}
+
+export function warn(...lines: string[]): void {
+  process.stderr.write(asLines(lines));
+}
+
+function jsonEscape(character: string): string {
+  if (printable(character) === character) return character;
+  return character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Parses back to the same value. JSON.stringify alone leaves C1 controls and bidirectional marks as they are. */
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[^ -~\n]/gu, jsonEscape)}\n`);
+}
+
+/** The data with `--json`, and otherwise what `forPeople` prints. */
+export function show({ json }: { json?: boolean }, data: unknown, forPeople: () => void): void {
+  if (json) printJson(data);
+  else forPeople();
+}
+
+function cellText(cell: Cell): string {
+  return printable(typeof cell === 'object' && cell !== null ? cell.join(',') : String(cell ?? '')) || '-';
+}
+
+function printAligned(rows: readonly string[][]): void {
+  const widths = rows.reduce<number[]>((most, row) => row.map((text, at) => Math.max(text.length, most[at] ?? 0)), []);
+  for (const row of rows)
+    say(
+      row
+        .map((text, at) => text.padEnd(widths[at] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty = 'None.'): void {
+  const cells = rows.map((row) => Object.values(columns).map((read) => cellText(read(row))));
+  if (rows.length === 0) say(whenEmpty);
+  else printAligned([Object.keys(columns).map((title) => title.toUpperCase()), ...cells]);
+}
+
+/** One record, a field to a line. Fields without a value are left out. */
+export function printFields(fields: Record<string, Cell>): void {
+  const given = Object.entries(fields).filter(([, cell]) => cell !== undefined);
+  printAligned(given.map(([label, cell]) => [label, cellText(cell)]));
+}
+
+export function asText(body: unknown): string {
+  return typeof body === 'string' ? body : JSON.stringify(body ?? null);
+}
+
+export function toSecond(time: string | undefined): string | undefined {
+  return time?.replace(/\.\d+Z$/, 'Z');
+}

@@ -1,0 +1,52 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import { actors } from './commands/actors.js';
+import { demo } from './commands/demo.js';
+import { holds } from './commands/holds.js';
+import { init } from './commands/init.js';
+import { keygen } from './commands/keygen.js';
+import { policy } from './commands/policy.js';
+import { posture } from './commands/posture.js';
+import { receipts } from './commands/receipts.js';
+import { relations } from './commands/relations.js';
+import { reload } from './commands/reload.js';
+import { request } from './commands/request.js';
+import { revoke } from './commands/revoke.js';
+import { send } from './commands/send.js';
+import { serve } from './commands/serve.js';
+import { snaft } from './commands/snaft.js';
+import { EXIT_HELP } from './exit.js';
+
+/** In the order of `--help`. Every start loads all of these, so each imports what is heavy inside its action. */
+const COMMANDS: ((program: Command) => void)[] = [
+  demo,
+  init,
+  keygen,
+  actors,
+  serve,
+  send,
+  request,
+  holds,
+  snaft,
+  relations,
+  revoke,
+  reload,
+  posture,
+  policy,
+  receipts,
+];
+
+export function createProgram(): Command {
+  const manifest = createRequire(import.meta.url)('../../package.json') as { version: string; description: string };
+  const program = new Command('cortexgate')
+    .description(manifest.description)
+    .version(manifest.version)
+    .addOption(
+      new Option('-c, --config <file>', 'the config file').env('CORTEXGATE_CONFIG').default('./cortexgate.yaml'),
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('afterAll', EXIT_HELP)
+    .exitOverride();
+  for (const register of COMMANDS) register(program);
+  return program;
+}

@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { PublicKey } from '../proof/keys.js';
+import { chainIdOf, type Receipt, receiptId, splitSeal } from '../receipts/receipt.js';
+import { type ChainReport, parseReceipt, verifyChain } from '../receipts/verify.js';
+import type { ReceiptSource } from './receipt-source.js';
+
+const SECOND_LOOK_MILLISECONDS = 300;
+
+export type ListedReceipt = Receipt & { id: string };
+
+/** The newest `limit` matches, oldest first, and how many lines were no receipts. Nothing is verified. */
+export async function latestReceipts(
+  source: ReceiptSource,
+  matches: (receipt: Receipt) => boolean,
+  limit: number,
+): Promise<{ receipts: ListedReceipt[]; unreadable: number }> {
+  const found: ListedReceipt[][] = [];
+  let unreadable = 0;
+  for (const chain of await source.chains()) {
+    let kept: ListedReceipt[] = [];
+    for await (const { text } of chain.lines()) {
+      const receipt = parseReceipt(text);
+      if (typeof receipt?.at !== 'string') unreadable++;
+      else if (matches(receipt)) kept.push({ ...receipt, id: receiptId(chain.chain, receipt.seq) });
+      if (kept.length >= 2 * limit) kept = kept.slice(-limit);
+    }
+    found.push(kept);
+  }
+  const all = found.flat();
+  if (found.length > 1) all.sort((one, other) => Date.parse(one.at) - Date.parse(other.at));
+  return { receipts: all.slice(-limit), unreadable };
+}
+
+export interface Verification {
+  verified: boolean;
+  /** The key that every chain had to be signed by. Without one, a chain is only shown to agree with itself. */
+  expected_key?: PublicKey;
+  chains: ChainReport[];
+  problems: string[];
+}
+
+async function look(source: ReceiptSource, publicKey?: PublicKey, head?: string): Promise<Verification> {
+  const chains: ChainReport[] = [];
+  const seen = { head: false };
+  for (const chain of await source.chains()) {
+    // A head belongs to one chain, so it is looked for in all of them, and demanded of none.
+    async function* lines(): ReturnType<typeof chain.lines> {
+      for await (const line of chain.lines()) {
+        if (head !== undefined) seen.head ||= splitSeal(line.text).hash === head;
+        yield line;
+      }
+    }
+    chains.push(await verifyChain({ chain: chain.chain, lines }, { publicKey }));
+  }
+  const problems = chains.flatMap(({ chain, problem }) =>
+    problem ? `receipt ${receiptId(chain, problem.seq)} (${problem.place}): ${problem.cause}` : [],
+  );
+  if (problems.length === 0 && chains.every(({ count }) => count === 0)) {
+    problems.push(`there are no receipts in ${source.place}`);
+  } else if (problems.length === 0 && head !== undefined && !seen.head) {
+    const ends = chains.map(({ chain, lastSeq }) => receiptId(chain, lastSeq)).join(', ');
+    problems.push(`the receipts end at ${ends} without the expected head: they were shortened or rewritten`);
+  }
+  return { verified: problems.length === 0, expected_key: publicKey, chains, problems };
+}
+
+/** A running gateway may be in the middle of a write, so a fault in a chain that it may be writing gets a second look. */
+export async function verifyReceipts(source: ReceiptSource, given?: PublicKey, head?: string): Promise<Verification> {
+  const publicKey = given ?? source.gatewayKey();
+  const first = await look(source, publicKey, head);
+  const mayBeWriting = ({ chain, problem }: ChainReport): boolean =>
+    problem !== undefined && (publicKey === undefined || chain === chainIdOf(publicKey));
+  if (!first.chains.some(mayBeWriting)) return first;
+  await sleep(SECOND_LOOK_MILLISECONDS);
+  return look(source, publicKey, head);
+}

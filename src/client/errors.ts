@@ -1,0 +1,44 @@
+import { causeOf } from '../core/input-error.js';
+import type { Posture } from '../core/posture.js';
+import type { RefusalCode } from '../core/refusal.js';
+import type { Need } from '../policy/verdict.js';
+
+/** The body of a gateway's rejection. Only a proven caller is told the action, its floor and what it needs. */
+export interface Rejection {
+  decision: 'reject';
+  code: RefusalCode;
+  reason: string;
+  route_posture: Posture;
+  action?: string | null;
+  required_posture?: Posture | null;
+  needs?: readonly Need[];
+}
+
+/** The gateway refused a request, or could not get the agent's answer to it. Branch on `code`, and show `reason`. */
+export class GatewayError extends Error {
+  override readonly name: string = 'GatewayError';
+  readonly code: RefusalCode;
+  readonly reason: string;
+
+  constructor(
+    readonly status: number,
+    readonly rejection: Rejection,
+    /** Seconds until it is worth trying again. */
+    readonly retryAfter?: number,
+  ) {
+    super(`${rejection.code}: ${rejection.reason}`);
+    this.code = rejection.code;
+    this.reason = rejection.reason;
+  }
+}
+
+/** No usable answer came back. The request may still have arrived. */
+export class ConnectionError extends Error {
+  override readonly name = 'ConnectionError';
+
+  static from(origin: string, error: unknown): ConnectionError {
+    const wrapped = error instanceof TypeError ? (error.cause ?? error) : error;
+    const cause: unknown = wrapped instanceof AggregateError ? wrapped.errors[0] : wrapped;
+    return new ConnectionError(`no answer from ${origin}: ${causeOf(cause).trim()}`, { cause });
+  }
+}

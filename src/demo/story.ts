@@ -1,0 +1,19 @@
+import { admitted } from './chapters/admitted.js';
+import { consent } from './chapters/consent.js';
+import { forged } from './chapters/forged.js';
+import { receipts } from './chapters/receipts.js';
+import { replayed } from './chapters/replayed.js';
+import { stranger } from './chapters/stranger.js';
+import type { Stage } from './stage.js';
+import type { Chapter } from './steps.js';
+
+const CHAPTERS: Chapter[] = [admitted, forged, replayed, stranger, consent, receipts];
+
+/** Throws at the first step that comes out differently. */
+export async function playStory(stage: Stage): Promise<void> {
+  stage.say(`A gateway at ${stage.gateway.url} guards ${stage.keys.worker.name}, an agent at ${stage.agent.url}.`);
+  for (const [index, chapter] of CHAPTERS.entries()) {
+    stage.say('', `${index + 1}. ${chapter.title}`);
+    await chapter.play(stage);
+  }
+}
