@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, OutgoingMessage } from 'node:http';
 import { connectionOptions, HOP_BY_HOP } from '../admission/agent-headers.js';
 import type { Permit } from '../admission/permit.js';
 
@@ -11,8 +11,10 @@ export function answerHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): A
   for (const [name, value] of Object.entries(fromAgent)) {
     if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.includes(name))
       continue;
-    headers[name] = value;
+    if (name !== 'content-length') headers[name] = value;
   }
+  // Last, because Node garbles or refuses a non-ASCII Content-Disposition that comes after the length.
+  if (fromAgent['content-length'] !== undefined) headers['content-length'] = fromAgent['content-length'];
   return Object.assign(headers, permitHeaders(permit));
 }
 
@@ -21,4 +23,9 @@ export function permitHeaders({ posture, receipt }: Permit): Record<string, stri
   const headers: Record<string, string> = { 'cortex-decision': 'admit', 'cortex-posture': posture };
   if (receipt) headers['cortex-receipt'] = receipt;
   return headers;
+}
+
+/** Sends the headers now. Node's own `flushHeaders` would encode their non-ASCII bytes a second time. */
+export function flushHead(message: OutgoingMessage): void {
+  if (!message.writableEnded) message.write(Buffer.alloc(0));
 }

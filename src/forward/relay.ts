@@ -1,9 +1,12 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Dispatcher } from 'undici';
+import { flushHead } from './answer-headers.js';
 
 export interface RelayEvents {
   /** The agent has begun to answer. Gives the headers to send on. */
   answered(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
+  /** Those headers were accepted, so `failed` will not follow. */
+  begun(): void;
   /** Nothing has been sent to the caller yet. */
   failed(error: unknown): void;
 }
@@ -30,7 +33,8 @@ export class Relay implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.response.writeHead(status, this.events.answered(status, headers));
     // An answer of unknown length may be a stream whose first event is far off.
-    if (headers['content-length'] === undefined) this.response.flushHeaders();
+    if (headers['content-length'] === undefined) flushHead(this.response);
+    this.events.begun();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {

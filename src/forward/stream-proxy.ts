@@ -1,13 +1,13 @@
 import type { ClientRequest, IncomingMessage, ServerResponse } from 'node:http';
 import { Agent } from 'node:https';
 import type { Socket } from 'node:net';
-import { type Duplex, pipeline } from 'node:stream';
+import type { Duplex } from 'node:stream';
 import { createProxyServer, type ProxyServer } from 'http-proxy-3';
 import type { Permit } from '../admission/permit.js';
 import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
 import type { Metrics } from '../telemetry/metrics.js';
-import { answerHeaders } from './answer-headers.js';
+import { answerHeaders, flushHead } from './answer-headers.js';
 import { upstreamFailure, upstreamTimeout } from './upstream-failure.js';
 
 /** http-proxy-3 sends what is in `request.headers`, so those are replaced with the permit's. */
@@ -64,24 +64,26 @@ export function pipeStream(
       ? { 'content-length': length }
       : {};
   const proxy = proxyFor(permit, request, framing);
+  // The library strips that framing from a chunked DELETE or OPTIONS. So it is shown a POST, and told what to send.
+  if (encoding) request.method = 'POST';
   return new Promise((resolve, reject) => {
     response.once('close', resolve);
     proxy.on('proxyReq', (outgoing) => {
       outgoing.once('response', awaitFirstByte(outgoing, permit, metrics));
-      outgoing.flushHeaders();
+      flushHead(outgoing);
     });
     proxy.on('proxyRes', (answer) => {
       try {
-        response.writeHead(answer.statusCode ?? 502, answerHeaders(permit, answer.headers)).flushHeaders();
+        flushHead(response.writeHead(answer.statusCode ?? 502, answerHeaders(permit, answer.headers)));
       } catch (error) {
         answer.destroy();
         reject(upstreamFailure(error));
         return;
       }
-      pipeline(answer, response, () => undefined);
+      answer.on('error', () => response.destroy()).pipe(response);
       resolve();
     });
-    proxy.web(request, response, {}, (error) => {
+    proxy.web(request, response, { method: permit.method }, (error) => {
       reject(upstreamFailure(error));
     });
   });

@@ -39,9 +39,9 @@ export class Upstream {
         answered: (status, headers) => {
           this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
           onAnswer?.(status, headers);
-          resolve();
           return answerHeaders(permit, headers);
         },
+        begun: resolve,
         failed: (error) => {
           if (response.destroyed) resolve();
           else if (mayRetry && isDroppedConnection(error)) dispatch();
