@@ -96,6 +96,8 @@ export class Admission {
 
   /** Records a rejection, and gives the refusal to answer with: a replayed proof comes before any later refusal. */
   async reject(petition: Petition, refusal: Refusal): Promise<Refusal> {
+    // After a failed write the proof may be spent already, and spending it again would call an honest request a replay.
+    if (petition.unsettled) darken(petition);
     if (!petition.proof) return refusal;
     const receipted = !petition.question || isReceipted(petition.question);
     try {
@@ -116,7 +118,9 @@ export class Admission {
     const charge: Charge = petition.spent ? {} : { proof: proof?.mark, quota };
     if (!charge.proof && !charge.quota && !fields) return undefined;
 
+    petition.unsettled = !petition.spent;
     const settled = await this.ledger.settle(inbound.snapshot, charge, fields);
+    petition.unsettled = false;
     petition.spent = true;
     if (!settled.denial) return settled.receipt;
     if (settled.denial.cause !== 'over_quota') darken(petition);

@@ -24,6 +24,8 @@ export interface Petition {
   refusal?: Refusal;
   /** The proof is in the replay memory, and the request counts toward its rate limit. */
   spent?: boolean;
+  /** Spending was begun and did not finish, so whether the proof was new is not known. */
+  unsettled?: boolean;
 }
 
 /** Where the floor was never reached, no evidence was looked up, and the posture is what the proof alone shows. */
