@@ -28,7 +28,9 @@ export function relationBasis(snapshot: Snapshot, actor: Name): string {
 
 export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
   collection: { kind: 'relation', id: ({ actor }) => actor, subject: ({ actor }) => actor, isEvidence: () => true },
-  stands: ({ actor, basis }, { snapshot }) => Promise.resolve(basis === relationBasis(snapshot, actor)),
+  // A grant ends with its actor: it must not wait for whoever is given the name next.
+  stands: async ({ actor, basis, relation }, { snapshot, directory }) =>
+    basis === relationBasis(snapshot, actor) && (!relation || (await directory.keyOf(snapshot, actor)) !== undefined),
   contribute({ relation }, evidence) {
     evidence.relation = relation;
   },

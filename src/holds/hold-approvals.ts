@@ -43,6 +43,14 @@ function approvalOf(hold: Hold, ruling: Ruling): Approval | undefined {
   if (status !== 'held') throw new Refusal('conflict', `The hold is ${status}, and can no longer be approved.`);
   requireVersion(hold, ruling);
   const needs = approvableBy(role, hold);
+  const isRepeat = hold.approvals.some(
+    (earlier) =>
+      earlier.by.key === by.key &&
+      earlier.action === hold.action &&
+      needs.every((need) => earlier.needs.includes(need)) &&
+      hold.classes.every((name) => earlier.classes.includes(name)),
+  );
+  if (isRepeat && ruling.forSeconds === undefined) return undefined;
   if (needs.length > 0 && hold.approvals.length < MOST_APPROVALS) {
     return { by, role, action: hold.action, classes: hold.classes, needs, at: Date.now(), note };
   }

@@ -5,7 +5,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import { Chore } from '../core/chore.js';
 import type { Name } from '../core/names.js';
 import { orRefusal } from '../core/refusal.js';
-import type { Hold } from '../store/hold.js';
+import { type Hold, isPending, PENDING_STATUSES } from '../store/hold.js';
 import type { Store } from '../store/store.js';
 import { type HoldSteps, ifStill } from './hold-steps.js';
 
@@ -55,10 +55,11 @@ export class HoldReview {
 
   /** Gives the hold as it then is. */
   async reviewOne(hold: Hold, { reclassify = true } = {}): Promise<Hold> {
-    if (hold.status !== 'held' || Date.now() >= hold.expiresAt) return hold;
+    if (!isPending(hold) || hold.delivering || Date.now() >= hold.expiresAt) return hold;
     const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
     const changes = changesFor(hold, await this.reconsideration.ofHold(this.config.current, hold, request));
-    if (!changes) return hold;
+    // A released hold that waits for its next attempt is only taken back here; the rest is for its delivery to say.
+    if (!changes || (hold.status === 'released' && !changes.status)) return hold;
     const changed = await this.steps.change(hold.id, ifStill(hold, changes));
     if (changed) return changed;
     const newer = await this.store.hold(hold.id);
@@ -73,7 +74,7 @@ export class HoldReview {
     let page: Hold[] = [];
     let failure: unknown;
     do {
-      page = await this.store.holds({ statuses: ['held'], actors, after: page.at(-1)?.id, limit: PAGE });
+      page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: page.at(-1)?.id, limit: PAGE });
       // One hold that cannot be decided now must not keep the others waiting. The periodic review comes back to it.
       for (const hold of page) await this.reviewOne(hold, { reclassify }).catch((error: unknown) => (failure = error));
       await nextTurn();
