@@ -1,0 +1,75 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { configJsonSchema } from '../src/config/schema.js';
+import { loadSnapshot } from '../src/config/snapshot.js';
+import { BUILT_IN_INTENTS } from '../src/policy/intent.js';
+import { operator, planner } from './support/actors.js';
+import { scratchFolder } from './support/files.js';
+import { Rig } from './support/rig.js';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+const DOCS = readdirSync(join(ROOT, 'docs'))
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
+const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+const matches = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, found]) => found!);
+
+function expectNamed(page, names: string[]) {
+  const words = new Set(matches(read(page), /`([\w.]+)`/g).flatMap((word) => word.split('.')));
+  expect(names).not.toEqual([]);
+  expect(names.filter((name) => !words.has(name))).toEqual([]);
+}
+
+function keysIn(schema): string[] {
+  if (typeof schema !== 'object' || schema === null) return [];
+  return [...Object.keys(schema.properties ?? {}), ...Object.values(schema).flatMap(keysIn)];
+}
+
+const anchorsOf = (page) =>
+  matches(read(page), /^#+ (.+)$/gm).map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.each(['README.md', ...DOCS])('every link in %s leads somewhere', (page) => {
+  const broken = matches(read(page), /\]\((?!https:)([^)]+)\)/g).filter((link) => {
+    const [file, anchor] = link.split('#');
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  expect(DOCS.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
+});
+
+test('the config page names every key', () => {
+  expectNamed('docs/config.md', keysIn(configJsonSchema()));
+});
+
+test("the config page's example loads without a warning", () => {
+  vi.stubEnv('ROOT_KEY', operator.publicKey).stubEnv('PLANNER_KEY', planner.publicKey);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const file = join(scratchFolder(), 'cortexgate.yaml');
+  writeFileSync(file, matches(read('docs/config.md'), /```yaml\n(.*?)```/gs)[0]!);
+  expect(loadSnapshot(file).warnings).toEqual([]);
+});
+
+test('the posture page gives every built-in action its floor', () => {
+  const rows = read('docs/posture.md').split('\n');
+  const undocumented = BUILT_IN_INTENTS.filter(
+    ({ action, floor }) => !rows.some((row) => row.includes(`\`${action}\``) && row.includes(floor)),
+  );
+  expect(undocumented).toEqual([]);
+});
+
+test('the HTTP page names every metric', async () => {
+  const rig = await Rig.start();
+  const metrics = await (await fetch(`${rig.adminUrl}/metrics`)).text();
+  expectNamed('docs/http-api.md', matches(metrics, /^# TYPE cortexgate_(\w+)/gm));
+});
