@@ -10,7 +10,7 @@ import { InputError } from '../core/input-error.js';
 import { type Name, requireName } from '../core/names.js';
 import { readKeyFile } from '../proof/key-file.js';
 import { loadConfig } from './load-config.js';
-import type { RemoteOptions, Role } from './options.js';
+import { type RemoteOptions, type Role, VARIABLES } from './options.js';
 
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
@@ -50,7 +50,10 @@ function readAuthority(file: string): string {
 }
 
 /** The config is read only for what the flags leave open. With --url, a recipient is taken to be its own gateway's name. */
-export function connect(options: RemoteOptions, role: Role, recipient?: Name): Transport {
+export function connect(flags: RemoteOptions, role: Role, recipient?: Name): Transport {
+  const given = (flag: 'url' | 'key'): string | undefined =>
+    flags[flag] ?? (process.env[VARIABLES[role][flag]] || undefined);
+  const options = { ...flags, url: given('url'), key: given('key') };
   let loaded: Snapshot | undefined;
   const snapshot = (flag: string): Snapshot => {
     if (existsSync(options.config)) return (loaded ??= loadConfig(options.config));

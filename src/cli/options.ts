@@ -19,9 +19,15 @@ export interface RemoteOptions extends CommonOptions {
 /** A caller talks to the proxy port, and an operator to the admin port. */
 export type Role = 'caller' | 'operator';
 
+/** Read by the role in which a command connects, which a flag such as --party can change. */
+export const VARIABLES = {
+  caller: { url: 'CORTEXGATE_URL', key: 'CORTEXGATE_KEY' },
+  operator: { url: 'CORTEXGATE_ADMIN_URL', key: 'CORTEXGATE_OPERATOR_KEY' },
+} as const;
+
 /** Sets an action that is handed the command's options, with the global ones, and then its arguments. */
 export function run(command: Command, action: (options: never, ...operands: never[]) => void | Promise<void>): void {
-  command.action(() => action(command.optsWithGlobals() as never, ...(command.processedArgs as never[])));
+  command.action(() => action(command.optsWithGlobals<never>(), ...(command.processedArgs as never[])));
 }
 
 /** A command that prints data. */
@@ -37,15 +43,13 @@ export function remoteCommand(
   role: Role,
   settings?: CommandOptions,
 ): Command {
-  const [port, urlVariable, keyVariable, signer] =
-    role === 'caller'
-      ? ['proxy', 'CORTEXGATE_URL', 'CORTEXGATE_KEY', 'the one caller']
-      : ['admin', 'CORTEXGATE_ADMIN_URL', 'CORTEXGATE_OPERATOR_KEY', 'the first operator'];
+  const [port, signer] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
+  const variables = VARIABLES[role];
   return dataCommand(parent, usage, description, settings)
     .optionsGroup('Gateway and key:')
     .option('--as <name>', `sign with this name's key in keys/ beside the config (default: ${signer} with a key there)`)
-    .addOption(new Option('--key <file>', 'sign with this key file').env(keyVariable))
-    .addOption(new Option('--url <url>', `the gateway's ${port} port (default: from the config)`).env(urlVariable))
+    .option('--key <file>', `sign with this key file (env: ${variables.key})`)
+    .option('--url <url>', `the gateway's ${port} port (default: from the config) (env: ${variables.url})`)
     .addOption(
       new Option(
         '--gateway <name>',
