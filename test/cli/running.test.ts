@@ -78,7 +78,8 @@ test('serve keeps its state folder, drains on SIGTERM, and leaves receipts that 
   const file = join(folder, 'state/receipts', readdirSync(join(folder, 'state/receipts'))[0]!);
   const text = readFileSync(file, 'utf8');
   writeFileSync(file, text.replace('planner.aint', 'planted.aint'));
-  expectOneLine(await run('receipts verify'), /receipt \w+-2 \(.*jsonl:2\)/, 6);
+  const line = text.split('\n').findIndex((receipt) => receipt.includes('planner.aint')) + 1;
+  expectOneLine(await run('receipts verify'), new RegExp(`receipt \\w+-${line} \\(.*jsonl:${line}\\)`), 6);
   writeFileSync(file, text.replace(/[^\n]+\n$/, ''));
   expectOneLine(await run(`receipts verify --head ${chains[0].head}`), /shortened/, 6);
   writeFileSync(file, text);
