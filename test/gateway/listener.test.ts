@@ -1,0 +1,82 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { connect } from 'node:net';
+import { expect, test } from 'vitest';
+import { planner } from '../support/actors.js';
+import { raw } from '../support/http.js';
+import { expectRefused } from '../support/refusals.js';
+import { messageFrom, PUSH, Rig } from '../support/rig.js';
+
+const withLimits = (limits) => Rig.start((config) => Object.assign(config.limits, limits));
+const POST = `POST ${PUSH} HTTP/1.1\r\nHost: a\r\nConnection: close\r\n`;
+const GET = 'GET /health HTTP/1.1\r\nConnection: close\r\n';
+
+test.each([
+  ['no HTTP', 'hello\r\n\r\n', 'bad_request'],
+  ['no Host', `${GET}\r\n`, 'bad_request'],
+  ['two Hosts', `${GET}Host: a\r\nHost: b\r\n\r\n`, 'bad_request'],
+  ['an absolute target', 'GET http://127.0.0.1/health HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n', 'bad_request'],
+  ['CONNECT', 'CONNECT 127.0.0.1:0 HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n', 'bad_request'],
+  ['two framings', `${POST}Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n`, 'bad_request'],
+  ['a broken chunk', `${POST}Transfer-Encoding: chunked\r\n\r\nzz\r\n`, 'bad_request'],
+  ['a compressed transfer', `${POST}Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n`, 'unsupported_body'],
+  ['long headers', `${GET}Host: a\r\nX-Long: ${'x'.repeat(17_000)}\r\n\r\n`, 'too_large'],
+  ['a long body', `${POST}Content-Length: 101\r\n\r\n${'x'.repeat(101)}`, 'too_large'],
+  [
+    'a long chunked body',
+    `${POST}Transfer-Encoding: chunked\r\n\r\n65\r\n${'x'.repeat(101)}\r\n0\r\n\r\n`,
+    'too_large',
+  ],
+  ['a long body, before 100 Continue', `${POST}Expect: 100-continue\r\nContent-Length: 101\r\n\r\n`, 'too_large'],
+  ['headers that never end', GET, 'request_timeout', { headers_timeout: 0.2 }],
+  ['a body that never ends', `${POST}Content-Length: 9\r\n\r\n{`, 'request_timeout', { body_timeout: 0.2 }],
+  ['a body without room', `${POST}Content-Length: 4\r\n\r\nnull`, 'unavailable', { bytes_in_flight: 3 }],
+] as any[][])('refuses %s', async (...[, bytes, code, limits]) => {
+  const rig = await withLimits({ body: 100, ...limits });
+  const [head, body] = (await raw(rig.url, bytes)).split('\r\n\r\n');
+  expect(head).toContain('cortex-decision: reject');
+  expect(JSON.parse(body!)).toMatchObject({ code, route_posture: '#00000' });
+  expect(rig.agent.received).toEqual([]);
+  await expect.poll(() => rig.metric('cortexgate_bytes_in_flight')).toBe(0);
+});
+
+test('admits a body of exactly the limit, and tells a caller that is still sending why not', async () => {
+  const rig = await withLimits({ body: messageFrom(planner).length });
+  expectRefused(rig, await rig.push(planner, { content: 'x'.repeat(4_000_000) }), 'too_large');
+  expect((await rig.push(planner)).status).toBe(200);
+});
+
+test('answers Expect: 100-continue itself', async () => {
+  const rig = await Rig.start();
+  const headers = { ...planner.jis(), expect: '100-continue' };
+  const outgoing = request(rig.url + PUSH, { method: 'POST', headers, agent: false });
+  await once(outgoing, 'continue');
+  const [answer] = await once(outgoing.end(messageFrom(planner)), 'response');
+  expect(answer.statusCode).toBe(200);
+  expect(rig.agent.received[0]!.headers).not.toHaveProperty('expect');
+});
+
+test('serves a request that offers h2c as an ordinary one', async () => {
+  const rig = await Rig.start();
+  const offer = { connection: 'Upgrade, HTTP2-Settings', upgrade: 'h2c', 'http2-settings': 'AAMAAABk' };
+  expect((await rig.push(planner, {}, offer)).status).toBe(200);
+  expect((await rig.send('GET', '/health', offer)).status).toBe(200);
+  expect(rig.agent.received.map(({ body }) => body)).toEqual([messageFrom(planner), '']);
+  expect(rig.agent.received[0]!.headers).not.toHaveProperty('upgrade');
+});
+
+test('answers pipelined requests in order', async () => {
+  const rig = await Rig.start();
+  const get = (path) => `GET ${path} HTTP/1.1\r\nHost: a\r\n\r\n`;
+  const answers = await raw(rig.url, `${get('/health')}${get('/nowhere')}${GET}Host: a\r\n\r\n`);
+  expect(answers.match(/(?<=HTTP\/1\.1 )\d+/g)).toEqual(['200', '401', '200']);
+});
+
+test('tells a connection past the limit so, and serves again when there is room', async () => {
+  const rig = await withLimits({ connections: 1 });
+  const idle = connect(Number(new URL(rig.url).port), '127.0.0.1');
+  await expect.poll(() => rig.metric('cortexgate_connections')).toBe(1);
+  expectRefused(rig, await rig.push(planner), 'unavailable');
+  idle.destroy();
+  await expect.poll(async () => (await rig.push(planner)).status).toBe(200);
+});

@@ -1,0 +1,178 @@
+import { randomBytes } from 'node:crypto';
+import { expect, onTestFinished, test } from 'vitest';
+import type { Collection, Store } from '../../src/store/store.js';
+
+const NOTES: Collection<any> = {
+  kind: 'note',
+  id: ({ id }) => id,
+  subject: ({ about }) => about,
+  isEvidence: ({ counts }) => counts === true,
+  discardAt: ({ until }) => until,
+};
+const [ANN, BOB] = ['ann.aint', 'bob.aint'] as any[];
+const REQUEST = { target: '/a?b', headers: ['x-a', 'é'], body: Buffer.from([0, 255, 39]) };
+const HOLD = {
+  status: 'held',
+  version: 1,
+  actor: { name: ANN },
+  pool: 'related',
+  bytes: 10,
+  dueAt: 100,
+  expiresAt: 2e12,
+};
+
+const idsOf = (records) => records.map(({ id }) => id).join('');
+const put = (store: Store, ...notes) =>
+  store.transaction(async (transaction) => {
+    for (const note of notes) await transaction.put(NOTES, note);
+  });
+const insert = (store: Store, id, fields = {}) =>
+  store.transaction((transaction) => transaction.insertHold({ ...HOLD, id, ...fields } as any, REQUEST));
+const update = (store: Store, id, changes) =>
+  store.transaction(async (transaction) => transaction.updateHold((await transaction.hold(id))!, changes));
+
+export const newMark = (actor = ANN, signedAt = Math.floor(Date.now() / 1000)) => ({
+  id: randomBytes(16),
+  signedAt,
+  actor,
+});
+
+/** What became of each proof: `spent`, or the cause of its denial. */
+export async function spend(store: Store, proofs, capacity = 1000) {
+  const denials = await store.settle({ charges: proofs.map((proof) => ({ proof })), capacity, seal: () => undefined });
+  return denials.map((denial) => denial?.cause ?? 'spent');
+}
+
+type Open = () => Promise<Store>;
+
+/** What every store must do. `prepare` makes an empty place for one test, and gives the way to open a store there. */
+export function storeContract(prepare: () => Open | Promise<Open>) {
+  function contract(name: string, check: (store: Store, reopen: Open) => Promise<void>) {
+    test(name, async () => {
+      const open = await prepare();
+      let store = await open();
+      onTestFinished(() => store.close());
+      await check(store, async () => {
+        await store.close();
+        return (store = await open());
+      });
+    });
+  }
+
+  contract('keeps records, and pages them in byte order', async (store) => {
+    await put(store, { id: 'a', about: ANN }, { id: 'B', about: BOB }, { id: 'c', about: ANN });
+    await put(store, { id: 'a', about: ANN, text: "'? \0 é" });
+    expect(await store.get(NOTES, 'a')).toEqual({ id: 'a', about: ANN, text: "'? \0 é" });
+    expect(await store.get({ ...NOTES, kind: 'other' }, 'a')).toBeUndefined();
+    expect(idsOf(await store.list(NOTES))).toBe('Bac');
+    expect(idsOf(await store.list(NOTES, { after: 'B', limit: 1 }))).toBe('a');
+    expect([await store.count(NOTES), await store.count(NOTES, BOB)]).toEqual([3, 1]);
+  });
+
+  contract('raises its revision, and says about whom, only when evidence changes', async (store) => {
+    const [start, heard, note] = [store.revision(), [] as unknown[], { id: 'b', about: BOB, counts: true }];
+    store.onEvidenceChange((subjects) => heard.push(subjects));
+    await put(store, { id: 'a', about: BOB });
+    expect(store.revision()).toBe(start);
+    await put(store, note);
+    expect([await store.subjectsSince(start), await store.subjectsSince(store.revision())]).toEqual([[BOB], []]);
+    expect((await store.evidenceAbout(BOB))(NOTES)).toEqual([note]);
+    await store.transaction((transaction) => transaction.remove(NOTES, note));
+    expect([store.revision(), heard]).toEqual([start + 2, [[BOB], [BOB]]]);
+  });
+
+  contract('undoes a failed transaction, and no other', async (store) => {
+    const start = store.revision();
+    const failing = store.transaction(async (transaction) => {
+      await transaction.put(NOTES, { id: 'a', about: ANN, counts: true });
+      throw new Error('undone');
+    });
+    await Promise.all([expect(failing).rejects.toThrow('undone'), put(store, { id: 'b', about: ANN })]);
+    expect([idsOf(await store.list(NOTES)), store.revision()]).toEqual(['b', start]);
+  });
+
+  contract('runs transactions one at a time', async (store) => {
+    await insert(store, 'a');
+    await Promise.all(Array.from({ length: 20 }, () => update(store, 'a', {})));
+    expect((await store.hold('a'))?.version).toBe(21);
+  });
+
+  contract('finds holds', async (store) => {
+    await insert(store, 'a', { repeatKey: 'k' });
+    await insert(store, 'b', { actor: { name: BOB }, expiresAt: 5 });
+    await insert(store, 'c', { status: 'released', dueAt: 200 });
+    for (const [filter, ids] of [
+      [{ statuses: ['held'] }, 'ab'],
+      [{ actors: [] }, ''],
+      [{ actors: [ANN], after: 'a' }, 'c'],
+      [{ exceptActors: [ANN] }, 'b'],
+      [{ exceptActors: [], dueBy: 100 }, 'ab'],
+      [{ expiredBy: 5 }, 'b'],
+      [{ newestFirst: true, after: 'c', limit: 1 }, 'b'],
+    ] as const) {
+      expect(idsOf(await store.holds(filter)), JSON.stringify(filter)).toBe(ids);
+    }
+    expect([(await store.holdByRepeatKey(ANN, 'k'))?.id, await store.holdByRepeatKey(BOB, 'k')]).toEqual([
+      'a',
+      undefined,
+    ]);
+  });
+
+  contract('keeps and counts a request only while its hold is pending', async (store) => {
+    await insert(store, 'a');
+    await update(store, 'a', { status: 'released' });
+    expect(await store.heldRequest('a')).toEqual(REQUEST);
+    const [one, none] = [
+      { count: 1, bytes: 10 },
+      { count: 0, bytes: 0 },
+    ];
+    expect(await store.holdUsage(ANN)).toEqual({ related: one, strangers: none, actor: one });
+    await update(store, 'a', { status: 'delivered' });
+    expect(await store.heldRequest('a')).toBeUndefined();
+    expect(await store.holdUsage(ANN)).toEqual({ related: none, strangers: none, actor: none });
+  });
+
+  contract('tidies what is over, and never a pending hold', async (store) => {
+    await put(store, { id: 'a', about: ANN, until: 1 }, { id: 'b', about: ANN });
+    for (const id of 'abcd') await insert(store, id);
+    for (const [id, dueAt] of Object.entries({ a: 1, b: 4e12, c: 5e12 }))
+      await update(store, id, { status: 'failed', dueAt });
+    await store.tidy(Date.now(), 1);
+    expect([idsOf(await store.list(NOTES)), idsOf(await store.holds({}))]).toEqual(['b', 'cd']);
+  });
+
+  contract('spends a proof once, within a batch and between batches', async (store) => {
+    const [one, other] = [newMark(), newMark()];
+    expect(await spend(store, [one, one])).toEqual(['spent', 'replayed']);
+    const raced = await Promise.all([spend(store, [other]), spend(store, [other])]);
+    expect(raced.flat().sort()).toEqual(['replayed', 'spent']);
+  });
+
+  contract('seals receipts on the facts', async (store) => {
+    const proof = newMark();
+    await spend(store, [proof]);
+    let sealedOn;
+    await store.settle({ charges: [{}, { proof }], capacity: 1000, seal: (denials) => void (sealedOn = denials) });
+    expect(sealedOn).toEqual([undefined, { cause: 'replayed' }]);
+  });
+
+  contract('leaves room for others when one actor floods it', async (store) => {
+    const outcomes: string[] = [];
+    while (outcomes.length < 40) outcomes.push(...(await spend(store, [newMark()], 32)));
+    expect([outcomes[0], outcomes.at(-1)]).toEqual(['spent', 'memory_full']);
+    expect(await spend(store, [newMark(BOB)], 32)).toEqual(['spent']);
+  });
+
+  contract('has everything again when reopened, and revives no proof that it has dropped', async (store, reopen) => {
+    const [fresh, old] = [newMark(), newMark(ANN, Math.floor(Date.now() / 1000) - 3600)];
+    await put(store, { id: 'a', about: ANN, counts: true });
+    await insert(store, 'a');
+    await spend(store, [old]);
+    await store.tidy(Date.now(), 10);
+    await spend(store, [fresh]);
+    const revision = store.revision();
+    const again = await reopen();
+    expect([again.revision(), await again.count(NOTES), await again.heldRequest('a')]).toEqual([revision, 1, REQUEST]);
+    expect(await spend(again, [fresh, old])).toEqual(['replayed', expect.stringMatching(/replayed|forgotten/)]);
+  });
+}

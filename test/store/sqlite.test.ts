@@ -1,0 +1,45 @@
+import { appendFileSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { SqliteDatabase } from '../../src/store/sqlite/sqlite-database.js';
+import { openSqliteStore } from '../../src/store/sqlite/sqlite-store.js';
+import { scratchFolder } from '../support/files.js';
+import { newMark, spend, storeContract } from './contract.js';
+
+describe('the embedded store', () => {
+  storeContract(() => {
+    const folder = scratchFolder();
+    return () => openSqliteStore(folder);
+  });
+});
+
+test('thousands of proofs outlive a torn record', async () => {
+  const [folder, marks] = [scratchFolder(), Array.from({ length: 5000 }, () => newMark())];
+  const store = await openSqliteStore(folder);
+  expect(new Set(await spend(store, marks, 1e6))).toEqual(new Set(['spent']));
+  await store.close();
+  appendFileSync(join(folder, 'proofs/1.bin'), 'torn');
+  const again = await openSqliteStore(folder);
+  expect(new Set(await spend(again, marks, 1e6))).toEqual(new Set(['replayed']));
+  await again.close();
+});
+
+test('stale proofs give their room and their file back', async () => {
+  const folder = scratchFolder();
+  const store = await openSqliteStore(folder);
+  const stale = Array.from({ length: 8 }, () => newMark(undefined, 1_700_000_000));
+  expect(await spend(store, stale, 4)).toContain('memory_full');
+  await store.tidy(Date.now(), 1);
+  expect(readdirSync(join(folder, 'proofs'))).toEqual(['forgotten.json']);
+  expect(await spend(store, [stale[0], newMark()], 4)).toEqual(['forgotten', 'spent']);
+  await store.close();
+});
+
+test('a store from a newer version is refused', async () => {
+  const folder = scratchFolder();
+  await (await openSqliteStore(folder)).close();
+  const database = new SqliteDatabase(join(folder, 'cortexgate.db'));
+  await database.run("UPDATE counters SET value = 999 WHERE name = 'schema'");
+  await database.close();
+  await expect(openSqliteStore(folder)).rejects.toThrow('upgrade');
+});
