@@ -11,6 +11,7 @@ export function adminDoor({ directory }: Services, inbound: Inbound, endpoint: A
   return {
     schemes: ['rfc9421'],
     lookUp: directoryLookup(directory, inbound),
+    canShadow: false,
     isOpen: () => false,
     classify(actor) {
       if (!actor || !config.operators.has(actor))

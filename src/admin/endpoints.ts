@@ -1,5 +1,7 @@
 import { PathIndex } from '../protocols/path-index.js';
 import type { AdminEndpoint } from './admin-endpoint.js';
+import { CLAIM_ENDPOINTS } from './claims.js';
+import { DOCUMENT_ENDPOINTS } from './documents.js';
 import { HOLD_ENDPOINTS } from './holds.js';
 import { RELATION_ENDPOINTS } from './relations.js';
 import { RELOAD_ENDPOINT } from './reload.js';
@@ -11,5 +13,7 @@ export const ADMIN_ENDPOINTS = new PathIndex<AdminEndpoint>([
   ...SNAFT_ENDPOINTS,
   ...RELATION_ENDPOINTS,
   ...REVOCATION_ENDPOINTS,
+  ...DOCUMENT_ENDPOINTS,
+  ...CLAIM_ENDPOINTS,
   RELOAD_ENDPOINT,
 ]);

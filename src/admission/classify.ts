@@ -33,6 +33,13 @@ export function noRoute(): Refusal {
   );
 }
 
+export function wrongRecipient(recipient: Name): Refusal {
+  return new Refusal(
+    'wrong_recipient',
+    `This gateway does not serve ${recipient}. Send the message to that agent's gateway.`,
+  );
+}
+
 export function unsigned(): Refusal {
   return new Refusal('unsigned', UNSIGNED_REASON);
 }
@@ -80,12 +87,7 @@ export function partyRefusal(
       `The message is from ${call.sender}, but ${actor} signed it. Send it under your own name.`,
     );
   }
-  if (!servesRecipient(snapshot, recipient)) {
-    return new Refusal(
-      'wrong_recipient',
-      `This gateway does not serve ${recipient}. Send the message to that agent's gateway.`,
-    );
-  }
+  if (!servesRecipient(snapshot, recipient)) return wrongRecipient(recipient);
   if (call.inbox && call.inbox !== actor) return new Refusal('not_yours', `${actor} may read only its own inbox.`);
   return undefined;
 }

@@ -10,6 +10,7 @@ import type { Inbound } from './inbound.js';
 export interface Door {
   schemes: readonly SchemeName[];
   lookUp: KeyLookup;
+  canShadow: boolean;
   /** Whether a request without a proof gets past that fact. */
   isOpen(): boolean;
   /** Throws a `Refusal`. */
@@ -30,6 +31,7 @@ export function proxyDoor(inbound: Inbound, match: RouteMatch | undefined, lookU
   return {
     schemes: snapshot.config.proofs,
     lookUp,
+    canShadow: true,
     isOpen: () => hasOpenAction(snapshot, match),
     classify: (actor) => classify(snapshot, { method, target, headers, body: body?.bytes }, match, actor),
   };

@@ -9,6 +9,9 @@ import type { Question, Verdict } from '../policy/verdict.js';
 import type { Store } from '../store/store.js';
 import type { Metrics } from '../telemetry/metrics.js';
 
+/** A hub can drop a key that signed someone's evidence, and no revision of the store shows it. */
+const HUB_RECHECK_MILLISECONDS = 1000;
+
 export interface Judgement {
   verdict: Verdict;
   /** Absent where the store had nothing on the caller. */
@@ -72,7 +75,9 @@ export class Judge {
     const facts = caller ? factsOf(snapshot, caller.name, stored) : NO_FACTS;
     const now = Date.now();
     const evidence = Object.keys(stored).length > 0 ? stored : undefined;
-    return { verdict: decide(question, snapshot.rules, facts, now), evidence, revision, ...steadySpan(facts, now) };
+    const span = steadySpan(facts, now);
+    if (snapshot.config.ains.hub !== undefined) span.until = Math.min(span.until, now + HUB_RECHECK_MILLISECONDS);
+    return { verdict: decide(question, snapshot.rules, facts, now), evidence, revision, ...span };
   }
 
   /** For a change that the store's revision does not show. */

@@ -1,5 +1,6 @@
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
+import type { AirlockDocument } from '../evidence/documents/records.js';
 import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
@@ -26,6 +27,12 @@ export interface Petition {
   spent?: boolean;
   /** Spending was begun and did not finish, so whether the proof was new is not known. */
   unsettled?: boolean;
+  /** The id of its latest receipt. */
+  receipt?: string;
+  /** The attestation that its verdict counts on, until that is spent. */
+  airlock?: AirlockDocument;
+  /** Shadow mode applies: it is forwarded even if it would have been held or refused. */
+  shadowed?: boolean;
 }
 
 /** Where the floor was never reached, no evidence was looked up, and the posture is what the proof alone shows. */
@@ -56,6 +63,7 @@ export function decisionReceipt(petition: Petition, decision: Decision): Receipt
     ...(judgement
       ? verdictFields(judgement.verdict)
       : { posture: postureOfPetition(petition), floor: classified?.intent.floor }),
+    mode: petition.shadowed ? 'shadow' : undefined,
     method: inbound.request.method,
     path: path.length > LONGEST_PATH_IN_RECEIPT ? `${path.slice(0, LONGEST_PATH_IN_RECEIPT)}…` : path,
     operation: classified?.call.operation,
@@ -64,6 +72,7 @@ export function decisionReceipt(petition: Petition, decision: Decision): Receipt
     scheme: proof?.scheme,
     bound: caller?.bound ? true : undefined,
     challenged: caller?.challenged ? true : undefined,
+    airlocked: petition.question?.airlocked ? true : undefined,
     body_sha256: inbound.request.body?.sha256,
     evidence: judgement?.evidence,
   };

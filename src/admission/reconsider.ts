@@ -2,6 +2,8 @@ import type { Snapshot } from '../config/snapshot.js';
 import { headerFields } from '../core/headers.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
 import type { Directory } from '../evidence/directory.js';
+import type { Documents } from '../evidence/documents/documents.js';
+import { type AirlockDocument, attesterStands } from '../evidence/documents/records.js';
 import { classesOf } from '../policy/decide.js';
 import type { Approvable } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
@@ -16,7 +18,7 @@ import { verdictFields } from './petition.js';
 export interface Reconsidered {
   decision: Decision;
   standing: Standing;
-  judged?: { question: Question; verdict: Verdict };
+  judged?: { question: Question; verdict: Verdict; airlock?: AirlockDocument };
 }
 
 export function standingOf({ intent, recipient, declaredClass }: Question, verdict: Verdict): Standing {
@@ -55,6 +57,7 @@ export class Reconsideration {
     private readonly judge: Judge,
     private readonly directory: Directory,
     private readonly ledger: Ledger,
+    private readonly documents: Documents,
   ) {}
 
   /** Never cached. Throws where it cannot tell, which leaves the hold as it is. */
@@ -71,14 +74,25 @@ export class Reconsideration {
     const subject = orRefusal(() => subjectOf(snapshot, hold, request));
     if (subject instanceof Refusal) return rejected(subject.reason);
 
+    const context = { snapshot, directory: this.directory };
+    const spentEarlier = hold.airlockedBy !== undefined && (await attesterStands(hold.airlockedBy, 'airlock', context));
+    const needsAirlock = subject.intent.requireAirlock && !spentEarlier;
+    const airlock = needsAirlock
+      ? await this.documents.findAirlock(snapshot, hold.actor.name, subject.recipient, hold.bodySha256)
+      : undefined;
     const question: Question = {
       ...subject,
+      airlocked: spentEarlier || airlock !== undefined,
       caller: { name: hold.actor.name, bound: hold.bound, challenged: hold.challenged },
       holdable: true,
       approved: await this.approvedNeeds(snapshot, hold, subject),
     };
     const { verdict } = await this.judge.afresh(snapshot, question);
-    return { decision: verdict.decision, standing: standingOf(question, verdict), judged: { question, verdict } };
+    return {
+      decision: verdict.decision,
+      standing: standingOf(question, verdict),
+      judged: { question, verdict, airlock },
+    };
   }
 
   /** The decision just before delivery. Gives a permit, with its receipt written, or the verdict that stands in its way. */
@@ -89,7 +103,8 @@ export class Reconsideration {
   ): Promise<Reconsidered & { permit?: Permit }> {
     const reconsidered = await this.ofHold(snapshot, hold, request);
     if (reconsidered.decision !== 'admit' || !reconsidered.judged) return reconsidered;
-    const { question, verdict } = reconsidered.judged;
+    const { question, verdict, airlock } = reconsidered.judged;
+    if (airlock && !(await this.spendAirlockOn(hold, airlock))) return this.permitDelivery(snapshot, hold, request);
     const receipt = await this.ledger.record(
       {
         event: 'hold',
@@ -127,6 +142,13 @@ export class Reconsideration {
     const approved = classified.intent.action === question.intent.action ? question.approved : undefined;
     const { verdict } = await this.judge.afresh(snapshot, { ...question, intent: classified.intent, approved });
     return verdict.decision === 'admit';
+  }
+
+  private spendAirlockOn({ id }: Hold, airlock: AirlockDocument): Promise<boolean> {
+    return this.documents.spendAirlock(airlock, async (transaction) => {
+      const hold = await transaction.hold(id);
+      if (hold) await transaction.updateHold(hold, { airlockedBy: airlock.signers[0] });
+    });
   }
 
   private async approvedNeeds(

@@ -1,11 +1,19 @@
 import { Admission } from '../admission/admission.js';
 import { Judge } from '../admission/judge.js';
 import { Reconsideration } from '../admission/reconsider.js';
+import { Challenges } from '../evidence/challenges.js';
+import { ClaimedNames } from '../evidence/claims/claimed-names.js';
+import { Claims } from '../evidence/claims/claims.js';
+import { type NetworkSettings, THE_INTERNET } from '../evidence/claims/public-network.js';
+import { Verifier } from '../evidence/claims/verifier.js';
 import { Directory } from '../evidence/directory.js';
+import { Documents } from '../evidence/documents/documents.js';
 import { endLapsedEvidence } from '../evidence/end-lapsed.js';
 import { Gatherer } from '../evidence/gatherer.js';
+import { Hub } from '../evidence/hub.js';
 import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
+import { Subjects } from '../evidence/subjects.js';
 import { Upstream } from '../forward/upstream.js';
 import { OpenAnswers } from '../gateway/open-answers.js';
 import type { Services } from '../gateway/services.js';
@@ -19,14 +27,18 @@ import { backgroundErrors } from '../telemetry/log.js';
 export type Foundation = Pick<Services, 'config' | 'log' | 'metrics' | 'store' | 'ledger'>;
 
 /** Builds the parts of a gateway and hands each what it needs. Nothing starts here. */
-export function assemble(foundation: Foundation): Services {
+export function assemble(foundation: Foundation, network: NetworkSettings = THE_INTERNET): Services {
   const { config, log, metrics, store, ledger } = foundation;
   const revocations = new Revocations(store);
-  const directory = new Directory(revocations);
-  const gatherer = new Gatherer(store, directory);
+  const subjects = new Subjects(store);
+  const hub = new Hub();
+  const directory = new Directory(revocations, new ClaimedNames(store, subjects), hub);
+  const challenges = new Challenges(store);
+  const documents = new Documents(store, directory, ledger);
+  const gatherer = new Gatherer(store, subjects, directory);
   const judge = new Judge(store, gatherer, metrics);
-  const admission = new Admission(judge, ledger);
-  const reconsideration = new Reconsideration(judge, directory, ledger);
+  const admission = new Admission(judge, ledger, challenges, documents);
+  const reconsideration = new Reconsideration(judge, directory, ledger, documents);
   const upstream = new Upstream(metrics);
   const openAnswers = new OpenAnswers(reconsideration, config, backgroundErrors(log, 'checking open streams'));
 
@@ -53,6 +65,11 @@ export function assemble(foundation: Foundation): Services {
     directory,
     gatherer,
     snaft: new Snaft(store, ledger),
+    hub,
+    challenges,
+    documents,
+    claims: new Claims(store, directory, ledger),
+    verifier: new Verifier(network),
     judge,
     admission,
     reconsideration,

@@ -2,6 +2,7 @@ import { AdminPath } from '../admin/admin-path.js';
 import { LiveConfig } from '../config/live-config.js';
 import { loadSnapshot, type Overrides, type Snapshot } from '../config/snapshot.js';
 import { causeOf, InputError } from '../core/input-error.js';
+import type { NetworkSettings } from '../evidence/claims/public-network.js';
 import { Listener, type ListenerSettings } from '../gateway/listener.js';
 import { RequestPath } from '../gateway/request-path.js';
 import type { Services } from '../gateway/services.js';
@@ -23,6 +24,8 @@ export interface GatewayOptions {
   overrides?: Overrides;
   /** In place of JSON lines on standard output. */
   log?: Log;
+  /** Where claims are verified, in place of the public Internet. */
+  network?: NetworkSettings;
 }
 
 export interface RunningGateway {
@@ -52,7 +55,12 @@ function openChain(stateFolder: string, keyPair: KeyPair): Chain {
   }
 }
 
-async function openServices(config: LiveConfig, log: Log, closers: Closer[]): Promise<Services> {
+async function openServices(
+  config: LiveConfig,
+  log: Log,
+  closers: Closer[],
+  network?: NetworkSettings,
+): Promise<Services> {
   const { stateFolder, config: settings } = config.current;
   closers.push(lockStateFolder(stateFolder));
   const chain = openChain(stateFolder, loadGatewayKey(stateFolder, settings.name));
@@ -66,8 +74,9 @@ async function openServices(config: LiveConfig, log: Log, closers: Closer[]): Pr
       .record({ event: 'chain', step: 'tail_repaired', detail: { bytes: chain.droppedBytes } })
       .catch(backgroundErrors(log, 'recording a repair'));
   }
-  const services = assemble({ config, log, metrics: new Metrics(), store, ledger });
+  const services = assemble({ config, log, metrics: new Metrics(), store, ledger }, network);
   closers.push(() => services.upstream.close());
+  closers.push(() => services.hub.close());
   return services;
 }
 
@@ -109,7 +118,7 @@ async function listen(services: Services, closers: Closer[]): Promise<Pick<Runni
 /** Starts a gateway in this process. A problem that a person can mend is thrown as an `InputError`, with nothing left open. */
 export async function startGateway(
   configFile: string,
-  { overrides, log: givenLog }: GatewayOptions = {},
+  { overrides, log: givenLog, network }: GatewayOptions = {},
 ): Promise<RunningGateway> {
   const config = new LiveConfig(loadSnapshot(configFile, overrides), overrides);
   const log = givenLog ?? createLog(config.current.config.log_level);
@@ -125,7 +134,7 @@ export async function startGateway(
   const stop = (): Promise<void> => (stopping ??= closeAll());
 
   try {
-    const services = await openServices(config, log, closers);
+    const services = await openServices(config, log, closers, network);
     const upkeepPlace = closers.length;
     const urls = await listen(services, closers);
     // Started last, so that a gateway which cannot listen delivers nothing; stopped after the drain, so that revocation holds to the end.

@@ -8,7 +8,7 @@ export interface ConfiguredKeys {
   byKey: ReadonlyMap<PublicKey, Name>;
 }
 
-const SECTIONS = ['operators', 'actors'] as const;
+const SECTIONS = ['operators', 'attesters', 'actors'] as const;
 
 /** A name may stand in several sections, but it has one key, and a key has one name. */
 export function compileKeys(config: Config, report: Report): ConfiguredKeys {

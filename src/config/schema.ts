@@ -30,6 +30,24 @@ export const configSchema = z.strictObject({
     .oneOf(['sign-ahead', 'durable'])
     .default('sign-ahead')
     .describe('durable also syncs each receipt first.'),
+  mode: value
+    .oneOf(['enforce', 'shadow'])
+    .default('enforce')
+    .describe('shadow forwards what it would have held or refused, and says so.'),
+  discovery: value
+    .oneOf(['related', 'open'])
+    .default('related')
+    .describe('open lets anyone ask Cortex about any actor.'),
+  claims: value
+    .oneOf(['closed', 'review', 'open'])
+    .default('closed')
+    .describe('Whether callers may claim free .aint names.'),
+  ains: value.section({
+    hub: value.baseUrl.optional().describe('An AINS hub, asked for the keys of names that are not known here.'),
+    timeout: value.timeout.prefault('3s').describe('For one look-up.'),
+    cache_ttl: value.duration.prefault('5m').describe("How long a hub's key is believed."),
+    negative_ttl: value.duration.prefault('30s').describe('How long a name stays unknown.'),
+  }),
   proofs: value
     .listOf(value.oneOf(SCHEME_NAMES))
     .refine((schemes) => schemes.length > 0, 'must name at least one scheme')
@@ -44,6 +62,9 @@ export const configSchema = z.strictObject({
   operators: value
     .mapOf(value.name, z.strictObject(keyed))
     .describe('Who may use the admin API: .saint or .maint names.'),
+  attesters: value
+    .mapOf(value.name, z.strictObject({ ...keyed, attests: value.listOf(value.oneOf(['lane', 'airlock'])) }))
+    .describe('Who may vouch for timing lanes and Airlock runs.'),
   actors: value
     .mapOf(value.name, z.strictObject({ ...keyed, relation: relationSchema.optional() }))
     .describe('Who may call, and the relation that each has.'),

@@ -55,6 +55,8 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
   const report: Report = (path, message) => problems.push({ path, message });
   const classes = compileClasses(config, report);
   const intents = compileIntents(config, classes, report);
+  const isAttested = (what: 'lane' | 'airlock'): boolean =>
+    [...config.attesters.values()].some(({ attests }) => attests.includes(what));
   const compiled = {
     file,
     config,
@@ -64,7 +66,7 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
     rules: {
       audit: config.audit,
       waiveTiming: config.policy.waive_timing,
-      attested: { lane: false, airlock: false },
+      attested: { lane: isAttested('lane'), airlock: isAttested('airlock') },
       classes,
     },
     intents,

@@ -47,12 +47,13 @@ export const CHANNELS: EvidenceKind<Channel> = {
   contribute({ to, status, scope, expiresAt }, evidence, { recipient }) {
     if (status === 'open' && to === recipient) (evidence.channels ??= []).push({ scope, expiresAt });
   },
-  ended: (channel) => ({
-    ...channel,
-    status: 'closed',
-    expiresAt: Date.now(),
-    note: 'A key behind it is no longer valid.',
-  }),
+  end: (transaction, channel) =>
+    transaction.put(CHANNELS.collection, {
+      ...channel,
+      status: 'closed',
+      expiresAt: Date.now(),
+      note: 'A key behind it is no longer valid.',
+    }),
 };
 
 export interface ChannelView {

@@ -12,7 +12,7 @@ async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, ledger: Le
   const id = collection.id(record);
   const ended = await store.transaction(async (transaction) => {
     if (JSON.stringify(await transaction.get(collection, id)) !== JSON.stringify(record)) return false;
-    await (kind.ended ? transaction.put(collection, kind.ended(record)) : transaction.remove(collection, record));
+    await (kind.end?.(transaction, record) ?? transaction.remove(collection, record));
     return true;
   });
   if (!ended) return;

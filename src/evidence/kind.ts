@@ -1,7 +1,7 @@
 import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { Grant, Lane, OpenChannel, Relation } from '../policy/facts.js';
-import type { Collection } from '../store/store.js';
+import type { Collection, Transaction } from '../store/store.js';
 import type { Directory } from './directory.js';
 
 /**
@@ -28,7 +28,7 @@ export interface EvidenceKind<T> {
   /** False once a key behind the record has gone, or the config has overtaken it. Such a record is then ended for good. */
   stands(record: T, context: Context): Promise<boolean>;
   /** Adds a record that stands to what is known of its subject. */
-  contribute(record: T, evidence: StoredEvidence, toward: { recipient: Name; snapshot: Snapshot }): void;
-  /** What is left of a record that has ended. Without this it is removed. */
-  ended?(record: T): T;
+  contribute?(record: T, evidence: StoredEvidence, toward: { recipient: Name; snapshot: Snapshot }): void;
+  /** Ends a record that must leave a trace. Without this it is removed. */
+  end?(transaction: Transaction, record: T): Promise<void>;
 }

@@ -1,6 +1,13 @@
 import { CHANNELS } from './channels.js';
+import { AIRLOCKS, DOCUMENTS } from './documents/records.js';
 import type { EvidenceKind } from './kind.js';
 import { GRANTS, RELATION_SETTINGS } from './relations.js';
 
 /** Every kind of stored evidence. A kind listed here is gathered for decisions, and ended when it no longer stands. */
-export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [RELATION_SETTINGS, GRANTS, CHANNELS];
+export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [
+  RELATION_SETTINGS,
+  GRANTS,
+  CHANNELS,
+  DOCUMENTS,
+  AIRLOCKS,
+];

@@ -3,6 +3,7 @@ import type { Name } from '../core/names.js';
 import type { Grant, Relation } from '../policy/facts.js';
 import type { Signer } from '../proof/keys.js';
 import type { Transaction } from '../store/store.js';
+import { DOCUMENTS, endDocument, RELATION_CUTOFFS } from './documents/records.js';
 import type { EvidenceKind } from './kind.js';
 
 /** What an operator set through the admin API, in place of the config's relation. */
@@ -66,5 +67,9 @@ export async function endRelations(transaction: Transaction, snapshot: Snapshot,
   await transaction.put(RELATION_SETTINGS.collection, setting);
   for (const grant of await transaction.list(GRANTS.collection, { subject: actor })) {
     await transaction.remove(GRANTS.collection, grant);
+  }
+  await transaction.put(RELATION_CUTOFFS, { actor, at: setting.at });
+  for (const record of await transaction.list(DOCUMENTS.collection, { subject: actor })) {
+    if (record.type === 'relation') await endDocument(transaction, record);
   }
 }

@@ -26,11 +26,12 @@ export class Revocations {
 
   constructor(private readonly store: Store) {}
 
-  async bars({ name, key }: Signer): Promise<boolean> {
+  async bars({ name, key }: Partial<Signer>): Promise<boolean> {
     const barred = await this.barred();
-    if (barred.has(name) || barred.has(key)) return true;
+    if (barred.has(name ?? '') || barred.has(key ?? '')) return true;
     return (
-      this.unsaved.size > 0 && [...this.unsaved.values()].some((entry) => entry.name === name || entry.key === key)
+      this.unsaved.size > 0 &&
+      [...this.unsaved.values()].some((entry) => entry.name === name || (key && entry.key === key))
     );
   }
 

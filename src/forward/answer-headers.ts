@@ -19,8 +19,9 @@ export function answerHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): A
 }
 
 /** What the gateway says of itself in the answer to a request that it let through. */
-export function permitHeaders({ posture, receipt }: Permit): Record<string, string> {
-  const headers: Record<string, string> = { 'cortex-decision': 'admit', 'cortex-posture': posture };
+export function permitHeaders({ posture, receipt, shadow }: Permit): Record<string, string> {
+  const headers: Record<string, string> = { 'cortex-decision': shadow ?? 'admit', 'cortex-posture': posture };
+  if (shadow) headers['cortex-mode'] = 'shadow';
   if (receipt) headers['cortex-receipt'] = receipt;
   return headers;
 }

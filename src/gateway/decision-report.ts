@@ -1,7 +1,8 @@
 import type { Petition } from '../admission/petition.js';
 import type { Refusal } from '../core/refusal.js';
+import { throttle } from '../core/throttle.js';
 import type { Decision } from '../policy/verdict.js';
-import { throttle } from '../telemetry/log.js';
+
 import type { Services } from './services.js';
 
 const LINES_PER_SECOND = 20;

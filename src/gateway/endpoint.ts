@@ -5,6 +5,7 @@ import { describeProblem, problemsOf } from '../config/yaml-file.js';
 import { type Name, parseName } from '../core/names.js';
 import { Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
+import type { SignedDocument } from '../proof/documents.js';
 import type { Signer } from '../proof/keys.js';
 import { readJsonObject } from '../protocols/json-body.js';
 import { queryValue } from '../protocols/key-spelling.js';
@@ -75,5 +76,13 @@ export class AdmittedRequest {
     const json = readJsonObject(body.bytes, headers, this.snapshot.config.limits.json_depth);
     for (const key of Object.keys(schema.shape)) json.field(key);
     return parsed(schema, json.value);
+  }
+
+  /** The body as it was signed, for whoever knows its kind to check. */
+  document(): SignedDocument {
+    const { body, headers } = this.inbound.request;
+    const json = readJsonObject(body?.bytes ?? Buffer.alloc(0), headers, this.snapshot.config.limits.json_depth);
+    if (json.hasRepeatedKey) throw new Refusal('bad_request', 'The document gives a key twice.');
+    return json.value;
   }
 }

@@ -1,5 +1,6 @@
 import type { Permit } from '../admission/permit.js';
 import type { Reconsideration } from '../admission/reconsider.js';
+import { isShadowed } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { Chore } from '../core/chore.js';
 import type { Exchange } from './exchange.js';
@@ -42,6 +43,8 @@ export class OpenAnswers {
 
   private async allows({ permit, endless }: OpenAnswer): Promise<boolean> {
     const snapshot = this.config.current;
+    const intent = snapshot.intents.get(permit.action ?? '');
+    if (permit.shadow && isShadowed(snapshot, intent?.class ? [intent.class] : [])) return true;
     if (!(await this.reconsideration.actorStands(snapshot, permit))) return false;
     return !endless || this.reconsideration.stillAdmits(snapshot, permit);
   }

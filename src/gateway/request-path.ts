@@ -11,10 +11,12 @@ import { DecisionReport } from './decision-report.js';
 import type { Exchange } from './exchange.js';
 import { forward } from './forwarding.js';
 import { declaresBody, inboundOf, NO_BODY } from './inbound-of.js';
+import { claimantLookup } from './own/claims.js';
 import { answerOwn } from './own/endpoints.js';
 import type { Services } from './services.js';
 
-type Outcome = { permit: Permit } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };
+/** In shadow mode, a permit may come with the refusal that it overrides. */
+type Outcome = { permit: Permit; waived?: Refusal } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };
 
 /** The whole path of a request on the proxy port: read, prove, classify, decide, receipt; then forward, hold or reject. */
 export class RequestPath {
@@ -38,7 +40,7 @@ export class RequestPath {
       this.report.decided('admit', petition);
       send(exchange, outcome.answer);
     } else {
-      this.report.decided('admit', petition);
+      this.report.decided(outcome.permit.shadow ?? 'admit', petition, outcome.waived);
       await forward(this.services, exchange, outcome.permit, (refusal) => {
         this.report.upstreamFailed(refusal);
         send(exchange, { ...rejection(refusal, petition), headers: permitHeaders(outcome.permit) });
@@ -75,8 +77,11 @@ export class RequestPath {
     }
 
     const inbound = inboundOf(snapshot, request, target, body, snapshot.config.public_url);
+    const isClaim =
+      match?.entry.actions[0] === 'ains_register' && snapshot.intents.get('ains_register')?.servedBy === 'gateway';
+    const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(directory, inbound);
     const started = performance.now();
-    const petition = await admission.assess(inbound, proxyDoor(inbound, match, directoryLookup(directory, inbound)));
+    const petition = await admission.assess(inbound, proxyDoor(inbound, match, lookUp));
     metrics.decisionDuration.observe((performance.now() - started) / 1000);
     return petition;
   }
@@ -84,14 +89,18 @@ export class RequestPath {
   private async conclude(petition: Petition): Promise<Outcome> {
     const { admission, holds } = this.services;
     try {
+      if (petition.shadowed) return { permit: await admission.admit(petition) };
       const repeated = await holds.queue.repeated(petition);
       if (repeated) return { hold: repeated };
+      if (petition.airlock) await admission.spendAirlock(petition);
       if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
       const permit = await admission.admit(petition);
       if (permit.question?.intent.servedBy === 'upstream') return { permit };
       return { answer: await answerOwn(this.services, petition.inbound, permit) };
     } catch (error) {
-      return { refusal: await admission.reject(petition, asRefusal(error)) };
+      const refusal = await admission.reject(petition, asRefusal(error));
+      const permit = admission.waive(petition, refusal);
+      return permit ? { permit, waived: refusal } : { refusal };
     }
   }
 }

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Reconsideration, Reconsidered } from '../admission/reconsider.js';
+import { isShadowed } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { Chore } from '../core/chore.js';
@@ -57,7 +58,10 @@ export class HoldReview {
   async reviewOne(hold: Hold, { reclassify = true } = {}): Promise<Hold> {
     if (!isPending(hold) || hold.delivering || Date.now() >= hold.expiresAt) return hold;
     const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
-    const changes = changesFor(hold, await this.reconsideration.ofHold(this.config.current, hold, request));
+    const snapshot = this.config.current;
+    const reconsidered = await this.reconsideration.ofHold(snapshot, hold, request);
+    if (reconsidered.decision === 'admit' && isShadowed(snapshot, reconsidered.standing.classes)) return hold;
+    const changes = changesFor(hold, reconsidered);
     // A released hold that waits for its next attempt is only taken back here; the rest is for its delivery to say.
     if (!changes || (hold.status === 'released' && !changes.status)) return hold;
     const changed = await this.steps.change(hold.id, ifStill(hold, changes));

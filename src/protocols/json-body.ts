@@ -22,6 +22,10 @@ export class JsonObject {
     this.folds = listing.keys.map(foldKey);
   }
 
+  get hasRepeatedKey(): boolean {
+    return this.listing.keys.length > Object.keys(this.value).length;
+  }
+
   /** `aliases` are other accepted spellings with the same fold, such as a snake_case form. */
   field(name: string, ...aliases: string[]): unknown {
     const spelling = this.spellingOf(name, aliases);

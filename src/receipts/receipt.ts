@@ -21,6 +21,8 @@ export interface ReceiptFields {
   floor?: Posture;
   decision?: Decision;
   code?: RefusalCode;
+  /** The request was forwarded whatever the decision. */
+  mode?: 'shadow';
   needs?: readonly Need[];
   timing_waived?: true;
   class?: string;
@@ -35,6 +37,7 @@ export interface ReceiptFields {
   scheme?: SchemeName;
   bound?: true;
   challenged?: true;
+  airlocked?: true;
   body_sha256?: string;
   /** The stored evidence that the decision read; absent where there was none. */
   evidence?: object;

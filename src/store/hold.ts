@@ -56,6 +56,8 @@ export interface Hold extends Standing {
   /** When it is next to be looked at: for delivery once released, and for removal once finished. */
   dueAt: number;
   approvals: readonly Approval[];
+  /** The attester whose Airlock attestation was spent on it. Further attempts need no other. */
+  airlockedBy?: Signer;
   attempts: number;
   /** A replica has taken it for delivery, and has it until `dueAt`. */
   delivering?: boolean;

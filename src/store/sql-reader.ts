@@ -69,6 +69,12 @@ export class SqlReader implements Reader {
     return rows.map(({ subject }) => subject);
   }
 
+  async mentions(name: Name): Promise<boolean> {
+    const statement =
+      'SELECT 1 AS found FROM records WHERE subject = ? UNION ALL SELECT 1 FROM holds WHERE actor = ? LIMIT 1';
+    return (await this.sql.rows(statement, [name, name])).length > 0;
+  }
+
   async hold(id: string): Promise<Hold | undefined> {
     return (await this.select<Hold>('SELECT data FROM holds WHERE id = ?', [id]))[0];
   }

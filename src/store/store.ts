@@ -47,6 +47,9 @@ export interface Reader {
   /** The names about which evidence was written after a revision. */
   subjectsSince(revision: number): Promise<string[]>;
 
+  /** Whether any record or hold is about this name. */
+  mentions(name: Name): Promise<boolean>;
+
   hold(id: string): Promise<Hold | undefined>;
   /** The newest hold of this actor with this key. */
   holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined>;

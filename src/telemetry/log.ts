@@ -1,4 +1,5 @@
 import { destination, type Logger, pino } from 'pino';
+import { throttle } from '../core/throttle.js';
 
 export type Log = Logger;
 
@@ -22,18 +23,6 @@ export function createLog(level: string): Log {
     },
     destination({ sync: false, maxLength: MOST_BUFFERED_BYTES }),
   );
-}
-
-/** Lets through only so many lines a second, for what a caller can cause at will. Metrics still count everything. */
-export function throttle(linesPerSecond: number): () => boolean {
-  let second = 0;
-  let lines = 0;
-  return () => {
-    const now = Math.floor(performance.now() / 1000);
-    lines = now === second ? lines + 1 : 1;
-    second = now;
-    return lines <= linesPerSecond;
-  };
 }
 
 /** Reports the failures of one kind of background work, which will be tried again, at most once a second. */

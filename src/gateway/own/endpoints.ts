@@ -7,10 +7,19 @@ import { acceptsMethod } from '../../protocols/route.js';
 import type { Answer } from '../answers.js';
 import { AdmittedRequest } from '../endpoint.js';
 import type { Services } from '../services.js';
+import { CLAIM_ENDPOINTS } from './claims.js';
+import { CORTEX_ENDPOINTS } from './cortex.js';
+import { EVIDENCE_ENDPOINTS } from './evidence.js';
 import { HOLD_ENDPOINTS } from './holds.js';
 import { SNAFT_ENDPOINTS } from './snaft.js';
 
-const ENDPOINTS = new PathIndex([...HOLD_ENDPOINTS, ...SNAFT_ENDPOINTS]);
+const ENDPOINTS = new PathIndex([
+  ...HOLD_ENDPOINTS,
+  ...SNAFT_ENDPOINTS,
+  ...CORTEX_ENDPOINTS,
+  ...EVIDENCE_ENDPOINTS,
+  ...CLAIM_ENDPOINTS,
+]);
 
 /** Answers an admitted request for one of the gateway's own routes on the proxy port. */
 export async function answerOwn(services: Services, inbound: Inbound, permit: Permit): Promise<Answer> {

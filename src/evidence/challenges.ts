@@ -1,0 +1,56 @@
+import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import type { Name } from '../core/names.js';
+import { unixSeconds } from '../core/quantities.js';
+import { FRESH_SECONDS, markOf, type Proof, type ProofMark } from '../proof/prove.js';
+import type { Collection, Store } from '../store/store.js';
+
+const PREFIX = 'jis-challenge:v1:';
+const RANDOM_LENGTH = 24;
+const TAG_LENGTH = 32;
+
+const SECRETS: Collection<{ name: string; hex: string }> = {
+  kind: 'secret',
+  id: ({ name }) => name,
+  subject: () => '',
+};
+
+/** Nonces that the gateway issues. Each carries its own MAC, so issuing one stores nothing, and any replica knows it. */
+export class Challenges {
+  private secret: Buffer | undefined;
+
+  constructor(private readonly store: Store) {}
+
+  issue(agent: Name): Promise<string> {
+    return this.challengeOf(agent, randomBytes(RANDOM_LENGTH / 2).toString('hex'), unixSeconds());
+  }
+
+  /** What must be spent for this proof's nonce to earn C2. Nothing where it is not a fresh challenge of ours, to this signer. */
+  async markIn({ nonce, signer }: Proof): Promise<ProofMark | undefined> {
+    const [, random, issued] = /:([0-9a-f]{24})[0-9a-f]{32}:(\d{1,15})$/.exec(nonce) ?? [];
+    const issuedAt = Number(issued);
+    if (random === undefined || Math.abs(unixSeconds() - issuedAt) > FRESH_SECONDS) return undefined;
+    const [given, expected] = [Buffer.from(nonce), Buffer.from(await this.challengeOf(signer.name, random, issuedAt))];
+    const ours = given.length === expected.length && timingSafeEqual(given, expected);
+    return ours ? markOf('challenge', given, issuedAt, signer.name) : undefined;
+  }
+
+  private async challengeOf(agent: Name, random: string, issuedAt: number): Promise<string> {
+    const tag = createHmac('sha256', await this.loadSecret())
+      .update(`${agent}:${random}:${issuedAt}`)
+      .digest('hex');
+    return `${PREFIX}${agent}:${random}${tag.slice(0, TAG_LENGTH)}:${issuedAt}`;
+  }
+
+  private async loadSecret(): Promise<Buffer> {
+    return (this.secret ??= await this.store.transaction(async (transaction) => {
+      const stored = await transaction.get(SECRETS, 'challenge');
+      const secret = stored ?? { name: 'challenge', hex: randomBytes(32).toString('hex') };
+      if (!stored) await transaction.put(SECRETS, secret);
+      return Buffer.from(secret.hex, 'hex');
+    }));
+  }
+}
+
+export function looksLikeChallenge(nonce: string): boolean {
+  return nonce.startsWith(PREFIX);
+}

@@ -1,0 +1,171 @@
+import { randomBytes } from 'node:crypto';
+import type { Snapshot } from '../../config/snapshot.js';
+import type { Name } from '../../core/names.js';
+import { Refusal } from '../../core/refusal.js';
+import type { Signer } from '../../proof/keys.js';
+import type { Ledger } from '../../receipts/ledger.js';
+import type { Reader, Store, Transaction } from '../../store/store.js';
+import type { Directory } from '../directory.js';
+import {
+  ACTIVE_CLAIMS,
+  type Claim,
+  CLAIMED_KEYS,
+  collectionOfClaim,
+  PENDING_CLAIMS,
+  type Verification,
+} from './records.js';
+
+const MOST_PENDING = 1000;
+const MOST_ACTIVE = 10_000;
+const LIFETIME_MILLISECONDS = { pending: 86_400_000, review: 7 * 86_400_000 };
+
+export function newToken(): string {
+  return randomBytes(16).toString('hex');
+}
+
+export async function claimOf(reader: Reader, name: Name): Promise<Claim | undefined> {
+  const claim = (await reader.get(ACTIVE_CLAIMS, name)) ?? (await reader.get(PENDING_CLAIMS, name));
+  return claim && (claim.expiresAt ?? Infinity) > Date.now() ? claim : undefined;
+}
+
+function taken(): Refusal {
+  return new Refusal('conflict', 'This name, or this key, is not free. Claim another name, with a key of its own.');
+}
+
+/** Whoever claimed a name that the store still knows would inherit what it says. */
+async function requireFreeInStore(reader: Reader, { name, key }: Signer): Promise<void> {
+  const pending = await claimOf(reader, name);
+  if ((pending && pending.key !== key) || (await reader.mentions(name)) || (await reader.get(CLAIMED_KEYS, key)))
+    throw taken();
+}
+
+async function activate(transaction: Transaction, claim: Claim): Promise<Claim> {
+  await requireFreeInStore(transaction, claim);
+  if ((await transaction.count(ACTIVE_CLAIMS)) >= MOST_ACTIVE)
+    throw new Refusal('denied', 'This gateway has no room for more claimed names.');
+  const active: Claim = { ...claim, status: 'active', expiresAt: undefined };
+  await transaction.remove(PENDING_CLAIMS, claim);
+  await transaction.put(CLAIMED_KEYS, { key: claim.key, name: claim.name });
+  return active;
+}
+
+/** Names that callers bind to keys of their own. A claimed name earns an identity, and no relation. */
+export class Claims {
+  constructor(
+    private readonly store: Store,
+    private readonly directory: Directory,
+    private readonly ledger: Ledger,
+  ) {}
+
+  find(name: Name): Promise<Claim | undefined> {
+    return claimOf(this.store, name);
+  }
+
+  async all(): Promise<Claim[]> {
+    const pending = (await this.store.list(PENDING_CLAIMS)).filter(({ expiresAt = 0 }) => expiresAt > Date.now());
+    return [...pending, ...(await this.store.list(ACTIVE_CLAIMS))];
+  }
+
+  async requireFree(snapshot: Snapshot, claimant: Signer): Promise<void> {
+    if (!claimant.name.endsWith('.aint'))
+      throw new Refusal('denied', 'Only a .aint name can be claimed. Other families come from the config.');
+    if (!(await this.directory.isUnused(snapshot, claimant))) throw taken();
+    await requireFreeInStore(this.store, claimant);
+  }
+
+  /** Starting again with the same key gives the same claim. */
+  async start(claimant: Signer, about: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
+    const now = Date.now();
+    const expiresAt = now + LIFETIME_MILLISECONDS.pending;
+    const fresh: Claim = {
+      ...claimant,
+      ...about,
+      status: 'pending',
+      token: newToken(),
+      verifications: [],
+      history: [],
+      createdAt: now,
+      expiresAt,
+    };
+    const claim = await this.store.transaction(async (transaction) => {
+      await requireFreeInStore(transaction, claimant);
+      const earlier = await claimOf(transaction, claimant.name);
+      if (earlier) return earlier;
+      if ((await transaction.count(PENDING_CLAIMS)) >= MOST_PENDING) {
+        throw new Refusal('rate_limited', 'Too many claims are waiting. Try again later.', { retryAfter: 600 });
+      }
+      await transaction.put(PENDING_CLAIMS, fresh);
+      return fresh;
+    });
+    if (claim === fresh) await this.record('started', claim);
+    return claim;
+  }
+
+  async complete(snapshot: Snapshot, claimant: Signer): Promise<Claim> {
+    if ((await this.find(claimant.name))?.status === 'pending') await this.requireFree(snapshot, claimant);
+    return this.change('completed', claimant, undefined, (claim, transaction) => {
+      if (claim.status !== 'pending') return claim;
+      if (snapshot.config.claims === 'open') return activate(transaction, claim);
+      return { ...claim, status: 'review', expiresAt: Date.now() + LIFETIME_MILLISECONDS.review };
+    });
+  }
+
+  /** `key`, where given, is the key that the operator saw. */
+  async approve(snapshot: Snapshot, wanted: Pick<Signer, 'name'> & Partial<Signer>, by: Name): Promise<Claim> {
+    const seen = await this.find(wanted.name);
+    if (seen?.status === 'review') await this.requireFree(snapshot, seen);
+    return this.change('approved', { ...wanted, key: wanted.key ?? seen?.key }, by, (claim, transaction) => {
+      if (claim.status === 'pending') throw new Refusal('conflict', 'The claimant has not completed this claim yet.');
+      return claim.status === 'active' ? claim : activate(transaction, claim);
+    });
+  }
+
+  addVerification(claimant: Signer, fact: Verification): Promise<Claim> {
+    return this.change('verified', claimant, undefined, (claim) => ({
+      ...claim,
+      verifications: [...claim.verifications.filter(({ channel }) => channel !== fact.channel), fact],
+    }));
+  }
+
+  /** Rejects a claim that waits, or takes an active name out of the directory. */
+  async remove(name: Name, by: Name): Promise<Claim> {
+    const removed = await this.store.transaction(async (transaction) => {
+      const claim = await claimOf(transaction, name);
+      if (!claim) throw new Refusal('not_found', `There is no claim on ${name}.`);
+      await transaction.remove(collectionOfClaim(claim), claim);
+      await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });
+      return claim;
+    });
+    await this.record('removed', removed, by);
+    return removed;
+  }
+
+  /** Changes the claim on this name, if it has this key. `step` gives the claim itself to leave it as it is. */
+  async change(
+    stepName: string,
+    { name, key }: Pick<Signer, 'name'> & Partial<Signer>,
+    by: Name | undefined,
+    step: (claim: Claim, transaction: Transaction) => Claim | Promise<Claim>,
+  ): Promise<Claim> {
+    const { before, after } = await this.store.transaction(async (transaction) => {
+      const claim = await claimOf(transaction, name);
+      if (!claim || claim.key !== key) throw new Refusal('not_found', `There is no claim on ${name} with this key.`);
+      const changed = await step(claim, transaction);
+      if (changed !== claim) await transaction.put(collectionOfClaim(changed), changed);
+      return { before: claim, after: changed };
+    });
+    if (after !== before) await this.record(stepName, after, by);
+    return after;
+  }
+
+  private async record(step: string, { name, key, status, verifications }: Claim, by?: Name): Promise<void> {
+    const verified = verifications.map(({ channel, controls }) => `${channel}:${controls}`);
+    await this.ledger.record({
+      event: 'evidence',
+      step: `claim_${step}`,
+      actor: name,
+      by,
+      detail: { public_key: key, status, verified },
+    });
+  }
+}

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { Refusal } from '../../core/refusal.js';
+import { quoted } from '../../core/text.js';
+import { type NetworkSettings, PublicNetwork } from './public-network.js';
+import type { Verification, VerificationChannel } from './records.js';
+
+const MOST_AT_ONCE = 8;
+
+/** Where to look, worked out from what the caller gave. `read` gives the texts there, and whose they are. */
+interface Place {
+  description: string;
+  read(network: PublicNetwork): Promise<{ texts: string[]; controls: string }>;
+}
+
+function domainIn(evidence: string): string {
+  const url = URL.parse(evidence.includes('://') ? evidence : `https://${evidence}`);
+  const domain = url?.protocol === 'https:' && url.port === '' ? url.hostname.replace(/^_ainternet\.|\.$/g, '') : '';
+  if (/^(?:[a-z0-9-]+\.)+[a-z][a-z0-9-]*$/.test(domain) && domain.length <= 240) return domain;
+  throw new Refusal(
+    'bad_request',
+    `${quoted(evidence)} is not a domain. Give one such as example.org, without a port.`,
+  );
+}
+
+const gistSchema = z.object({
+  owner: z.object({ login: z.string().regex(/^[\w-]{1,64}$/) }),
+  files: z.record(z.string(), z.object({ content: z.string().optional() }).nullable()),
+});
+
+const PLACES: Record<VerificationChannel, (evidence: string) => Place> = {
+  dns(evidence) {
+    const domain = domainIn(evidence);
+    return {
+      description: `a TXT record at _ainternet.${domain}`,
+      read: async (network) => ({ texts: await network.txt(`_ainternet.${domain}`), controls: domain }),
+    };
+  },
+  https(evidence) {
+    const start = new URL(`https://${domainIn(evidence)}/.well-known/ainternet.txt`);
+    return {
+      description: start.href,
+      read: async (network) => ({ texts: [(await network.get(start)).text], controls: start.origin }),
+    };
+  },
+  github(evidence) {
+    const id = /^https:\/\/gist\.github(?:usercontent)?\.com\/(?:[\w-]+\/)?([0-9a-f]{5,64})(?:[/#?].*)?$/i.exec(
+      evidence,
+    )?.[1];
+    if (id === undefined)
+      throw new Refusal('bad_request', 'Give the address of a gist, as in https://gist.github.com/ACCOUNT/ID.');
+    return {
+      description: `the gist ${id}`,
+      // The API, unlike the gist's page, holds no comments, which anyone could write, and it names the owner.
+      async read(network) {
+        const { owner, files } = gistSchema.parse(
+          JSON.parse((await network.get(new URL(`https://api.github.com/gists/${id}`))).text),
+        );
+        return { texts: Object.values(files).map((file) => file?.content ?? ''), controls: owner.login };
+      },
+    };
+  },
+};
+
+/** Looks for a claim's text where the claimant says that it is published. */
+export class Verifier {
+  private underWay = 0;
+
+  constructor(private readonly settings: NetworkSettings) {}
+
+  /** Every failure reads alike, so that a caller cannot use this to map a network. */
+  async verify(channel: VerificationChannel, evidence: string, text: string): Promise<Verification> {
+    const place = PLACES[channel](evidence.trim());
+    const notFound = (cause?: unknown): Refusal =>
+      new Refusal(
+        'denied',
+        `The text was not found in ${place.description}. Publish ${text} there, at a public address, and try again.`,
+        { cause },
+      );
+    if (this.underWay >= MOST_AT_ONCE)
+      throw new Refusal('unavailable', 'Too many verifications are under way. Retry shortly.', { retryAfter: 5 });
+    this.underWay += 1;
+    try {
+      const { texts, controls } = await place.read(new PublicNetwork(this.settings)).catch((error: unknown) => {
+        throw notFound(error);
+      });
+      if (!texts.some((found) => found.split(/[\s"']+/).includes(text))) throw notFound();
+      return { channel, controls, at: Date.now() };
+    } finally {
+      this.underWay -= 1;
+    }
+  }
+}

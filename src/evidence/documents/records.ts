@@ -1,0 +1,134 @@
+import type { Name } from '../../core/names.js';
+import { MESSAGE_ACTIONS } from '../../policy/intent.js';
+import type { Signer } from '../../proof/keys.js';
+import type { Collection, Transaction } from '../../store/store.js';
+import type { Context, EvidenceKind } from '../kind.js';
+
+interface Common {
+  id: string;
+  subject: Name;
+  /** With the keys that the directory had for them. */
+  signers: readonly Signer[];
+  issuedAt: number;
+  expiresAt: number;
+}
+
+export interface RelationDocument extends Common {
+  type: 'relation';
+  to: Name;
+  intents: readonly string[];
+  byOperator: boolean;
+  byBothEnds: boolean;
+}
+
+export interface LaneDocument extends Common {
+  type: 'lane';
+  lane: number;
+}
+
+export interface AirlockDocument extends Common {
+  type: 'airlock';
+  audience: Name;
+  bodySha256: string;
+}
+
+/** A signed document that has been checked. */
+export type DocumentRecord = RelationDocument | LaneDocument | AirlockDocument;
+
+/** Kept a while past their expiry: an expired relation explains a hold, and a clock may be set back. */
+const KEPT_MILLISECONDS = 86_400_000;
+const discardAt = ({ expiresAt }: { expiresAt: number }): number => expiresAt + KEPT_MILLISECONDS;
+
+/** What keeps a document that was spent, withdrawn or orphaned from being posted again. */
+export const ENDED_DOCUMENTS: Collection<Pick<Common, 'id' | 'subject' | 'expiresAt'>> = {
+  kind: 'ended_document',
+  id: ({ id }) => id,
+  subject: ({ subject }) => subject,
+  discardAt,
+};
+
+export async function endDocument(transaction: Transaction, record: DocumentRecord): Promise<void> {
+  const { id, subject, expiresAt } = record;
+  await transaction.remove(collectionOf(record), record);
+  await transaction.put(ENDED_DOCUMENTS, { id, subject, expiresAt });
+}
+
+export async function attesterStands(
+  signer: Signer,
+  what: 'lane' | 'airlock',
+  { snapshot, directory }: Context,
+): Promise<boolean> {
+  return (
+    (snapshot.config.attesters.get(signer.name)?.attests.includes(what) ?? false) &&
+    (await directory.stands(snapshot, signer))
+  );
+}
+
+async function documentStands(record: DocumentRecord, context: Context): Promise<boolean> {
+  const { snapshot, directory } = context;
+  for (const signer of record.signers) {
+    const stands =
+      record.type === 'relation' ? directory.stands(snapshot, signer) : attesterStands(signer, record.type, context);
+    if (!(await stands)) return false;
+  }
+  return (
+    record.type !== 'relation' ||
+    !record.byOperator ||
+    record.signers.some(({ name }) => snapshot.config.operators.has(name))
+  );
+}
+
+/** Two agents may agree to exchange messages. Only an operator opens anything else to one of them. */
+export function coveredIntents({ intents, byOperator }: RelationDocument): readonly string[] {
+  return byOperator ? intents : MESSAGE_ACTIONS.filter((action) => intents.includes(action) || intents.includes('*'));
+}
+
+export const DOCUMENTS: EvidenceKind<RelationDocument | LaneDocument> = {
+  collection: {
+    kind: 'document',
+    id: ({ id }) => id,
+    subject: ({ subject }) => subject,
+    isEvidence: () => true,
+    discardAt,
+  },
+  stands: documentStands,
+  contribute(record, evidence, { recipient }) {
+    const { expiresAt } = record;
+    if (record.type === 'lane') (evidence.lanes ??= []).push({ lane: record.lane, expiresAt });
+    else if (record.to === recipient) {
+      (evidence.signedRelations ??= []).push({
+        intents: coveredIntents(record),
+        consent: record.byBothEnds ? 5 : 4,
+        expiresAt,
+      });
+    }
+  },
+  end: endDocument,
+};
+
+export function airlockPrefix(subject: Name, audience: Name, bodySha256: string): string {
+  return `${subject} ${audience} ${bodySha256} `;
+}
+
+/** Single-use, so never gathered into a decision that may be cached: they are looked up for each request, by its body. */
+export const AIRLOCKS: EvidenceKind<AirlockDocument> = {
+  collection: {
+    kind: 'airlock',
+    id: ({ subject, audience, bodySha256, id }) => airlockPrefix(subject, audience, bodySha256) + id,
+    subject: ({ subject }) => subject,
+    discardAt: ({ expiresAt }) => expiresAt,
+  },
+  stands: documentStands,
+  end: endDocument,
+};
+
+export function collectionOf({ type }: DocumentRecord): Collection<DocumentRecord> {
+  return (type === 'airlock' ? AIRLOCKS : DOCUMENTS).collection;
+}
+
+/** When an operator last ended an actor's relation. Only what an operator signs after that can give it one again. */
+export const RELATION_CUTOFFS: Collection<{ actor: Name; at: number }> = {
+  kind: 'relation_cutoff',
+  id: ({ actor }) => actor,
+  subject: ({ actor }) => actor,
+};

@@ -1,0 +1,19 @@
+import type { Name } from '../core/names.js';
+import type { Store } from '../store/store.js';
+
+/** Every name that has, or has had, stored evidence. Most names have none, and so cost no look-up. */
+export class Subjects {
+  private readonly names = new Set<string>();
+  private revision = 0;
+
+  constructor(private readonly store: Store) {}
+
+  async has(name: Name): Promise<boolean> {
+    const revision = this.store.revision();
+    if (revision > this.revision) {
+      for (const subject of await this.store.subjectsSince(this.revision)) this.names.add(subject);
+      this.revision = Math.max(this.revision, revision);
+    }
+    return this.names.has(name);
+  }
+}

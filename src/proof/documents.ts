@@ -1,0 +1,48 @@
+import { sha256Hex } from '../core/hash.js';
+
+export const DOCUMENT_KINDS = {
+  relation: 'org.ainternet.redstone.relation.v1',
+  lane: 'cortexgate.lane.v1',
+  airlock: 'cortexgate.airlock.v1',
+  succession: 'cortexgate.succession.v1',
+} as const;
+
+/** A JSON object with a `kind`, signed over all of its fields but the signature's own. */
+export type SignedDocument = Readonly<Record<string, unknown>>;
+
+const FIELD_SEPARATOR = '\x1f';
+
+/** By code point, as Python sorts. JavaScript's own order differs beyond the Basic Multilingual Plane. */
+function sortedEntries(object: object): [string, unknown][] {
+  const entries = Object.entries(object).filter(([, value]) => value !== undefined);
+  return entries.sort(([one], [other]) => Buffer.compare(Buffer.from(one), Buffer.from(other)));
+}
+
+function compact(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(compact).join(',')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  return `{${sortedEntries(value)
+    .map(([key, member]) => `${JSON.stringify(key)}:${compact(member)}`)
+    .join(',')}}`;
+}
+
+/** Attestations have one signer and a `sig`; relations and successions have several, under `signatures`. */
+function signatureFieldOf({ kind }: SignedDocument): string {
+  return kind === DOCUMENT_KINDS.lane || kind === DOCUMENT_KINDS.airlock ? 'sig' : 'signatures';
+}
+
+/** AInternet's encoding: `key=<compact JSON>` for each top-level key, sorted, joined by the byte 0x1F. */
+export function signedBytesOf(document: SignedDocument): Buffer {
+  const signed = sortedEntries(document).filter(([key]) => key !== signatureFieldOf(document));
+  return Buffer.from(signed.map(([key, value]) => `${key}=${compact(value)}`).join(FIELD_SEPARATOR));
+}
+
+/** The same however the document is spaced, ordered or signed. */
+export function documentId(document: SignedDocument): string {
+  return sha256Hex(signedBytesOf(document));
+}
+
+/** A signature for `sig`, or for an entry of `signatures`. */
+export function documentSignature(document: SignedDocument, sign: (message: Buffer) => Buffer): string {
+  return `ed25519:${sign(signedBytesOf(document)).toString('hex')}`;
+}
