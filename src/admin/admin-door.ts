@@ -1,24 +1,31 @@
-import { directoryLookup, type Door } from '../admission/door.js';
+import type { Door } from '../admission/door.js';
 import type { Inbound } from '../admission/inbound.js';
 import { Refusal } from '../core/refusal.js';
 import type { Services } from '../gateway/services.js';
+import { newIntent } from '../policy/intent.js';
 import { isRead } from '../protocols/route.js';
 import type { AdminEndpoint } from './admin-endpoint.js';
+import { roleOf } from './roles.js';
+import { adminLookup } from './sign-in.js';
+
+/** An owner's authority is its role in the config, so its route has only to prove who it is. */
+const OWNER_INTENT = newIntent('owner_admin', { floor: '#10000', servedBy: 'admin', requireBound: true });
 
 /** Only a bound proof of someone with a role gets in. Where a request comes from earns nothing: the agent shares localhost. */
-export function adminDoor({ directory }: Services, inbound: Inbound, endpoint: AdminEndpoint | undefined): Door {
-  const { config, intents } = inbound.snapshot;
+export function adminDoor(services: Services, inbound: Inbound, endpoint: AdminEndpoint | undefined): Door {
+  const { snapshot, request } = inbound;
   return {
     schemes: ['rfc9421'],
-    lookUp: directoryLookup(directory, inbound),
+    lookUp: adminLookup(services, inbound, endpoint),
     canShadow: false,
     isOpen: () => false,
     classify(actor) {
-      if (!actor || !config.operators.has(actor))
-        throw new Refusal('denied', 'The admin API is for the operators in the config.');
-      const intent = intents.get(endpoint?.action ?? 'ains_admin');
+      const role = actor && roleOf(snapshot, actor);
+      if (!role) throw new Refusal('denied', 'The admin API is for the operators and owners in the config.');
+      const intent = role === 'owner' ? OWNER_INTENT : snapshot.intents.get(endpoint?.action ?? 'ains_admin');
       if (!endpoint || !intent) throw new Refusal('not_found', 'The admin API has no such method and path.');
-      return { intent, call: {}, recipient: config.name, holdable: false, ownRead: isRead(inbound.request.method) };
+      if (role === 'owner' && !endpoint.ownersToo) throw new Refusal('denied', 'Only an operator may do this.');
+      return { intent, call: {}, recipient: snapshot.config.name, holdable: false, ownRead: isRead(request.method) };
     },
   };
 }

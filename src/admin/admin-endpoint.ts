@@ -5,6 +5,8 @@ import type { Endpoint } from '../gateway/endpoint.js';
 export interface AdminEndpoint extends Endpoint {
   /** The action that it counts as; `ains_admin` unless given. */
   action?: 'ains_rotate_key' | 'cortex_policy_update';
+  /** Owners may call it too. The endpoint must then keep each to its own settings and agents. */
+  ownersToo?: boolean;
   /** It only takes authority away, so it runs even when its receipt cannot be written. */
   despiteStorageFailure?: boolean;
 }

@@ -75,7 +75,7 @@ export class AdminPath {
       await this.admit(petition, match?.entry);
       if (!match) throw new Error('a request without an endpoint was admitted');
       return await match.entry.answer(
-        new AdmittedRequest(inbound, petition.proof?.signer, match.parameters),
+        new AdmittedRequest(inbound, petition.proof?.signer, match.parameters, petition.proof?.keyId),
         this.services,
       );
     } catch (error) {

@@ -4,6 +4,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
+import { coveredIntents, DOCUMENTS } from '../evidence/documents/records.js';
 import { configuredRelation, endRelations, GRANTS, RELATION_SETTINGS, relationBasis } from '../evidence/relations.js';
 import { type AdmittedRequest, ok } from '../gateway/endpoint.js';
 import type { Services } from '../gateway/services.js';
@@ -13,7 +14,7 @@ import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
 export interface RelationView {
   actor: Name;
   /** `approval` is a hold that was approved for a while. */
-  source: 'config' | 'admin' | 'approval';
+  source: 'config' | 'admin' | 'approval' | 'document';
   status: 'active' | 'expired' | 'ended';
   intents: readonly string[];
   expires?: string;
@@ -38,7 +39,7 @@ function viewRelation(
   };
 }
 
-async function relationsOf(actor: Name, snapshot: Snapshot, { store }: Services): Promise<RelationView[]> {
+export async function relationsOf(actor: Name, snapshot: Snapshot, { store }: Services): Promise<RelationView[]> {
   const recordsOf = await store.evidenceAbout(actor);
   const setting = recordsOf(RELATION_SETTINGS.collection).find(({ basis }) => basis === relationBasis(snapshot, actor));
   const configured = configuredRelation(snapshot, actor);
@@ -48,7 +49,12 @@ async function relationsOf(actor: Name, snapshot: Snapshot, { store }: Services)
   const approvals = recordsOf(GRANTS.collection).map(({ action, expiresAt, by }) =>
     viewRelation(actor, 'approval', { intents: [action], expiresAt }, by.name),
   );
-  return [...(granted ? [granted] : []), ...approvals];
+  const documents = recordsOf(DOCUMENTS.collection).flatMap((record) =>
+    record.type === 'relation'
+      ? viewRelation(actor, 'document', { intents: coveredIntents(record), expiresAt: record.expiresAt })
+      : [],
+  );
+  return [...(granted ? [granted] : []), ...approvals, ...documents];
 }
 
 /** A mistyped name would otherwise leave a relation waiting for whoever takes that name. */
@@ -73,6 +79,9 @@ export const RELATION_ENDPOINTS: AdminEndpoint[] = [
         ...[...snapshot.config.actors].flatMap(([name, { relation }]) => (relation ? [name] : [])),
         ...(await services.store.list(RELATION_SETTINGS.collection)).map(({ actor }) => actor),
         ...(await services.store.list(GRANTS.collection)).map(({ actor }) => actor.name),
+        ...(await services.store.list(DOCUMENTS.collection)).flatMap(({ type, subject }) =>
+          type === 'relation' ? [subject] : [],
+        ),
       ]);
       const { items, next } = pageWithin([...actors], request.query(z.object(pageQuery)), (name) => name);
       const relations: RelationView[] = [];

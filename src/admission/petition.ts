@@ -10,7 +10,7 @@ import type { Classified } from './classify.js';
 import type { Inbound } from './inbound.js';
 import type { Judgement } from './judge.js';
 
-const LONGEST_PATH_IN_RECEIPT = 512;
+export const LONGEST_PATH_IN_RECEIPT = 512;
 
 /** A request and what has been found out about it. Each part is absent if a refusal came before it. */
 export interface Petition {

@@ -1,4 +1,4 @@
-import type { Snapshot } from '../config/snapshot.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import { headerFields } from '../core/headers.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
 import type { Directory } from '../evidence/directory.js';
@@ -13,7 +13,7 @@ import type { Approval, HeldRequest, Hold, Standing } from '../store/hold.js';
 import { classify, noRoute, partyRefusal } from './classify.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
-import { verdictFields } from './petition.js';
+import { LONGEST_PATH_IN_RECEIPT, verdictFields } from './petition.js';
 
 export interface Reconsidered {
   decision: Decision;
@@ -114,6 +114,8 @@ export class Reconsideration {
         action: question.intent.action,
         decision: 'admit',
         ...verdictFields(verdict),
+        method: hold.method,
+        path: hold.path.slice(0, LONGEST_PATH_IN_RECEIPT),
         recipient: question.recipient,
         body_sha256: hold.bodySha256,
         detail: { attempt: hold.attempts, approved: question.approved },
@@ -153,7 +155,7 @@ export class Reconsideration {
 
   private async approvedNeeds(
     snapshot: Snapshot,
-    { approvals }: Hold,
+    { approvals, actor }: Hold,
     { intent, declaredClass }: Pick<Question, 'intent' | 'declaredClass'>,
   ): Promise<Approvable[]> {
     const classes = classesOf(intent, declaredClass);
@@ -161,8 +163,10 @@ export class Reconsideration {
       approval.action === intent.action && classes.every((name) => approval.classes.includes(name));
     const needs = new Set<Approvable>();
     for (const approval of approvals.filter(covers)) {
-      if (await this.directory.standsAsOperator(snapshot, approval.by))
-        for (const need of approval.needs) needs.add(need);
+      const { by, role } = approval;
+      const hasRole =
+        role === 'owner' ? ownerOf(snapshot, actor.name) === by.name : snapshot.config.operators.has(by.name);
+      if (hasRole && (await this.directory.stands(snapshot, by))) for (const need of approval.needs) needs.add(need);
     }
     return [...needs];
   }

@@ -1,6 +1,9 @@
 import { Admission } from '../admission/admission.js';
 import { Judge } from '../admission/judge.js';
 import { Reconsideration } from '../admission/reconsider.js';
+import { Courier } from '../autonomy/courier.js';
+import { Feed } from '../autonomy/feed.js';
+import { Herald } from '../autonomy/herald.js';
 import { Challenges } from '../evidence/challenges.js';
 import { ClaimedNames } from '../evidence/claims/claimed-names.js';
 import { Claims } from '../evidence/claims/claims.js';
@@ -42,12 +45,16 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
   const upstream = new Upstream(metrics);
   const openAnswers = new OpenAnswers(reconsideration, config, backgroundErrors(log, 'checking open streams'));
 
+  const feed = new Feed(store);
+  const herald = new Herald(config, store, feed);
+  ledger.on('written', herald.noteReceipt.bind(herald));
+
   const steps = new HoldSteps(store, ledger, config, metrics);
   const review = new HoldReview(store, reconsideration, steps, config, backgroundErrors(log, 'reviewing holds'));
   const holds = {
     steps,
     review,
-    queue: new HoldQueue(store, admission, steps, review),
+    queue: new HoldQueue(store, admission, steps, review, herald.announceHold.bind(herald)),
     approvals: new HoldApprovals(store, steps, review, ledger),
     delivery: new HoldDelivery(
       store,
@@ -75,6 +82,9 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
     reconsideration,
     upstream,
     openAnswers,
+    feed,
+    herald,
+    courier: new Courier({ ...foundation, directory }),
     holds,
     async afterKeyChange(): Promise<void> {
       judge.forget();

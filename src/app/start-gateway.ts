@@ -13,6 +13,7 @@ import { Ledger } from '../receipts/ledger.js';
 import { receiptsFolder } from '../receipts/segments.js';
 import { openSqliteStore } from '../store/sqlite/sqlite-store.js';
 import { loadGatewayKey, lockStateFolder } from '../store/state-folder.js';
+import { countPending } from '../store/store.js';
 import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { assemble } from './assemble.js';
@@ -81,10 +82,9 @@ async function openServices(
 }
 
 function observe({ metrics, store, openAnswers, log }: Services, proxy: Listener, path: RequestPath): void {
-  metrics.observe('holds_pending', 'Holds that are held, or released and not yet delivered.', async () => {
-    const { related, strangers } = await store.holdUsage();
-    return related.count + strangers.count;
-  });
+  metrics.observe('holds_pending', 'Holds that are held, or released and not yet delivered.', async () =>
+    countPending(await store.holdUsage()),
+  );
   metrics.observe('connections', 'Open connections on the proxy port.', () => proxy.connectionCount);
   metrics.observe('requests_in_flight', 'Admitted requests that are still being answered.', () => openAnswers.size);
   metrics.observe('bytes_in_flight', 'Request bodies in memory.', () => path.bodies.bytesInFlight);

@@ -6,7 +6,7 @@ import type { Services } from '../gateway/services.js';
 import { backgroundErrors } from '../telemetry/log.js';
 
 /** How often each kind of background work runs when nothing asks for it sooner, in milliseconds. */
-const EVERY = { delivery: 250, streams: 1000, recovery: 1000, tidy: 10_000, review: 60_000 };
+const EVERY = { delivery: 250, notifications: 250, streams: 1000, recovery: 1000, tidy: 10_000, review: 60_000 };
 
 function followConfig(services: Services, keyChange: Chore): void {
   const { config, log, metrics, ledger } = services;
@@ -38,7 +38,7 @@ function followConfig(services: Services, keyChange: Chore): void {
 
 /** Starts the work that no request waits for. Gives the function that stops it. */
 export function startUpkeep(services: Services): (deadline: AbortSignal) => Promise<void> {
-  const { config, log, metrics, store, ledger, revocations, holds, openAnswers } = services;
+  const { config, log, metrics, store, ledger, revocations, holds, openAnswers, herald, courier } = services;
   const chore = (work: string, run: () => Promise<void>): Chore => new Chore(run, backgroundErrors(log, work));
 
   const keyChange = chore('ending lapsed evidence', () => services.afterKeyChange());
@@ -49,13 +49,16 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
     await revocations.save();
   });
 
+  const notify = chore('notifying', () => herald.save().then(() => courier.sendDue()));
+
   const logLedgerFailure = backgroundErrors(log, 'writing receipts');
   ledger.on('failed', (error) => {
     metrics.receiptFailures.inc();
     logLedgerFailure(error);
   });
   store.onEvidenceChange((subjects) => {
-    holds.review.request(subjects as Name[] | undefined);
+    const { agents } = config.current;
+    holds.review.request((subjects as Name[] | undefined)?.flatMap((name) => [name, ...(agents.get(name) ?? [])]));
     openAnswers.chore.request();
   });
   followConfig(services, keyChange);
@@ -63,14 +66,17 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
   keyChange.repeat(EVERY.review);
   tidy.repeat(EVERY.tidy);
   recovery.repeat(EVERY.recovery);
+  notify.repeat(EVERY.notifications);
   holds.delivery.chore.repeat(EVERY.delivery);
   openAnswers.chore.repeat(EVERY.streams);
 
   return async (deadline) => {
     await config.stop();
     await Promise.all(
-      [keyChange, tidy, recovery, holds.review.chore, openAnswers.chore].map((running) => running.stop()),
+      [keyChange, tidy, recovery, notify, holds.review.chore, openAnswers.chore].map((running) => running.stop()),
     );
     await holds.delivery.stop(deadline);
+    await courier.close();
+    await herald.save();
   };
 }

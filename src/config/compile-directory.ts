@@ -8,7 +8,7 @@ export interface ConfiguredKeys {
   byKey: ReadonlyMap<PublicKey, Name>;
 }
 
-const SECTIONS = ['operators', 'attesters', 'actors'] as const;
+const SECTIONS = ['operators', 'owners', 'attesters', 'actors'] as const;
 
 /** A name may stand in several sections, but it has one key, and a key has one name. */
 export function compileKeys(config: Config, report: Report): ConfiguredKeys {
@@ -28,4 +28,16 @@ export function compileKeys(config: Config, report: Report): ConfiguredKeys {
     if (familyOf(name) !== 'saint') report(['operators', name], "an operator's name must end in .saint or .maint");
   }
   return { byName, byKey };
+}
+
+/** Each owner's agents. */
+export function compileAgents(config: Config, report: Report): Map<Name, Name[]> {
+  const agents = new Map([...config.owners.keys()].map((owner): [Name, Name[]] => [owner, []]));
+  for (const [name, { owner }] of config.actors) {
+    if (owner === undefined) continue;
+    if (owner === name) report(['actors', name, 'owner'], 'must be someone else: an agent cannot set its own limits');
+    if (!agents.has(owner)) report(['actors', name, 'owner'], `${owner} is not under owners`);
+    agents.get(owner)?.push(name);
+  }
+  return agents;
 }

@@ -6,6 +6,14 @@ import * as value from './values.js';
 
 const keyed = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
 
+const notify = z
+  .preprocess(
+    (given) => (typeof given === 'string' ? { url: given } : given),
+    z.strictObject({ url: value.httpUrl, format: value.oneOf(['json', 'slack']).default('json') }),
+  )
+  .optional()
+  .describe('Where to post notifications: a URL, or {url, format: slack}.');
+
 const certificate = z.strictObject({
   cert: value.text.describe('A PEM file with the certificate chain.'),
   key: value.text.describe('A PEM file with its private key.'),
@@ -60,13 +68,16 @@ export const configSchema = z.strictObject({
     .describe('More recipients; "*" in front of a hub.'),
   log_level: value.oneOf(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   operators: value
-    .mapOf(value.name, z.strictObject(keyed))
+    .mapOf(value.name, z.strictObject({ ...keyed, notify }))
     .describe('Who may use the admin API: .saint or .maint names.'),
   attesters: value
     .mapOf(value.name, z.strictObject({ ...keyed, attests: value.listOf(value.oneOf(['lane', 'airlock'])) }))
     .describe('Who may vouch for timing lanes and Airlock runs.'),
+  owners: value
+    .mapOf(value.name, z.strictObject({ ...keyed, sync_score: value.score.optional(), notify }))
+    .describe('Who decides what their agents may do without asking.'),
   actors: value
-    .mapOf(value.name, z.strictObject({ ...keyed, relation: relationSchema.optional() }))
+    .mapOf(value.name, z.strictObject({ ...keyed, owner: value.name.optional(), relation: relationSchema.optional() }))
     .describe('Who may call, and the relation that each has.'),
   policy: policySchema,
   autonomy: autonomySchema,

@@ -6,7 +6,7 @@ import type { Intent } from '../policy/intent.js';
 import type { Rules } from '../policy/verdict.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
-import { compileKeys, type ConfiguredKeys } from './compile-directory.js';
+import { compileAgents, compileKeys, type ConfiguredKeys } from './compile-directory.js';
 import { compileClasses, compileIntents, compileRoutes, type Report } from './compile-policy.js';
 import { type Config, configSchema } from './schema.js';
 import { warningsFor } from './warnings.js';
@@ -20,6 +20,8 @@ export interface Snapshot {
   hash: string;
   stateFolder: string;
   keys: ConfiguredKeys;
+  /** Each owner's agents. */
+  agents: ReadonlyMap<Name, readonly Name[]>;
   rules: Rules;
   intents: ReadonlyMap<string, Intent>;
   routes: RouteTable;
@@ -63,6 +65,7 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
     hash: sha256Hex(text).slice(0, 16),
     stateFolder: resolve(folder, config.state),
     keys: compileKeys(config, report),
+    agents: compileAgents(config, report),
     rules: {
       audit: config.audit,
       waiveTiming: config.policy.waive_timing,
@@ -89,4 +92,8 @@ export function loadSnapshot(file: string, overrides: Overrides = {}): Snapshot 
 
 export function servesRecipient({ config }: Snapshot, recipient: Name): boolean {
   return recipient === config.name || config.also_serves.includes('*') || config.also_serves.includes(recipient);
+}
+
+export function ownerOf({ config }: Snapshot, actor: Name): Name | undefined {
+  return config.actors.get(actor)?.owner;
 }

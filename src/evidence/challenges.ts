@@ -2,23 +2,20 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { FRESH_SECONDS, markOf, type Proof, type ProofMark } from '../proof/prove.js';
-import type { Collection, Store } from '../store/store.js';
+import { sharedSecret } from '../store/secrets.js';
+import type { Store } from '../store/store.js';
 
 const PREFIX = 'jis-challenge:v1:';
 const RANDOM_LENGTH = 24;
 const TAG_LENGTH = 32;
 
-const SECRETS: Collection<{ name: string; hex: string }> = {
-  kind: 'secret',
-  id: ({ name }) => name,
-  subject: () => '',
-};
-
 /** Nonces that the gateway issues. Each carries its own MAC, so issuing one stores nothing, and any replica knows it. */
 export class Challenges {
-  private secret: Buffer | undefined;
+  private readonly secret: () => Promise<Buffer>;
 
-  constructor(private readonly store: Store) {}
+  constructor(store: Store) {
+    this.secret = sharedSecret(store, 'challenge');
+  }
 
   issue(agent: Name): Promise<string> {
     return this.challengeOf(agent, randomBytes(RANDOM_LENGTH / 2).toString('hex'), unixSeconds());
@@ -35,19 +32,10 @@ export class Challenges {
   }
 
   private async challengeOf(agent: Name, random: string, issuedAt: number): Promise<string> {
-    const tag = createHmac('sha256', await this.loadSecret())
+    const tag = createHmac('sha256', await this.secret())
       .update(`${agent}:${random}:${issuedAt}`)
       .digest('hex');
     return `${PREFIX}${agent}:${random}${tag.slice(0, TAG_LENGTH)}:${issuedAt}`;
-  }
-
-  private async loadSecret(): Promise<Buffer> {
-    return (this.secret ??= await this.store.transaction(async (transaction) => {
-      const stored = await transaction.get(SECRETS, 'challenge');
-      const secret = stored ?? { name: 'challenge', hex: randomBytes(32).toString('hex') };
-      if (!stored) await transaction.put(SECRETS, secret);
-      return Buffer.from(secret.hex, 'hex');
-    }));
   }
 }
 

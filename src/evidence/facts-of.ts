@@ -1,7 +1,8 @@
-import type { Snapshot } from '../config/snapshot.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { Facts } from '../policy/facts.js';
 import type { StoredEvidence } from './kind.js';
+import { autonomyOf } from './owner-settings.js';
 import { configuredRelation } from './relations.js';
 
 /** Joins what the config says of an actor with what the store does. Pure, so that it serves offline too. */
@@ -13,6 +14,6 @@ export function factsOf(snapshot: Snapshot, actor: Name, stored: StoredEvidence)
     channels: stored.channels ?? [],
     lanes: stored.lanes ?? [],
     grants: stored.grants ?? [],
-    autonomy: { overrides: [] },
+    autonomy: autonomyOf(snapshot, ownerOf(snapshot, actor), stored),
   };
 }

@@ -1,4 +1,4 @@
-import type { Snapshot } from '../config/snapshot.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { Store } from '../store/store.js';
 import type { Directory } from './directory.js';
@@ -22,13 +22,30 @@ export class Gatherer {
   ) {}
 
   async gather(snapshot: Snapshot, actor: Name, recipient: Name): Promise<StoredEvidence> {
+    const owner = ownerOf(snapshot, actor);
+    return {
+      ...(await this.about(snapshot, actor, undefined, recipient)),
+      ...(owner && (await this.gatherOwner(snapshot, owner))),
+    };
+  }
+
+  gatherOwner(snapshot: Snapshot, owner: Name): Promise<StoredEvidence> {
+    return this.about(snapshot, owner, 'owner', snapshot.config.name);
+  }
+
+  private async about(
+    snapshot: Snapshot,
+    subject: Name,
+    role: 'owner' | undefined,
+    recipient: Name,
+  ): Promise<StoredEvidence> {
     const evidence: StoredEvidence = {};
-    if (!(await this.subjects.has(actor))) return evidence;
-    const recordsOf = await this.store.evidenceAbout(actor);
-    for (const kind of EVIDENCE_KINDS) {
+    if (!(await this.subjects.has(subject))) return evidence;
+    const recordsOf = await this.store.evidenceAbout(subject);
+    for (const kind of EVIDENCE_KINDS.filter(({ about }) => about === role)) {
       for (const record of recordsOf(kind.collection)) {
         const stands = await kind.stands(record, { snapshot, directory: this.directory }).catch(falseWithoutHub);
-        if (stands) kind.contribute?.(record, evidence, { recipient, snapshot });
+        if (stands) kind.contribute?.(record, evidence, { recipient });
       }
     }
     return evidence;

@@ -1,5 +1,6 @@
 import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
+import type { Override } from '../policy/autonomy.js';
 import type { Grant, Lane, OpenChannel, Relation } from '../policy/facts.js';
 import type { Collection, Transaction } from '../store/store.js';
 import type { Directory } from './directory.js';
@@ -15,6 +16,7 @@ export interface StoredEvidence {
   channels?: OpenChannel[];
   lanes?: Lane[];
   grants?: Grant[];
+  owner?: { name: Name; score?: number; overrides?: Override[] };
 }
 
 export interface Context {
@@ -24,11 +26,13 @@ export interface Context {
 
 /** A kind of stored evidence. One rule covers them all: a record counts only while what it rests on stands. */
 export interface EvidenceKind<T> {
+  /** Whose name is the record's subject: the acting agent's, unless it is its owner's. */
+  about?: 'owner';
   collection: Collection<T>;
   /** False once a key behind the record has gone, or the config has overtaken it. Such a record is then ended for good. */
   stands(record: T, context: Context): Promise<boolean>;
   /** Adds a record that stands to what is known of its subject. */
-  contribute?(record: T, evidence: StoredEvidence, toward: { recipient: Name; snapshot: Snapshot }): void;
+  contribute?(record: T, evidence: StoredEvidence, toward: { recipient: Name }): void;
   /** Ends a record that must leave a trace. Without this it is removed. */
   end?(transaction: Transaction, record: T): Promise<void>;
 }

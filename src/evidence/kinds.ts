@@ -1,7 +1,9 @@
 import { CHANNELS } from './channels.js';
 import { AIRLOCKS, DOCUMENTS } from './documents/records.js';
 import type { EvidenceKind } from './kind.js';
+import { OVERRIDES, SCORES } from './owner-settings.js';
 import { GRANTS, RELATION_SETTINGS } from './relations.js';
+import { SIGN_INS } from './sign-ins.js';
 
 /** Every kind of stored evidence. A kind listed here is gathered for decisions, and ended when it no longer stands. */
 export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [
@@ -10,4 +12,7 @@ export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [
   CHANNELS,
   DOCUMENTS,
   AIRLOCKS,
+  SCORES,
+  OVERRIDES,
+  SIGN_INS,
 ];

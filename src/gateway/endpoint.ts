@@ -44,6 +44,8 @@ export class AdmittedRequest {
     /** Absent where an open route was called without a proof. */
     readonly signer: Signer | undefined,
     private readonly parameters: Readonly<Record<string, string>>,
+    /** What the proof was signed under, where the endpoint must tell a person's own key from a browser's. */
+    readonly keyId?: string,
   ) {
     this.snapshot = inbound.snapshot;
   }

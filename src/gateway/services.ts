@@ -1,6 +1,9 @@
 import type { Admission } from '../admission/admission.js';
 import type { Judge } from '../admission/judge.js';
 import type { Reconsideration } from '../admission/reconsider.js';
+import type { Courier } from '../autonomy/courier.js';
+import type { Feed } from '../autonomy/feed.js';
+import type { Herald } from '../autonomy/herald.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Challenges } from '../evidence/challenges.js';
 import type { Claims } from '../evidence/claims/claims.js';
@@ -44,6 +47,9 @@ export interface Services {
   reconsideration: Reconsideration;
   upstream: Upstream;
   openAnswers: OpenAnswers;
+  feed: Feed;
+  herald: Herald;
+  courier: Courier;
   holds: { queue: HoldQueue; steps: HoldSteps; review: HoldReview; approvals: HoldApprovals; delivery: HoldDelivery };
   /** Ends at once all that rested on a key which has just been revoked, rotated or removed. */
   afterKeyChange(): Promise<void>;

@@ -8,7 +8,7 @@ import { newId } from '../core/ids.js';
 import { digitsOf } from '../core/posture.js';
 import { Refusal } from '../core/refusal.js';
 import type { HeldRequest, Hold } from '../store/hold.js';
-import type { Reader, Store } from '../store/store.js';
+import type { Reader, Store, Transaction } from '../store/store.js';
 import { requireRoom } from './hold-caps.js';
 import type { HoldReview } from './hold-review.js';
 import type { HoldSteps } from './hold-steps.js';
@@ -75,6 +75,8 @@ export class HoldQueue {
     private readonly admission: Admission,
     private readonly steps: HoldSteps,
     private readonly review: HoldReview,
+    /** What else must be stored if, and only if, a hold is. */
+    private readonly alongside: (transaction: Transaction, hold: Hold) => Promise<void>,
   ) {}
 
   /** The hold that this request repeats, whatever would be decided of it now. Throws a `Refusal`. */
@@ -105,6 +107,7 @@ export class HoldQueue {
       if (raced) return raced;
       await requireRoom(transaction, fresh, snapshot.config.limits);
       await transaction.insertHold(fresh, request);
+      await this.alongside(transaction, fresh);
       return fresh;
     });
     try {

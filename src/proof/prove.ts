@@ -25,6 +25,8 @@ export interface ProofMark {
 /** A signature that verified. It may still be a replay: nothing may follow from it until its `mark` is spent. */
 export interface Proof {
   signer: Signer;
+  /** As the caller wrote it. */
+  keyId: string;
   scheme: SchemeName;
   bound: boolean;
   nonce: string;
@@ -92,6 +94,7 @@ export async function prove(
   }
   return {
     signer: found.signer,
+    keyId: assertion.keyId,
     scheme: scheme.name,
     bound: assertion.bound,
     nonce: assertion.nonce,

@@ -25,7 +25,7 @@ export class Chain {
   private file: AppendFile | undefined;
 
   constructor(
-    private readonly folder: string,
+    readonly folder: string,
     keyPair: KeyPair,
   ) {
     mkdirSync(folder, { recursive: true, mode: 0o700 });

@@ -24,7 +24,7 @@ interface Entry {
  * Spends proofs and writes receipts. Requests that arrive together share one step in the store, one signature and one write.
  * Every promise here rejects, with `unavailable`, unless what it was given is safe from `kill -9`.
  */
-export class Ledger extends EventEmitter<{ failed: [error: unknown] }> {
+export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [fields: ReceiptFields, id: string] }> {
   /** False from a failed write until the next good one. */
   healthy = true;
   private readonly queue: Entry[] = [];
@@ -100,7 +100,9 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown] }> {
 
     entries.forEach((entry, index) => {
       const denial = denials[index];
-      entry.resolve(denial ? { denial } : { receipt: entry.fields && receiptId(chain.id, ++seq) });
+      const receipt = entry.fields && !denial ? receiptId(chain.id, ++seq) : undefined;
+      entry.resolve(denial ? { denial } : { receipt });
+      if (entry.fields && receipt) this.emit('written', entry.fields, receipt);
     });
     if (surplus !== undefined) await chain.sync().then(() => chain.prune(surplus));
     chain.rotate(limits.receipt_bytes)?.catch((error: unknown) => this.emit('failed', error));

@@ -38,6 +38,10 @@ export interface Usage {
   bytes: number;
 }
 
+export function countPending({ related, strangers }: Record<Hold['pool'], Usage>): number {
+  return related.count + strangers.count;
+}
+
 export interface Reader {
   get<T>(collection: Collection<T>, id: string): Promise<T | undefined>;
   list<T>(collection: Collection<T>, filter?: Page & { subject?: string }): Promise<T[]>;

@@ -23,6 +23,9 @@ export class Metrics {
     'code',
   ]);
   readonly holdSteps = this.counter('hold_steps_total', 'Steps that holds have taken.', ['step']);
+  readonly notifications = this.counter('notifications_total', 'Attempts to notify an owner or an operator.', [
+    'result',
+  ]);
   readonly receiptFailures = this.counter(
     'receipt_failures_total',
     'Batches of proofs and receipts that could not be written.',

@@ -1,0 +1,49 @@
+import type { Name } from '../core/names.js';
+import type { Tier } from '../policy/autonomy.js';
+import type { Need } from '../policy/verdict.js';
+
+/** Something that an agent did or tried, as feeds and notifications tell it. It holds nothing of a body or a query. */
+export interface Happening {
+  type: 'acted' | 'held' | 'refused';
+  at: string;
+  actor: Name;
+  action: string;
+  class: string | null;
+  tier?: Tier;
+  /** Such as `POST /calendar/events`. The path is the caller's text. */
+  request?: string;
+  hold?: string;
+  needs?: readonly Need[];
+  reason?: string;
+  receipt?: string;
+}
+
+/** One or more happenings, told together. Only the first of a long burst are listed; all are counted. */
+export interface Digest {
+  counts: Partial<Record<Happening['type'], number>>;
+  events: Happening[];
+}
+
+const MOST_LISTED = 50;
+
+export function digestOf(happening: Happening): Digest {
+  return { counts: { [happening.type]: 1 }, events: [happening] };
+}
+
+/** Holds wait for someone, so they keep their place in the list before reports do. */
+export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest {
+  if (!earlier) return later;
+  const counts = { ...earlier.counts };
+  for (const type of ['acted', 'held', 'refused'] as const) {
+    if (later.counts[type]) counts[type] = (counts[type] ?? 0) + later.counts[type];
+  }
+  const all = [...earlier.events, ...later.events];
+  const kept = new Set(
+    [...all.filter(({ type }) => type === 'held'), ...all.filter(({ type }) => type !== 'held')].slice(0, MOST_LISTED),
+  );
+  return { counts, events: all.filter((happening) => kept.has(happening)) };
+}
+
+export function totalOf({ counts }: Digest): number {
+  return Object.values(counts).reduce((sum, count) => sum + count, 0);
+}

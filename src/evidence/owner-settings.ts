@@ -1,0 +1,65 @@
+import type { Snapshot } from '../config/snapshot.js';
+import type { Name } from '../core/names.js';
+import type { Autonomy, Override } from '../policy/autonomy.js';
+import type { Signer } from '../proof/keys.js';
+import type { EvidenceKind, StoredEvidence } from './kind.js';
+
+/** A score that an operator set, in place of the config's. */
+export interface ScoreSetting {
+  owner: Name;
+  score: number;
+  /** The config's score at the time. The setting wins until that is edited. */
+  basis: number | null;
+  by: Name;
+}
+
+export function configuredScore({ config }: Snapshot, owner: Name): number | null {
+  return config.owners.get(owner)?.sync_score ?? null;
+}
+
+export const SCORES: EvidenceKind<ScoreSetting> = {
+  about: 'owner',
+  collection: { kind: 'score', id: ({ owner }) => owner, subject: ({ owner }) => owner, isEvidence: () => true },
+  stands: ({ owner, basis }, { snapshot }) =>
+    Promise.resolve(snapshot.config.owners.has(owner) && basis === configuredScore(snapshot, owner)),
+  contribute({ owner, score }, evidence) {
+    (evidence.owner ??= { name: owner }).score = score;
+  },
+};
+
+export interface OverrideSetting extends Override {
+  owner: Name;
+  signer: Signer;
+  /** It allows more than the class does at a score of 0. */
+  loosens: boolean;
+}
+
+export function overrideId({
+  owner,
+  by,
+  class: name,
+  context,
+}: Pick<OverrideSetting, 'owner' | 'by' | 'class' | 'context'>): string {
+  return `${owner} ${by} ${name} ${context ?? ''}`;
+}
+
+export const OVERRIDES: EvidenceKind<OverrideSetting> = {
+  about: 'owner',
+  collection: { kind: 'override', id: overrideId, subject: ({ owner }) => owner, isEvidence: () => true },
+  // What a key allowed ends with it. What it forbade stays: replacing a key must not set an agent free.
+  stands: async ({ loosens, signer }, { snapshot, directory }) =>
+    !loosens || (await directory.stands(snapshot, signer)),
+  contribute({ owner, class: name, context, tier, by }, evidence) {
+    ((evidence.owner ??= { name: owner }).overrides ??= []).push({ class: name, context, tier, by });
+  },
+};
+
+export function autonomyOf(snapshot: Snapshot, owner: Name | undefined, stored: StoredEvidence): Autonomy {
+  if (!owner) return { overrides: [] };
+  const settings = stored.owner?.name === owner ? stored.owner : undefined;
+  return {
+    owner,
+    score: settings?.score ?? configuredScore(snapshot, owner) ?? undefined,
+    overrides: settings?.overrides ?? [],
+  };
+}

@@ -1,0 +1,22 @@
+import type { PublicKey, Signer } from '../proof/keys.js';
+import type { EvidenceKind } from './kind.js';
+
+/** A one-time link to the console or, once it has a `browserKey`, the sign-in that it became. */
+export interface SignIn {
+  /** For a link, the SHA-256 of its token. The token itself is never stored. */
+  id: string;
+  person: Signer;
+  browserKey?: PublicKey;
+  createdAt: number;
+  expiresAt: number;
+}
+
+export const SIGN_INS: EvidenceKind<SignIn> = {
+  collection: {
+    kind: 'sign_in',
+    id: ({ id }) => id,
+    subject: ({ person }) => person.name,
+    discardAt: ({ expiresAt }) => expiresAt,
+  },
+  stands: ({ person }, { snapshot, directory }) => directory.stands(snapshot, person),
+};
