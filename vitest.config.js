@@ -14,6 +14,10 @@ const suite = (name, include, exclude, timeout) => ({
 export default defineConfig({
   test: {
     maxWorkers: 2,
-    projects: [suite('node', ['test/**/*.test.ts'], ['test/system/**', 'test/faults/**'], 60_000)],
+    projects: [
+      suite('node', ['test/**/*.test.ts'], ['test/system/**', 'test/faults/**'], 60_000),
+      suite('system', ['test/system/**/*.test.ts'], [], 240_000),
+      suite('faults', ['test/faults/**/*.test.ts'], [], 1_200_000),
+    ],
   },
 });

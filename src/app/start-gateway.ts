@@ -11,12 +11,13 @@ import type { KeyPair } from '../proof/key-file.js';
 import { Chain } from '../receipts/chain.js';
 import { Ledger } from '../receipts/ledger.js';
 import { receiptsFolder } from '../receipts/segments.js';
-import { openSqliteStore } from '../store/sqlite/sqlite-store.js';
+
 import { loadGatewayKey, lockStateFolder } from '../store/state-folder.js';
 import { countPending } from '../store/store.js';
 import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { assemble } from './assemble.js';
+import { openStore } from './open-store.js';
 import { startUpkeep } from './upkeep.js';
 
 const ADMIN_CONNECTIONS = 1000;
@@ -65,7 +66,7 @@ async function openServices(
   const { stateFolder, config: settings } = config.current;
   closers.push(lockStateFolder(stateFolder));
   const chain = openChain(stateFolder, loadGatewayKey(stateFolder, settings.name));
-  const store = await openSqliteStore(stateFolder);
+  const store = await openStore(config.current);
   closers.push(() => store.close());
   const ledger = new Ledger(store, chain, config);
   closers.push(() => ledger.close());

@@ -5,6 +5,8 @@ import { demo } from './commands/demo.js';
 import { holds } from './commands/holds.js';
 import { init } from './commands/init.js';
 import { keygen } from './commands/keygen.js';
+import { KUBERNETES_COMMANDS } from './commands/kubernetes/index.js';
+import { OWNER_COMMANDS } from './commands/owners/index.js';
 import { policy } from './commands/policy.js';
 import { posture } from './commands/posture.js';
 import { receipts } from './commands/receipts.js';
@@ -30,10 +32,12 @@ const COMMANDS: ((program: Command) => void)[] = [
   snaft,
   relations,
   revoke,
+  ...OWNER_COMMANDS,
   reload,
   posture,
   policy,
   receipts,
+  ...KUBERNETES_COMMANDS,
 ];
 
 export function createProgram(): Command {

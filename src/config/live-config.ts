@@ -10,6 +10,7 @@ const FIXED_AT_START: Record<string, (snapshot: Snapshot) => unknown> = {
   listen: ({ config }) => config.listen,
   admin: ({ config }) => config.admin,
   state: ({ stateFolder }) => stateFolder,
+  store: ({ config }) => config.store,
   tls: ({ config }) => config.tls !== undefined,
   admin_tls: ({ config }) => config.admin_tls !== undefined,
   'limits.headers': ({ config }) => config.limits.headers,

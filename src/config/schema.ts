@@ -34,6 +34,10 @@ export const configSchema = z.strictObject({
   public_url: value.baseUrl.optional().describe('The URL that callers use, from which @target-uri is rebuilt.'),
   trusted_proxies: value.listOf(value.subnet).default([]).describe('Peers whose X-Forwarded-* headers are kept.'),
   state: value.text.default('./state').describe("The folder for the gateway's key, its store and its receipts."),
+  store: value.text
+    .regex(/^postgres(?:ql)?:\/\//i, 'must be a URL that starts with postgres://')
+    .optional()
+    .describe('PostgreSQL, for state that replicas share. Without it the store is in the state folder.'),
   audit: value
     .oneOf(['sign-ahead', 'durable'])
     .default('sign-ahead')
