@@ -1,0 +1,52 @@
+import type { Happening } from '../../../autonomy/happening.js';
+import type { OwnerView, TierView } from '../../../autonomy/owner-view.js';
+import { printTable, say, toSecond } from '../../output.js';
+
+type Row = TierView & { name: string; why?: string; actions?: string[] };
+
+/** A context has a row only where it differs from its class. */
+function rowsOf({ classes }: OwnerView): Row[] {
+  return classes.flatMap((view) => [
+    { ...view, name: view.class },
+    ...view.contexts
+      .filter(({ tier, source }) => tier !== view.tier || source !== view.source)
+      .map((inContext) => ({ ...inContext, name: `  in ${inContext.context}` })),
+  ]);
+}
+
+export function printOwner(view: OwnerView): void {
+  const { owner, sync_score: score, agents, overrides } = view;
+  say(`${owner} has sync_score ${score}, and owns ${agents.join(', ') || 'no agent'}.`, '');
+  printTable(rowsOf(view), {
+    class: ({ name }) => name,
+    tier: ({ tier }) => tier,
+    from: ({ source, locked }) => (locked ? `${source} ${locked.has_score}/${locked.needs_score}` : source),
+    actions: ({ actions }) => actions,
+    why: ({ why }) => why,
+  });
+  if (overrides.length === 0) return;
+  say('');
+  printTable(overrides, {
+    override: (override) => override.class,
+    context: ({ context }) => context,
+    tier: ({ tier }) => tier,
+    by: ({ by }) => by,
+  });
+}
+
+export function printFeed(feed: readonly Happening[]): void {
+  printTable(
+    feed,
+    {
+      at: ({ at }) => toSecond(at),
+      what: ({ type }) => type,
+      actor: ({ actor }) => actor,
+      action: ({ action }) => action,
+      class: (happening) => happening.class,
+      tier: ({ tier }) => tier,
+      hold: ({ hold }) => hold,
+      request: ({ request }) => request,
+    },
+    'Nothing has happened yet.',
+  );
+}

@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import type { SessionView } from '../../../admin/sign-in.js';
+import { remoteCommand, type RemoteOptions, run } from '../../options.js';
+import { printTable, say, show, toSecond, warn } from '../../output.js';
+import { callAdmin, reach } from '../../remote.js';
+
+/** Browsers offer WebCrypto only in a secure context: over HTTPS, or from this machine under one of these names. */
+export function hasWebCrypto({ protocol, hostname }: URL): boolean {
+  return protocol === 'https:' || /^(127(\.\d+){3}|\[::1\]|(.+\.)?localhost\.?)$/.test(hostname);
+}
+
+async function link(options: RemoteOptions): Promise<void> {
+  const transport = await reach(options, 'operator');
+  const { path, expires_at } = await transport.call<{ path: string; expires_at: string }>(
+    'POST',
+    '/admin/console/links',
+  );
+  const url = transport.url + path;
+  show(options, { url, expires_at }, () => {
+    say(url, `It works once, until ${toSecond(expires_at)}. Whoever opens it is signed in as you.`);
+  });
+  const address = new URL(transport.url);
+  if (hasWebCrypto(address)) return;
+  warn(
+    `A browser has no WebCrypto at ${address.origin}, so the console cannot sign in there: it needs HTTPS or localhost.`,
+    'Serve the admin port with TLS, or forward it to this machine (ssh -L, kubectl port-forward) and give that --url.',
+  );
+}
+
+async function list(options: RemoteOptions): Promise<void> {
+  const answer = await callAdmin<{ sessions: SessionView[] }>(options, 'GET', 'console/sessions');
+  show(options, answer, () => {
+    printTable(
+      answer.sessions,
+      {
+        id: ({ id }) => id,
+        name: ({ name }) => name,
+        since: ({ created_at }) => toSecond(created_at),
+        expires: ({ expires_at }) => toSecond(expires_at),
+      },
+      'Nobody is signed in.',
+    );
+  });
+}
+
+async function end(options: RemoteOptions, id: string): Promise<void> {
+  const answer = await callAdmin<{ id: string }>(options, 'DELETE', `console/sessions/${encodeURIComponent(id)}`);
+  show(options, answer, () => {
+    say(`${answer.id} is signed out.`);
+  });
+}
+
+export function webConsole(program: Command): void {
+  const group = program.command('console').description('print a one-time link to the web console, or end a sign-in');
+  const linking = 'print a link that signs a browser in as you, an operator or an owner (the default)';
+  run(remoteCommand(group, 'link', linking, 'operator', { isDefault: true }), link);
+  run(remoteCommand(group, 'list', 'list sign-ins: all for an operator, their own for an owner', 'operator'), list);
+  run(remoteCommand(group, 'end <id>', 'end a sign-in', 'operator'), end);
+}
