@@ -1,6 +1,7 @@
 import { causeOf } from '../core/input-error.js';
 import type { Posture } from '../core/posture.js';
 import type { RefusalCode } from '../core/refusal.js';
+import type { CheckAnswer } from '../policy/advice-answers.js';
 import type { Need } from '../policy/verdict.js';
 
 /** The body of a gateway's rejection. Only a proven caller is told the action, its floor and what it needs. */
@@ -29,6 +30,17 @@ export class GatewayError extends Error {
     super(`${rejection.code}: ${rejection.reason}`);
     this.code = rejection.code;
     this.reason = rejection.reason;
+  }
+}
+
+/** Cortex says that an actor's route does not carry an action. `answer` has the digits and what would raise them. */
+export class PermissionDenied extends Error {
+  override readonly name = 'PermissionDenied';
+  readonly reason: string;
+
+  constructor(readonly answer: CheckAnswer) {
+    super(`${answer.agent} may not use ${answer.action}: ${answer.reason}`);
+    this.reason = answer.reason;
   }
 }
 

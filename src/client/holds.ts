@@ -1,9 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Posture } from '../core/posture.js';
 import type { Need } from '../policy/verdict.js';
+import { pollWhile, type WaitOptions } from './polling.js';
 import type { Transport } from './transport.js';
-
-const LONGEST_PAUSE_MILLISECONDS = 2000;
 
 /** A hold as its sender sees it. */
 export interface HoldState {
@@ -30,12 +28,20 @@ export function readHold(transport: Transport, id: string): Promise<HoldState> {
 }
 
 /** Gives the hold once it has ended, or as it stands after `timeout` seconds. */
-export async function waitForHold(transport: Transport, id: string, { timeout = Infinity } = {}): Promise<HoldState> {
-  const deadline = performance.now() + timeout * 1000;
-  for (let pause = 25; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MILLISECONDS)) {
-    const hold = await readHold(transport, id);
-    const left = deadline - performance.now();
-    if (!isPending(hold) || left <= 0) return hold;
-    await sleep(Math.min(pause, left));
+export function waitForHold(transport: Transport, id: string, options?: WaitOptions): Promise<HoldState> {
+  return pollWhile(() => readHold(transport, id), isPending, options);
+}
+
+/** A sender's own holds. */
+export class Holds {
+  constructor(private readonly transport: Transport) {}
+
+  get(id: string): Promise<HoldState> {
+    return readHold(this.transport, id);
+  }
+
+  /** Gives the hold once it has ended, or as it stands after `timeout` seconds. */
+  wait(id: string, options?: WaitOptions): Promise<HoldState> {
+    return waitForHold(this.transport, id, options);
   }
 }

@@ -17,10 +17,42 @@ export {
   shortAxes,
 } from '../core/posture.js';
 export type { RefusalCode } from '../core/refusal.js';
-export { type KeyPair, parseKeyFile, readKeyFile, writeKeyFile } from '../proof/key-file.js';
-export { parsePublicKey, type PublicKey } from '../proof/keys.js';
-export { ConnectionError, GatewayError, type Rejection } from './errors.js';
-export { type HoldState, isPending, readHold, waitForHold } from './holds.js';
-export { generateKeyPair } from './keys.js';
+export type {
+  Advice,
+  CheckAnswer,
+  PermissionsAnswer,
+  ResolveAnswer,
+  ResolvedRecord,
+} from '../policy/advice-answers.js';
+export type { Decision, Gap, Need } from '../policy/verdict.js';
+export { type ClaimState, Claims, type VerificationChannel } from './claims.js';
+export { Client, type ClientOptions } from './client.js';
+export { Ains, type CheckOptions, Cortex } from './cortex.js';
+export {
+  airlockAttestation,
+  type Attestation,
+  cosignRelation,
+  laneAttestation,
+  type Lifetime,
+  type RelationDocument,
+  signedRelation,
+  type Succession,
+  successionProof,
+} from './documents.js';
+export { ConnectionError, GatewayError, PermissionDenied, type Rejection } from './errors.js';
+export { type AcceptedDocument, Evidence } from './evidence.js';
+export { Holds, type HoldState, isPending, readHold, waitForHold } from './holds.js';
+export { type Delivery, IPoll, type Message, type PollType, type SendOptions } from './ipoll.js';
+export {
+  generateKeyPair,
+  type KeyPair,
+  parseKeyFile,
+  parsePublicKey,
+  type PublicKey,
+  readKeyFile,
+  writeKeyFile,
+} from './key-pairs.js';
+export type { WaitOptions } from './polling.js';
 export { signingFetch, type SigningOptions } from './signing-fetch.js';
-export { type Outcome, Transport, type TransportOptions } from './transport.js';
+export { type Proposal, type ProposalOptions, Snaft } from './snaft.js';
+export { Connection, type ConnectionOptions, type Outcome, Transport, type TransportOptions } from './transport.js';

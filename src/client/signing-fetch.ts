@@ -1,8 +1,8 @@
 import { Agent, fetch as undiciFetch } from 'undici';
 import { requireName } from '../core/names.js';
 import { portableEd25519 } from '../proof/ed25519.js';
-import type { KeyPair } from '../proof/key-file.js';
 import { signRequest } from '../proof/sign-request.js';
+import type { KeyPair } from './key-pairs.js';
 
 export interface SigningOptions {
   key: KeyPair;
@@ -10,22 +10,25 @@ export interface SigningOptions {
   gateway: string;
   /** PEM certificates to trust, in place of the system's. */
   ca?: string | string[];
+  /** Gives the nonce for each signature, in place of a random one. */
+  nonce?: () => Promise<string>;
 }
 
 /**
  * A `fetch` that gives each request a fresh, bound RFC 9421 signature. A body is read whole, since its digest is signed.
  * A redirect is handed back, never followed: whoever it points to would get a proof that is still good.
  */
-export function signingFetch({ key, gateway, ca }: SigningOptions): typeof fetch {
+export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeof fetch {
   const tag = requireName(gateway);
-  const sign = portableEd25519.signer(key.seed);
+  const sign = portableEd25519.signer(Buffer.from(key.seed));
   const dispatcher = new Agent({ connect: { ca } });
   return async (input, init) => {
     const request = new Request(input, init);
     const { method } = request;
     const url = new URL(request.url);
     const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
-    const proof = signRequest(key.name, sign, { method, target: url.pathname + url.search, body, tag });
+    const target = url.pathname + url.search;
+    const proof = signRequest(key.name, sign, { method, target, body, tag, nonce: await nonce?.() });
     const headers = { ...Object.fromEntries(request.headers), ...proof };
     // A Request's own signal stops following the caller's once the Request is collected.
     const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);

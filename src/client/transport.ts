@@ -1,15 +1,23 @@
+import { Agent, fetch as undiciFetch, type RequestInit as UndiciInit } from 'undici';
 import { InputError } from '../core/input-error.js';
 import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
 import { ConnectionError, GatewayError, type Rejection } from './errors.js';
 import { signingFetch, type SigningOptions } from './signing-fetch.js';
 
-export interface TransportOptions extends SigningOptions {
+export interface ConnectionOptions extends Pick<SigningOptions, 'ca'> {
   /** The gateway's proxy port, or its admin port. */
   url: string;
   /** Seconds for one `exchange` or `call`; 330 by default, which outlasts a gateway's wait for its agent. */
   timeout?: number;
 }
+
+export interface TransportOptions extends ConnectionOptions, Pick<SigningOptions, 'key' | 'gateway'> {
+  /** Sign each request over a challenge from the proxy port, which earns C2 and costs a round trip. */
+  challenge?: boolean;
+}
+
+type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
 /** An answer, read whole. */
 export interface Outcome {
@@ -17,6 +25,8 @@ export interface Outcome {
   /** Absent on the admin port, which reports only rejections. */
   decision?: Decision;
   posture?: Posture;
+  /** The gateway is in shadow mode, and forwarded the request whatever `decision` says. */
+  shadow?: true;
   /** Parsed where it is JSON, and text otherwise. */
   body: unknown;
 }
@@ -34,6 +44,7 @@ export async function outcomeOf(response: Response): Promise<Outcome> {
     status: response.status,
     decision: (response.headers.get('cortex-decision') ?? undefined) as Decision | undefined,
     posture: (response.headers.get('cortex-posture') ?? undefined) as Posture | undefined,
+    shadow: response.headers.get('cortex-mode') === 'shadow' || undefined,
     body: parsedIfJson(await response.text()),
   };
 }
@@ -46,27 +57,38 @@ export function rejectionIn({ status, decision, body }: Outcome): Rejection | un
   return wellFormed && mayBeOurs ? (body as Rejection) : undefined;
 }
 
-/** Signed JSON calls to one port of one gateway. */
-export class Transport {
+function unsignedFetch({ ca }: ConnectionOptions): Send {
+  const dispatcher = new Agent({ connect: { ca } });
+  return async (url, init) => {
+    const response: unknown = await undiciFetch(url, { ...(init as UndiciInit), dispatcher, redirect: 'manual' });
+    return response as Response;
+  };
+}
+
+/** JSON calls to one port of one gateway. By itself it signs nothing, which is enough for open routes. */
+export class Connection {
   readonly url: string;
-  private readonly signedFetch: typeof fetch;
   private readonly timeout: number;
 
-  constructor(readonly options: TransportOptions) {
+  constructor(
+    options: ConnectionOptions,
+    private readonly send: Send = unsignedFetch(options),
+  ) {
     const url = URL.parse(options.url);
     if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
       throw new InputError("the gateway's URL must be like http://127.0.0.1:8080, with no query or password");
     }
     this.url = url.origin + url.pathname.replace(/\/+$/, '');
-    this.signedFetch = signingFetch(options);
     this.timeout = options.timeout ?? 330;
   }
 
   /** The answer as it comes, whatever it says. Throws a `ConnectionError` where there is none. */
   async fetch(target: string, init?: RequestInit): Promise<Response> {
     if (!target.startsWith('/')) throw new InputError('a path must start with "/"');
-    return this.signedFetch(this.url + target, init).catch((error: unknown) => {
-      throw ConnectionError.from(this.url, error);
+    return this.send(this.url + target, init).catch((error: unknown) => {
+      throw error instanceof GatewayError || error instanceof ConnectionError
+        ? error
+        : ConnectionError.from(this.url, error);
     });
   }
 
@@ -96,5 +118,25 @@ export class Transport {
     const { status, body } = await this.exchange(method, target, json);
     if (status < 300 && typeof body === 'object' && body !== null) return body as Answer;
     throw new ConnectionError(`${this.url} answered ${status}, and not as a gateway does: check the address`);
+  }
+}
+
+/** A nonce that the gateway issues to this name. A signature over it earns C2, once. */
+export async function requestChallenge(connection: Connection, agent: string): Promise<string> {
+  const { challenge } = await connection.call<{ challenge?: unknown }>('POST', '/api/mux/route/challenge', { agent });
+  if (typeof challenge === 'string' && /^[!-~]{1,256}$/.test(challenge)) return challenge;
+  throw new ConnectionError(`${connection.url} gave no challenge: check the address`);
+}
+
+function signerFor(options: TransportOptions): Send {
+  if (!options.challenge) return signingFetch(options);
+  const issuer = new Connection(options, signingFetch(options));
+  return signingFetch({ ...options, nonce: () => requestChallenge(issuer, options.key.name) });
+}
+
+/** A connection whose every request gets a fresh, bound signature. */
+export class Transport extends Connection {
+  constructor(readonly options: TransportOptions) {
+    super(options, signerFor(options));
   }
 }

@@ -1,0 +1,48 @@
+import { requireName } from '../core/names.js';
+import type { CheckAnswer, PermissionsAnswer, ResolveAnswer } from '../policy/advice-answers.js';
+import { ConnectionError, PermissionDenied } from './errors.js';
+import type { Connection } from './transport.js';
+
+export interface CheckOptions {
+  /** The recipient; by default the gateway's own agent. */
+  target?: string;
+  /** A floor such as `#24358`. It adds to a known action's floor, and gives an unknown action one. */
+  requiredPosture?: string;
+}
+
+function withQuery(path: string, query: Record<string, string | undefined>): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
+}
+
+/** Asks what the gateway would decide now. An answer is advice, and admits nothing. */
+export class Cortex {
+  constructor(private readonly connection: Connection) {}
+
+  async check(agent: string, action: string, { target, requiredPosture }: CheckOptions = {}): Promise<CheckAnswer> {
+    const query = { agent: requireName(agent), action, target, required_posture: requiredPosture };
+    const answer = await this.connection.call<CheckAnswer>('GET', withQuery('/api/cortex/check', query));
+    if (typeof answer.allowed === 'boolean') return answer;
+    throw new ConnectionError(`${this.connection.url} did not answer as Cortex does: check the address`);
+  }
+
+  /** Returns only if the action is allowed. Throws `PermissionDenied` if it is not, and another error if nobody can tell. */
+  async require(agent: string, action: string, options?: CheckOptions): Promise<CheckAnswer> {
+    const answer = await this.check(agent, action, options);
+    if (!answer.allowed) throw new PermissionDenied(answer);
+    return answer;
+  }
+
+  async permissions(agent: string): Promise<PermissionsAnswer> {
+    return this.connection.call('GET', `/api/cortex/permissions/${requireName(agent)}`);
+  }
+}
+
+export class Ains {
+  constructor(private readonly connection: Connection) {}
+
+  /** A name's key, and whether its route meets the floor of `action`, by default `ipoll_push`. */
+  async resolve(name: string, { action }: { action?: string } = {}): Promise<ResolveAnswer> {
+    return this.connection.call('GET', withQuery(`/api/ains/resolve/${requireName(name)}`, { action }));
+  }
+}
