@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { parseName } from '../core/names.js';
+import { ERRANDS } from './errands.js';
 
 const MOST_MESSAGES = 1000;
 
@@ -20,9 +21,11 @@ type Reply = [status: number, body: object];
 
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
-/** A small I-Poll agent. It checks no signature: it takes the sender from `Cortex-Actor`, which only the gateway sets. */
+/** A small I-Poll agent that also runs errands. It checks no signature: it takes the sender from `Cortex-Actor`, which only the gateway sets. */
 export class SampleAgent {
   readonly messages: Message[] = [];
+  /** How often it has done each errand, by action. */
+  readonly done = new Map<string, number>();
   url = '';
   private count = 0;
   /** A hold is delivered at least once, so a repeat must not become a second message. */
@@ -53,6 +56,11 @@ export class SampleAgent {
       return [200, { status: 'online', messages: this.messages.length }];
     }
     if (route.startsWith('GET /api/ipoll/pull/')) return this.pull(actor, searchParams.get('mark_read') !== 'false');
+    const errand = ERRANDS.find(({ path }) => route === `POST ${path}`);
+    if (errand) {
+      this.done.set(errand.action, (this.done.get(errand.action) ?? 0) + 1);
+      return [200, { action: errand.action, status: 'done' }];
+    }
     if (route !== 'POST /api/ipoll/push' && route !== 'POST /api/ipoll/respond')
       return [404, { error: 'no such route' }];
     const body = (await json(request)) as Record<string, unknown>;

@@ -10,8 +10,18 @@ import { Transport } from '../client/transport.js';
 import { type KeyPair, writeKeyFile } from '../proof/key-file.js';
 import { createLog } from '../telemetry/log.js';
 import { SampleAgent } from './agent.js';
+import { ERRANDS } from './errands.js';
 
-const CAST = { worker: 'worker.aint', planner: 'planner.aint', stranger: 'stranger.aint', operator: 'root.saint' };
+const CAST = {
+  worker: 'worker.aint',
+  planner: 'planner.aint',
+  stranger: 'stranger.aint',
+  auditor: 'auditor.saint',
+  assistant: 'assistant.aint',
+  attester: 'lab.saint',
+  owner: 'ops.aint',
+  operator: 'root.saint',
+};
 export type Player = keyof typeof CAST;
 type Keys = Record<Player, KeyPair>;
 
@@ -21,7 +31,7 @@ export interface Stage {
   agent: SampleAgent;
   configFile: string;
   keys: Keys;
-  /** Each player's signed connection to the proxy port, and the operator's to the admin port. */
+  /** Each player's signed connection to the proxy port, and the operator's and the owner's to the admin port. */
   as: Record<Player, Transport>;
   say: (...lines: string[]) => void;
   close(): Promise<void>;
@@ -32,19 +42,33 @@ function forCast<Value>(make: (player: Player) => Value): Record<Player, Value> 
   return Object.fromEntries(players.map((player) => [player, make(player)])) as Record<Player, Value>;
 }
 
-function configFor({ worker, planner, stranger, operator }: Keys, upstream: string, [listen, admin]: number[]): string {
+function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): string {
+  const { worker, planner, stranger, auditor, assistant, attester, owner, operator } = keys;
   return stringify({
     name: worker.name,
     upstream,
     listen: `127.0.0.1:${listen}`,
     admin: `127.0.0.1:${admin}`,
+    discovery: 'open',
     operators: { [operator.name]: { public_key: operator.key } },
+    attesters: { [attester.name]: { public_key: attester.key, attests: ['lane'] } },
+    owners: { [owner.name]: { public_key: owner.key, sync_score: 65 } },
     actors: {
       [worker.name]: { public_key: worker.key },
       [planner.name]: { public_key: planner.key, relation: { intents: ['ipoll_push', 'ipoll_push_task'] } },
       [stranger.name]: { public_key: stranger.key },
+      [auditor.name]: { public_key: auditor.key, relation: { intents: ['ipoll_push'] } },
+      [assistant.name]: {
+        public_key: assistant.key,
+        owner: owner.name,
+        relation: { intents: ERRANDS.map(({ action }) => action) },
+      },
     },
-    policy: { waive_timing: true },
+    policy: {
+      waive_timing: true,
+      intents: Object.fromEntries(ERRANDS.map((errand) => [errand.action, { class: errand.class }])),
+      routes: ERRANDS.map(({ path, action }) => ({ method: 'POST', path, action })),
+    },
   });
 }
 
@@ -80,7 +104,7 @@ export async function openStage({ usualPorts, say }: { usualPorts: boolean; say:
     const gateway = await startGateway(configFile, { log: createLog('error') });
     gateway.services.metrics.addProcessMetrics();
     const as = forCast((player) => {
-      const url = player === 'operator' ? gateway.adminUrl : gateway.url;
+      const url = player === 'operator' || player === 'owner' ? gateway.adminUrl : gateway.url;
       return new Transport({ url, key: keys[player], gateway: CAST.worker, timeout: 30 });
     });
     return { gateway, agent, configFile, keys, as, say, close: () => gateway.stop().finally(clear) };

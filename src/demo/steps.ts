@@ -60,19 +60,17 @@ function tell(
   say(`  ${outcome.padEnd(9)}  posture ${posture}  floor ${floor}  ${reason}`);
 }
 
-/** An admitted request gets the agent's own answer, so the floor and the reason are read from its receipt. */
-export async function tellAdmitted(stage: Stage, outcome: Outcome): Promise<void> {
-  expectSame('the answer', [outcome.decision, outcome.status], ['admit', 200]);
-  const { posture, floor, timing_waived } = await lastReceipt(stage, ({ decision }) => decision === 'admit');
-  expectSame("the receipt's posture", posture, outcome.posture);
+function explainRoute({ posture, timing_waived }: Receipt): string {
   const route = posture && explainPosture(posture).at(-1);
-  tell(
-    stage,
-    'admitted',
-    posture,
-    floor,
-    `M${route?.digit}: ${route?.meaning}${timing_waived ? '; timing is waived' : ''}.`,
-  );
+  return `M${route?.digit}: ${route?.meaning}${timing_waived ? '; timing is waived' : ''}.`;
+}
+
+/** An admitted request gets the agent's own answer, so the floor and the reason are read from its receipt. */
+export async function tellAdmitted(stage: Stage, outcome: Outcome, explain = explainRoute): Promise<void> {
+  expectSame('the answer', [outcome.decision, outcome.status], ['admit', 200]);
+  const receipt = await lastReceipt(stage, ({ decision }) => decision === 'admit');
+  expectSame("the receipt's posture", receipt.posture, outcome.posture);
+  tell(stage, 'admitted', receipt.posture, receipt.floor, explain(receipt));
 }
 
 /** An unproven caller is not told the floor, so that one is read from the policy in force. */

@@ -1,5 +1,7 @@
 import { admitted } from './chapters/admitted.js';
+import { attested } from './chapters/attested.js';
 import { consent } from './chapters/consent.js';
+import { draft, meeting, payment } from './chapters/errands.js';
 import { forged } from './chapters/forged.js';
 import { receipts } from './chapters/receipts.js';
 import { replayed } from './chapters/replayed.js';
@@ -7,7 +9,18 @@ import { stranger } from './chapters/stranger.js';
 import type { Stage } from './stage.js';
 import type { Chapter } from './steps.js';
 
-const CHAPTERS: Chapter[] = [admitted, forged, replayed, stranger, consent, receipts];
+const CHAPTERS: Chapter[] = [
+  admitted,
+  attested,
+  forged,
+  replayed,
+  stranger,
+  consent,
+  meeting,
+  draft,
+  payment,
+  receipts,
+];
 
 /** Throws at the first step that comes out differently. */
 export async function playStory(stage: Stage): Promise<void> {
