@@ -14,7 +14,7 @@ import {
 } from '../evidence/owner-settings.js';
 import { type AdmittedRequest, ok } from '../gateway/endpoint.js';
 import type { Services } from '../gateway/services.js';
-import { isStricter, loosestTier, resolveTier, TIERS } from '../policy/autonomy.js';
+import { isStricter, loosestTier, TIERS } from '../policy/autonomy.js';
 import type { Transaction } from '../store/store.js';
 import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
 import { isOperator } from './roles.js';
@@ -62,8 +62,7 @@ function newOverride(request: AdmittedRequest, owner: Name): OverrideSetting {
   const loosest = loosestTier(key.class, classes.get(key.class));
   if (isStricter(loosest, tier))
     throw new Refusal('denied', `${key.class} cannot be made looser than ${loosest}, by anyone.`);
-  const loosens = key.by === 'owner' && isStricter(resolveTier(classes, { overrides: [] }, key.class).tier, tier);
-  return { ...key, tier, signer: request.actor, loosens };
+  return { ...key, tier, signer: request.actor };
 }
 
 /** An endpoint that changes an owner's settings, receipts what `change` gives, and answers with the settings as they then are. */

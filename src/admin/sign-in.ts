@@ -88,7 +88,7 @@ const REDEEM_LINK: AdminEndpoint = {
   },
 };
 
-/** On the admin port, a browser's key may speak for the person whose link it redeemed, for as long as that person's own key stands. */
+/** On the admin port, a browser's key may speak for the person whose link it redeemed, for as long as that person's key and role stand. */
 export function adminLookup(
   { store, directory }: Services,
   inbound: Inbound,
@@ -102,7 +102,7 @@ export function adminLookup(
         : undefined;
     const signIn = await liveSignIn(store, redeeming ? sha256Hex(redeeming.token) : keyId.slice(KEY_ID_PREFIX.length));
     const key = redeeming?.public_key ?? signIn?.browserKey;
-    return signIn && key && (await directory.stands(inbound.snapshot, signIn.person))
+    return signIn && key && (await SIGN_INS.stands(signIn, { snapshot: inbound.snapshot, directory }))
       ? { signer: signIn.person, key }
       : undefined;
   };

@@ -10,6 +10,8 @@ export interface Happening {
   action: string;
   class: string | null;
   tier?: Tier;
+  /** Shadow mode forwarded it, whatever its tier. */
+  mode?: 'shadow';
   /** Such as `POST /calendar/events`. The path is the caller's text. */
   request?: string;
   hold?: string;

@@ -1,7 +1,8 @@
 import type { LiveConfig } from '../config/live-config.js';
-import { ownerOf } from '../config/snapshot.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
+import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Hold } from '../store/hold.js';
 import type { Store, Transaction } from '../store/store.js';
@@ -15,6 +16,13 @@ const LONGEST_REQUEST_LINE = 200;
 function requestLine(method: string | undefined, path: string | undefined): string | undefined {
   if (path === undefined) return undefined;
   return `${method} ${path.slice(0, LONGEST_REQUEST_LINE)}${path.length > LONGEST_REQUEST_LINE ? '…' : ''}`;
+}
+
+/** A sender must not be able to pass a payment off as a read, by declaring a harmless class beside the intent's. */
+function weightiestClass({ rules }: Snapshot, classes: readonly string[]): string | null {
+  const weightOf = (name: string): number =>
+    isGuardedClass(name) ? TIERS.length : TIERS.indexOf(resolveTier(rules.classes, { overrides: [] }, name).tier);
+  return classes.toSorted((one, other) => weightOf(other) - weightOf(one))[0] ?? null;
 }
 
 /** Decides who hears of what: an owner's feed has all that has a class; reports go to the owner; holds to the operators too. */
@@ -44,6 +52,7 @@ export class Herald {
       action,
       class: fields.class ?? null,
       tier,
+      mode,
       request,
       hold,
       needs,
@@ -64,7 +73,7 @@ export class Herald {
       at: isoTime(createdAt),
       actor: actor.name,
       action,
-      class: classes.at(-1) ?? null,
+      class: weightiestClass(snapshot, classes),
       request,
       hold: id,
       needs,

@@ -1,6 +1,6 @@
 import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
-import type { Autonomy, Override } from '../policy/autonomy.js';
+import { type Autonomy, isStricter, type Override, resolveTier } from '../policy/autonomy.js';
 import type { Signer } from '../proof/keys.js';
 import type { EvidenceKind, StoredEvidence } from './kind.js';
 
@@ -30,8 +30,6 @@ export const SCORES: EvidenceKind<ScoreSetting> = {
 export interface OverrideSetting extends Override {
   owner: Name;
   signer: Signer;
-  /** It allows more than the class does at a score of 0. */
-  loosens: boolean;
 }
 
 export function overrideId({
@@ -43,12 +41,18 @@ export function overrideId({
   return `${owner} ${by} ${name} ${context ?? ''}`;
 }
 
+/** Whether it lets an agent act alone where this config, at a score of 0, or the override of the whole class might not. */
+function mayLoosen({ by, class: name, context, tier }: Override, { rules }: Snapshot): boolean {
+  if (by === 'operator' || !isStricter('ask_first', tier)) return false;
+  return context !== undefined || isStricter(resolveTier(rules.classes, { overrides: [] }, name).tier, tier);
+}
+
 export const OVERRIDES: EvidenceKind<OverrideSetting> = {
   about: 'owner',
   collection: { kind: 'override', id: overrideId, subject: ({ owner }) => owner, isEvidence: () => true },
   // What a key allowed ends with it. What it forbade stays: replacing a key must not set an agent free.
-  stands: async ({ loosens, signer }, { snapshot, directory }) =>
-    !loosens || (await directory.stands(snapshot, signer)),
+  stands: async (override, { snapshot, directory }) =>
+    !mayLoosen(override, snapshot) || (await directory.stands(snapshot, override.signer)),
   contribute({ owner, class: name, context, tier, by }, evidence) {
     ((evidence.owner ??= { name: owner }).overrides ??= []).push({ class: name, context, tier, by });
   },

@@ -18,5 +18,8 @@ export const SIGN_INS: EvidenceKind<SignIn> = {
     subject: ({ person }) => person.name,
     discardAt: ({ expiresAt }) => expiresAt,
   },
-  stands: ({ person }, { snapshot, directory }) => directory.stands(snapshot, person),
+  async stands({ person }, { snapshot, directory }) {
+    const { operators, owners } = snapshot.config;
+    return (operators.has(person.name) || owners.has(person.name)) && directory.stands(snapshot, person);
+  },
 };
