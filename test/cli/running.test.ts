@@ -95,6 +95,10 @@ test('the demo plays its story, and the commands that it prints work', async () 
   await expect.poll(() => demo.output.stdout, { timeout: 60_000 }).toContain('Ctrl-C');
   const commands = [...demo.output.stdout.matchAll(/^ {2}node .*main\.js'? (.*)$/gm)].map((match) => match[1]!);
   expect(commands.length).toBeGreaterThan(4);
+  expect(demo.output.stdout).toMatch(/admitted +posture #24358 .*the demo's own attester/);
+  expect(demo.output.stdout).toContain('needs sync_score 80; this owner has 65');
+  const advice = await fetch(/curl '(.*\/api\/cortex\/check.*)'/.exec(demo.output.stdout)![1]!);
+  expect(await advice.json()).toMatchObject({ allowed: true, route_posture: '#24358' });
   for (const words of commands) expect(await cliIn(folder).run(words), words).toMatchObject({ code: 0, stderr: '' });
   demo.child.kill('SIGINT');
   expect(await demo.ended).toMatchObject({ code: 0, stderr: '' });

@@ -39,7 +39,7 @@ export function printFeed(feed: readonly Happening[]): void {
     feed,
     {
       at: ({ at }) => toSecond(at),
-      what: ({ type }) => type,
+      what: ({ type, mode }) => (mode ? `${type} (${mode})` : type),
       actor: ({ actor }) => actor,
       action: ({ action }) => action,
       class: (happening) => happening.class,

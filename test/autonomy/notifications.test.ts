@@ -1,0 +1,165 @@
+import { expect, test } from 'vitest';
+import { operator, planner, stranger } from '../support/actors.js';
+import { stepClock } from '../support/clock.js';
+import { messageFrom, PUSH, Rig } from '../support/rig.js';
+import {
+  act,
+  isSignedBy,
+  otherOwner,
+  owner,
+  rival,
+  setScore,
+  startReceiver,
+  startWithOwners,
+  withOwners,
+} from './support.js';
+
+const notifying = (notify) => (config) => (config.owners[owner.name].notify = notify);
+const notificationKey = async (rig) => (await rig.admin('GET', '/me', undefined, owner)).json.notification_key;
+const outcomes = (rig, result) => rig.metric('cortexgate_notifications_total', { result });
+
+async function started(format = 'json') {
+  const receiver = await startReceiver();
+  return { receiver, rig: await startWithOwners(notifying({ url: `${receiver.url}/hook?team=1`, format })) };
+}
+
+test('a report is signed with the key that /admin/me names; act_and_tell sends none', async () => {
+  const { rig, receiver } = await started();
+  await setScore(rig, 80);
+  await act(rig, 'meet');
+  await act(rig, 'draft');
+  await expect
+    .poll(receiver.letters)
+    .toMatchObject([{ to: owner.name, type: 'acted', actor: planner.name, action: 'draft', class: 'draft_external' }]);
+  const [received] = receiver.received;
+  const key = await notificationKey(rig);
+  expect(isSignedBy(key, received!)).toBe(true);
+  expect(isSignedBy(key, { ...received!, body: received!.body.replace('draft', 'craft') })).toBe(false);
+  expect(isSignedBy(key, { ...received!, url: '/hook?team=2' })).toBe(false);
+  expect(isSignedBy(key, received!, otherOwner.name)).toBe(false);
+  expect(received!.headers['signature-input']).toMatch(/keyid="worker.aint".*tag="ops.aint"/);
+});
+
+test("operators hear of every hold, and an owner only of its own agents'", async () => {
+  const receiver = await startReceiver();
+  const rig = await startWithOwners((config) => {
+    config.operators[operator.name].notify = receiver.url;
+    for (const { name } of [owner, otherOwner]) config.owners[name].notify = receiver.url;
+  });
+  const ids = [await act(rig, 'pay'), await act(rig, 'pay', rival), await rig.push(stranger)].map(
+    ({ json }) => json.id,
+  );
+  const told = ({ name }) =>
+    receiver.letters().flatMap(({ to, events }) => (to === name ? events.map(({ hold }) => hold) : []));
+  await expect.poll(() => [operator, owner, otherOwner].map(told)).toEqual([ids, [ids[0]], [ids[1]]]);
+});
+
+test.each([
+  ['financial', 'read_team'],
+  ['send_external', 'read_team'],
+  ['read_team', 'governance'],
+])('a hold of class %s that declares %s is announced under the stricter', async (name, declared) => {
+  const { rig, receiver } = await started();
+  await rig.reconfigure((config) => (config.policy.intents.ipoll_push = { class: name }));
+  const message = JSON.parse(messageFrom(planner, { metadata: { action_class: declared } }));
+  const { id } = (await rig.bound(planner, 'POST', PUSH, message)).json;
+  const stricter = name === 'read_team' ? declared : name;
+  await expect.poll(receiver.letters).toMatchObject([{ type: 'held', hold: id, class: stricter }]);
+});
+
+test('a letter that is not taken is sent again, the same but freshly signed, after longer and longer', async () => {
+  const { rig, receiver } = await started();
+  const times: number[] = [];
+  receiver.respond = (_request, response) =>
+    response.writeHead([500, 302][times.push(Date.now()) - 1] ?? 200, { location: '/elsewhere' }).end();
+  await act(rig, 'pay');
+  await expect.poll(() => outcomes(rig, 'sent'), { timeout: 30_000 }).toBe(1);
+  const distinct = (read) => new Set(receiver.received.map(read)).size;
+  expect(distinct(({ url, body, headers }) => url + body + headers['idempotency-key'])).toBe(1);
+  expect(distinct(({ headers }) => headers.signature)).toBe(3);
+  expect(times[1]! - times[0]!).toBeGreaterThanOrEqual(1000);
+  expect(times[2]! - times[1]!).toBeGreaterThanOrEqual(2000);
+});
+
+test('a letter is given up after three days, and the next one is sent', async () => {
+  const { rig, receiver } = await started();
+  receiver.respond = (_request, response) => response.writeHead(500).end();
+  await act(rig, 'pay');
+  await expect.poll(() => outcomes(rig, 'failed')).toBeGreaterThan(0);
+  stepClock(71 * 3600);
+  const failed = await outcomes(rig, 'failed');
+  await expect.poll(() => outcomes(rig, 'failed')).toBeGreaterThan(failed);
+  stepClock(2 * 3600);
+  await expect.poll(() => outcomes(rig, 'dropped')).toBe(1);
+  const { id } = (await act(rig, 'pay')).json;
+  await expect.poll(() => receiver.letters().at(-1).hold).toBe(id);
+});
+
+test('what was queued survives kill -9, under the same key', async () => {
+  const receiver = await startReceiver();
+  receiver.close();
+  const rig = await Rig.spawn(withOwners(notifying(receiver.url)));
+  const key = await notificationKey(rig);
+  await setScore(rig, 80);
+  await act(rig, 'draft');
+  await expect.poll(() => outcomes(rig, 'failed')).toBeGreaterThan(0);
+  const { id } = (await act(rig, 'pay')).json;
+  await rig.stop('SIGKILL');
+  await receiver.listen();
+  await rig.spawn();
+  await expect.poll(receiver.letters, { timeout: 30_000 }).toMatchObject([{ action: 'draft' }, { hold: id }]);
+  expect(receiver.received.map((received) => isSignedBy(key, received))).toEqual([true, true]);
+});
+
+test("a receiver that hangs holds up no request and nobody else's letters, and is tried again", async () => {
+  const [stuck, working] = [await startReceiver(), await startReceiver()];
+  stuck.respond = () => undefined;
+  const rig = await startWithOwners((config) => {
+    notifying(stuck.url)(config);
+    config.owners[otherOwner.name].notify = working.url;
+  });
+  await act(rig, 'pay');
+  await expect.poll(stuck.letters).toHaveLength(1);
+  await setScore(rig, 80);
+  expect([(await act(rig, 'draft')).status, (await act(rig, 'pay')).status]).toEqual([200, 202]);
+  // Both were answered while the first attempt was still open.
+  expect(await outcomes(rig, 'failed')).toBe(0);
+  await act(rig, 'draft', rival);
+  await expect.poll(working.letters).toHaveLength(1);
+  await expect.poll(() => stuck.letters()[1]?.id, { timeout: 30_000 }).toBe(stuck.letters()[0].id);
+});
+
+test('a burst is summarised: all is counted, and holds are listed before reports', async () => {
+  const { rig, receiver } = await started();
+  receiver.respond = (_request, response) => response.writeHead(503).end();
+  await setScore(rig, 80);
+  await act(rig, 'draft');
+  await expect.poll(receiver.letters).not.toEqual([]);
+  await Promise.all(Array.from({ length: 70 }, () => act(rig, 'draft')));
+  const { id } = (await act(rig, 'pay')).json;
+  await rig.gateway!.services.herald.save();
+  receiver.respond = (_request, response) => response.end();
+  await expect.poll(() => outcomes(rig, 'sent'), { timeout: 40_000 }).toBe(2);
+  const summary = receiver.letters().at(-1);
+  expect(summary).toMatchObject({ type: 'summary', counts: { acted: 70, held: 1 }, omitted: 21 });
+  expect(summary.events.map(({ hold }) => hold)).toContain(id);
+});
+
+test("for Slack, a caller's text is plain, escaped, and marked where it is cut", async () => {
+  const { rig, receiver } = await started('slack');
+  const { id } = (await act(rig, `pay/<!channel>&<@U1>*bold*/${'x'.repeat(300)}`)).json;
+  await expect.poll(receiver.letters).toHaveLength(1);
+  const [{ text, blocks }] = receiver.letters();
+  expect(text).toBe(`At worker.aint, planner.aint is waiting to do pay (financial), hold ${id}.`);
+  expect(blocks.map((block) => block.text.type)).toEqual(['plain_text', 'plain_text']);
+  expect(blocks[1].text.text).toMatch(/^POST \/pay\/&lt;!channel&gt;&amp;&lt;@U1&gt;\*bold\*\/x+… financial/);
+  expect(receiver.received[0]!.body).not.toMatch(/[<>]/);
+});
+
+test('a revoked owner is told nothing more', async () => {
+  const { rig, receiver } = await started();
+  await rig.admin('POST', '/revoke', { agent: owner.name, reason: 'left' });
+  await act(rig, 'pay');
+  await expect.poll(() => outcomes(rig, 'dropped')).toBe(1);
+  expect(receiver.received).toEqual([]);
+});
