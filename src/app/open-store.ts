@@ -1,10 +1,24 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { InputError } from '../core/input-error.js';
+import { handOverProofs, markShared, requireNeverShared, requireNothingLeftBehind } from '../store/change-of-store.js';
 import { openSqliteStore } from '../store/sqlite/sqlite-store.js';
 import type { Store } from '../store/store.js';
 
 /** The store that the config names. */
-export function openStore({ config, stateFolder }: Snapshot): Promise<Store> {
-  if (config.store !== undefined) throw new InputError('store: this build has only the embedded store');
-  return openSqliteStore(stateFolder);
+export async function openStore({ config, stateFolder, hash }: Snapshot): Promise<Store> {
+  if (config.store === undefined) {
+    requireNeverShared(stateFolder);
+    return openSqliteStore(stateFolder);
+  }
+  await requireNothingLeftBehind(stateFolder);
+  const { openPostgresStore } = await import('../store/postgres/open.js');
+  const store = await openPostgresStore(config.store, config.name);
+  try {
+    await handOverProofs(stateFolder, store, config.name);
+    markShared(stateFolder);
+    await store.announce(hash);
+    return store;
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
 }

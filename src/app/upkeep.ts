@@ -6,7 +6,15 @@ import type { Services } from '../gateway/services.js';
 import { backgroundErrors } from '../telemetry/log.js';
 
 /** How often each kind of background work runs when nothing asks for it sooner, in milliseconds. */
-const EVERY = { delivery: 250, notifications: 250, streams: 1000, recovery: 1000, tidy: 10_000, review: 60_000 };
+const EVERY = {
+  heartbeat: 2000,
+  delivery: 250,
+  notifications: 250,
+  streams: 1000,
+  recovery: 1000,
+  tidy: 10_000,
+  review: 60_000,
+};
 
 function followConfig(services: Services, keyChange: Chore): void {
   const { config, log, metrics, ledger } = services;
@@ -36,16 +44,42 @@ function followConfig(services: Services, keyChange: Chore): void {
   config.watch();
 }
 
+/** Tells the other replicas which config is in force here. What waited for them to agree is done once they do. */
+function heartbeatOf({ config, log, store }: Services, keyChange: Chore): Chore {
+  let agreedOn: string | undefined = config.current.hash;
+  const heartbeat = new Chore(
+    async () => {
+      const { hash } = config.current;
+      await store.announce(hash);
+      const before = agreedOn;
+      agreedOn = (await store.replicasAgree(hash)) ? hash : undefined;
+      if (agreedOn === before) return;
+      if (agreedOn) keyChange.request();
+      else log.info({ policy: hash }, 'waiting for every replica to report this config');
+    },
+    backgroundErrors(log, 'reporting to the other replicas'),
+  );
+  config.on('loaded', () => {
+    if (store.archive) heartbeat.request();
+  });
+  return heartbeat;
+}
+
 /** Starts the work that no request waits for. Gives the function that stops it. */
 export function startUpkeep(services: Services): (deadline: AbortSignal) => Promise<void> {
   const { config, log, metrics, store, ledger, revocations, holds, openAnswers, herald, courier } = services;
   const chore = (work: string, run: () => Promise<void>): Chore => new Chore(run, backgroundErrors(log, work));
 
   const keyChange = chore('ending lapsed evidence', () => services.afterKeyChange());
-  const tidy = chore('tidying the store', () => store.tidy(Date.now(), config.current.config.limits.finished_holds));
+  const tidy = chore('tidying the store', async () => {
+    const { limits } = config.current.config;
+    await store.tidy(Date.now(), limits.finished_holds);
+    await store.archive?.tidy(limits.receipt_bytes);
+  });
+  const heartbeat = heartbeatOf(services, keyChange);
   // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
   const recovery = chore('recovering', async () => {
-    if (!ledger.healthy) await ledger.record({ event: 'chain', step: 'resumed' });
+    await ledger.recover();
     await revocations.save();
   });
 
@@ -64,6 +98,7 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
   followConfig(services, keyChange);
 
   keyChange.repeat(EVERY.review);
+  if (store.archive) heartbeat.repeat(EVERY.heartbeat);
   tidy.repeat(EVERY.tidy);
   recovery.repeat(EVERY.recovery);
   notify.repeat(EVERY.notifications);
@@ -77,6 +112,7 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
     );
     await holds.delivery.stop(deadline);
     await courier.close();
+    await heartbeat.stop();
     await herald.save();
   };
 }

@@ -35,11 +35,13 @@ export interface Verification {
   verified: boolean;
   /** The key that every chain had to be signed by. Without one, a chain is only shown to agree with itself. */
   expected_key?: PublicKey;
+  /** In its place where several were given, one for each replica's chain. */
+  expected_keys?: PublicKey[];
   chains: ChainReport[];
   problems: string[];
 }
 
-async function look(source: ReceiptSource, publicKey?: PublicKey, head?: string): Promise<Verification> {
+async function look(source: ReceiptSource, keys: PublicKey[], head?: string): Promise<Verification> {
   const chains: ChainReport[] = [];
   const seen = { head: false };
   for (const chain of await source.chains()) {
@@ -50,6 +52,7 @@ async function look(source: ReceiptSource, publicKey?: PublicKey, head?: string)
         yield line;
       }
     }
+    const publicKey = keys.find((key) => chainIdOf(key) === chain.chain) ?? keys[0];
     chains.push(await verifyChain({ chain: chain.chain, lines }, { publicKey }));
   }
   const problems = chains.flatMap(({ chain, problem }) =>
@@ -61,16 +64,21 @@ async function look(source: ReceiptSource, publicKey?: PublicKey, head?: string)
     const ends = chains.map(({ chain, lastSeq }) => receiptId(chain, lastSeq)).join(', ');
     problems.push(`the receipts end at ${ends} without the expected head: they were shortened or rewritten`);
   }
-  return { verified: problems.length === 0, expected_key: publicKey, chains, problems };
+  if (problems.length === 0) {
+    const unused = keys.filter((key) => !chains.some((report) => report.key === key));
+    problems.push(...unused.map((key) => `no chain is signed by ${key}`));
+  }
+  const expected = keys.length > 1 ? { expected_keys: keys } : { expected_key: keys[0] };
+  return { verified: problems.length === 0, ...expected, chains, problems };
 }
 
 /** A running gateway may be in the middle of a write, so a fault in a chain that it may be writing gets a second look. */
-export async function verifyReceipts(source: ReceiptSource, given?: PublicKey, head?: string): Promise<Verification> {
-  const publicKey = given ?? source.gatewayKey();
-  const first = await look(source, publicKey, head);
+export async function verifyReceipts(source: ReceiptSource, given: PublicKey[], head?: string): Promise<Verification> {
+  const keys = given.length > 0 ? given : [source.gatewayKey() ?? []].flat();
+  const first = await look(source, keys, head);
   const mayBeWriting = ({ chain, problem }: ChainReport): boolean =>
-    problem !== undefined && (publicKey === undefined || chain === chainIdOf(publicKey));
+    problem !== undefined && (keys.length === 0 || keys.some((key) => chainIdOf(key) === chain));
   if (!first.chains.some(mayBeWriting)) return first;
   await sleep(SECOND_LOOK_MILLISECONDS);
-  return look(source, publicKey, head);
+  return look(source, keys, head);
 }

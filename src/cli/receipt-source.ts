@@ -1,8 +1,8 @@
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { readKeyFile } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
-import { chainsInFolder, type ChainSource, receiptsFolder } from '../receipts/segments.js';
+import { chainsInArchive, chainsInFolder, type ChainSource, receiptsFolder } from '../receipts/segments.js';
 import { gatewayKeyFile } from '../store/state-folder.js';
 import { loadConfig, overridesFrom } from './load-config.js';
 
@@ -16,7 +16,7 @@ export interface ReceiptSource {
   place: string;
   /** The chains as they are now. */
   chains(): Promise<ChainSource[]>;
-  /** The gateway's own key, where this user may read it. */
+  /** The gateway's own key, where there is one gateway and this user may read it. */
   gatewayKey(): PublicKey | undefined;
 }
 
@@ -34,7 +34,18 @@ export async function withReceipts<Result>(
   { config, state }: SourceOptions,
   use: (source: ReceiptSource) => Promise<Result>,
 ): Promise<Result> {
-  const stateFolder = overridesFrom({ state }).state ?? loadConfig(config).stateFolder;
+  const given = overridesFrom({ state }).state;
+  // A pod names its state folder in the environment, and its config may still name a shared store.
+  if (given !== undefined && (state !== undefined || !existsSync(config))) return inFolder(given, use);
+  const { stateFolder, config: settings } = loadConfig(config);
+  if (settings.store === undefined) return inFolder(stateFolder, use);
+  const { withArchive } = await import('../store/postgres/open.js');
+  return withArchive(settings.store, (archive, place) =>
+    use({ place, chains: () => chainsInArchive(archive), gatewayKey: () => undefined }),
+  );
+}
+
+async function inFolder<Result>(stateFolder: string, use: (source: ReceiptSource) => Promise<Result>): Promise<Result> {
   const place = receiptsFolder(stateFolder);
   try {
     return await use({

@@ -5,6 +5,7 @@ import { asRefusal } from '../core/refusal.js';
 import type { Charge, Denial, SealedBatch, Store } from '../store/store.js';
 import type { Chain } from './chain.js';
 import { type ReceiptFields, receiptId } from './receipt.js';
+import { reconcile } from './reconcile.js';
 
 const LARGEST_BATCH = 512;
 const LONGEST_QUEUE = 20_000;
@@ -25,8 +26,10 @@ interface Entry {
  * Every promise here rejects, with `unavailable`, unless what it was given is safe from `kill -9`.
  */
 export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [fields: ReceiptFields, id: string] }> {
-  /** False from a failed write until the next good one. */
-  healthy = true;
+  /** From a failed write until the next good one. */
+  private failing = false;
+  /** Whether a shared store's copy of the chain is known to end where the local one does. */
+  private inStep: boolean;
   private readonly queue: Entry[] = [];
   private flushing: Promise<void> | undefined;
 
@@ -36,6 +39,17 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
     private readonly config: { readonly current: Snapshot },
   ) {
     super();
+    this.inStep = !store.archive;
+  }
+
+  get healthy(): boolean {
+    return this.inStep && !this.failing;
+  }
+
+  /** Becomes healthy without waiting for a request, if it can. */
+  async recover(): Promise<void> {
+    if (this.failing) await this.record({ event: 'chain', step: 'resumed' });
+    else if (!this.inStep) await this.settle(this.config.current, {});
   }
 
   /** `snapshot` is the config that the decision was made under, whose audit mode the posture asserts. */
@@ -67,7 +81,8 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
       try {
         await this.write(entries);
       } catch (error) {
-        this.healthy = false;
+        this.failing = true;
+        this.inStep = !this.store.archive;
         for (const entry of entries) entry.reject(asRefusal(error));
         this.emit('failed', error);
       }
@@ -77,6 +92,8 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
 
   private async write(entries: Entry[]): Promise<void> {
     const { chain, store } = this;
+    if (!this.inStep && store.archive) await reconcile(chain, store.archive);
+    this.inStep = true;
     const { limits } = this.config.current.config;
     const surplus = chain.surplusThrough(limits.receipt_bytes);
     // The chain records its own pruning, so that a start which is missing for another reason does not verify.
@@ -96,7 +113,7 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
     let seq = chain.seq;
     if (batch) chain.append(batch);
     if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
-    if (batch) this.healthy = true;
+    if (batch) this.failing = false;
 
     entries.forEach((entry, index) => {
       const denial = denials[index];
@@ -104,7 +121,11 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
       entry.resolve(denial ? { denial } : { receipt });
       if (entry.fields && receipt) this.emit('written', entry.fields, receipt);
     });
-    if (surplus !== undefined) await chain.sync().then(() => chain.prune(surplus));
+    if (surplus !== undefined) {
+      await chain.sync();
+      await store.archive?.prune(chain.id, surplus);
+      await chain.prune(surplus);
+    }
     chain.rotate(limits.receipt_bytes)?.catch((error: unknown) => this.emit('failed', error));
   }
 }

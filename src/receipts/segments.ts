@@ -1,5 +1,6 @@
 import { createReadStream, existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ReceiptArchive } from '../store/archive.js';
 
 /** One file of a chain: `<chain>-<first sequence number>.jsonl`. */
 export interface Segment {
@@ -36,7 +37,7 @@ export interface ChainSource {
   lines(): AsyncIterable<Line>;
 }
 
-async function* linesOf(segments: readonly Segment[]): AsyncIterable<Line> {
+export async function* linesOf(segments: readonly Segment[]): AsyncIterable<Line> {
   for (const { path } of segments) {
     let number = 0;
     let rest = '';
@@ -47,6 +48,16 @@ async function* linesOf(segments: readonly Segment[]): AsyncIterable<Line> {
     }
     if (rest !== '') yield { text: rest, place: `${path}:${number + 1}` };
   }
+}
+
+export async function chainsInArchive(archive: Pick<ReceiptArchive, 'chains' | 'batches'>): Promise<ChainSource[]> {
+  return (await archive.chains()).map((chain) => ({
+    chain,
+    async *lines() {
+      for await (const batch of archive.batches(chain))
+        for (const text of batch.replace(/\n$/, '').split('\n')) yield { text, place: 'in the database' };
+    },
+  }));
 }
 
 export function chainsInFolder(folder: string): ChainSource[] {

@@ -1,5 +1,6 @@
 import { orRefusal } from '../core/refusal.js';
 import { parsePublicKey, type PublicKey, verifySignature } from '../proof/keys.js';
+import type { SealedBatch } from '../store/store.js';
 import { chainIdOf, GENESIS, type Receipt, sealedBytes, splitSeal } from './receipt.js';
 import type { ChainSource, Line } from './segments.js';
 
@@ -110,6 +111,17 @@ class Walk {
       ? undefined
       : 'its signature does not verify: it was changed';
   }
+}
+
+/** The batch that this text is, with the hash that it follows, if its links hold and the chain's key has signed its end. */
+export function verifyBatch(chain: string, text: string): (SealedBatch & { prev: string }) | undefined {
+  const lines = text.split('\n');
+  const walk = new Walk(chain, {});
+  if (lines.pop() !== '' || lines.some((line) => walk.step({ text: line, place: '' }))) return undefined;
+  const first = parseReceipt(lines[0] ?? '');
+  if (!first || !splitSeal(lines.at(-1) ?? '').seal) return undefined;
+  const { firstSeq, lastSeq, head } = walk.report;
+  return { chain, firstSeq, lastSeq, head, text, prev: first.prev };
 }
 
 /** Checks every link and every signature of a chain, and names the first receipt that is wrong. */

@@ -1,9 +1,16 @@
-import type { Database } from './database.js';
+import type { Database, Sql } from './database.js';
 import { SqlReader } from './sql-reader.js';
 import { SqlTransaction } from './sql-transaction.js';
 import type { Denial, Settlement, Store, Transaction } from './store.js';
 
 const FINISHED = "status IN ('delivered', 'failed', 'rejected', 'expired')";
+
+/** The step from one revision to a later one, and the names that it was about, where those are known. */
+export interface EvidenceChange {
+  since: number;
+  revision: number;
+  subjects: readonly string[] | undefined;
+}
 
 /** What the SQLite and PostgreSQL stores share: everything but the path that each admitted request takes. */
 export abstract class SqlStore extends SqlReader implements Store {
@@ -18,6 +25,8 @@ export abstract class SqlStore extends SqlReader implements Store {
 
   abstract settle(settlement: Settlement): Promise<(Denial | undefined)[]>;
   abstract sync(): Promise<void>;
+  abstract announce(policy: string): Promise<void>;
+  abstract replicasAgree(policy: string): Promise<boolean>;
 
   revision(): number {
     return this.knownRevision;
@@ -30,16 +39,19 @@ export abstract class SqlStore extends SqlReader implements Store {
   async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
     const { result, change } = await this.database.transaction(async (sql) => {
       const transaction = new SqlTransaction(sql);
-      return { result: await work(transaction), change: transaction.change };
+      const result = await work(transaction);
+      if (!transaction.change) return { result };
+      const { revision, subjects } = transaction.change;
+      const change = { since: revision - 1, revision, subjects: [...subjects] };
+      return { result, change: (await this.publish?.(sql, change)) ?? change };
     });
-    if (change) this.advanceTo(change.revision, [...change.subjects]);
+    if (change) this.advanceTo(change);
     return result;
   }
 
   async tidy(now: number, finishedHoldsKept: number): Promise<void> {
     await this.database.transaction(async (sql) => {
       await sql.run('DELETE FROM records WHERE discard_at <= ?', [now]);
-      await sql.run('DELETE FROM quotas WHERE resets_at <= ?', [now]);
       await sql.run('DELETE FROM hold_usage WHERE count = 0');
       await sql.run(`DELETE FROM holds WHERE ${FINISHED} AND due_at <= ?`, [now]);
       await sql.run(
@@ -54,11 +66,18 @@ export abstract class SqlStore extends SqlReader implements Store {
     return this.database.close();
   }
 
-  protected advanceTo(revision: number, subjects?: readonly string[]): void {
+  /** Runs last in a transaction that changed evidence. Gives all that this store has yet to tell its listeners. */
+  protected publish?(sql: Sql, change: EvidenceChange): Promise<EvidenceChange>;
+
+  protected advanceTo({ since, revision, subjects }: EvidenceChange): void {
     if (revision <= this.knownRevision) return;
     // Across a gap, someone else has changed evidence too, about names that are not known here.
-    const known = revision === this.knownRevision + 1 ? subjects : undefined;
+    const known = since <= this.knownRevision ? subjects : undefined;
     this.knownRevision = revision;
-    for (const listener of this.listeners) listener(known);
+    this.tellListeners(known);
+  }
+
+  protected tellListeners(subjects: readonly string[] | undefined): void {
+    for (const listener of this.listeners) listener(subjects);
   }
 }

@@ -1,6 +1,7 @@
 import type { Name } from '../core/names.js';
 import type { Rate } from '../core/quantities.js';
 import type { ProofMark } from '../proof/prove.js';
+import type { ReceiptArchive } from './archive.js';
 import type { HeldRequest, Hold, HoldStatus } from './hold.js';
 
 /**
@@ -101,6 +102,8 @@ export interface Settlement {
 }
 
 export interface Store extends Reader {
+  /** Only a store that replicas share has one. */
+  readonly archive?: ReceiptArchive;
   /**
    * Rises with every change of evidence. What was read at one revision holds until the next.
    * Throws where the store cannot know that it is up to date.
@@ -117,6 +120,13 @@ export interface Store extends Reader {
   settle(settlement: Settlement): Promise<(Denial | undefined)[]>;
   /** Makes what `settle` has spent survive the loss of power too. */
   sync(): Promise<void>;
+  /** Tells the other replicas the hash of the config in force here. It holds for some seconds, or until `close`. */
+  announce(policy: string): Promise<void>;
+  /**
+   * Whether every running replica has this config. While they differ, what this one's config does not know may only be
+   * newer than it: refuse it here, but end nothing for good. Ask after reading the thing in question.
+   */
+  replicasAgree(policy: string): Promise<boolean>;
   /** Removes what has outlived its use. */
   tidy(now: number, finishedHoldsKept: number): Promise<void>;
   close(): Promise<void>;

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Collection, Store } from '../../src/store/store.js';
 
-const NOTES: Collection<any> = {
+export const NOTES: Collection<any> = {
   kind: 'note',
   id: ({ id }) => id,
   subject: ({ about }) => about,
@@ -22,7 +22,7 @@ const HOLD = {
 };
 
 const idsOf = (records) => records.map(({ id }) => id).join('');
-const put = (store: Store, ...notes) =>
+export const put = (store: Store, ...notes) =>
   store.transaction(async (transaction) => {
     for (const note of notes) await transaction.put(NOTES, note);
   });
@@ -67,6 +67,29 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(idsOf(await store.list(NOTES))).toBe('Bac');
     expect(idsOf(await store.list(NOTES, { after: 'B', limit: 1 }))).toBe('a');
     expect([await store.count(NOTES), await store.count(NOTES, BOB)]).toEqual([3, 1]);
+  });
+
+  contract('takes any text as a key', async (store) => {
+    const ids = ['a', 'a\0', 'a\x01', 'a\x01\x01', "a?'$1"];
+    await put(store, ...ids.map((id) => ({ id, about: id, counts: true })));
+    expect((await store.list(NOTES)).map(({ id }) => id)).toEqual(ids);
+    expect((await store.subjectsSince(0)).sort()).toEqual(ids);
+    expect([await store.hold('\0'), await store.holds({ after: '\0' })]).toEqual([undefined, []]);
+  });
+
+  contract('counts a quota in the order of the charges, and not for a replay', async (store) => {
+    const [proof, over] = [newMark(), newMark()];
+    const charge = (key, mark?) => ({ proof: mark, quota: { key, rate: { count: 2, seconds: 3600 } } });
+    const charges = [charge('\0', proof), charge('\0', proof), charge('b'), charge('\0'), charge('\0', over)];
+    const denials = await store.settle({ charges, capacity: 1000, seal: () => undefined });
+    const overQuota = { cause: 'over_quota', retryAfter: 3600 };
+    expect(denials).toEqual([undefined, { cause: 'replayed' }, undefined, undefined, overQuota]);
+    expect(await spend(store, [over])).toEqual(['replayed']);
+  });
+
+  contract('agrees with itself on a config', async (store) => {
+    await store.announce('one');
+    expect(await store.replicasAgree('one')).toBe(true);
   });
 
   contract('raises its revision, and says about whom, only when evidence changes', async (store) => {

@@ -15,10 +15,13 @@ async function list(options: ListOptions): Promise<void> {
   const matches = (receipt: Receipt): boolean =>
     FILTERS.every((key) => receipt[key] === (options[key] ?? receipt[key]));
   const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
+  const chainOf = ({ id }: { id: string }): string => id.slice(0, id.indexOf('-'));
+  const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
   show(options, found, () => {
     printTable(
       found.receipts,
       {
+        ...(severalChains && { chain: chainOf }),
         seq: ({ seq }) => seq,
         time: ({ at }) => toSecond(at),
         event: ({ event }) => event,
@@ -35,11 +38,11 @@ async function list(options: ListOptions): Promise<void> {
   if (found.unreadable > 0) warn(`Lines that are not receipts: ${found.unreadable}. Run: cortexgate receipts verify`);
 }
 
-async function verify(options: CommonOptions & SourceOptions & { publicKey?: string; head?: string }): Promise<void> {
+async function verify(options: CommonOptions & SourceOptions & { publicKey?: string[]; head?: string }): Promise<void> {
   const { withReceipts } = await import('../receipt-source.js');
   const { verifyReceipts } = await import('../read-receipts.js');
   const { parsePublicKey } = await import('../../proof/keys.js');
-  const given = options.publicKey === undefined ? undefined : parsePublicKey(options.publicKey);
+  const given = (options.publicKey ?? []).map((key) => parsePublicKey(key));
   const result = await withReceipts(options, (source) => verifyReceipts(source, given, options.head));
   exitWith(result.verified ? 'done' : 'unverified');
   show(options, result, () => {
@@ -48,7 +51,7 @@ async function verify(options: CommonOptions & SourceOptions & { publicKey?: str
     for (const { chain, firstSeq, lastSeq, key, head } of result.chains.filter(({ count }) => count > 0)) {
       say(`Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`, `  key   ${key}`, `  head  ${head}`);
     }
-    if (!result.expected_key)
+    if (!result.expected_key && !result.expected_keys)
       warn("The gateway's key was not at hand, so a re-signed chain would pass. Give --public-key.");
   });
 }
@@ -72,7 +75,11 @@ export function receipts(program: Command): void {
     .option('--limit <n>', 'at most this many; 0 is all', asCount, 50);
   run(listing, list);
   const verifying = offline('verify', 'check every link and every signature')
-    .option('--public-key <key>', "the key that must have signed (default: the state folder's, where it is readable)")
+    .option(
+      '--public-key <key>',
+      "the key that must have signed; repeat it for replicas (default: the state folder's, where it is readable)",
+      (key: string, earlier: string[] | undefined) => [...(earlier ?? []), key],
+    )
     .option('--head <hash>', 'a head noted earlier, which must still be in the chain', asHash);
   run(verifying, verify);
 }

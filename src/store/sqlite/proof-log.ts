@@ -7,6 +7,24 @@ import { ReplayMemory, type Span } from './replay-memory.js';
 
 const RECORD_BYTES = MARK_BYTES + 4;
 
+type LoggedProof = Pick<ProofMark, 'id' | 'signedAt'>;
+
+function logFilesIn(folder: string): string[] {
+  return readdirSync(folder).filter((entry) => /^\d+\.bin$/.test(entry));
+}
+
+/** A torn last record was never acknowledged, and is passed over. */
+function* proofsIn(path: string): Generator<LoggedProof> {
+  const records = readFileSync(path);
+  for (let at = 0; at + RECORD_BYTES <= records.length; at += RECORD_BYTES)
+    yield { id: records.subarray(at, at + MARK_BYTES), signedAt: records.readUInt32LE(at + MARK_BYTES) };
+}
+
+/** The proofs of a log that is not open, a file at a time. */
+export function* loggedProofs(folder: string): Generator<LoggedProof[]> {
+  for (const name of logFilesIn(folder)) yield [...proofsIn(join(folder, name))];
+}
+
 /**
  * The replay memory's copy on disk: numbered files of records (an id, then its date as 32 bits, little-endian),
  * and `forgotten.json`, the dates whose proofs are no longer there. Appending costs a fraction of an SQLite commit.
@@ -27,7 +45,7 @@ export class ProofLog {
       ? (JSON.parse(readFileSync(this.forgottenFile, 'utf8')) as Span[])
       : [];
     this.memory = new ReplayMemory(forgotten);
-    for (const name of readdirSync(folder).filter((entry) => /^\d+\.bin$/.test(entry))) {
+    for (const name of logFilesIn(folder)) {
       this.nextNumber = Math.max(this.nextNumber, parseInt(name, 10) + 1);
       this.load(join(folder, name));
     }
@@ -78,14 +96,11 @@ export class ProofLog {
     return dates;
   }
 
-  /** A torn last record was never acknowledged, and is passed over. */
   private load(path: string): void {
-    const records = readFileSync(path);
     const dates = this.datesOf(path);
-    for (let at = 0; at + RECORD_BYTES <= records.length; at += RECORD_BYTES) {
-      const signedAt = records.readUInt32LE(at + MARK_BYTES);
+    for (const { id, signedAt } of proofsIn(path)) {
       dates.add(signedAt);
-      this.memory.remember(records.subarray(at, at + MARK_BYTES), signedAt);
+      this.memory.remember(id, signedAt);
     }
   }
 }

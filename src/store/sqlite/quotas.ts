@@ -34,6 +34,7 @@ export class Quotas {
 
   async save(sql: Sql, now: number): Promise<void> {
     for (const [key, window] of this.windows) if (window.resets_at <= now) this.windows.delete(key);
+    await sql.run('DELETE FROM quotas WHERE resets_at <= ?', [now]);
     for (const window of this.unsaved) {
       this.unsaved.delete(window);
       await sql.run('INSERT OR REPLACE INTO quotas (id, used, resets_at) VALUES (?, ?, ?)', [

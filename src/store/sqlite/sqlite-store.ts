@@ -43,6 +43,14 @@ class SqliteStore extends SqlStore {
     return this.proofs.sync();
   }
 
+  announce(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  replicasAgree(): Promise<boolean> {
+    return Promise.resolve(true);
+  }
+
   override async tidy(now: number, finishedHoldsKept: number): Promise<void> {
     await this.proofs.tidy(now);
     await this.database.transaction((sql) => this.quotas.save(sql, now));

@@ -1,0 +1,63 @@
+import type { ChainTip, ReceiptArchive } from '../store/archive.js';
+import type { Chain } from './chain.js';
+import { splitSeal } from './receipt.js';
+import { linesOf, listSegments } from './segments.js';
+import { parseReceipt, verifyBatch } from './verify.js';
+
+const UPLOAD_CHARACTERS = 256 * 1024;
+
+function forked({ id, folder }: Chain, seq: number): Error {
+  return new Error(
+    `chain ${id} in ${folder} and its copy in the database do not join at receipt ${seq}. ` +
+      'Keep both as they are, and give this replica an empty state folder, where it starts a new chain',
+  );
+}
+
+/** The next signature would vouch for whatever is taken in here, so each batch must bear this gateway's own. */
+async function download(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Promise<void> {
+  for await (const text of archive.batches(chain.id, chain.seq)) {
+    const batch = verifyBatch(chain.id, text);
+    const joins = chain.seq === 0 || (batch?.firstSeq === chain.seq + 1 && batch.prev === chain.head);
+    if (!batch || !joins) throw forked(chain, chain.seq + 1);
+    chain.append(batch);
+  }
+  if (chain.seq < tip.seq) throw forked(chain, chain.seq + 1);
+}
+
+async function upload(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Promise<void> {
+  const segments = listSegments(chain.folder)
+    .filter((segment) => segment.chain === chain.id)
+    .filter((_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > tip.seq + 1);
+  let stored = tip;
+  const start = segments[0]?.firstSeq ?? 1;
+  if (start > tip.seq + 1) {
+    // What lies between was pruned here, and so was all that the database has.
+    await archive.restart(chain.id, start - 1);
+    stored = { seq: start - 1, head: null };
+  }
+  let text = '';
+  for await (const line of linesOf(segments)) {
+    const receipt = parseReceipt(line.text);
+    if (!receipt) throw new Error(`${line.place} is not a receipt, so the chain cannot be copied to the database`);
+    if (receipt.seq <= stored.seq) continue;
+    if (text === '' && receipt.prev !== (stored.head ?? receipt.prev)) throw forked(chain, receipt.seq);
+    text += `${line.text}\n`;
+    if (receipt.sig === undefined || (text.length < UPLOAD_CHARACTERS && receipt.seq < chain.seq)) continue;
+    const head = splitSeal(line.text).hash;
+    await archive.append({ chain: chain.id, firstSeq: stored.seq + 1, lastSeq: receipt.seq, head, text });
+    stored = { seq: receipt.seq, head };
+    text = '';
+  }
+  if (stored.seq !== chain.seq) throw forked(chain, stored.seq + 1);
+}
+
+/**
+ * Makes the local chain and the database's copy end alike, or throws. The database is ahead after a write whose answer
+ * was lost; the folder is ahead where it ran on the embedded store, or the database was restored.
+ */
+export async function reconcile(chain: Chain, archive: ReceiptArchive): Promise<void> {
+  const tip = await archive.open(chain.id);
+  if (tip.seq > chain.seq) await download(chain, archive, tip);
+  else if (tip.seq < chain.seq) await upload(chain, archive, tip);
+  else if (tip.seq > 0 && tip.head !== chain.head) throw forked(chain, tip.seq);
+}

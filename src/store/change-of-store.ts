@@ -1,0 +1,73 @@
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError, messageOf } from '../core/input-error.js';
+import type { Name } from '../core/names.js';
+import { syncFolderOf } from './append-file.js';
+import { SqlReader } from './sql-reader.js';
+import { loggedProofs } from './sqlite/proof-log.js';
+import { SqliteDatabase } from './sqlite/sqlite-database.js';
+import { countPending, type Store } from './store.js';
+
+const MARKER = 'uses-shared-store';
+const PROOFS_A_STEP = 2000;
+
+/** What would be missed. The key for challenges and the owners' feeds would not. */
+async function inventory(file: string): Promise<string[]> {
+  const database = new SqliteDatabase(file);
+  try {
+    if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'records'")).length === 0) return [];
+    const records = await database.rows<{ kind: string; total: number }>(
+      `SELECT kind, COUNT(*) AS total FROM records
+       WHERE kind NOT IN ('secret', 'feed') AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
+      [Date.now()],
+    );
+    const holds = { kind: 'pending hold', total: countPending(await new SqlReader(database).holdUsage()) };
+    return [holds, ...records].filter(({ total }) => total > 0).map(({ kind, total }) => `${kind}: ${total}`);
+  } finally {
+    await database.close();
+  }
+}
+
+/** Setting `store` must not quietly lift a revocation or drop a hold. */
+export async function requireNothingLeftBehind(stateFolder: string): Promise<void> {
+  const file = join(stateFolder, 'cortexgate.db');
+  if (!statSync(file, { throwIfNoEntry: false })?.size) return;
+  const left = await inventory(file).catch((error: unknown) => {
+    throw new InputError(`cannot tell what the embedded store ${file} holds: ${messageOf(error)}`);
+  });
+  if (left.length === 0) return;
+  throw new InputError(
+    `store is set, but the embedded store still holds what PostgreSQL would not know (${left.join(', ')}). ` +
+      `Start without store to settle or note these; to go on without them, move ${file}* out of the state folder`,
+  );
+}
+
+/** Spends in the shared store the proofs that the embedded one remembers, so that none can be used again. */
+export async function handOverProofs(stateFolder: string, store: Store, agent: Name): Promise<void> {
+  const folder = join(stateFolder, 'proofs');
+  if (!existsSync(folder)) return;
+  for (const proofs of loggedProofs(folder)) {
+    for (let at = 0; at < proofs.length; at += PROOFS_A_STEP) {
+      const charges = proofs.slice(at, at + PROOFS_A_STEP).map((proof) => ({ proof: { ...proof, actor: agent } }));
+      await store.settle({ charges, capacity: Number.MAX_SAFE_INTEGER, seal: () => undefined });
+    }
+  }
+  rmSync(folder, { recursive: true });
+}
+
+export function markShared(stateFolder: string): void {
+  const marker = join(stateFolder, MARKER);
+  if (existsSync(marker)) return;
+  writeFileSync(marker, '');
+  syncFolderOf(marker);
+}
+
+/** Nor must removing `store`. */
+export function requireNeverShared(stateFolder: string): void {
+  const marker = join(stateFolder, MARKER);
+  if (!existsSync(marker)) return;
+  throw new InputError(
+    'store is not set, but this gateway has kept its revocations and holds in PostgreSQL. ' +
+      `Set it again; to go on without them, delete ${marker}`,
+  );
+}

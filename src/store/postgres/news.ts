@@ -1,0 +1,30 @@
+import type { Sql } from '../database.js';
+import type { EvidenceChange } from '../sql-store.js';
+
+/** What the SQL function `cortexgate_news` gives. */
+export interface News {
+  revision: number;
+  changes: string[][] | null;
+}
+
+export function changeIn({ revision, changes }: News, since: number): EvidenceChange {
+  return { revision, since, subjects: changes ? [...new Set(changes.flat())] : undefined };
+}
+
+export async function changeSince(sql: Sql, since: number): Promise<EvidenceChange> {
+  const [row] = await sql.rows<{ news: News }>('SELECT cortexgate_news(?) AS news', [since]);
+  if (!Number.isInteger(row?.news.revision) || !row) throw new Error('the store has no revision counter');
+  return changeIn(row.news, since);
+}
+
+/**
+ * For a database that has gone back in time, by a restore or a failover. It would count through revisions that replicas
+ * have seen already, and they would miss those changes. So it moves past them, and all evidence counts as new.
+ */
+export async function skipPast(sql: Sql, revision: number): Promise<void> {
+  await sql.run(
+    `WITH raised AS (UPDATE counters SET value = greatest(value, ?) + 1 WHERE name = 'revision' RETURNING value)
+     UPDATE records SET revision = raised.value FROM raised WHERE revision IS NOT NULL`,
+    [revision],
+  );
+}

@@ -1,0 +1,57 @@
+import { causeOf, codeOf, InputError } from '../../core/input-error.js';
+import { printable } from '../../core/text.js';
+import type { ReceiptArchive } from '../archive.js';
+import type { Database } from '../database.js';
+import { readRevision } from '../sql-transaction.js';
+import type { Store } from '../store.js';
+import { placeOf } from './connections.js';
+import { PostgresArchive } from './postgres-archive.js';
+import { PostgresDatabase } from './postgres-database.js';
+import { PostgresStore } from './postgres-store.js';
+import { migratePostgres } from './schema.js';
+
+const UNDEFINED_TABLE = '42P01';
+
+/** Any replica delivers any hold, so the gateway of another agent would hand that agent this one's requests. */
+function reserveFor(agent: string, database: Database): Promise<void> {
+  return database.transaction(async (sql) => {
+    const [owner] = await sql.rows<{ name: string }>('SELECT name FROM agent');
+    if (!owner) await sql.run('INSERT INTO agent (name) VALUES (?)', [agent]);
+    else if (owner.name !== agent)
+      throw new InputError(`it belongs to the gateways of ${owner.name}. Give ${agent} a database of its own`);
+  });
+}
+
+/** Brings the database up to date, and joins the replicas that guard `agent`. */
+export async function openPostgresStore(url: string, agent: string): Promise<Store> {
+  const place = placeOf(url);
+  const database = new PostgresDatabase(url);
+  let store: PostgresStore | undefined;
+  try {
+    await migratePostgres(database);
+    await reserveFor(agent, database);
+    store = new PostgresStore(url, database, await readRevision(database));
+    await store.start();
+    return store;
+  } catch (error) {
+    await (store ?? database).close();
+    throw new InputError(`cannot open the store at ${place}: ${printable(causeOf(error))}`);
+  }
+}
+
+/** For reading receipts. It writes nothing, so a role that may only select from `chains` and `receipts` will do. */
+export async function withArchive<Result>(
+  url: string,
+  use: (archive: Pick<ReceiptArchive, 'chains' | 'batches'>, place: string) => Promise<Result>,
+): Promise<Result> {
+  const place = placeOf(url);
+  const database = new PostgresDatabase(url);
+  try {
+    return await use(new PostgresArchive(database), place);
+  } catch (error) {
+    const cause = codeOf(error) === UNDEFINED_TABLE ? 'no gateway has used it yet' : printable(causeOf(error));
+    throw new InputError(`cannot read the receipts at ${place}: ${cause}`);
+  } finally {
+    await database.close();
+  }
+}

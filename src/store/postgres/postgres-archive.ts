@@ -1,0 +1,109 @@
+import type { ChainTip, ReceiptArchive } from '../archive.js';
+import type { Database, SqlValue } from '../database.js';
+import type { SealedBatch } from '../store.js';
+import { IS_RUNNING, type Roster } from './roster.js';
+
+const BATCHES_A_PAGE = 100;
+const BATCHES_A_DELETE = 2000;
+/** A chain without a name is no longer read or written. Its rows are swept away in steps, however many they are. */
+const DROP = 'UPDATE chains SET name = NULL, pruned_through = seq';
+
+export function batchParameters({ chain, firstSeq, lastSeq, head, text }: SealedBatch): SqlValue[] {
+  return [chain, firstSeq, lastSeq, head, text];
+}
+
+export class PostgresArchive implements ReceiptArchive {
+  constructor(
+    private readonly database: Database,
+    private readonly roster?: Roster,
+  ) {}
+
+  async chains(): Promise<string[]> {
+    const rows = await this.database.rows<{ name: string }>(
+      'SELECT name FROM chains WHERE name IS NOT NULL AND head IS NOT NULL ORDER BY name',
+    );
+    return rows.map(({ name }) => name);
+  }
+
+  async *batches(chain: string, afterSeq = 0): AsyncIterable<string> {
+    const [found] = await this.database.rows<{ id: number; seq: number; pruned_through: number }>(
+      'SELECT id, seq, pruned_through FROM chains WHERE name = ?',
+      [chain],
+    );
+    if (!found) return;
+    for (let after = Math.max(afterSeq, found.pruned_through); after < found.seq;) {
+      const page = await this.database.rows<{ last_seq: number; lines: string }>(
+        'SELECT last_seq, lines FROM receipts WHERE chain_id = ? AND last_seq > ? ORDER BY last_seq LIMIT ?',
+        [found.id, after, BATCHES_A_PAGE],
+      );
+      for (const { lines } of page) yield lines;
+      after = page.at(-1)?.last_seq ?? found.seq;
+    }
+  }
+
+  async open(chain: string): Promise<ChainTip> {
+    if (this.roster) this.roster.chain = chain;
+    // As an update, this waits for a write of the chain that is still under way.
+    const [tip] = await this.database.rows<ChainTip>(
+      'INSERT INTO chains (name, seq) VALUES (?, 0) ON CONFLICT (name) DO UPDATE SET written_at = now() RETURNING seq, head',
+      [chain],
+    );
+    if (!tip) throw new Error(`the database did not open chain ${chain}`);
+    return tip;
+  }
+
+  restart(chain: string, afterSeq: number): Promise<void> {
+    return this.database.transaction(async (sql) => {
+      await sql.run(`${DROP} WHERE name = ?`, [chain]);
+      await sql.run('INSERT INTO chains (name, seq) VALUES (?, ?)', [chain, afterSeq]);
+    });
+  }
+
+  append(batch: SealedBatch): Promise<void> {
+    return this.database.run('SELECT cortexgate_append(?, ?, ?, ?, ?)', batchParameters(batch));
+  }
+
+  prune(chain: string, throughSeq: number): Promise<void> {
+    return this.database.run('UPDATE chains SET pruned_through = greatest(pruned_through, ?) WHERE name = ?', [
+      throughSeq,
+      chain,
+    ]);
+  }
+
+  async tidy(capBytes: number): Promise<void> {
+    await this.database.transaction((sql) =>
+      sql.run(
+        `${DROP} WHERE id IN (
+           SELECT id FROM (
+             SELECT id, head, sum(bytes) OVER (ORDER BY written_at DESC, id DESC) - bytes AS newer FROM chains
+             WHERE name IS NOT NULL AND written_at < now() - interval '10 minutes'
+               AND NOT EXISTS (SELECT FROM replicas WHERE chain = chains.name AND ${IS_RUNNING})) AS gone
+           WHERE newer >= ? OR head IS NULL)`,
+        [Math.ceil(capBytes)],
+      ),
+    );
+    const pruned = await this.database.rows<{ id: number; pruned_through: number }>(
+      `SELECT id, pruned_through FROM chains
+       WHERE (SELECT min(last_seq) FROM receipts WHERE chain_id = id) <= pruned_through`,
+    );
+    for (const { id, pruned_through } of pruned) await this.sweep(id, pruned_through);
+    await this.database.transaction((sql) =>
+      sql.run('DELETE FROM chains WHERE name IS NULL AND NOT EXISTS (SELECT FROM receipts WHERE chain_id = id)'),
+    );
+  }
+
+  private async sweep(id: number, throughSeq: number): Promise<void> {
+    for (let deleted = BATCHES_A_DELETE; deleted === BATCHES_A_DELETE;) {
+      const [row] = await this.database.rows<{ deleted: number }>(
+        `WITH gone AS (
+           DELETE FROM receipts WHERE ctid = ANY (ARRAY(
+             SELECT ctid FROM receipts WHERE chain_id = ? AND last_seq <= ? ORDER BY last_seq LIMIT ? FOR UPDATE SKIP LOCKED))
+           RETURNING octet_length(lines) AS bytes)
+         UPDATE chains SET bytes = bytes - (SELECT coalesce(sum(bytes), 0) FROM gone) WHERE id = ?
+         RETURNING (SELECT count(*) FROM gone) AS deleted`,
+        [id, throughSeq, BATCHES_A_DELETE, id],
+      );
+      deleted = row?.deleted ?? 0;
+    }
+  }
+}

@@ -1,0 +1,134 @@
+import { renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { planner, stranger } from '../support/actors.js';
+import { DatabaseLink } from '../support/database-link.js';
+import { query } from '../support/postgres.js';
+import { expectRefused } from '../support/refusals.js';
+import { isReady, postgresForFile, verifyReceipts } from '../support/replicas.js';
+import { messageFrom, PUSH, Rig } from '../support/rig.js';
+
+const postgres = postgresForFile();
+
+async function linked(edit?) {
+  const url = await postgres().newDatabase();
+  const link = await DatabaseLink.to(url);
+  const rig = await Rig.start((config) => ((config.store = link.url), edit?.(config)));
+  await expect.poll(() => isReady(rig)).toBe(true);
+  return { url, link, rig };
+}
+
+/** Both copies verify, and end alike. */
+async function expectInStep(rig: Rig) {
+  const [shared, local] = await Promise.all([verifyReceipts(rig), verifyReceipts(rig, '--state', 'state')]);
+  expect([shared.problems, local.problems]).toEqual([[], []]);
+  expect(shared.chains).toMatchObject([{ head: local.chains[0].head }]);
+  return shared.chains[0];
+}
+
+test('an admitted request costs one round trip, and those that arrive together share it', async () => {
+  // Background work runs on intervals. With those stopped, every round trip that is left belongs to a request.
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { link, rig } = await linked(({ policy }) => {
+    policy.intents.ipoll_push = { required_posture: '#24358', rate_limit: '1000/hour' };
+  });
+  const tripsFor = async (work) => {
+    const before = link.roundTrips;
+    await work();
+    return link.roundTrips - before;
+  };
+  const push = async () => expect((await rig.push(planner)).status).toBe(200);
+  const twenty = async () => {
+    for (let count = 0; count < 20; count += 1) await push();
+  };
+  await twenty();
+  await expect.poll(() => tripsFor(push)).toBe(1);
+  expect(await tripsFor(twenty)).toBe(20);
+  expect(await tripsFor(() => Promise.all(Array.from({ length: 100 }, push)))).toBeLessThan(100);
+});
+
+test('a batch with a replay in it is sealed again', async () => {
+  const { rig } = await linked();
+  const [proof, body] = [planner.jis(), messageFrom(planner)];
+  const answers = await Promise.all(
+    Array.from({ length: 40 }, (_, index) => rig.send('POST', PUSH, index % 2 ? proof : planner.jis(), body)),
+  );
+  expect(answers.filter(({ status }) => status === 200)).toHaveLength(21);
+  expect(await expectInStep(rig)).toMatchObject({ count: 21 });
+});
+
+test("a NUL in a caller's text is no outage", async () => {
+  const { rig } = await linked();
+  expect((await rig.admin('GET', '/holds?after=%00')).status).toBeLessThan(500);
+  expect((await rig.admin('POST', '/revoke', { agent: 'stranger', reason: 'a\0b' })).status).toBeLessThan(500);
+  expect((await rig.push(planner, { content: '\0' })).status).toBe(200);
+});
+
+test('after a write whose answer was lost, the local chain takes up what the database has', async () => {
+  const { link, rig } = await linked();
+  link.loseAnswerTo = 'cortexgate_settle';
+  expectRefused(rig, await rig.push(planner), 'unavailable');
+  await expect.poll(() => isReady(rig)).toBe(true);
+  expect((await rig.push(planner)).status).toBe(200);
+  expect(rig.receipts().map(({ step, decision }) => step ?? decision)).toEqual(['admit', 'resumed', 'admit']);
+  await expectInStep(rig);
+});
+
+test('a database that lost its newest receipts gets them again', async () => {
+  const { url, rig } = await linked();
+  await rig.push(planner);
+  const [{ head }] = await query(url, 'SELECT head FROM chains');
+  await rig.push(planner);
+  await query(url, `DELETE FROM receipts WHERE last_seq > 1; UPDATE chains SET seq = 1, head = '${head}'`);
+  await expect.poll(async () => (await rig.push(planner)).status).toBe(200);
+  expect(await expectInStep(rig)).toMatchObject({ firstSeq: 1 });
+});
+
+test('receipts that were changed in the database fail to verify, and are not taken into the local chain', async () => {
+  const { url, rig } = await linked();
+  await rig.push(planner);
+  await rig.stop();
+  rmSync(join(rig.folder, 'state/receipts'), { recursive: true });
+  await query(url, "UPDATE receipts SET lines = replace(lines, 'planner', 'someone')");
+  expect((await verifyReceipts(rig)).problems).toEqual([expect.stringContaining('signature does not verify')]);
+  await rig.start();
+  expectRefused(rig, await rig.push(planner), 'unavailable', 1);
+  expect([await isReady(rig), rig.receipts()]).toEqual([false, []]);
+
+  await query(url, "UPDATE receipts SET lines = replace(lines, 'someone', 'planner')");
+  await expect.poll(() => isReady(rig)).toBe(true);
+  await expectInStep(rig);
+});
+
+test('pruning applies to both copies', async () => {
+  const { url, rig } = await linked(({ limits }) => (limits.receipt_bytes = 10_000));
+  for (let count = 0; count < 60; count += 1) await rig.push(planner);
+  await rig.gateway!.services.store.archive!.tidy(10_000);
+  const [{ kept, counted }] = await query(
+    url,
+    'SELECT sum(octet_length(lines))::int AS kept, (SELECT bytes::int FROM chains) AS counted FROM receipts',
+  );
+  expect([kept < 12_000, counted]).toEqual([true, kept]);
+  expect((await expectInStep(rig)).firstSeq).toBeGreaterThan(1);
+});
+
+test('a state folder that moves to PostgreSQL brings its receipts and proofs, and forgets nothing unasked', async () => {
+  const [rig, proof] = [await Rig.start(({ limits }) => (limits.receipt_bytes = 10_000)), planner.jis()];
+  for (let count = 0; count < 40; count += 1) await rig.push(planner);
+  await rig.send('POST', PUSH, proof, messageFrom(planner));
+  await rig.push(stranger);
+  await rig.admin('POST', '/revoke', { agent: 'someone' });
+  await rig.stop();
+  const store = await postgres().newDatabase();
+  rig.write((config) => (config.store = store));
+  await expect(rig.start()).rejects.toThrow('pending hold: 1, revocation: 1');
+
+  renameSync(join(rig.folder, 'state/cortexgate.db'), join(rig.folder, 'old.db'));
+  await rig.start();
+  expectRefused(rig, await rig.send('POST', PUSH, proof, messageFrom(planner)), 'replayed_proof', 41);
+  expect((await expectInStep(rig)).firstSeq).toBeGreaterThan(1);
+  await rig.stop();
+  rig.write((config) => delete config.store);
+  await expect(rig.start()).rejects.toThrow('store is not set');
+});
