@@ -73,7 +73,7 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     const ids = ['a', 'a\0', 'a\x01', 'a\x01\x01', "a?'$1"];
     await put(store, ...ids.map((id) => ({ id, about: id, counts: true })));
     expect((await store.list(NOTES)).map(({ id }) => id)).toEqual(ids);
-    expect((await store.subjectsSince(0)).sort()).toEqual(ids);
+    expect((await store.evidenceAbout('a\0'))(NOTES)).toMatchObject([{ id: 'a\0' }]);
     expect([await store.hold('\0'), await store.holds({ after: '\0' })]).toEqual([undefined, []]);
   });
 
