@@ -133,7 +133,8 @@ export class Claims {
       const claim = await claimOf(transaction, name);
       if (!claim) throw new Refusal('not_found', `There is no claim on ${name}.`);
       await transaction.remove(collectionOfClaim(claim), claim);
-      await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });
+      // The key of a claim that only waited may be another name's by now.
+      if (claim.status === 'active') await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });
       return claim;
     });
     await this.record('removed', removed, by);

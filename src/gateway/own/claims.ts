@@ -24,11 +24,6 @@ const startSchema = z.object({
 
 const verifySchema = z.object({ channel: value.oneOf(VERIFICATION_CHANNELS), evidence: z.string().max(512) });
 
-function requireOpen({ snapshot }: Pick<Inbound, 'snapshot'>): void {
-  if (snapshot.config.claims === 'closed')
-    throw new Refusal('denied', 'This gateway takes no claims. Ask its operator to add your key.');
-}
-
 /**
  * On the claim routes alone, a caller may prove a key that the directory does not have yet.
  * The name must be free before the proof is believed, or a claimant would be taken for that name's holder.
@@ -38,7 +33,11 @@ export function claimantLookup({ claims, directory }: Services, inbound: Inbound
   return async (keyId) => {
     const known = starts ? undefined : await directoryLookup(directory, inbound)(keyId);
     if (known) return known;
-    requireOpen(inbound);
+    if (inbound.snapshot.config.claims === 'closed') {
+      // Past the start, an unknown name must get what a wrong signature gets, or the answer would tell who exists.
+      if (!starts) return undefined;
+      throw new Refusal('denied', 'This gateway takes no claims. Ask its operator to add your key.');
+    }
     if (!mayHearClaimant())
       throw new Refusal('rate_limited', 'Too many claims are arriving. Retry shortly.', { retryAfter: 1 });
     const name = parseName(keyId);
