@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { LRUCache } from 'lru-cache';
 import { Agent, request } from 'undici';
 import { z } from 'zod';
@@ -88,10 +89,11 @@ class HubClient {
 
   private async ask(name: Name, timeout: number): Promise<PublicKey | undefined> {
     const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
-    const { statusCode, body } = await request(`${this.url}/api/ains/resolve/${name}`, {
-      dispatcher: this.dispatcher,
-      signal,
-    });
+    // undici does not hear the signal while it is still connecting.
+    const { statusCode, body } = await Promise.race([
+      request(`${this.url}/api/ains/resolve/${name}`, { dispatcher: this.dispatcher, signal }),
+      once(signal, 'abort').then(() => Promise.reject(new Error(`the hub did not answer in ${timeout} s`))),
+    ]);
     const bytes = await readCapped(body, LARGEST_ANSWER_BYTES);
     if (statusCode === 404) return undefined;
     if (statusCode !== 200) throw new Error(`the hub answered ${statusCode}`);

@@ -56,7 +56,8 @@ export class PublicNetwork {
     const address = await this.publicAddressOf(host);
     // The connection goes to the very address that was checked, so a second DNS answer cannot move it.
     const client = new Client(`https://${isIP(address) === 6 ? `[${address}]` : address}:${this.settings.httpsPort}`, {
-      connect: { ca: this.settings.ca, rejectUnauthorized: true, timeout: this.settings.timeoutMilliseconds },
+      // A request's own signal is not heard until the handshake is over.
+      connect: { ca: this.settings.ca, rejectUnauthorized: true, signal: this.deadline },
     });
     try {
       // The certificate is checked against the name in the Host header.
