@@ -27,6 +27,8 @@ async function makeRoom(transaction: Transaction, record: DocumentRecord): Promi
   const { perSubject, inAll } = CAPS[record.type === 'airlock' ? 'airlock' : 'standing'];
   const share = record.type === 'relation' && !record.byOperator ? 0.5 : 1;
   const own = await transaction.list(collection, { subject: record.subject });
+  if (own.length < perSubject * share && (await transaction.count(collection)) < inAll * share) return;
+  // Only now: while it is kept, an expired relation explains why its subject falls short.
   const expired = own.filter(({ expiresAt }) => expiresAt <= Date.now());
   for (const old of expired) await transaction.remove(collection, old);
   if (own.length - expired.length >= perSubject * share || (await transaction.count(collection)) >= inAll * share) {

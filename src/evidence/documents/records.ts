@@ -66,6 +66,8 @@ export async function attesterStands(
 
 async function documentStands(record: DocumentRecord, context: Context): Promise<boolean> {
   const { snapshot, directory } = context;
+  // It ends with its subject too: it must not wait for whoever is given the name next.
+  if ((await directory.keyOf(snapshot, record.subject)) === undefined) return false;
   for (const signer of record.signers) {
     const stands =
       record.type === 'relation' ? directory.stands(snapshot, signer) : attesterStands(signer, record.type, context);
