@@ -1,5 +1,5 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { asRefusal, Refusal } from '../core/refusal.js';
+import { asRefusal, orRefusal, Refusal } from '../core/refusal.js';
 import { type Challenges, looksLikeChallenge } from '../evidence/challenges.js';
 import type { Documents } from '../evidence/documents/documents.js';
 import { isReceipted } from '../policy/decide.js';
@@ -15,7 +15,7 @@ import type { Inbound } from './inbound.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
 import { decisionReceipt, type Petition, postureOfPetition } from './petition.js';
-import { applyShadow, isWaived } from './shadow.js';
+import { applyShadow, isWaived, shadows } from './shadow.js';
 
 function refusalFor(denial: Denial): Refusal {
   switch (denial.cause) {
@@ -61,7 +61,7 @@ export class Admission {
       );
       if (!proof && !door.isOpen()) throw unsigned();
       const challenged =
-        proof !== undefined && looksLikeChallenge(proof.nonce) && (await this.spendChallenge(snapshot, proof));
+        proof !== undefined && looksLikeChallenge(proof.nonce) && (await this.spendChallenge(snapshot, proof, door));
       const caller = proof && { name: proof.signer.name, bound: proof.bound, challenged };
       petition.proof = proof;
       petition.caller = caller;
@@ -154,10 +154,14 @@ export class Admission {
   }
 
   /** A challenge earns C2 once. After that it is just the caller's own nonce. */
-  private async spendChallenge(snapshot: Snapshot, proof: Proof): Promise<boolean> {
+  private async spendChallenge(snapshot: Snapshot, proof: Proof, door: Door): Promise<boolean> {
     const mark = await this.challenges.markIn(proof);
     if (!mark) return false;
-    return snapshot.config.mode === 'shadow' || !(await this.ledger.settle(snapshot, { proof: mark })).denial;
+    if (snapshot.config.mode === 'shadow' && door.canShadow) {
+      const classified = orRefusal(() => door.classify(proof.signer.name));
+      if (classified instanceof Refusal || shadows(snapshot, classified)) return true;
+    }
+    return !(await this.ledger.settle(snapshot, { proof: mark })).denial;
   }
 }
 
