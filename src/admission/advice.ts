@@ -17,7 +17,8 @@ export function likelyQuestion(snapshot: Snapshot, actor: Name | undefined, inte
   const onAllRoutes = (holds: (route: Route) => boolean): boolean => routes.length > 0 && routes.every(holds);
   const onlyReads = ({ methods }: Route): boolean => methods?.every((method) => method === 'GET') ?? false;
   const needsBinding = intent.requireBound || digitsOf(intent.floor).M === 9 || isGuardedClass(intent.class ?? '');
-  const bound = needsBinding && !onAllRoutes(({ stream }) => stream === true);
+  const takesBoundProofs = intent.servedBy === 'admin' || snapshot.config.proofs.includes('rfc9421');
+  const bound = needsBinding && takesBoundProofs && !onAllRoutes(({ stream }) => stream === true);
   return {
     caller: actor && { name: actor, bound, challenged: false },
     intent,

@@ -3,10 +3,17 @@ import { type Axis, type Digits, digitsOf, type Posture, shortAxes } from '../co
 import { type Autonomy, isGuardedClass, type ResolvedTier } from './autonomy.js';
 import type { Caller } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
+import { MESSAGE_ACTIONS } from './intent.js';
 import type { Gap, Question, Rules } from './verdict.js';
 
 /** The highest digits that this gateway can ever assert. */
 export const HIGHEST = { C: 5, T: 5, A: 7 } as const;
+
+/** What earns a C digit that needs no relation. */
+const LESSER_CONSENT: Partial<Record<number, string>> = {
+  2: ' Signing a challenge from /api/mux/route/challenge is enough too.',
+  3: ' An open SNAFT channel to the recipient is enough too.',
+};
 
 export interface Situation {
   question: Question;
@@ -59,14 +66,21 @@ const relation: Check = ({ question: { intent, recipient }, caller }, comparison
   if (intent.servedBy === 'admin') return { digits, reason: `${gap}: only an operator may use ${intent.action}.` };
   if (required.C === 5) {
     const command = `cortexgate attest relation --from ${caller.name} --to ${recipient} --intents ${intent.action}`;
-    return { need: 'relation', digits, reason: `${gap}: this needs a relation signed by both ends.`, command };
+    const signers = MESSAGE_ACTIONS.includes(intent.action) || required.M < 8 ? '' : ' and by an operator';
+    return {
+      need: 'relation',
+      digits,
+      reason: `${gap}: this needs a relation signed by both ends${signers}.`,
+      command,
+    };
   }
   const lack =
     proven.M === 6
       ? `the relation of ${caller.name} has expired`
       : `${caller.name} has no relation${proven.M === 3 ? ` that covers ${intent.action}` : ''}`;
+  const lesser = digits.includes('M') ? '' : (LESSER_CONSENT[required.C] ?? '');
   const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}`;
-  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.`, command };
+  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${lesser}`, command };
 };
 
 const snaft: Check = ({ question: { intent, recipient }, facts, now }) => {
