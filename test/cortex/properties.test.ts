@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { intentOf, modelVerdict, needsBinding } from '../support/contract-model.js';
+import { RandomWorld } from '../support/random-world.js';
+import { lab } from '../support/signed-documents.js';
+
+/** `SEEDS=7,8,9 npx vitest run test/cortex/properties.test.ts` explores further. */
+const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
+const CHANGES = 40;
+
+test.each(SEEDS)('seed %i: the verdict is the same with the cache, without it, and from the model', async (seed) => {
+  const world = await RandomWorld.start(seed, [1000, 0]);
+  // The same few requests come again and again, so that a stale entry would be served.
+  const requests = Array.from({ length: 5 }, () => world.request());
+  const seen = new Set();
+  for (let step = 0; step < CHANGES; step += 1) {
+    await world.change();
+    requests[step % requests.length] = world.request();
+    const twin = { ...world.pick(requests), proof: world.pick(['plain', 'bound', 'challenge']) };
+    for (const asked of [...requests, twin]) {
+      const { name, action } = asked;
+      const canAttest =
+        ['book', 'ipoll_push'].includes(action) && !world.revoked.has(lab.name) && !world.revoked.has(name);
+      const request = {
+        ...asked,
+        attested: canAttest && intentOf(world.config, action).require_airlock && world.pick([true, false]),
+      };
+      const expected = modelVerdict(world, request);
+      const verdicts = await Promise.all(world.rigs.map((rig) => world.send(rig, request)));
+      expect(verdicts, `${JSON.stringify(request)} after ${world.story.join(', ')}`).toEqual([expected, expected]);
+      seen.add(expected.decision);
+    }
+  }
+  const hits = world.rigs.map((rig) => rig.metric('cortexgate_decision_cache_requests_total', { result: 'hit' }));
+  expect((await Promise.all(hits)).map((count) => count > 0)).toEqual([true, false]);
+  expect([...seen].sort()).toEqual(['admit', 'hold', 'reject']);
+});
+
+test.each(SEEDS)('seed %i: advice and enforcement agree', async (seed) => {
+  const world = await RandomWorld.start(-seed, [1000]);
+  const rig = world.rigs[0]!;
+  const seen = new Set();
+  for (let step = 0; step < CHANGES; step += 1) {
+    await world.change();
+    for (const { name, action, to } of Array.from({ length: 4 }, () => world.request())) {
+      const { json: advice } = await rig.send('GET', `/api/cortex/check?agent=${name}&action=${action}&target=${to}`);
+      // A revoked name is advised as an unknown one is: of what anyone may do, unsigned.
+      const signed = needsBinding(intentOf(world.config, action)) ? 'bound' : 'plain';
+      const proof = world.revoked.has(name) && advice.allowed ? 'none' : signed;
+      const verdict = await world.send(rig, { name, action, to, proof, declared: undefined, attested: false });
+      const { decision, route_posture: posture, needs, allowed } = advice;
+      expect(
+        { decision, posture, allowed, needs: decision === 'hold' ? needs.sort() : undefined },
+        `${name} ${action} ${to} after ${world.story.join(', ')}`,
+      ).toEqual({ ...verdict, allowed: verdict.decision === 'admit' });
+      seen.add(decision);
+    }
+  }
+  expect([...seen].sort()).toEqual(['admit', 'hold', 'reject']);
+});

@@ -1,0 +1,120 @@
+import { expect, test } from 'vitest';
+import { type Actor, operator, planner, stranger, worker } from '../support/actors.js';
+import { expectRefused } from '../support/refusals.js';
+import { Rig } from '../support/rig.js';
+import { withAttester } from '../support/signed-documents.js';
+
+const start = (discovery = 'open', edit?) =>
+  Rig.start((config) => {
+    config.discovery = discovery;
+    config.policy.intents = { book: {}, saints: { families: ['saint'] }, pay: { class: 'financial' } };
+    edit?.(config);
+  });
+
+const ask = async (rig: Rig, target, asker?: Actor) => (await rig.send('GET', target, asker?.jis())).json;
+const check = (rig: Rig, query) => ask(rig, `/api/cortex/check?${query}`);
+
+test.each<[string, object]>([
+  ['agent=PLANNER&action=ipoll_send', { agent: 'planner.aint', action: 'ipoll_push', allowed: true, band: 'admit' }],
+  ['agent=planner&action=task_send', { allowed: false, decision: 'hold', needs: ['snaft'] }],
+  ['agent=planner&action=pay', { decision: 'hold', route_posture: '#14059', needs: ['approval'] }],
+  ['agent=planner&action=ipoll_push&target=elsewhere', { decision: 'reject' }],
+  ['agent=planner&action=fly', { allowed: false, required_posture: null }],
+  ['agent=planner&action=fly&required_posture=%2314000', { allowed: true, required_posture: '#14000' }],
+  ['agent=stranger&action=book&required_posture=%2300000', { allowed: false, required_posture: '#24358' }],
+  ['agent=planner&action=book&required_posture=%2305000', { allowed: false, required_posture: '#25358' }],
+  ['agent=planner&action=ains_admin', { allowed: false }],
+  ['agent=root.saint&action=ains_admin', { allowed: true, band: 'elevated' }],
+  ['agent=nobody&action=ipoll_pull', { allowed: false, route_posture: '#00000', band: 'dark' }],
+])('check?%s', async (query, expected) => {
+  expect(await check(await start(), query)).toMatchObject(expected);
+});
+
+test('a question that cannot be read is refused', async () => {
+  const rig = await start();
+  for (const query of [
+    'agent=planner',
+    'action=book',
+    'agent=a%20b&action=book',
+    'agent=a&agent=b&action=book',
+    'agent=a&action=book&required_posture=high',
+  ])
+    expectRefused(rig, await rig.send('GET', `/api/cortex/check?${query}`), 'bad_request');
+});
+
+test('an answer names each digit that falls short, and the command that raises it', async () => {
+  const rig = await start('open', (config) => {
+    withAttester(config);
+    config.policy.waive_timing = false;
+  });
+  expect((await check(rig, 'agent=stranger&action=task_send')).gaps).toMatchObject([
+    { digits: ['C', 'M'], command: 'cortexgate relations grant stranger.aint --intents ipoll_push_task' },
+    { need: 'snaft', command: expect.stringContaining('cortexgate snaft propose') },
+    { digits: ['T'], command: 'cortexgate attest lane --subject stranger.aint --lane 3' },
+  ]);
+  expect((await check(rig, 'agent=stranger&action=x&required_posture=%2312000')).reason).toContain('challenge');
+  expect((await check(rig, 'agent=stranger&action=x&required_posture=%2313000')).reason).toContain('SNAFT');
+  expect((await check(rig, 'agent=stranger&action=x&required_posture=%2315008')).reason).toContain('by an operator');
+  expect(rig.receipts()).toEqual([]);
+});
+
+test('advice counts on no bound proof where the gateway takes none', async () => {
+  const rig = await start('open', (config) => (config.proofs = ['jis']));
+  expect((await check(rig, 'agent=planner&action=snaft_accept')).allowed).toBe(false);
+  expect((await check(rig, 'agent=root.saint&action=ains_admin')).allowed).toBe(true);
+});
+
+test('permissions and resolve say what check says', async () => {
+  const rig = await start();
+  const permissions = await ask(rig, '/api/cortex/permissions/planner');
+  expect(permissions).toMatchObject({
+    route_posture: '#14058',
+    legacy_label: 'verified',
+    actions: { book: true, pay: false },
+  });
+  for (const [action, allowed] of Object.entries(permissions.actions)) {
+    const required_posture = permissions.required_posture[action];
+    expect(await check(rig, `agent=planner&action=${action}`)).toMatchObject({ allowed, required_posture });
+  }
+  const resolved = await ask(rig, '/api/ains/resolve/planner');
+  expect(resolved).toMatchObject({ status: 'found', public_key: planner.publicKey, route_posture_ok: true });
+  expect((await ask(rig, '/api/ains/resolve/planner?action=saints')).route_posture_ok).toBe(false);
+  expect((await ask(rig, '/api/ains/resolve/stranger')).route_posture_ok).toBe(false);
+});
+
+const QUESTIONS = [
+  '/api/cortex/check?agent=NAME&action=ipoll_push',
+  '/api/cortex/check?agent=NAME&action=ipoll_status',
+  '/api/cortex/check?agent=NAME&action=book&target=elsewhere',
+  '/api/cortex/check?agent=NAME&action=fly&required_posture=%2310000',
+  '/api/cortex/permissions/NAME',
+  '/api/ains/resolve/NAME',
+  '/api/ains/resolve/NAME?action=book',
+];
+
+async function answersAbout(rig: Rig, name: string, asker?: Actor) {
+  const answers = await Promise.all(
+    QUESTIONS.map((target) => rig.send('GET', target.replace('NAME', name), asker?.jis())),
+  );
+  return answers.map(({ status, text }) => `${status} ${text.replaceAll(name, 'NAME')}`);
+}
+
+test.each([
+  ['an unsigned caller', undefined],
+  ['another actor', stranger],
+])('with discovery: related, %s cannot tell a name from none', async (_name, asker) => {
+  const rig = await start('related');
+  const unknown = await answersAbout(rig, 'nobody.aint', asker);
+  for (const { name } of [planner, operator]) expect(await answersAbout(rig, name, asker)).toEqual(unknown);
+  expect(unknown[0]).toContain('Sign the question');
+  expect((await ask(rig, '/api/ains/resolve/worker', asker)).public_key).toBe(worker.publicKey);
+  expect('book' in (await ask(rig, '/api/cortex/permissions/planner', asker)).actions).toBe(asker !== undefined);
+});
+
+test('an actor, an operator and the agent learn what discovery: open tells everyone, until a revocation', async () => {
+  const [rig, open] = [await start('related'), await start()];
+  for (const asker of [planner, operator, worker])
+    expect(await answersAbout(rig, planner.name, asker)).toEqual(await answersAbout(open, planner.name));
+  await open.admin('POST', '/revoke', { agent: planner.name });
+  expect(await answersAbout(open, planner.name)).toEqual(await answersAbout(open, 'nobody.aint'));
+});
