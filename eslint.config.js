@@ -5,6 +5,7 @@ import ts from 'typescript-eslint';
 /** The folders of src/, top down. Imports point down this list, never up. */
 const LAYERS = [
   'cli',
+  'policy-tools',
   'demo',
   'load',
   'kubernetes',

@@ -14,6 +14,7 @@ export interface RemoteOptions extends CommonOptions {
   as?: string;
   gateway?: string;
   ca?: string;
+  challenge?: boolean;
 }
 
 /** A caller talks to the proxy port, and an operator to the admin port. */
@@ -41,9 +42,10 @@ export function remoteCommand(
   usage: string,
   description: string,
   role: Role,
-  settings?: CommandOptions,
+  settings?: CommandOptions & { signer?: string },
 ): Command {
-  const [port, signer] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
+  const [port, usual] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
+  const signer = settings?.signer ?? usual;
   const variables = VARIABLES[role];
   return dataCommand(parent, usage, description, settings)
     .optionsGroup('Gateway and key:')

@@ -1,4 +1,11 @@
+import { familyOf } from '../core/names.js';
 import { digitsOf } from '../core/posture.js';
+import { decide } from '../policy/decide.js';
+import type { Facts } from '../policy/facts.js';
+import { BUILT_IN_INTENTS, type Intent } from '../policy/intent.js';
+import { parsePattern } from '../protocols/path-index.js';
+import { BUILT_IN_ROUTES, reservedBy } from '../protocols/route-table.js';
+import type { Route } from '../protocols/route.js';
 import type { Snapshot } from './snapshot.js';
 import type { Problem } from './yaml-file.js';
 
@@ -19,7 +26,87 @@ function unknownRelationIntents({ config, intents }: Compiled): Problem[] {
   );
 }
 
+/** A segment, or a method, that no route names: only a wildcard matches it. */
+const UNNAMED = '\0';
+
+/** Paths that stand for all that a pattern matches: whatever takes each of them takes the rest too. */
+function* samplePaths({ path }: Route, deepest: number): Generator<string[]> {
+  const pattern = parsePattern(path);
+  const fixed = pattern.flatMap((segment) =>
+    segment === 'rest' ? [] : 'literal' in segment ? segment.literal : UNNAMED,
+  );
+  const most = pattern.at(-1) === 'rest' ? deepest + 1 - fixed.length : 0;
+  for (let more = most; more >= 0; more--) yield [...fixed, ...Array<string>(more).fill(UNNAMED)];
+}
+
+/** Asks the route table itself, so the cost for a route does not grow with the number of others. */
+function shadowedRoutes({ routes: table }: Compiled): Problem[] {
+  const depths = [...BUILT_IN_ROUTES, ...table.routes].map(({ path }) => path.split('/').length);
+  const deepest = depths.reduce((one, other) => Math.max(one, other));
+  return table.routes.flatMap((route, index) => {
+    const takers = new Set<string>();
+    for (const segments of samplePaths(route, deepest)) {
+      const builtIn = reservedBy(segments);
+      for (const method of route.methods ?? [UNNAMED]) {
+        const taker = builtIn ?? table.match(method, segments)?.entry;
+        if (!taker || taker === route) return [];
+        takers.add(`the ${builtIn ? 'built-in path' : 'earlier route'} ${taker.path}`);
+      }
+    }
+    const why = takers.size > 0 ? `its requests go to ${[...takers].slice(0, 3).join(' or ')}` : 'it names no method';
+    return { path: ['policy', 'routes', index], message: `${route.path} can never match: ${why}` };
+  });
+}
+
+/** All the evidence that a caller could ever have. */
+function bestFacts({ snaftScope }: Intent): Facts {
+  const evidence = {
+    relations: [{ intents: ['*'], consent: 5 as const }],
+    channels: [{ scope: [snaftScope] }],
+    lanes: [{ lane: 5 }],
+  };
+  return { ...evidence, operator: true, grants: [], autonomy: { overrides: [] } };
+}
+
+/** Puts the best possible caller to `decide`. A gap that is left, and that nothing can close, is there for everyone. */
+function unmeetableFloors({ config, intents, rules, routes, keys }: Compiled): Problem[] {
+  const families = new Set(['aint', ...[...keys.byName.keys()].map(familyOf)]);
+  const actionsOn = (stream: boolean): Set<string> =>
+    new Set(
+      [...BUILT_IN_ROUTES, ...routes.routes].flatMap((route) =>
+        Boolean(route.stream) === stream ? route.actions : [],
+      ),
+    );
+  const [streamed, read] = [actionsOn(true), actionsOn(false)];
+  return [...config.policy.intents].flatMap(([action, given]) => {
+    const intent = intents.get(action);
+    if (!intent) return [];
+    const bound =
+      intent.servedBy === 'admin' || (config.proofs.includes('rfc9421') && (read.has(action) || !streamed.has(action)));
+    // That Airlock is shut until it has an attester is the default, and no mistake.
+    const airlocked =
+      rules.attested.airlock || BUILT_IN_INTENTS.some((usual) => usual.action === action && usual.requireAirlock);
+    const caller = { name: config.name, bound, challenged: true };
+    const question = {
+      caller,
+      intent: { ...intent, families: undefined },
+      recipient: config.name,
+      holdable: true,
+      airlocked,
+    };
+    const { gaps } = decide(question, rules, bestFacts(intent), 0);
+    const reasons = gaps.filter(({ need }) => need === undefined).map(({ reason }) => reason);
+    if (given.families && !given.families.some((family) => families.has(family)))
+      reasons.push('The config has no name of its families.');
+    return reasons.length > 0
+      ? { path: ['policy', 'intents', action], message: `no one can meet this. ${reasons.join(' ')}` }
+      : [];
+  });
+}
+
 /** What is allowed in a config, but is unlikely to be what its author meant. */
 export function warningsFor(compiled: Compiled): Problem[] {
-  return [unprovableTiming, unknownRelationIntents].flatMap((check) => check(compiled));
+  return [unprovableTiming, unmeetableFloors, shadowedRoutes, unknownRelationIntents].flatMap((check) =>
+    check(compiled),
+  );
 }

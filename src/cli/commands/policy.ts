@@ -1,8 +1,11 @@
+import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { InputError } from '../../core/input-error.js';
+import type { ReplayReport } from '../../policy-tools/replay.js';
 import { exitWith } from '../exit.js';
-import { type CommonOptions, dataCommand, run } from '../options.js';
-import { printJson, say, show, warn } from '../output.js';
+import { asSeconds, type CommonOptions, dataCommand, run } from '../options.js';
+import { printJson, printTable, say, show, warn } from '../output.js';
 
 async function validate(options: CommonOptions & { strict?: boolean }, file = options.config): Promise<void> {
   const { loadConfig } = await import('../load-config.js');
@@ -23,6 +26,70 @@ async function validate(options: CommonOptions & { strict?: boolean }, file = op
   }
 }
 
+async function test(options: CommonOptions, file: string, configWasGiven: boolean): Promise<void> {
+  const { loadConfig } = await import('../load-config.js');
+  const { readCaseFile } = await import('../../policy-tools/case-file.js');
+  const { runCases } = await import('../../policy-tools/run-cases.js');
+  const cases = readCaseFile(file);
+  const config = configWasGiven || cases.config === undefined ? options.config : resolve(dirname(file), cases.config);
+  const results = runCases(loadConfig(config), cases);
+  const missed = results.filter(({ passed }) => !passed);
+  if (missed.length > 0) exitWith('missed');
+  show(options, { config, passed: results.length - missed.length, missed: missed.length, cases: results }, () => {
+    for (const { name, miss, ruling } of missed) say(`MISS ${name}`, `  ${miss}`, `  ${ruling.reason}`);
+    say(`${results.length - missed.length} of ${results.length} cases pass under ${config}.`);
+  });
+}
+
+function printReplay({
+  decided,
+  unchanged,
+  changes,
+  undecided,
+  rate_limits_not_replayed: limited,
+}: ReplayReport): void {
+  say(`Decided ${decided} requests again: ${unchanged} as before, ${decided - unchanged} differently.`);
+  for (const [decision, title] of Object.entries({ admit: 'admitted', hold: 'held', reject: 'rejected' })) {
+    const rows = changes.filter(({ now }) => now === decision);
+    if (rows.length === 0) continue;
+    say('', `Newly ${title}:`);
+    printTable(rows, {
+      actor: ({ actor }) => actor,
+      action: ({ action }) => action,
+      was: ({ was }) => was,
+      count: ({ count }) => count,
+      first: ({ examples }) => examples[0],
+      reason: ({ reason }) => reason,
+    });
+  }
+  if (undecided.length > 0) {
+    say('', 'Cannot be decided again:');
+    printTable(undecided, { count: ({ count }) => count, first: ({ examples }) => examples[0], why: ({ why }) => why });
+  }
+  if (limited.length > 0) say('', `Rate limits are not replayed, and may refuse more of: ${limited.join(', ')}.`);
+}
+
+async function replayReceipts(
+  options: CommonOptions & { state?: string; since?: number; strict?: boolean },
+  file = options.config,
+): Promise<void> {
+  const { loadConfig } = await import('../load-config.js');
+  const { withReceipts } = await import('../receipt-source.js');
+  const { replay } = await import('../../policy-tools/replay.js');
+  const candidate = loadConfig(file);
+  const current = file !== options.config && existsSync(options.config) ? loadConfig(options.config) : undefined;
+  const since = options.since === undefined ? undefined : Date.now() - options.since * 1000;
+  const report = await withReceipts(options, async (source) => {
+    const found = await replay(await source.chains(), { candidate, current, since });
+    if (found.decided > 0 || found.undecided.length > 0) return found;
+    throw new InputError(`there are no decisions to replay in ${source.place}`);
+  });
+  if (options.strict && report.changes.length > 0) exitWith('missed');
+  show(options, { candidate: file, ...report }, () => {
+    printReplay(report);
+  });
+}
+
 export function policy(program: Command): void {
   const group = program.command('policy').description('try a config before it is live');
   const validating = dataCommand(group, 'validate [file]', 'check a config as "serve" would').option(
@@ -30,4 +97,17 @@ export function policy(program: Command): void {
     'fail on warnings too',
   );
   run(validating, validate);
+  const testing = dataCommand(
+    group,
+    'test <cases>',
+    'decide the cases in a YAML file, with no server; exits 7 on a miss',
+  );
+  run(testing, (options: CommonOptions, file: string) =>
+    test(options, file, program.getOptionValueSource('config') === 'cli'),
+  );
+  const replaying = dataCommand(group, 'replay [candidate]', 'decide recorded requests again under another config')
+    .option('--state <folder>', "the gateway's state folder (default: from --config)")
+    .option('--since <duration>', 'only requests of the last 12h, 7d and so on', asSeconds)
+    .option('--strict', 'exit 7 if any decision would change');
+  run(replaying, replayReceipts);
 }
