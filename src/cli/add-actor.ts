@@ -11,11 +11,15 @@ import { replaceFile, withEntry } from './edit-config.js';
 import { makeFolderFor } from './files.js';
 import { overridesFrom } from './load-config.js';
 
+const SECTIONS = { actor: 'actors', owner: 'owners', attester: 'attesters', operator: 'operators' } as const;
+
 export interface NewActor {
   config: string;
   publicKey?: string;
   keyFile?: string;
-  operator?: boolean;
+  role: keyof typeof SECTIONS;
+  owner?: Name;
+  attests?: string[];
   relation?: boolean;
   intents?: string[];
   expires?: string;
@@ -23,7 +27,10 @@ export interface NewActor {
 
 export interface AddedActor {
   name: Name;
+  role: NewActor['role'];
   public_key: PublicKey;
+  owner?: Name;
+  attests?: string[];
   relation?: { intents: string[]; expires?: string };
   /** Set where a key was made. */
   key_file?: string;
@@ -44,10 +51,14 @@ function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key:
 
 /** Writes nothing unless the config would load afterwards. */
 export function addActor(name: Name, options: NewActor): AddedActor {
-  const { config: file, expires } = options;
-  const section = options.operator ? 'operators' : 'actors';
+  const { config: file, expires, role, owner } = options;
+  const section = SECTIONS[role];
   const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
   const relation = options.relation || options.intents || expires ? { intents, expires } : undefined;
+  if (role !== 'actor' && (relation || owner))
+    throw new InputError(`only an actor has a relation or an owner, and no ${role}`);
+  if (role !== 'attester' && options.attests) throw new InputError('--attests is for --role attester');
+  const attests = role === 'attester' ? (options.attests ?? ['lane', 'airlock']) : undefined;
   const { key, made } = chooseKey(name, options);
   const keyFile = keyFileBeside(file, name);
   let undo: (() => void) | undefined;
@@ -57,7 +68,9 @@ export function addActor(name: Name, options: NewActor): AddedActor {
       if (before.config[section].has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
       const unknown = intents.find((action) => action !== '*' && !before.intents.has(action));
       if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
-      const edited = withEntry(text, section, name, { public_key: key, relation });
+      if (owner && !before.config.owners.has(owner))
+        throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
+      const edited = withEntry(text, section, name, { public_key: key, owner, attests, relation });
       parseSnapshot(file, edited, overridesFrom());
       if (!made) return edited;
       makeFolderFor(keyFile, 0o700);
@@ -71,5 +84,5 @@ export function addActor(name: Name, options: NewActor): AddedActor {
     undo?.();
     throw error;
   }
-  return { name, public_key: key, relation, key_file: made && keyFile };
+  return { name, role, public_key: key, owner, attests, relation, key_file: made && keyFile };
 }

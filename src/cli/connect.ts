@@ -1,8 +1,9 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
+import type { KeyPair } from '../client/key-pairs.js';
 import { keyFileBeside } from '../client/keys.js';
-import { Transport, type TransportOptions } from '../client/transport.js';
+import { Connection, Transport, type TransportOptions } from '../client/transport.js';
 import { servesRecipient, type Snapshot } from '../config/snapshot.js';
 import { formatAddress } from '../config/values.js';
 import { readTextFile } from '../config/yaml-file.js';
@@ -49,8 +50,17 @@ function readAuthority(file: string): string {
   return pem;
 }
 
+/** The proxy port, for questions that nobody signs. */
+export function connectUnsigned(flags: RemoteOptions): Connection {
+  const given = flags.url ?? (process.env[VARIABLES.caller.url] || undefined);
+  if (given === undefined && !existsSync(flags.config))
+    throw new InputError(`there is no ${flags.config}: give --config FILE, or --url`);
+  const { url, ca } = given === undefined ? addressIn(loadConfig(flags.config), 'caller') : { url: given };
+  return new Connection({ url, ca: flags.ca === undefined ? ca : readAuthority(flags.ca) });
+}
+
 /** The config is read only for what the flags leave open. With --url, a recipient is taken to be its own gateway's name. */
-export function connect(flags: RemoteOptions, role: Role, recipient?: Name): Transport {
+export function connect(flags: RemoteOptions, role: Role, recipient?: Name, signer?: KeyPair): Transport {
   const given = (flag: 'url' | 'key'): string | undefined =>
     flags[flag] ?? (process.env[VARIABLES[role][flag]] || undefined);
   const options = { ...flags, url: given('url'), key: given('key') };
@@ -66,13 +76,14 @@ export function connect(flags: RemoteOptions, role: Role, recipient?: Name): Tra
   };
   const { url, ca } =
     options.url === undefined ? addressIn(snapshot('--url, --key and --gateway'), role) : { url: options.url };
-  const keyFile =
+  const keyFile = (): string =>
     options.as === undefined
       ? (options.key ?? defaultKeyFile(snapshot('--key FILE'), role))
       : keyFileBeside(options.config, requireName(options.as));
   return new Transport({
     url,
-    key: readKeyFile(keyFile),
+    key: signer ?? readKeyFile(keyFile()),
+    challenge: options.challenge,
     gateway: options.gateway ?? gatewayName(),
     ca: options.ca === undefined ? ca : readAuthority(options.ca),
     timeout: role === 'operator' ? 60 : undefined,

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { causeOf, InputError } from '../core/input-error.js';
@@ -17,5 +17,25 @@ export async function readInput(file: string): Promise<Buffer> {
     return file === '-' ? await buffer(process.stdin) : readFileSync(file);
   } catch (error) {
     throw new InputError(`cannot read ${file}: ${causeOf(error)}`);
+  }
+}
+
+export async function readJsonObject(file: string): Promise<Record<string, unknown>> {
+  const text = new TextDecoder().decode(await readInput(file));
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
+  } catch {
+    // The parser's own message quotes the text, which may be a private key by mistake.
+  }
+  throw new InputError(`${file} does not hold a JSON object`);
+}
+
+/** Replaces a file only when told to: a slip of the hand must not cost a key. */
+export function writeJson(file: string, value: object, { replace = false } = {}): void {
+  try {
+    writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`, { flag: replace ? 'w' : 'wx' });
+  } catch (error) {
+    throw new InputError(`cannot write ${file}: ${causeOf(error)}`);
   }
 }

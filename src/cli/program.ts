@@ -1,6 +1,10 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { actors } from './commands/actors.js';
+import { ask } from './commands/ask.js';
+import { attest } from './commands/attest.js';
+import { claim } from './commands/claim.js';
+import { claims } from './commands/claims.js';
 import { demo } from './commands/demo.js';
 import { holds } from './commands/holds.js';
 import { init } from './commands/init.js';
@@ -14,6 +18,7 @@ import { relations } from './commands/relations.js';
 import { reload } from './commands/reload.js';
 import { request } from './commands/request.js';
 import { revoke } from './commands/revoke.js';
+import { rotate } from './commands/rotate.js';
 import { send } from './commands/send.js';
 import { serve } from './commands/serve.js';
 import { snaft } from './commands/snaft.js';
@@ -28,9 +33,14 @@ const COMMANDS: ((program: Command) => void)[] = [
   serve,
   send,
   request,
+  ask,
   holds,
   snaft,
   relations,
+  attest,
+  claim,
+  claims,
+  rotate,
   revoke,
   ...OWNER_COMMANDS,
   reload,

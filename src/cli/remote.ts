@@ -1,12 +1,18 @@
+import type { KeyPair } from '../client/key-pairs.js';
 import type { Transport } from '../client/transport.js';
 import type { Name } from '../core/names.js';
 import type { RemoteOptions, Role } from './options.js';
 
 const PAGE = 500;
 
-/** Loads the client only when a command needs it. */
-export async function reach(options: RemoteOptions, role: Role, recipient?: Name): Promise<Transport> {
-  return (await import('./connect.js')).connect(options, role, recipient);
+/** Loads the client only when a command needs it. `signer` takes the place of the key that the options name. */
+export async function reach(
+  options: RemoteOptions,
+  role: Role,
+  recipient?: Name,
+  signer?: KeyPair,
+): Promise<Transport> {
+  return (await import('./connect.js')).connect(options, role, recipient, signer);
 }
 
 export async function callAdmin<Answer>(

@@ -1,17 +1,21 @@
 import { type Command, Option } from 'commander';
+import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { isoTime } from '../../core/quantities.js';
 import type { NewActor } from '../add-actor.js';
-import { asList, asMoment, type CommonOptions, dataCommand, run } from '../options.js';
+import { asList, asMoment, asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { printTable, say, show, toSecond } from '../output.js';
 
-async function add(options: CommonOptions & NewActor, name: string): Promise<void> {
+async function add(options: CommonOptions & NewActor & { operator?: boolean }, name: string): Promise<void> {
+  if (options.operator && options.role !== 'operator') throw new InputError('give --operator or --role, not both');
   const added = (await import('../add-actor.js')).addActor(requireName(name), options);
   show(options, added, () => {
     say(`Added ${added.name} to ${options.config}, with the key ${added.public_key}.`);
     if (added.key_file) say(`Wrote its private key to ${added.key_file}.`);
+    if (added.owner) say(`Its owner is ${added.owner}.`);
+    if (added.attests) say(`It may attest: ${added.attests.join(', ')}.`);
     if (added.relation) say(`Its relation covers ${added.relation.intents.join(', ')}.`);
-    else if (!options.operator) say('It has no relation, so its messages are held for an operator.');
+    else if (added.role === 'actor') say('It has no relation, so its messages are held for an operator.');
   });
 }
 
@@ -20,8 +24,16 @@ async function list(options: CommonOptions): Promise<void> {
   const listed = [...keys.byName].map(([name, key]) => {
     const relation = config.actors.get(name)?.relation;
     const expires = relation?.expires === undefined ? undefined : isoTime(relation.expires);
-    const role = config.operators.has(name) ? 'operator' : name === config.name ? 'agent' : 'actor';
-    return { name, role, public_key: key, relation: relation && { intents: relation.intents, expires } };
+    const holders = { operator: config.operators, owner: config.owners, attester: config.attesters };
+    const held = Object.entries(holders).flatMap(([role, names]) => (names.has(name) ? role : []));
+    const role = held.join(',') || (name === config.name ? 'agent' : 'actor');
+    return {
+      name,
+      role,
+      owner: config.actors.get(name)?.owner,
+      public_key: key,
+      relation: relation && { intents: relation.intents, expires },
+    };
   });
   show(options, { actors: listed }, () => {
     printTable(
@@ -29,6 +41,7 @@ async function list(options: CommonOptions): Promise<void> {
       {
         name: ({ name }) => name,
         role: ({ role }) => role,
+        owner: ({ owner }) => owner,
         relation: ({ relation }) => relation?.intents,
         expires: ({ relation }) => toSecond(relation?.expires),
         'public key': ({ public_key }) => public_key,
@@ -40,7 +53,7 @@ async function list(options: CommonOptions): Promise<void> {
 
 export function actors(program: Command): void {
   const group = program.command('actors').description('add and list the names in the config');
-  const adding = dataCommand(group, 'add <name>', 'add an actor; given no key, it uses or makes keys/NAME.key.json')
+  const adding = dataCommand(group, 'add <name>', 'add a name; given no key, it uses or makes keys/NAME.key.json')
     .addOption(
       new Option('--public-key <key>', 'base64, hex, PEM or JWK, or a file that holds it').conflicts('keyFile'),
     )
@@ -48,7 +61,16 @@ export function actors(program: Command): void {
     .option('--relation', 'give it a relation that covers I-Poll messages and tasks')
     .option('--intents <a,b>', 'give it a relation that covers these actions; "*" is all', asList)
     .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asMoment)
-    .addOption(new Option('--operator', 'add it as an operator').conflicts(['relation', 'intents', 'expires']));
+    .option('--owner <name>', 'the owner who decides what it may do without asking', asName)
+    .addOption(
+      new Option('--role <role>', 'what it is').choices(['actor', 'owner', 'attester', 'operator']).default('actor'),
+    )
+    .option('--attests <a,b>', 'what an attester may vouch for (default: lane,airlock)', asList)
+    .addOption(
+      new Option('--operator', 'short for --role operator')
+        .conflicts(['relation', 'intents', 'expires'])
+        .implies({ role: 'operator' }),
+    );
   run(adding, add);
   run(dataCommand(group, 'list', 'list the names in the config; "relations list" shows the relations in force'), list);
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { ConnectionError, GatewayError } from '../../client/errors.js';
 import type { HoldState } from '../../client/holds.js';
 import { InputError, messageOf } from '../../core/input-error.js';
@@ -101,6 +101,9 @@ export function request(program: Command): void {
     .option('-d, --data <body>', 'the body, typed as JSON unless a header says otherwise; @FILE or @- reads it')
     .option('-i, --include', 'print the status and the headers too')
     .option('--admin', 'send it to the admin port, as an operator')
+    .addOption(
+      new Option('--challenge', 'sign over a nonce that the gateway issues, which earns C2').conflicts('admin'),
+    )
     .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
   run(command, sendRequest);
 }

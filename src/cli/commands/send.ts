@@ -64,6 +64,7 @@ export function send(program: Command): void {
     .option('-t, --type <type>', 'PUSH, PULL, SYNC, TASK or ACK', 'PUSH')
     .option('--metadata <json>', "the message's metadata")
     .option('--idempotency-key <key>', 'if it is held, a repeat with this key gets the same hold')
+    .option('--challenge', 'sign over a nonce that the gateway issues, which earns C2')
     .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
   run(command, sendMessage);
 }

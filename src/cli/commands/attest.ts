@@ -1,0 +1,146 @@
+import type { Command } from 'commander';
+import type { RelationDocument } from '../../client/documents.js';
+import type { AcceptedDocument } from '../../client/evidence.js';
+import { InputError } from '../../core/input-error.js';
+import { type Name, parseName } from '../../core/names.js';
+import { canonicalAction, MESSAGE_ACTIONS } from '../../policy/intent.js';
+import { DOCUMENT_KINDS } from '../../proof/documents.js';
+import { readInput, readJsonObject } from '../files.js';
+import type { Keyring } from '../keyring.js';
+import { asCount, asList, asMoment, asName, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { printTable, say, show, toSecond } from '../output.js';
+import { callAdmin, listAdmin } from '../remote.js';
+import type * as Supplying from '../supply-document.js';
+import type * as Documents from '../../client/documents.js';
+
+type MakeOptions = Supplying.SupplyOptions & { expires?: string };
+
+async function load(
+  options: MakeOptions,
+): Promise<typeof Supplying & typeof Documents & { keyring: Keyring; ttl?: number }> {
+  const { Keyring } = await import('../keyring.js');
+  const ttl =
+    options.expires === undefined ? undefined : Math.max(1, (Date.parse(options.expires) - Date.now()) / 1000);
+  return {
+    ...(await import('../supply-document.js')),
+    ...(await import('../../client/documents.js')),
+    keyring: new Keyring(options),
+    ttl,
+  };
+}
+
+async function relation(options: MakeOptions & { from: Name; to: Name; intents?: string[] }): Promise<void> {
+  const { keyring, ttl, relationSigners, signedRelation, supply } = await load(options);
+  const { from, to } = options;
+  const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
+  const signers = relationSigners(keyring, from, to, intents);
+  await supply(options, signedRelation({ from, to, intents, ttl }, ...signers), signers.at(-1));
+}
+
+async function lane(options: MakeOptions & { subject: Name; lane: number }): Promise<void> {
+  const { keyring, ttl, attesterOf, laneAttestation, supply } = await load(options);
+  const attester = attesterOf(keyring, 'lane');
+  await supply(options, laneAttestation({ ...options, ttl }, attester), attester);
+}
+
+async function airlock(options: MakeOptions & { subject: Name; audience: Name; body: string }): Promise<void> {
+  const { keyring, ttl, attesterOf, airlockAttestation, supply } = await load(options);
+  const attester = attesterOf(keyring, 'airlock');
+  await supply(
+    options,
+    airlockAttestation({ ...options, body: await readInput(options.body), ttl }, attester),
+    attester,
+  );
+}
+
+/** Only the kind is checked here, so that no other file is sent by mistake. The gateway checks the rest. */
+async function readDocument(file: string): Promise<RelationDocument | Documents.Attestation> {
+  const document = await readJsonObject(file);
+  const { relation, lane, airlock } = DOCUMENT_KINDS;
+  if ([relation, lane, airlock].some((kind) => kind === document.kind)) return document as unknown as RelationDocument;
+  throw new InputError(`${file} is not a relation, a lane or an Airlock attestation`);
+}
+
+async function sign(options: MakeOptions, file: string): Promise<void> {
+  const { keyring, cosignRelation, supply } = await load(options);
+  const document = await readDocument(file);
+  if (!('signatures' in document)) throw new InputError('only a relation can be co-signed');
+  const signed = Object.keys({ ...document.signatures });
+  const ends = [document.from, document.to].map((end: unknown) =>
+    typeof end === 'string' ? parseName(end) : undefined,
+  );
+  // Whoever wrote the file chose what it opens, so an operator signs it only when named with --as or --key.
+  const signer =
+    keyring.chosen() ??
+    keyring.first(...ends.filter((end) => end && !signed.includes(end) && !keyring.operators.includes(end)));
+  if (!signer) throw new InputError('no end that has yet to sign has a key here: say who signs, with --as or --key');
+  await supply(options, cosignRelation(document, signer), signer, file);
+}
+
+async function post(options: RemoteOptions, file: string): Promise<void> {
+  const { keyring, supply } = await load(options);
+  await supply(options, await readDocument(file), keyring.messenger());
+}
+
+async function list(options: RemoteOptions & { subject?: Name }): Promise<void> {
+  const documents = await listAdmin<AcceptedDocument>(options, 'documents', 'documents', { subject: options.subject });
+  show(options, { documents }, () => {
+    printTable(
+      documents,
+      {
+        id: ({ id }) => id,
+        subject: ({ subject }) => subject,
+        earns: ({ earns }) => earns,
+        to: ({ to }) => to,
+        intents: ({ intents }) => intents,
+        signers: ({ signers }) => signers,
+        expires: ({ expires_at }) => toSecond(expires_at),
+      },
+      'There are no documents.',
+    );
+  });
+}
+
+async function withdraw(options: RemoteOptions, id: string): Promise<void> {
+  const ended = await callAdmin<AcceptedDocument>(options, 'DELETE', `documents/${encodeURIComponent(id)}`);
+  show(options, ended, () => {
+    say(`Withdrew the document that earned ${ended.subject} ${ended.earns}. It cannot be posted again.`);
+  });
+}
+
+export function attest(program: Command): void {
+  const group = program.command('attest').description('sign, post, list and withdraw relations and attestations');
+  const signing = (usage: string, description: string, signer: string, lasts?: string): Command => {
+    const command = remoteCommand(group, usage, description, 'caller', { signer });
+    if (lasts)
+      command.option('--expires <when>', `when it ends: 2031-01-01, or 12h from now (default: ${lasts})`, asMoment);
+    return command.option('-o, --out <file>', 'write the document instead of posting it; "-" is standard output');
+  };
+  const relating = signing(
+    'relation',
+    'sign and post a relation: C4 from an operator, C5 from both ends',
+    'each end, and if need be an operator,',
+    '30d',
+  )
+    .requiredOption('--from <name>', 'the caller', asName)
+    .requiredOption('--to <name>', 'the recipient', asName)
+    .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList);
+  run(relating, relation);
+  const timing = signing('lane', "vouch for an actor's timing lane", 'the first attester', '24h')
+    .requiredOption('--subject <name>', 'the actor', asName)
+    .requiredOption('--lane <1-5>', 'the T digit that it earns', asCount);
+  run(timing, lane);
+  const locking = signing('airlock', 'vouch for one body, for one admission', 'the first attester', '1h')
+    .requiredOption('--subject <name>', 'the actor that sends it', asName)
+    .requiredOption('--audience <name>', 'the recipient', asName)
+    .requiredOption('--body <file>', 'the exact bytes of the request body; "-" is standard input');
+  run(locking, airlock);
+  run(signing('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,'), sign);
+  run(
+    remoteCommand(group, 'post <file>', 'post a signed document', 'caller', { signer: 'the agent or an operator' }),
+    post,
+  );
+  const listing = remoteCommand(group, 'list', 'list the documents that the gateway has', 'operator');
+  run(listing.option('--subject <name>', 'only those about this actor', asName), list);
+  run(remoteCommand(group, 'withdraw <id>', 'end a document for good', 'operator'), withdraw);
+}

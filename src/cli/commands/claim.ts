@@ -1,0 +1,94 @@
+import { type Command, Option } from 'commander';
+import type { Claims, ClaimState, VerificationChannel } from '../../client/claims.js';
+import { InputError } from '../../core/input-error.js';
+import { requireName } from '../../core/names.js';
+import { makeFolderFor } from '../files.js';
+import { asList, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { printFields, say, show, toSecond, warn } from '../output.js';
+import { reach } from '../remote.js';
+
+const CHANNELS: Record<VerificationChannel, [value: string, description: string]> = {
+  dns: ['domain', 'look in the TXT records of _ainternet.DOMAIN'],
+  https: ['domain', 'look at https://DOMAIN/.well-known/ainternet.txt'],
+  github: ['url', 'look in this gist'],
+};
+
+/** A key that is made is on disk before the gateway hears of it. */
+async function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } = {}): Promise<Claims> {
+  const { Claims } = await import('../../client/claims.js');
+  const { keyFileBeside } = await import('../../client/keys.js');
+  const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
+  const { Keyring } = await import('../keyring.js');
+  const name = requireName(given);
+  const file = keyFileBeside(options.config, name);
+  const existing = new Keyring(options).own(name);
+  if (!existing && !mayMakeKey) throw new InputError(`there is no ${file}: give the key of ${name} with --key FILE`);
+  const pair = existing ?? keyPairOf(name);
+  const transport = await reach(options, 'caller', undefined, pair);
+  if (!existing) {
+    makeFolderFor(file, 0o700);
+    writeKeyFile(file, pair);
+    warn(`Wrote a new private key to ${file}.`);
+  }
+  return new Claims(transport);
+}
+
+function report(options: RemoteOptions, state: ClaimState): void {
+  const { domain, status, public_key, verify_text, verifications, history, expires_at } = state;
+  show(options, state, () => {
+    printFields({
+      name: domain,
+      status,
+      'public key': public_key,
+      'earlier keys': history.length || undefined,
+      'text to publish': verify_text,
+      verified: verifications.map(({ channel, controls }) => `${channel}:${controls}`),
+      lapses: toSecond(expires_at),
+    });
+    if (status === 'pending') say('', `Next: cortexgate complete ${domain}`);
+    if (status === 'review') say('', `It waits for an operator: cortexgate claims approve ${domain}`);
+  });
+}
+
+async function start(
+  options: RemoteOptions & { description?: string; capabilities?: string[] },
+  name: string,
+): Promise<void> {
+  const { description, capabilities } = options;
+  report(options, await (await claimsOf(options, name, { mayMakeKey: true })).start({ description, capabilities }));
+}
+
+async function complete(options: RemoteOptions, name: string): Promise<void> {
+  report(options, await (await claimsOf(options, name)).complete());
+}
+
+async function verify(
+  options: RemoteOptions & Partial<Record<VerificationChannel, string>>,
+  name: string,
+): Promise<void> {
+  const claims = await claimsOf(options, name);
+  const channel = (Object.keys(CHANNELS) as VerificationChannel[]).find((key) => options[key] !== undefined);
+  report(options, await (channel ? claims.verify(channel, options[channel] ?? '') : claims.status()));
+}
+
+export function claim(program: Command): void {
+  const step = (usage: string, description: string): Command =>
+    remoteCommand(program, usage, description, 'caller', { signer: 'the claimed name' });
+  const starting = step(
+    'claim <name>',
+    'start to claim a free .aint name; given no key, it uses or makes keys/NAME.key.json',
+  )
+    .option('--description <text>', 'what the agent is')
+    .option('--capabilities <a,b>', 'what it can do', asList);
+  run(starting, start);
+  run(step('complete <name>', 'complete a claim, which activates the name or sends it for review'), complete);
+  const verifying = step(
+    'verify <name>',
+    "have a claim's published text checked; given no place, show the claim and its text",
+  );
+  for (const [channel, [value, description]] of Object.entries(CHANNELS)) {
+    const others = Object.keys(CHANNELS).filter((other) => other !== channel);
+    verifying.addOption(new Option(`--${channel} <${value}>`, description).conflicts(others));
+  }
+  run(verifying, verify);
+}

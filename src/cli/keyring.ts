@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { keyFileBeside } from '../client/keys.js';
+import type { Config } from '../config/schema.js';
+import { InputError } from '../core/input-error.js';
+import { type Name, requireName } from '../core/names.js';
+import { type KeyPair, readKeyFile } from '../proof/key-file.js';
+import { loadConfig } from './load-config.js';
+import { type RemoteOptions, VARIABLES } from './options.js';
+
+export function readKeyOf(name: Name, file: string): KeyPair {
+  const pair = readKeyFile(file);
+  if (pair.name !== name) throw new InputError(`${file} is the key of ${pair.name}, not of ${name}`);
+  return pair;
+}
+
+/** The private keys that a command can reach: those that flags and variables name, and those in keys/ beside the config. */
+export class Keyring {
+  private loaded: Config | undefined;
+
+  constructor(private readonly options: RemoteOptions) {}
+
+  /** Absent where there is no config file. */
+  get config(): Config | undefined {
+    return existsSync(this.options.config) ? (this.loaded ??= loadConfig(this.options.config).config) : undefined;
+  }
+
+  get operators(): Name[] {
+    return [...(this.config?.operators.keys() ?? [])];
+  }
+
+  /** The key that --as or --key names. */
+  chosen(): KeyPair | undefined {
+    const { as, key, config } = this.options;
+    if (as !== undefined) return readKeyOf(requireName(as), keyFileBeside(config, requireName(as)));
+    return key === undefined ? undefined : readKeyFile(key);
+  }
+
+  fromVariable(role: keyof typeof VARIABLES): KeyPair | undefined {
+    const file = process.env[VARIABLES[role].key];
+    return file ? readKeyFile(file) : undefined;
+  }
+
+  /** The key of the first of these names that has one here. */
+  first(...names: (Name | undefined)[]): KeyPair | undefined {
+    const given = [this.fromVariable('caller'), this.fromVariable('operator')];
+    for (const name of names.filter((name) => name !== undefined)) {
+      const file = keyFileBeside(this.options.config, name);
+      const pair =
+        given.find((found) => found?.name === name) ?? (existsSync(file) ? readKeyOf(name, file) : undefined);
+      if (pair) return pair;
+    }
+    return undefined;
+  }
+
+  /** The key for a command that this name must sign itself. */
+  own(name: Name): KeyPair | undefined {
+    const pair = this.chosen() ?? this.first(name);
+    if (pair && pair.name !== name) throw new InputError(`that is the key of ${pair.name}, and ${name} must sign this`);
+    return pair;
+  }
+
+  /** Who asks about a name, or hands in a document: the agent and operators may ask about anyone, others about themselves. */
+  messenger(about?: Name): KeyPair | undefined {
+    const named = this.chosen() ?? this.fromVariable('caller');
+    if (named) return named;
+    const agent = this.config?.actors.has(this.config.name) ? this.config.name : undefined;
+    return this.first(agent, ...this.operators, about);
+  }
+}

@@ -1,0 +1,83 @@
+import type { Attestation, RelationDocument } from '../client/documents.js';
+import { Evidence } from '../client/evidence.js';
+import type { KeyPair } from '../client/key-pairs.js';
+import { InputError } from '../core/input-error.js';
+import { type Name, parseName } from '../core/names.js';
+import { MESSAGE_ACTIONS } from '../policy/intent.js';
+import { connect } from './connect.js';
+import { writeJson } from './files.js';
+import type { Keyring } from './keyring.js';
+import type { RemoteOptions } from './options.js';
+import { printFields, printJson, say, show, toSecond, warn } from './output.js';
+
+export type SupplyOptions = RemoteOptions & { out?: string };
+
+const isMessage = (action: string): boolean => MESSAGE_ACTIONS.includes(action);
+
+/** Both ends, as far as their keys are here. An operator signs only where they alone would not do. */
+export function relationSigners(keyring: Keyring, from: Name, to: Name, intents: readonly string[]): KeyPair[] {
+  const chosen = keyring.chosen();
+  if (chosen) return [chosen];
+  const ends = [keyring.first(from), keyring.first(to)].filter((pair) => pair !== undefined);
+  const needsOperator = ends.length < 2 || !intents.every(isMessage);
+  const operator = needsOperator
+    ? (keyring.fromVariable('operator') ?? keyring.first(...keyring.operators))
+    : undefined;
+  const signers = operator && !ends.some(({ name }) => name === operator.name) ? [...ends, operator] : ends;
+  if (signers.length > 0) return signers;
+  throw new InputError(`there is no key here for ${from}, ${to} or an operator: give --key FILE`);
+}
+
+export function attesterOf(keyring: Keyring, what: 'lane' | 'airlock'): KeyPair {
+  const entitled = [...(keyring.config?.attesters ?? [])].filter(([, { attests }]) => attests.includes(what));
+  const pair =
+    keyring.chosen() ??
+    (keyring.config ? keyring.first(...entitled.map(([name]) => name)) : keyring.fromVariable('caller'));
+  if (pair) return pair;
+  const add = `cortexgate actors add NAME --role attester --attests ${what}`;
+  throw new InputError(`no attester for "${what}" has a key here: give --key FILE, or make one with ${add}`);
+}
+
+function warnOfLimits({ from, to, intents, signatures }: RelationDocument, covered: readonly string[] = []): void {
+  const missing = [from, to].filter((name) => !(name in signatures));
+  if (missing.length > 0)
+    warn(
+      `C5 needs the signature of ${missing.join(' and ')}: write it with --out FILE, for "cortexgate attest sign FILE".`,
+    );
+  if (intents.some((action) => !covered.includes(action)))
+    warn("Without an operator's signature, it covers only I-Poll messages and tasks.");
+}
+
+/** Posts a document, or with --out writes it. `source` is the file that it came from, which may be replaced. */
+export async function supply(
+  options: SupplyOptions,
+  document: RelationDocument | Attestation,
+  poster: KeyPair | undefined,
+  source?: string,
+): Promise<void> {
+  const { out } = options;
+  if (out === '-') {
+    printJson(document);
+    return;
+  }
+  if (out !== undefined) {
+    writeJson(out, document, { replace: out === source });
+    show(options, { file: out, document }, () => {
+      say(`Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`);
+    });
+    return;
+  }
+  const recipient: unknown = 'to' in document ? document.to : document.audience;
+  const transport = connect(
+    options,
+    'caller',
+    typeof recipient === 'string' ? parseName(recipient) : undefined,
+    poster,
+  );
+  const accepted = await new Evidence(transport).post(document);
+  const { id, subject, earns, to, intents, signers, expires_at } = accepted;
+  show(options, accepted, () => {
+    printFields({ accepted: id, subject, earns, to, intents, 'signed by': signers, expires: toSecond(expires_at) });
+  });
+  if ('signatures' in document && Array.isArray(document.intents)) warnOfLimits(document, intents);
+}
