@@ -2,6 +2,7 @@ import { servesRecipient, type Snapshot } from '../config/snapshot.js';
 import type { HeaderFields } from '../core/headers.js';
 import type { Name } from '../core/names.js';
 import { Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
 import { isOpen, UNSIGNED_REASON } from '../policy/decide.js';
 import type { Caller } from '../policy/derive-posture.js';
 import type { Intent } from '../policy/intent.js';
@@ -33,6 +34,10 @@ export function noRoute(): Refusal {
   );
 }
 
+export function noEntry(operation: string): Refusal {
+  return new Refusal('no_route', `No entry under this route's calls covers ${quoted(operation.replace(/^\?/, ''))}.`);
+}
+
 export function wrongRecipient(recipient: Name): Refusal {
   return new Refusal(
     'wrong_recipient',
@@ -55,13 +60,13 @@ export function classify(
   const maxJsonDepth = snapshot.config.limits.json_depth;
   const call = route.read({ ...request, body: request.body ?? Buffer.alloc(0), parameters, actor, maxJsonDepth });
   const intent = snapshot.intents.get(route.actionFor(call.operation) ?? '');
-  if (!intent) throw noRoute();
+  if (!intent) throw route.dialect && call.operation ? noEntry(call.operation) : noRoute();
   const reads = isRead(request.method);
   return {
     intent,
     call,
     recipient: call.recipient ?? snapshot.config.name,
-    holdable: !reads && !route.stream,
+    holdable: !reads && !route.stream && (!route.dialect || call.awaited !== undefined),
     ownRead: reads && intent.servedBy === 'gateway',
   };
 }

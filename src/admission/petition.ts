@@ -5,6 +5,7 @@ import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
 import type { Proof } from '../proof/prove.js';
+import type { Route } from '../protocols/route.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Classified } from './classify.js';
 import type { Inbound } from './inbound.js';
@@ -15,6 +16,8 @@ export const LONGEST_PATH_IN_RECEIPT = 512;
 /** A request and what has been found out about it. Each part is absent if a refusal came before it. */
 export interface Petition {
   readonly inbound: Inbound;
+  /** Set for MCP and A2A alone, and whatever the refusal. */
+  route?: Route;
   /** Taken away again if it turns out to be a replay. */
   proof?: Proof;
   caller?: Caller;

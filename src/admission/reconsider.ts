@@ -1,5 +1,6 @@
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import { headerFields } from '../core/headers.js';
+import type { Name } from '../core/names.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
 import type { Directory } from '../evidence/directory.js';
 import type { Documents } from '../evidence/documents/documents.js';
@@ -19,6 +20,13 @@ export interface Reconsidered {
   decision: Decision;
   standing: Standing;
   judged?: { question: Question; verdict: Verdict; airlock?: AirlockDocument };
+}
+
+export interface PassUse {
+  /** Of the body that is sent now. */
+  sha256: string;
+  /** Uses the pass up. It succeeds at most once. */
+  take(): Promise<boolean>;
 }
 
 export function standingOf({ intent, recipient, declaredClass }: Question, verdict: Verdict): Standing {
@@ -46,6 +54,8 @@ function subjectOf(
     match,
     actor.name,
   );
+  // Delivery would skip the checks of the protocol's own path, and nobody would be there for the answer.
+  if (match?.entry.dialect && !hold.pass) throw noRoute();
   const refusal = partyRefusal(snapshot, classified, actor.name);
   if (refusal) throw refusal;
   return { intent: classified.intent, recipient: classified.recipient, declaredClass: classified.call.declaredClass };
@@ -101,14 +111,43 @@ export class Reconsideration {
     hold: Hold,
     request: HeldRequest,
   ): Promise<Reconsidered & { permit?: Permit }> {
+    if (hold.pass) throw new Error('a pass is never delivered');
+    return this.permit(snapshot, hold, { ...request, headers: [...request.headers, 'idempotency-key', hold.id] });
+  }
+
+  /** As for a delivery, but `request` is the try that is open now. There is no permit unless the pass could be taken. */
+  permitPass(
+    snapshot: Snapshot,
+    hold: Hold,
+    request: HeldRequest,
+    use: PassUse,
+  ): Promise<Reconsidered & { permit?: Permit }> {
+    return this.permit(snapshot, hold, request, use);
+  }
+
+  /** The approvals of people who have since lost their key or their role. */
+  async lapsedApprovals(snapshot: Snapshot, { approvals, actor }: Hold): Promise<Approval[]> {
+    const lapsed: Approval[] = [];
+    for (const approval of approvals)
+      if (!(await this.approverStands(snapshot, approval, actor.name))) lapsed.push(approval);
+    return lapsed;
+  }
+
+  private async permit(
+    snapshot: Snapshot,
+    hold: Hold,
+    request: HeldRequest,
+    use?: PassUse,
+  ): Promise<Reconsidered & { permit?: Permit }> {
     const reconsidered = await this.ofHold(snapshot, hold, request);
     if (reconsidered.decision !== 'admit' || !reconsidered.judged) return reconsidered;
     const { question, verdict, airlock } = reconsidered.judged;
-    if (airlock && !(await this.spendAirlockOn(hold, airlock))) return this.permitDelivery(snapshot, hold, request);
+    if (airlock && !(await this.spendAirlockOn(hold, airlock))) return this.permit(snapshot, hold, request, use);
+    if (use && !(await use.take())) return reconsidered;
     const receipt = await this.ledger.record(
       {
         event: 'hold',
-        step: 'delivering',
+        step: use ? 'pass_used' : 'delivering',
         hold: hold.id,
         actor: hold.actor.name,
         action: question.intent.action,
@@ -117,14 +156,13 @@ export class Reconsideration {
         method: hold.method,
         path: hold.path.slice(0, LONGEST_PATH_IN_RECEIPT),
         recipient: question.recipient,
-        body_sha256: hold.bodySha256,
-        detail: { attempt: hold.attempts, approved: question.approved },
+        body_sha256: use?.sha256 ?? hold.bodySha256,
+        detail: { attempt: use ? undefined : hold.attempts, approved: question.approved },
       },
       snapshot,
     );
-    const headers = [...request.headers, 'idempotency-key', hold.id];
     const terms = { snapshot, actor: hold.actor, question, posture: verdict.posture, receipt, method: hold.method };
-    return { ...reconsidered, permit: issuePermit({ ...request, ...terms, headers }) };
+    return { ...reconsidered, permit: issuePermit({ ...request, ...terms }) };
   }
 
   /** Whether the caller behind a permit is still who it was. */
@@ -153,6 +191,11 @@ export class Reconsideration {
     });
   }
 
+  private async approverStands(snapshot: Snapshot, { by, role }: Approval, actor: Name): Promise<boolean> {
+    const hasRole = role === 'owner' ? ownerOf(snapshot, actor) === by.name : snapshot.config.operators.has(by.name);
+    return hasRole && this.directory.stands(snapshot, by);
+  }
+
   private async approvedNeeds(
     snapshot: Snapshot,
     { approvals, actor }: Hold,
@@ -163,10 +206,7 @@ export class Reconsideration {
       approval.action === intent.action && classes.every((name) => approval.classes.includes(name));
     const needs = new Set<Approvable>();
     for (const approval of approvals.filter(covers)) {
-      const { by, role } = approval;
-      const hasRole =
-        role === 'owner' ? ownerOf(snapshot, actor.name) === by.name : snapshot.config.operators.has(by.name);
-      if (hasRole && (await this.directory.stands(snapshot, by))) for (const need of approval.needs) needs.add(need);
+      if (await this.approverStands(snapshot, approval, actor.name)) for (const need of approval.needs) needs.add(need);
     }
     return [...needs];
   }

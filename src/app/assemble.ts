@@ -18,10 +18,12 @@ import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
 import { Subjects } from '../evidence/subjects.js';
 import { Upstream } from '../forward/upstream.js';
+import { MessageSenders } from '../gateway/message-senders.js';
 import { OpenAnswers } from '../gateway/open-answers.js';
 import type { Services } from '../gateway/services.js';
 import { HoldApprovals } from '../holds/hold-approvals.js';
 import { HoldDelivery } from '../holds/hold-delivery.js';
+import { HoldPasses } from '../holds/hold-passes.js';
 import { HoldQueue } from '../holds/hold-queue.js';
 import { HoldReview } from '../holds/hold-review.js';
 import { HoldSteps } from '../holds/hold-steps.js';
@@ -51,10 +53,12 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
 
   const steps = new HoldSteps(store, ledger, config, metrics);
   const review = new HoldReview(store, reconsideration, steps, config, backgroundErrors(log, 'reviewing holds'));
+  const queue = new HoldQueue(store, admission, steps, review, herald.announceHold.bind(herald));
   const holds = {
     steps,
     review,
-    queue: new HoldQueue(store, admission, steps, review, herald.announceHold.bind(herald)),
+    queue,
+    passes: new HoldPasses(store, reconsideration, { queue, steps, review }, config),
     approvals: new HoldApprovals(store, steps, review, ledger),
     delivery: new HoldDelivery(
       store,
@@ -82,6 +86,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
     reconsideration,
     upstream,
     openAnswers,
+    senders: new MessageSenders(),
     feed,
     herald,
     courier: new Courier({ ...foundation, directory }),

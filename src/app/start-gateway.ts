@@ -18,6 +18,7 @@ import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { assemble } from './assemble.js';
 import { openStore } from './open-store.js';
+import { startOutbound } from './start-outbound.js';
 import { startUpkeep } from './upkeep.js';
 
 const ADMIN_CONNECTIONS = 1000;
@@ -34,6 +35,8 @@ export interface RunningGateway {
   /** Of the proxy port and of the admin port, with the port that was chosen where the config says 0. */
   url: string;
   adminUrl: string;
+  /** Absent where the config has no outbound listener. */
+  outboundUrl?: string;
   services: Services;
   /** Drains, and closes everything. It may be called again. */
   stop(): Promise<void>;
@@ -95,7 +98,10 @@ function observe({ metrics, store, openAnswers, log }: Services, proxy: Listener
     log.warn('libsodium cannot be loaded here, so signatures are verified by much slower portable code');
 }
 
-async function listen(services: Services, closers: Closer[]): Promise<Pick<RunningGateway, 'url' | 'adminUrl'>> {
+async function listen(
+  services: Services,
+  closers: Closer[],
+): Promise<Pick<RunningGateway, 'url' | 'adminUrl' | 'outboundUrl'>> {
   const { config, log } = services;
   const onError = backgroundErrors(log, 'accepting a connection');
   const [requestPath, adminPath] = [new RequestPath(services), new AdminPath(services)];
@@ -110,10 +116,17 @@ async function listen(services: Services, closers: Closer[]): Promise<Pick<Runni
   // The admin port closes after the proxy port has drained, so that probes and scrapes are answered meanwhile.
   closers.push((deadline) => admin.drain(deadline));
   const adminUrl = await admin.listen(config.current.config.admin, onError);
+  // So does the outbound listener: the agent may need it to finish the requests that it has.
+  const outbound = await startOutbound(services, adminUrl);
+  if (outbound) closers.push((deadline) => outbound.drain(deadline));
   closers.push((deadline) => ((adminPath.serving = false), proxy.drain(deadline)));
+  closers.push(() => {
+    requestPath.calls.waiting.drain();
+  });
   const url = await proxy.listen(config.current.config.listen, onError);
+  outbound?.reachGatewayAt(url);
   adminPath.serving = true;
-  return { url, adminUrl };
+  return { url, adminUrl, outboundUrl: outbound?.url };
 }
 
 /** Starts a gateway in this process. A problem that a person can mend is thrown as an `InputError`, with nothing left open. */

@@ -20,8 +20,9 @@ export interface Certificates {
   files: string[];
 }
 
-export function loadCertificates(config: Config, folder: string, report: Report): Certificates {
-  const files: string[] = [];
+/** Each file that the config names is added to `files`, whether it can be read or not. */
+export function loadCertificates(config: Config, folder: string, report: Report, files: string[]): Certificates {
+  if (config.outbound) files.push(resolve(folder, config.outbound.key));
 
   function load(section: 'tls' | 'admin_tls' | 'upstream_tls'): Pems | undefined {
     const paths: Pems | undefined = config[section];

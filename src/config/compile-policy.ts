@@ -1,6 +1,9 @@
+import { DARK } from '../core/posture.js';
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
+import { CARD_ACTION, CARD_ROUTES } from '../protocols/a2a.js';
 import { plainRoute, type Route } from '../protocols/route.js';
+import { compileProtocolRoute, servesA2a } from './compile-protocols.js';
 import type { IntentConfig, RouteConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
 import type { KeyPath } from './yaml-file.js';
@@ -47,6 +50,7 @@ export function compileIntents(
   report: Report,
 ): Map<string, Intent> {
   const intents = new Map(BUILT_IN_INTENTS.map((intent) => [intent.action, intent]));
+  if (servesA2a(config)) intents.set(CARD_ACTION, newIntent(CARD_ACTION, { floor: DARK }));
   for (const [action, given] of config.policy.intents) {
     const at = (key: string): KeyPath => ['policy', 'intents', action, key];
     const base = intents.get(action) ?? newIntent(action);
@@ -67,15 +71,20 @@ export function compileIntents(
   return intents;
 }
 
-function compileRoute({ method, path, action, stream }: RouteConfig): Route {
+function compileRoute(given: RouteConfig, report: Report): Route {
+  const { method, path, action, stream, protocol, calls } = given;
+  if (protocol) return compileProtocolRoute(protocol, given, report);
+  if (calls.size > 0) report(['calls'], 'needs protocol: mcp or protocol: a2a');
   const methods = method?.map((name) => (name === 'HEAD' ? 'GET' : name));
   return plainRoute(action, { methods, path, stream });
 }
 
 export function compileRoutes(config: Config, intents: ReadonlyMap<string, Intent>, report: Report): Route[] {
-  return config.policy.routes.map((given, index) => {
-    const route = compileRoute(given);
+  const routes = config.policy.routes.map((given, index) => {
     const path = ['policy', 'routes', index];
+    const route = compileRoute(given, (within, message) => {
+      report([...path, ...within], message);
+    });
     for (const action of route.actions) {
       const intent = intents.get(action);
       if (!intent) report(path, `names the action ${action}, which is not under policy.intents`);
@@ -85,4 +94,5 @@ export function compileRoutes(config: Config, intents: ReadonlyMap<string, Inten
     }
     return route;
   });
+  return servesA2a(config) ? [...routes, ...CARD_ROUTES] : routes;
 }

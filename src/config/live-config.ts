@@ -13,6 +13,7 @@ const FIXED_AT_START: Record<string, (snapshot: Snapshot) => unknown> = {
   store: ({ config }) => config.store,
   tls: ({ config }) => config.tls !== undefined,
   admin_tls: ({ config }) => config.admin_tls !== undefined,
+  'outbound.listen': ({ config }) => config.outbound?.listen,
   'limits.headers': ({ config }) => config.limits.headers,
 };
 
@@ -26,6 +27,8 @@ async function fingerprint(files: readonly string[]): Promise<string> {
 export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [error: unknown] }> {
   private snapshot: Snapshot;
   private readonly fixed: string[];
+  /** The files that the latest version names. If it was refused for one of them, mending that file must load it. */
+  private named: string[] = [];
   private lastSeen: string | undefined;
   private lastTried: string | undefined;
   private readonly watcher = new Chore(
@@ -57,7 +60,7 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   reload(): Snapshot {
     let next: Snapshot;
     try {
-      next = loadSnapshot(this.snapshot.file, this.overrides);
+      next = loadSnapshot(this.snapshot.file, this.overrides, (this.named = []));
     } catch (error) {
       this.emit('refused', error);
       throw error;
@@ -78,7 +81,9 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
 
   /** A file is read once it has stood still for one poll: half of a config can be a valid, and looser, config. */
   private async reloadIfChanged(): Promise<void> {
-    const seen = await fingerprint([this.snapshot.file, ...this.snapshot.certificates.files]);
+    const seen = await fingerprint([
+      ...new Set([this.snapshot.file, ...this.snapshot.certificates.files, ...this.named]),
+    ]);
     const settled = seen === this.lastSeen;
     this.lastSeen = seen;
     if (!settled || seen === this.lastTried) return;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { FAMILIES } from '../core/names.js';
 import { TIERS } from '../policy/autonomy.js';
 import { MESSAGE_ACTIONS } from '../policy/intent.js';
+import { PROTOCOLS } from '../protocols/dialect.js';
 import { parsePattern } from '../protocols/path-index.js';
 import * as value from './values.js';
 
@@ -49,6 +50,13 @@ const routeSchema = z.strictObject({
   path: pathPattern.describe('{name} is one segment, and a final /** the rest.'),
   action: value.action.describe('A built-in action, or one under intents.'),
   stream: value.flag.default(false).describe('Pipe the body instead of reading it, and allow WebSocket.'),
+  protocol: value
+    .oneOf(PROTOCOLS)
+    .optional()
+    .describe('Take the action from the call. action is then for calls that do no work.'),
+  calls: value
+    .mapOf(value.text, value.action)
+    .describe('With a protocol: the action of each method, method:name or method:*.'),
 });
 
 export const policySchema = value.section({

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { SCHEME_NAMES } from '../proof/scheme.js';
 import { limitsSchema } from './limits-schema.js';
+import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
 import * as value from './values.js';
 
@@ -22,11 +23,13 @@ const certificate = z.strictObject({
 export const configSchema = z.strictObject({
   name: value.name.describe('The agent behind this gateway. Bound signatures carry it as their tag.'),
   upstream: value.baseUrl.describe("The agent's address."),
-  upstream_tls: value.section({
-    ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),
-    cert: value.text.optional().describe('A client certificate to show the agent.'),
-    key: value.text.optional().describe('Its private key.'),
-  }),
+  upstream_tls: value
+    .section({
+      ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),
+      cert: value.text.optional().describe('A client certificate to show the agent.'),
+      key: value.text.optional().describe('Its private key.'),
+    })
+    .describe('For an agent that serves HTTPS.'),
   listen: value.address.prefault('127.0.0.1:8080').describe('Where callers reach the gateway.'),
   admin: value.address.prefault('127.0.0.1:9901').describe('Health, metrics and the admin API.'),
   tls: certificate.optional().describe('Serve HTTPS on the proxy port.'),
@@ -54,12 +57,14 @@ export const configSchema = z.strictObject({
     .oneOf(['closed', 'review', 'open'])
     .default('closed')
     .describe('Whether callers may claim free .aint names.'),
-  ains: value.section({
-    hub: value.baseUrl.optional().describe('An AINS hub, asked for the keys of names that are not known here.'),
-    timeout: value.timeout.prefault('3s').describe('For one look-up.'),
-    cache_ttl: value.duration.prefault('5m').describe("How long a hub's key is believed."),
-    negative_ttl: value.duration.prefault('30s').describe('How long a name stays unknown.'),
-  }),
+  ains: value
+    .section({
+      hub: value.baseUrl.optional().describe('An AINS hub, asked for the keys of names that are not known here.'),
+      timeout: value.timeout.prefault('3s').describe('For one look-up.'),
+      cache_ttl: value.duration.prefault('5m').describe("How long a hub's key is believed."),
+      negative_ttl: value.duration.prefault('30s').describe('How long a name stays unknown.'),
+    })
+    .describe('Where to look up names that are not in this file.'),
   proofs: value
     .listOf(value.oneOf(SCHEME_NAMES))
     .refine((schemes) => schemes.length > 0, 'must name at least one scheme')
@@ -70,7 +75,10 @@ export const configSchema = z.strictObject({
     .listOf(z.union([z.literal('*'), value.name], 'must be a name or "*"'))
     .default([])
     .describe('More recipients; "*" in front of a hub.'),
-  log_level: value.oneOf(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  log_level: value
+    .oneOf(['debug', 'info', 'warn', 'error', 'silent'])
+    .default('info')
+    .describe('debug also logs each admitted request.'),
   operators: value
     .mapOf(value.name, z.strictObject({ ...keyed, notify }))
     .describe('Who may use the admin API: .saint or .maint names.'),
@@ -83,9 +91,10 @@ export const configSchema = z.strictObject({
   actors: value
     .mapOf(value.name, z.strictObject({ ...keyed, owner: value.name.optional(), relation: relationSchema.optional() }))
     .describe('Who may call, and the relation that each has.'),
-  policy: policySchema,
-  autonomy: autonomySchema,
-  limits: limitsSchema,
+  outbound: outboundSchema.optional().describe("A loopback listener that signs the agent's own calls."),
+  policy: policySchema.describe('The actions, what each asks of a caller, and the routes that carry them.'),
+  autonomy: autonomySchema.describe('What agents may do without asking a person.'),
+  limits: limitsSchema.describe('Caps on sizes, counts and times.'),
 });
 
 /** A config with every value parsed and every default filled in. Times are in seconds, moments in milliseconds. */
@@ -93,5 +102,13 @@ export type Config = z.output<typeof configSchema>;
 
 /** The schema for editors. `config/cortexgate.schema.json` is this, written out. */
 export function configJsonSchema(): object {
-  return { ...z.toJSONSchema(configSchema, { io: 'input', target: 'draft-7' }), title: 'cortexgate config' };
+  const schema = z.toJSONSchema(configSchema, {
+    io: 'input',
+    target: 'draft-7',
+    // zod leaves out the default of a value that is tidied before it is parsed. Ours are all valid as input.
+    override: ({ zodSchema, jsonSchema }) => {
+      if (zodSchema instanceof z.ZodDefault) jsonSchema.default = zodSchema.def.defaultValue;
+    },
+  });
+  return { ...schema, title: 'cortexgate config' };
 }

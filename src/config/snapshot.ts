@@ -45,8 +45,8 @@ function blockListOf(subnets: readonly string[]): BlockList | undefined {
   return list;
 }
 
-/** Throws an `InputError` with the file, line and cause of each problem. */
-export function parseSnapshot(file: string, text: string, overrides: Overrides = {}): Snapshot {
+/** Throws an `InputError` with the file, line and cause of each problem. `named` gets the files that it names, even then. */
+export function parseSnapshot(file: string, text: string, overrides: Overrides = {}, named: string[] = []): Snapshot {
   const source = new YamlFile(file, text);
   source.expand(process.env);
   const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
@@ -74,7 +74,7 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
     },
     intents,
     routes: new RouteTable(compileRoutes(config, intents, report)),
-    certificates: loadCertificates(config, folder, report),
+    certificates: loadCertificates(config, folder, report, named),
     trustedProxies: blockListOf(config.trusted_proxies),
   };
   if (problems.length > 0) throw source.error(problems);
@@ -86,8 +86,8 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
   };
 }
 
-export function loadSnapshot(file: string, overrides: Overrides = {}): Snapshot {
-  return parseSnapshot(file, readTextFile(file), overrides);
+export function loadSnapshot(file: string, overrides: Overrides = {}, named?: string[]): Snapshot {
+  return parseSnapshot(file, readTextFile(file), overrides, named);
 }
 
 export function servesRecipient({ config }: Snapshot, recipient: Name): boolean {

@@ -26,13 +26,20 @@ function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<stri
   return createProxyServer({ target: url.origin, agent, toProxy: true, prependPath: false, selfHandleResponse: true });
 }
 
-/** Gives the function to call when the answer begins. */
+/**
+ * Gives the function to call when the answer begins. The time-out runs from the end of the upload. Before that it ends
+ * only a request of which the agent has taken nothing for that long, however slow the caller is.
+ */
 function awaitFirstByte(outgoing: ClientRequest, permit: Permit, metrics: Metrics): () => void {
   let started = performance.now();
-  const timer = setTimeout(
-    () => outgoing.destroy(upstreamTimeout()),
-    permit.snapshot.config.limits.upstream_timeout * 1000,
-  );
+  let wasStuck = false;
+  const timer = setTimeout(() => {
+    const isStuck = outgoing.writableLength > 0 || outgoing.socket?.connecting === true;
+    if (outgoing.writableFinished || (isStuck && wasStuck)) outgoing.destroy(upstreamTimeout());
+    else timer.refresh();
+    wasStuck = isStuck;
+  }, permit.snapshot.config.limits.upstream_timeout * 1000);
+  outgoing.on('drain', () => (wasStuck = false));
   let waiting = true;
   outgoing.once('close', () => {
     clearTimeout(timer);

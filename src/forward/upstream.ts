@@ -5,6 +5,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { AnswerFilter } from './answer-filters.js';
 import { answerHeaders } from './answer-headers.js';
 import { Relay } from './relay.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
@@ -27,13 +28,13 @@ export class Upstream {
   constructor(private readonly metrics: Metrics) {}
 
   /** Resolves once the answer has begun, or the caller has left. Rejects, with a `Refusal`, only while nothing has been sent. */
-  relay(permit: Permit, response: ServerResponse, onAnswer?: OnAnswer): Promise<void> {
+  relay(permit: Permit, response: ServerResponse, onAnswer?: OnAnswer, filter?: AnswerFilter): Promise<void> {
     return new Promise((resolve, reject) => {
       const started = performance.now();
       let mayRetry = isRead(permit.method);
       const dispatch = (): boolean => {
         const { pool, basePath } = this.connectionsFor(permit.snapshot);
-        return pool.dispatch(requestOf(permit, basePath), relay);
+        return pool.dispatch(requestOf(permit, basePath), filter?.(relay) ?? relay);
       };
       const relay: Relay = new Relay(response, {
         answered: (status, headers) => {

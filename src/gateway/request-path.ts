@@ -7,6 +7,7 @@ import { parseTarget } from '../protocols/target.js';
 import type { Hold } from '../store/hold.js';
 import { type Answer, holdAnswer, rejection, send } from './answers.js';
 import { BodyReader } from './body-reader.js';
+import { CallPath } from './call-path.js';
 import { DecisionReport } from './decision-report.js';
 import type { Exchange } from './exchange.js';
 import { forward } from './forwarding.js';
@@ -21,15 +22,18 @@ type Outcome = { permit: Permit; waived?: Refusal } | { answer: Answer } | { hol
 /** The whole path of a request on the proxy port: read, prove, classify, decide, receipt; then forward, hold or reject. */
 export class RequestPath {
   readonly bodies = new BodyReader();
+  readonly calls: CallPath;
   private readonly report: DecisionReport;
 
   constructor(private readonly services: Services) {
     this.report = new DecisionReport(services);
+    this.calls = new CallPath(services, this.report);
   }
 
   /** Throws only a refusal that came before the proof was looked at. */
   async handle(exchange: Exchange): Promise<void> {
     const petition = await this.assess(exchange);
+    if (petition.route?.dialect) return this.calls.handle(exchange, petition, petition.route.dialect);
     const outcome = await this.conclude(petition);
     if ('refusal' in outcome) {
       send(exchange, this.refuse(outcome.refusal, petition));
@@ -83,6 +87,7 @@ export class RequestPath {
     const started = performance.now();
     const petition = await admission.assess(inbound, proxyDoor(inbound, match, lookUp));
     metrics.decisionDuration.observe((performance.now() - started) / 1000);
+    if (match?.entry.dialect) petition.route = match.entry;
     return petition;
   }
 

@@ -17,6 +17,7 @@ import type { Snaft } from '../evidence/snaft.js';
 import type { Upstream } from '../forward/upstream.js';
 import type { HoldApprovals } from '../holds/hold-approvals.js';
 import type { HoldDelivery } from '../holds/hold-delivery.js';
+import type { HoldPasses } from '../holds/hold-passes.js';
 import type { HoldQueue } from '../holds/hold-queue.js';
 import type { HoldReview } from '../holds/hold-review.js';
 import type { HoldSteps } from '../holds/hold-steps.js';
@@ -24,6 +25,7 @@ import type { Ledger } from '../receipts/ledger.js';
 import type { Store } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { MessageSenders } from './message-senders.js';
 import type { OpenAnswers } from './open-answers.js';
 
 /** The parts of one running gateway. */
@@ -47,10 +49,18 @@ export interface Services {
   reconsideration: Reconsideration;
   upstream: Upstream;
   openAnswers: OpenAnswers;
+  senders: MessageSenders;
   feed: Feed;
   herald: Herald;
   courier: Courier;
-  holds: { queue: HoldQueue; steps: HoldSteps; review: HoldReview; approvals: HoldApprovals; delivery: HoldDelivery };
+  holds: {
+    queue: HoldQueue;
+    steps: HoldSteps;
+    review: HoldReview;
+    approvals: HoldApprovals;
+    delivery: HoldDelivery;
+    passes: HoldPasses;
+  };
   /** Ends at once all that rested on a key which has just been revoked, rotated or removed. */
   afterKeyChange(): Promise<void>;
 }

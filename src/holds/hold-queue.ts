@@ -7,14 +7,21 @@ import { headerValue } from '../core/headers.js';
 import { newId } from '../core/ids.js';
 import { digitsOf } from '../core/posture.js';
 import { Refusal } from '../core/refusal.js';
-import type { HeldRequest, Hold } from '../store/hold.js';
+import { type HeldRequest, type Hold, isPending } from '../store/hold.js';
 import type { Reader, Store, Transaction } from '../store/store.js';
 import { requireRoom } from './hold-caps.js';
 import type { HoldReview } from './hold-review.js';
 import type { HoldSteps } from './hold-steps.js';
 
-function repeatKeyOf({ inbound }: Petition): string | undefined {
-  const key = headerValue(inbound.request.headers, 'idempotency-key');
+/** The prefix keeps it apart from every digest of an `Idempotency-Key`. */
+export function passKeyOf({ classified }: Petition): string | undefined {
+  const digest = classified?.call.awaited?.digest();
+  return digest && `call:${digest}`;
+}
+
+function repeatKeyOf(petition: Petition): string | undefined {
+  if (petition.classified?.call.awaited) return passKeyOf(petition);
+  const key = headerValue(petition.inbound.request.headers, 'idempotency-key');
   return key ? sha256Hex(key) : undefined;
 }
 
@@ -48,6 +55,7 @@ function newHold(petition: Petition): [Hold, HeldRequest] {
     bodySha256: body.sha256,
     fingerprint: fingerprintOf(petition),
     repeatKey: repeatKeyOf(petition),
+    pass: classified?.call.awaited && { lifetime: inbound.snapshot.config.limits.pass_ttl * 1000 },
     bytes: body.bytes.length + inbound.target.raw.length + headers.join('').length,
     pool: digitsOf(judgement.verdict.posture).C >= 4 ? 'related' : 'strangers',
     createdAt: now,
@@ -62,6 +70,10 @@ function newHold(petition: Petition): [Hold, HeldRequest] {
 async function earlierHold(reader: Reader, petition: Petition): Promise<Hold | undefined> {
   const [actor, key] = [petition.proof?.signer, repeatKeyOf(petition)];
   const earlier = actor && key ? await reader.holdByRepeatKey(actor.name, key) : undefined;
+  if (earlier?.pass) {
+    const isOpen = isPending(earlier) && Date.now() < earlier.expiresAt && earlier.actor.key === actor?.key;
+    return isOpen ? earlier : undefined;
+  }
   if (earlier && earlier.fingerprint !== fingerprintOf(petition)) {
     throw new Refusal('conflict', 'This Idempotency-Key belongs to another request. Use a new key for a new request.');
   }
@@ -111,7 +123,8 @@ export class HoldQueue {
       return fresh;
     });
     try {
-      await this.admission.spend(petition, { ...decisionReceipt(petition, 'hold'), hold: hold.id });
+      const step = hold === fresh ? undefined : 'repeated';
+      await this.admission.spend(petition, { ...decisionReceipt(petition, 'hold'), step, hold: hold.id });
     } catch (error) {
       // The sender is told to try again, so this copy must not be delivered too.
       const withdrawn: Partial<Hold> = {

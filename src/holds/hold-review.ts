@@ -11,11 +11,15 @@ import type { Store } from '../store/store.js';
 import { type HoldSteps, ifStill } from './hold-steps.js';
 
 const PAGE = 50;
+const NEVER = Number.MAX_SAFE_INTEGER;
 const MOST_ACTORS_NAMED = 500;
 
 /** The changes that a new verdict makes to a hold, if any. */
 export function changesFor(hold: Hold, { decision, standing }: Reconsidered): Partial<Hold> | undefined {
   const status = ({ admit: 'released', hold: 'held', reject: 'rejected' } as const)[decision];
+  // A pass is never due, so the delivery loop never finds it.
+  if (hold.pass && status === 'released' && hold.status === 'held')
+    return { ...standing, status, dueAt: NEVER, expiresAt: Date.now() + hold.pass.lifetime };
   if (status !== hold.status) return { ...standing, status, dueAt: Date.now() };
   const differs = Object.entries(standing).some(
     ([key, value]) => JSON.stringify(value) !== JSON.stringify(hold[key as keyof Hold]),
@@ -55,7 +59,8 @@ export class HoldReview {
   }
 
   /** Gives the hold as it then is. */
-  async reviewOne(hold: Hold, { reclassify = true } = {}): Promise<Hold> {
+  async reviewOne(seen: Hold, { reclassify = true } = {}): Promise<Hold> {
+    const hold = await this.withoutLapsedApprovals(seen);
     if (!isPending(hold) || hold.delivering || Date.now() >= hold.expiresAt) return hold;
     const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
     const snapshot = this.config.current;
@@ -68,6 +73,19 @@ export class HoldReview {
     if (changed) return changed;
     const newer = await this.store.hold(hold.id);
     return newer ? this.reviewOne(newer) : hold;
+  }
+
+  /** Decisions ignore such an approval already. This keeps it from counting again when a revocation is lifted. */
+  private async withoutLapsedApprovals(hold: Hold): Promise<Hold> {
+    const lapsed = isPending(hold) ? await this.reconsideration.lapsedApprovals(this.config.current, hold) : [];
+    if (lapsed.length === 0) return hold;
+    const changed = await this.steps.change(hold.id, (current) => {
+      const approvals = current.approvals.filter(
+        ({ by, at }) => !lapsed.some((gone) => gone.by.key === by.key && gone.at === at),
+      );
+      return isPending(current) && approvals.length < current.approvals.length ? { approvals } : undefined;
+    });
+    return changed ?? (await this.store.hold(hold.id)) ?? hold;
   }
 
   private async reviewRequested(): Promise<void> {

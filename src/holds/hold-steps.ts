@@ -6,8 +6,8 @@ import { type Hold, isPending } from '../store/hold.js';
 import type { Store, Transaction } from '../store/store.js';
 import type { Metrics } from '../telemetry/metrics.js';
 
-/** A status that the hold has reached, or an approval. */
-export type Step = Hold['status'] | 'approved';
+/** A status that the hold has reached, or an approval that was given or has ended. */
+export type Step = Hold['status'] | 'approved' | 'approval_lapsed';
 
 /** Gives the changes to make, or nothing to leave the hold alone. It runs within the transaction. */
 export type Change = (
@@ -49,6 +49,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
     if (!changed) return undefined;
     const { before, after } = changed;
     if (after.approvals.length > before.approvals.length) await this.record('approved', after, by);
+    if (after.approvals.length < before.approvals.length) await this.record('approval_lapsed', after);
     if (after.status !== before.status) await this.record(after.status, after, by);
     return after;
   }

@@ -1,5 +1,6 @@
 import type { HeaderFields } from '../core/headers.js';
 import type { Name } from '../core/names.js';
+import type { Dialect } from './dialect.js';
 import type { Target } from './target.js';
 
 /** What a route needs in order to read a request. */
@@ -26,6 +27,14 @@ export interface Call {
   declaredClass?: string;
   /** The body was judged as JSON, so the agent must not be told that it is anything else. */
   json?: boolean;
+  /** Further operations that the call carries out. Each must be admitted too. */
+  also?: readonly string[];
+  /** The MCP session that it is sent in. */
+  session?: string;
+  /** Set where the caller waits for an answer. Tries of one call have one digest. */
+  awaited?: { id?: string | number; digest(): string };
+  /** The id of a request that the caller no longer waits for. */
+  cancels?: string | number;
 }
 
 export interface Route {
@@ -34,6 +43,8 @@ export interface Route {
   path: string;
   /** The body is piped, not read. */
   stream?: boolean;
+  /** Set for MCP and A2A. */
+  dialect?: Dialect;
   /** Every action that the route can carry. */
   actions: readonly string[];
   /** Throws a `Refusal` for a request that could be read in two ways, or in none. */

@@ -46,8 +46,10 @@ export interface Hold extends Standing {
   bodySha256: string;
   /** A digest of method, target and body, which a repeat under the same key must match. */
   fingerprint: string;
-  /** What the sender can find this hold by again: a digest of its `Idempotency-Key`. */
+  /** What the sender can find this hold by again: a digest of its `Idempotency-Key` or, for a pass, of the call. */
   repeatKey?: string;
+  /** The gateway never delivers it. Once released, it lets its sender make the call once, within `lifetime`. */
+  pass?: { lifetime: number };
   /** What it counts for under the caps. */
   bytes: number;
   pool: 'related' | 'strangers';

@@ -1,0 +1,77 @@
+import type { Snapshot } from '../config/snapshot.js';
+import { Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
+import { classesOf } from '../policy/decide.js';
+import type { Ledger } from '../receipts/ledger.js';
+import { type Classified, noEntry, questionOf } from './classify.js';
+import type { Judge } from './judge.js';
+import { decisionReceipt, type Petition } from './petition.js';
+import { isShadowed } from './shadow.js';
+
+/** One for each further action that the call carries out, or the refusal for an operation that has none. */
+function companionsOf(snapshot: Snapshot, { classified, inbound }: Petition): (Classified | Refusal)[] {
+  if (!classified?.call.also) return [];
+  const route = snapshot.routes.match(inbound.request.method, inbound.target.segments)?.entry;
+  const byAction = new Map<string | undefined, Classified | Refusal>();
+  for (const operation of classified.call.also) {
+    const intent = snapshot.intents.get(route?.actionFor(operation) ?? '');
+    if (intent?.action === classified.intent.action || byAction.has(intent?.action)) continue;
+    const companion = intent && { ...classified, intent, call: { operation }, holdable: false };
+    byAction.set(intent?.action, companion ?? noEntry(operation));
+  }
+  return [...byAction.values()];
+}
+
+/**
+ * The further actions of one call, as when an A2A send also registers a push address. Each must be admitted by itself.
+ * None is ever held, because an approval covers one action.
+ */
+export class Companions {
+  constructor(
+    private readonly judge: Judge,
+    private readonly ledger: Ledger,
+  ) {}
+
+  /** Gives their verdicts. One that is refused becomes what the petition is about, and its refusal is thrown. */
+  async require(snapshot: Snapshot, petition: Petition): Promise<Petition[]> {
+    const companions = companionsOf(snapshot, petition);
+    for (const companion of companions) {
+      if (!(companion instanceof Refusal))
+        petition.shadowed &&= isShadowed(snapshot, classesOf(companion.intent, undefined));
+    }
+    if (petition.refusal) throw petition.refusal;
+    const admitted: Petition[] = [];
+    for (const classified of companions) {
+      if (classified instanceof Refusal) throw classified;
+      const question = questionOf(classified, petition.caller);
+      const judged = { classified, question, judgement: await this.judge.judge(snapshot, question) };
+      const { decision, code = 'below_floor', reason } = judged.judgement.verdict;
+      if (decision !== 'admit') {
+        Object.assign(petition, judged);
+        const what = quoted(classified.call.operation ?? '');
+        throw new Refusal(code, `This call also does ${what}. ${reason} Leave that out, and ask for it separately.`);
+      }
+      admitted.push({ ...petition, ...judged });
+    }
+    return admitted;
+  }
+
+  /** Counts each toward its rate limit. The call's proof must have been spent. */
+  async charge(companions: readonly Petition[]): Promise<void> {
+    for (const { inbound, caller, classified } of companions) {
+      const { action, rateLimit: rate } = classified?.intent ?? {};
+      if (!rate) continue;
+      const quota = { key: `${caller?.name ?? ''} ${action}`, rate };
+      const { denial } = await this.ledger.settle(inbound.snapshot, { quota });
+      if (!denial) continue;
+      const retryAfter = denial.cause === 'over_quota' ? denial.retryAfter : 1;
+      const reason = `The rate limit of ${action} is used up. Try again in ${retryAfter} s.`;
+      throw new Refusal('rate_limited', reason, { retryAfter });
+    }
+  }
+
+  async record(companions: readonly Petition[]): Promise<void> {
+    for (const companion of companions)
+      if (companion.proof) await this.ledger.record(decisionReceipt(companion, 'admit'));
+  }
+}

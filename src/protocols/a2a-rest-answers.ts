@@ -1,0 +1,45 @@
+import { headerValue } from '../core/headers.js';
+import type { Asked, Notice, SpokenAnswer } from './dialect.js';
+import { RPC_CODES } from './json-rpc.js';
+
+const STATUS_NAMES: Record<number, string> = {
+  401: 'UNAUTHENTICATED',
+  403: 'PERMISSION_DENIED',
+  404: 'NOT_FOUND',
+  409: 'ABORTED',
+  429: 'RESOURCE_EXHAUSTED',
+  504: 'DEADLINE_EXCEEDED',
+};
+
+/** A client that names no version speaks 0.3. */
+function speaksLegacy({ headers, target }: Asked): boolean {
+  return target.segments.includes('v1') && (headerValue(headers, 'a2a-version') ?? '0.3').startsWith('0.');
+}
+
+/** The task is in a final state, because the server has never heard of it: the client must send anew, not poll. */
+function heldTask(id: string, { text, detail }: Notice, legacy: boolean): object {
+  const message = { messageId: id, role: 'ROLE_AGENT', [legacy ? 'content' : 'parts']: [{ text }] };
+  const status = { state: 'TASK_STATE_REJECTED', message };
+  return { task: { id, contextId: id, status, metadata: { cortexgate: detail } } };
+}
+
+/** A held send is answered with a task. To any other REST method a 200 would mean "done", so there a hold is a 409. */
+export function restAnswer(asked: Asked, operation: string | undefined, notice: Notice): SpokenAnswer {
+  const { hold, refusal, text: message, detail } = notice;
+  const legacy = speaksLegacy(asked);
+  if (hold && operation === 'SendMessage') return { status: 200, body: heldTask(hold, notice, legacy) };
+  if (hold && operation === 'SendStreamingMessage') {
+    const body = `data: ${JSON.stringify(heldTask(hold, notice, legacy))}\n\n`;
+    return { status: 200, headers: { 'content-type': 'text/event-stream' }, body };
+  }
+  const status = refusal?.status ?? 409;
+  if (legacy) return { status, body: { code: hold ? RPC_CODES.held : RPC_CODES.refused, message, data: detail } };
+  const info = {
+    '@type': 'type.googleapis.com/google.rpc.ErrorInfo',
+    domain: 'cortexgate',
+    reason: (refusal?.code ?? 'held').toUpperCase(),
+    metadata: { hold },
+  };
+  const name = STATUS_NAMES[status] ?? (status >= 500 ? 'UNAVAILABLE' : 'INVALID_ARGUMENT');
+  return { status, body: { error: { code: status, status: name, message, details: [info] } } };
+}

@@ -1,0 +1,103 @@
+import { orRefusal, Refusal } from '../core/refusal.js';
+import { CARD, CARD_PATHS, restOperation } from './a2a-paths.js';
+import { restAnswer } from './a2a-rest-answers.js';
+import { CallTable, type Method, type Methods } from './call-table.js';
+import { type Asked, callDigest } from './dialect.js';
+import { type JsonObject, readJsonObject } from './json-body.js';
+import { glimpseRpc, readRpc, rpcError } from './json-rpc.js';
+import { foldKey } from './key-spelling.js';
+import { type Call, plainRoute, type Readable, type Route } from './route.js';
+
+/** Exists, with an open floor, once a config has an A2A route. */
+export const CARD_ACTION = 'a2a_card';
+export const CARD_ROUTES = CARD_PATHS.map((path) => plainRoute(CARD_ACTION, { methods: ['GET'], path }));
+
+const REGISTER_PUSH = 'CreateTaskPushNotificationConfig';
+
+const METHODS: [name: string, legacyName: string | undefined, method: Method][] = [
+  ['SendMessage', 'message/send', { works: true }],
+  ['SendStreamingMessage', 'message/stream', { works: true }],
+  ['CancelTask', 'tasks/cancel', { works: true }],
+  [REGISTER_PUSH, 'tasks/pushNotificationConfig/set', { works: true }],
+  ['DeleteTaskPushNotificationConfig', 'tasks/pushNotificationConfig/delete', { works: true }],
+  ['GetTask', 'tasks/get', {}],
+  ['ListTasks', undefined, {}],
+  ['SubscribeToTask', 'tasks/resubscribe', {}],
+  ['GetTaskPushNotificationConfig', 'tasks/pushNotificationConfig/get', {}],
+  ['ListTaskPushNotificationConfigs', 'tasks/pushNotificationConfig/list', {}],
+  ['GetExtendedAgentCard', 'agent/getAuthenticatedExtendedCard', {}],
+];
+
+export const A2A_METHODS: Methods = new Map(METHODS.map(([name, , method]) => [name, method]));
+const BY_WIRE_NAME = new Map(METHODS.flatMap(([name, legacy]) => [name, legacy ?? name].map((wire) => [wire, name])));
+
+/** In 1.0, in 0.3 JSON-RPC and in 0.3 REST. All are looked for in each, since one server may speak all three. */
+const PUSH_KEYS = [
+  ['taskPushNotificationConfig', 'task_push_notification_config'],
+  ['pushNotificationConfig', 'push_notification_config'],
+  ['pushNotification', 'push_notification'],
+] as const;
+
+/** A client gives each try a new message id, as it does a new JSON-RPC id. */
+const MESSAGE_ID = { message: { messageId: true, message_id: true } } as const;
+/** These change what a server makes of the same body. */
+const DECISIVE_HEADERS = ['a2a-version', 'a2a-extensions', 'x-a2a-extensions'];
+
+function alsoDoneBy(operation: string, params: JsonObject | undefined): string[] | undefined {
+  if (operation !== 'SendMessage' && operation !== 'SendStreamingMessage') return undefined;
+  params?.object('message')?.text('messageId', 'message_id');
+  const configuration = params?.object('configuration');
+  const addresses = PUSH_KEYS.map(([key, alias]) => configuration?.field(key, alias) ?? undefined);
+  return addresses.some((address) => address !== undefined) ? [REGISTER_PUSH] : undefined;
+}
+
+function readJsonRpc(table: CallTable, request: Readable): Call {
+  const { id, method, params } = readRpc(request);
+  if (method === undefined) throw new Refusal('bad_request', 'An A2A request needs a method.');
+  const operation = BY_WIRE_NAME.get(method);
+  if (!operation) return { operation: table.unknown(method, BY_WIRE_NAME.keys()), json: true };
+  const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DECISIVE_HEADERS);
+  const awaited = id === undefined ? undefined : { id, digest };
+  return { operation, also: alsoDoneBy(operation, params), awaited, json: true };
+}
+
+function readRest(operation: string, request: Readable): Call {
+  const { body, headers, target, maxJsonDepth } = request;
+  if ([...target.query.keys()].some((key) => foldKey(key).startsWith('configuration')))
+    throw new Refusal('bad_request', 'configuration belongs in the body, and must not be in the query.');
+  // Some clients send `null` where a method has no parameters.
+  const isEmpty = body.length === 0 || (body.length < 8 && /^null\r?\n?$/.test(body.toString()));
+  const params = isEmpty ? undefined : readJsonObject(body, headers, maxJsonDepth);
+  if (params?.field('jsonrpc') !== undefined || params?.field('method') !== undefined)
+    throw new Refusal('bad_request', 'A REST path takes no JSON-RPC message.');
+  const awaited = { digest: callDigest(request, MESSAGE_ID, DECISIVE_HEADERS) };
+  return { operation, also: alsoDoneBy(operation, params), awaited, json: body.length > 0 };
+}
+
+/** A2A 1.0 and 0.3: JSON-RPC at `path`, and REST below it. */
+export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string, string>): Route {
+  const table = new CallTable(A2A_METHODS, action, calls);
+  const base = path.replace(/\/(?:\*\*\/?)?$/, '');
+  const depth = base.split('/').length - 1;
+  const isJsonRpc = ({ method, target }: Asked): boolean => method === 'POST' && target.segments.length === depth;
+  return {
+    path: `${base}/**`,
+    actions: [...table.actions, CARD_ACTION],
+    actionFor: (operation) => (operation === CARD ? CARD_ACTION : table.actionFor(operation)),
+    read(request) {
+      if (request.method !== 'POST' && request.body.length > 0)
+        throw new Refusal('bad_request', 'Only a POST may have a body here.');
+      if (isJsonRpc(request)) return readJsonRpc(table, request);
+      const operation = restOperation(request.method, request.target, depth);
+      return operation ? readRest(operation, request) : {};
+    },
+    dialect: {
+      protocol: 'a2a',
+      answer(asked, notice) {
+        if (isJsonRpc(asked)) return rpcError(glimpseRpc(asked).id, notice);
+        const operation = orRefusal(() => restOperation(asked.method, asked.target, depth));
+        return restAnswer(asked, operation instanceof Refusal ? undefined : operation, notice);
+      },
+    },
+  };
+}

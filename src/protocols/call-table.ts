@@ -1,0 +1,95 @@
+import { InputError } from '../core/input-error.js';
+import { Refusal } from '../core/refusal.js';
+import { foldCase, quoted } from '../core/text.js';
+import { RPC_CODES, RpcRefusal } from './json-rpc.js';
+
+const LONGEST_NAME = 2048;
+
+export interface Method {
+  /** It needs an entry under `calls`. The others fall to the route's own action. */
+  works?: true;
+  /** The parameter that says which tool, prompt or resource is meant. */
+  namedBy?: 'name' | 'uri';
+}
+
+export type Methods = ReadonlyMap<string, Method>;
+
+function splitEntry(entry: string): [method: string, name: string | undefined] {
+  const colon = entry.indexOf(':');
+  return colon < 0 ? [entry, undefined] : [entry.slice(0, colon), entry.slice(colon + 1)];
+}
+
+function foldName(name: string): string {
+  return foldCase(name.replace(/\0.*/s, '').normalize('NFKC')).replace(/[\s\p{Cc}\p{Cf}]/gu, '');
+}
+
+/** Servers parse a URI before they look it up, so dot segments, escapes and a query may all lead to the same resource. */
+function foldUri(uri: string): string {
+  const unescaped = uri.replace(/(?:%[0-9a-f]{2})+/gi, (run) => Buffer.from(run.replaceAll('%', ''), 'hex').toString());
+  const folded = foldName(unescaped).replace(/[?#].*/s, '');
+  return (URL.parse(folded)?.href ?? folded).replace(/\/+/g, '/').replace(/\/$/, '');
+}
+
+/** Throws an `InputError` for an entry that could never match, since a wildcard would then quietly take its calls. */
+export function checkEntry(methods: Methods, entry: string): void {
+  const [method, name] = splitEntry(entry);
+  const known = methods.get(method);
+  if (!known) {
+    const working = [...methods].flatMap(([other, { works }]) => (works ? other : []));
+    throw new InputError(`${quoted(method)} is not a method; those that do work are ${working.join(', ')}`);
+  }
+  if (name === undefined || name === '*') return;
+  if (!known.namedBy) throw new InputError(`${method} takes no name`);
+  if (name.includes('*')) throw new InputError('* stands for a whole name, and cannot be part of one');
+  if (name === '' || name !== name.trim())
+    throw new InputError('needs a name after the colon, with no space around it');
+}
+
+/** Maps operations, `method` or `method:name`, to actions. An exact name beats `*`. */
+export class CallTable {
+  readonly actions: string[];
+  private readonly entries = new Map<string, string>();
+  private readonly byFold = new Map<string, string>();
+
+  constructor(
+    private readonly methods: Methods,
+    private readonly idleAction: string,
+    calls: ReadonlyMap<string, string>,
+  ) {
+    this.actions = [...new Set([idleAction, ...calls.values()])];
+    for (const [entry, action] of calls) {
+      const [method, name = '*'] = splitEntry(entry);
+      this.entries.set(name === '*' ? method : entry, action);
+      if (name !== '*') this.byFold.set(this.fold(method, name), name);
+    }
+  }
+
+  /** The operation of a method that is not known. It is kept for the receipt, and has no action. */
+  unknown(method: string, spellings: Iterable<string> = this.methods.keys()): string {
+    const folded = foldName(method);
+    const meant = [...spellings].find((known) => foldName(known) === folded);
+    if (meant) throw new Refusal('bad_request', `The method ${quoted(method)} must be spelled ${meant}.`);
+    return `?${method.slice(0, 128)}`;
+  }
+
+  /** Refuses a name that a server might take for one which has its own entry. */
+  named(method: string, name: string): string {
+    if (name.length > LONGEST_NAME)
+      throw new RpcRefusal(RPC_CODES.invalidParams, `A name may have up to ${LONGEST_NAME} characters.`);
+    const operation = `${method}:${name}`;
+    const meant = this.entries.has(operation) ? undefined : this.byFold.get(this.fold(method, name));
+    if (meant === undefined) return operation;
+    throw new RpcRefusal(RPC_CODES.invalidParams, `${quoted(name)} must be spelled ${quoted(meant)}.`);
+  }
+
+  actionFor(operation = ''): string | undefined {
+    const [method] = splitEntry(operation);
+    const known = this.methods.get(method);
+    if (!known) return undefined;
+    return this.entries.get(operation) ?? this.entries.get(method) ?? (known.works ? undefined : this.idleAction);
+  }
+
+  private fold(method: string, name: string): string {
+    return `${method}:${this.methods.get(method)?.namedBy === 'uri' ? foldUri(name) : foldName(name)}`;
+  }
+}

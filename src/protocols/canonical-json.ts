@@ -1,0 +1,45 @@
+import { foldKey } from './key-spelling.js';
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s"{}[\],:]+/g;
+
+/** Keys to leave out, as a tree: `true` drops a member, and an object looks inside it. */
+export interface Omissions {
+  readonly [key: string]: Omissions | true;
+}
+
+/**
+ * One spelling for JSON texts that every parser reads alike. `text` must be valid JSON of bounded depth.
+ * Spacing, string escapes and key order are dropped. Numbers stay as written, since parsers round them differently,
+ * and so does the order within an object whose keys some parser could take for one.
+ */
+export function canonicalJson(text: string, omissions: Omissions = {}): string {
+  const tokens = text.matchAll(TOKEN);
+  const next = (): string => {
+    const token = tokens.next().value?.[0];
+    if (token === undefined) throw new Error('the JSON text ends early');
+    return token;
+  };
+
+  function members(omitted: Omissions): string {
+    const kept: { key: string; written: string }[] = [];
+    for (let token = next(); token !== '}'; token = next()) {
+      const key = JSON.parse(token) as string;
+      const omission = Object.hasOwn(omitted, key) ? omitted[key] : undefined;
+      const written = `${JSON.stringify(key)}:${value(next(), typeof omission === 'object' ? omission : {})}`;
+      if (omission !== true) kept.push({ key, written });
+    }
+    const distinct = new Set(kept.map(({ key }) => foldKey(Buffer.from(key).toString()))).size === kept.length;
+    if (distinct) kept.sort((one, other) => (one.key < other.key ? -1 : 1));
+    return `{${kept.map(({ written }) => written).join()}}`;
+  }
+
+  function value(first: string, omitted: Omissions): string {
+    if (first === '{') return members(omitted);
+    if (first !== '[') return first.startsWith('"') ? JSON.stringify(JSON.parse(first)) : first;
+    const items: string[] = [];
+    for (let token = next(); token !== ']'; token = next()) items.push(value(token, {}));
+    return `[${items.join()}]`;
+  }
+
+  return value(next(), omissions);
+}

@@ -1,0 +1,95 @@
+import { orRefusal, Refusal } from '../core/refusal.js';
+import type { Asked, Notice, SpokenAnswer } from './dialect.js';
+import { type JsonObject, readJsonObject } from './json-body.js';
+import { requireNotInQuery } from './key-spelling.js';
+
+export type RpcId = string | number;
+
+export const RPC_CODES = {
+  parseError: -32700,
+  invalidRequest: -32600,
+  methodNotFound: -32601,
+  invalidParams: -32602,
+  internalError: -32603,
+  headerMismatch: -32020,
+  // The gateway's own lie outside the range that JSON-RPC reserves, which MCP and A2A have shared out.
+  refused: -31000,
+  held: -31001,
+} as const;
+
+/** An unproven caller cannot make the gateway parse more than this, only to find an id to answer with. */
+export const LONGEST_UNPROVEN_BODY = 64 * 1024;
+
+/** A `bad_request` for which JSON-RPC has a more exact code. */
+export class RpcRefusal extends Refusal {
+  constructor(
+    readonly rpcCode: number,
+    reason: string,
+  ) {
+    super('bad_request', reason);
+  }
+}
+
+/** A request, a notification (no id) or a response (no method). */
+export interface RpcMessage {
+  id?: RpcId;
+  method?: string;
+  params?: JsonObject;
+}
+
+export function isRpcId(id: unknown): id is RpcId {
+  return typeof id === 'string' || Number.isSafeInteger(id);
+}
+
+function envelopeOf({ body, headers, maxJsonDepth }: Asked): JsonObject {
+  try {
+    return readJsonObject(body, headers, maxJsonDepth);
+  } catch (error) {
+    if (!(error instanceof Refusal) || error.code !== 'bad_request') throw error;
+    if (error.cause) throw new RpcRefusal(RPC_CODES.parseError, error.reason);
+    const isBatch = /^\s*\[/.test(body.toString('utf8', 0, 256));
+    throw isBatch ? new Refusal('bad_request', 'Batches are not accepted. Send one message in each request.') : error;
+  }
+}
+
+export function readRpc(request: Asked): RpcMessage {
+  const envelope = envelopeOf(request);
+  requireNotInQuery(request.target.query, ['jsonrpc', 'method', 'params']);
+  if (envelope.field('jsonrpc') !== '2.0') throw new Refusal('bad_request', 'jsonrpc must be "2.0".');
+  const [id, method, params] = [envelope.field('id'), envelope.text('method'), envelope.object('params')];
+  const outcomes = ['result', 'error'].filter((key) => envelope.field(key) !== undefined).length;
+  if (outcomes + (method === undefined ? 0 : 1) !== 1)
+    throw new Refusal('bad_request', 'A message has exactly one of method, result and error.');
+  if (method === undefined) return {};
+  if (id !== undefined && !isRpcId(id)) throw new Refusal('bad_request', 'id must be a string or an integer.');
+  return { id, method, params };
+}
+
+/** As much of a request as can be read, however malformed the rest is. */
+export function glimpseRpc(asked: Asked): { id?: RpcId; method?: unknown; params?: unknown } {
+  const envelope = orRefusal(() => readJsonObject(asked.body, asked.headers, asked.maxJsonDepth));
+  if (envelope instanceof Refusal) return {};
+  const { id, method, params } = envelope.value;
+  return { id: method !== undefined && isRpcId(id) ? id : undefined, method, params };
+}
+
+function rpcCodeOf(refusal: Refusal | undefined): number {
+  if (!refusal) return RPC_CODES.held;
+  if (refusal instanceof RpcRefusal) return refusal.rpcCode;
+  if (refusal.code === 'no_route') return RPC_CODES.methodNotFound;
+  if (refusal.status === 400 || refusal.status === 415) return RPC_CODES.invalidRequest;
+  return refusal.status >= 500 ? RPC_CODES.internalError : RPC_CODES.refused;
+}
+
+/** Clients take any status but 200 for a broken transport, and show their model nothing. So a verdict on a call is a 200. */
+export function isVerdict({ refusal }: Notice): boolean {
+  return !refusal || [403, 409, 429].includes(refusal.status);
+}
+
+export function rpcError(id: RpcId | undefined, notice: Notice): SpokenAnswer {
+  const { refusal, text, detail } = notice;
+  return {
+    status: !refusal || (id !== undefined && isVerdict(notice)) ? 200 : refusal.status,
+    body: { jsonrpc: '2.0', id: id ?? null, error: { code: rpcCodeOf(refusal), message: text, data: detail } },
+  };
+}
