@@ -1,8 +1,14 @@
+import type { Protocol } from '../protocols/dialect.js';
+import { PROTOCOL_STARTERS } from './starter-protocols.js';
+
 export interface Starter {
   name: string;
   upstream: string;
   listen: string;
   admin: string;
+  protocol?: Protocol;
+  /** A local client, for which an outbound listener signs. */
+  caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
   /** Without these nobody is listed, so nobody gets in. */
   keys?: { agent: string; operator: string; operatorName: string };
 }
@@ -17,8 +23,32 @@ export const STARTER: Starter = {
 const scalar = (text: string): string => (/^\w[\w./:-]*\w$/.test(text) ? text : JSON.stringify(text));
 const entry = (name: string, key: string): string => `\n  ${scalar(name)}:\n    public_key: ${key}`;
 
+const PLAIN_POLICY = `  # Your own actions, and the routes that carry them. Quote each posture: a bare # starts a comment.
+  # intents:
+  #   book_meeting: { required_posture: "#24358" }
+  #   docs: { required_posture: "#00000" }
+  # routes:
+  #   - { method: POST, path: /calendar/events, action: book_meeting }
+  #   - { method: GET, path: /docs/**, action: docs }
+`;
+
+function callerSettings({ name, protocol, caller }: Starter): string {
+  if (!caller) return '';
+  const intents = protocol ? PROTOCOL_STARTERS[protocol].actions : 'ipoll_push, ipoll_push_task';
+  return `${entry(caller.name, caller.key)}
+    relation: { intents: [${intents}] }
+
+# For a client that cannot sign. Any program on this machine that calls this listener acts as ${caller.name}.
+outbound:
+  listen: ${scalar(caller.listen)}
+  key: ${scalar(caller.keyFile)}
+  peers:
+    ${scalar(name)}: ${scalar(caller.gatewayUrl)}`;
+}
+
 /** What `init` writes. `config/cortexgate.yaml` is this, without keys. */
-export function starterConfig({ name, upstream, listen, admin, keys }: Starter): string {
+export function starterConfig(starter: Starter): string {
+  const { name, upstream, listen, admin, keys, protocol } = starter;
   return `# Paths are relative to this file, and \${NAME} in a value reads the environment.
 # A running gateway picks up changes. Check them with: cortexgate policy validate
 
@@ -42,8 +72,8 @@ audit: sign-ahead
 operators:${keys ? entry(keys.operatorName, keys.operator) : ' {}'}
 
 # Who may call. The messages of an actor without a relation are held for an operator.
-# Add one with: cortexgate actors add NAME --relation
-actors:${keys ? entry(name, keys.agent) : ' {}'}
+# Add one with: cortexgate actors add NAME ${protocol ? `--intents ${PROTOCOL_STARTERS[protocol].actions.replaceAll(' ', '')}` : '--relation'}
+actors:${keys ? entry(name, keys.agent) + callerSettings(starter) : ' {}'}
 
 policy:
   # A request that matches no route is rejected. I-Poll's routes are built in.
@@ -54,12 +84,5 @@ policy:
   # and each receipt says that timing was waived.
   waive_timing: true
 
-  # Your own actions, and the routes that carry them. Quote each posture: a bare # starts a comment.
-  # intents:
-  #   book_meeting: { required_posture: "#24358" }
-  #   docs: { required_posture: "#00000" }
-  # routes:
-  #   - { method: POST, path: /calendar/events, action: book_meeting }
-  #   - { method: GET, path: /docs/**, action: docs }
-`;
+${protocol ? PROTOCOL_STARTERS[protocol].policy : PLAIN_POLICY}`;
 }

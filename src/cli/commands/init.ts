@@ -1,31 +1,51 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import type { Command } from 'commander';
+import { dirname, relative } from 'node:path';
+import { type Command, Option } from 'commander';
 import { causeOf, InputError } from '../../core/input-error.js';
 import { familyOf, type Name, requireName } from '../../core/names.js';
+import { PROTOCOLS } from '../../protocols/dialect.js';
 import { makeFolderFor } from '../files.js';
 import { asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { say, show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 
-type InitOptions = CommonOptions & Starter & { name: Name; operator: Name };
+type InitOptions = CommonOptions &
+  Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
 
 async function initialise(options: InitOptions): Promise<void> {
   const { keyFileBeside } = await import('../../client/keys.js');
   const { parseSnapshot } = await import('../../config/snapshot.js');
   const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
   const { overridesFrom } = await import('../load-config.js');
-  const { config, name, operator, listen, admin, upstream } = options;
+  const { formatAddress, parseAddress } = await import('../../config/values.js');
+  const { dialable } = await import('../../outbound/own-gateway.js');
+  const { config, name, operator, listen, admin, upstream, protocol, outbound } = options;
   if (familyOf(operator) !== 'saint')
     throw new InputError("--operator: an operator's name must end in .saint or .maint");
   if (operator === name) throw new InputError('the agent cannot be its own operator: give another --operator');
   overridesFrom({ listen, admin, upstream });
   const [agentFile, operatorFile] = [keyFileBeside(config, name), keyFileBeside(config, operator)];
-  const taken = [config, agentFile, operatorFile].find((file) => existsSync(file));
+  if (outbound !== undefined && [name, operator].includes(options.caller))
+    throw new InputError('the caller must be neither the agent nor the operator: give another --caller');
+  const callerFile = keyFileBeside(config, options.caller);
+  const files = [config, agentFile, operatorFile, ...(outbound === undefined ? [] : [callerFile])];
+  const taken = files.find((file) => existsSync(file));
   if (taken) throw new InputError(`${taken} already exists, and init overwrites nothing`);
 
   const [agentPair, operatorPair] = [keyPairOf(name), keyPairOf(operator)];
   const keys = { agent: agentPair.key, operator: operatorPair.key, operatorName: operator };
-  const text = starterConfig({ name, upstream, listen, admin, keys });
+  const callerPair = keyPairOf(options.caller);
+  const caller =
+    outbound === undefined
+      ? undefined
+      : {
+          name: callerPair.name,
+          key: callerPair.key,
+          keyFile: relative(dirname(config), callerFile),
+          listen: formatAddress(parseAddress(outbound)),
+          gatewayUrl: dialable(`http://${formatAddress(parseAddress(listen))}`),
+        };
+  const text = starterConfig({ name, upstream, listen, admin, keys, protocol, caller });
   parseSnapshot(config, text);
   makeFolderFor(config);
   makeFolderFor(agentFile, 0o700);
@@ -34,6 +54,7 @@ async function initialise(options: InitOptions): Promise<void> {
     for (const [file, pair] of [
       [agentFile, agentPair],
       [operatorFile, operatorPair],
+      ...(caller ? [[callerFile, callerPair] as const] : []),
     ] as const) {
       writeKeyFile(file, pair);
       written.push(file);
@@ -48,6 +69,7 @@ async function initialise(options: InitOptions): Promise<void> {
     config,
     agent: { name, public_key: keys.agent, key_file: agentFile },
     operator: { name: operator, public_key: keys.operator, key_file: operatorFile },
+    caller: caller && { name: caller.name, public_key: caller.key, key_file: callerFile },
   };
   const flag = config === './cortexgate.yaml' ? '' : ` --config ${config}`;
   show(options, summary, () => {
@@ -55,9 +77,10 @@ async function initialise(options: InitOptions): Promise<void> {
       `Wrote ${config}, for ${name} at ${upstream}.`,
       `Wrote ${agentFile}, the agent's key.`,
       `Wrote ${operatorFile}, the operator's key. Keep it from the agent, and keep keys/ out of version control.`,
+      ...(caller ? [`Wrote ${callerFile}. Calls to http://${caller.listen}/peers/${name}/ are signed with it.`] : []),
       '',
       'Next:',
-      `  cortexgate actors add planner.aint --relation${flag}`,
+      ...(caller ? [] : [`  cortexgate actors add planner.aint ${protocol ? "--intents '*'" : '--relation'}${flag}`]),
       `  cortexgate serve${flag}`,
     );
   });
@@ -69,6 +92,9 @@ export function init(program: Command): void {
     .option('--upstream <url>', "the agent's address", STARTER.upstream)
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
-    .option('--operator <name>', "the operator's name", asName, requireName('root.saint'));
+    .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))
+    .addOption(new Option('--protocol <protocol>', 'guard an MCP server or an A2A agent').choices(PROTOCOLS))
+    .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
+    .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'));
   run(command, initialise);
 }

@@ -1,0 +1,59 @@
+# yaml-language-server: $schema=./cortexgate.schema.json
+# In front of an MCP server. It lists nobody. "cortexgate init --protocol mcp" writes it with new keys.
+
+# Paths are relative to this file, and ${NAME} in a value reads the environment.
+# A running gateway picks up changes. Check them with: cortexgate policy validate
+
+# The agent behind this gateway, and its address. Let only the gateway reach that address.
+name: worker.aint
+upstream: http://127.0.0.1:8000
+
+# Where callers connect, and where health, metrics and the admin API are served.
+listen: 127.0.0.1:8080
+admin: 127.0.0.1:9901
+# tls: { cert: tls.crt, key: tls.key }
+
+# The gateway's own key, its holds and its receipts. One process at a time.
+state: ./state
+
+# sign-ahead writes a signed receipt before forwarding. durable also syncs it to disk.
+audit: sign-ahead
+
+# Who may approve holds, grant relations and revoke keys. Keep their private keys from the agent.
+# Add one with: cortexgate actors add NAME.saint --operator
+operators: {}
+
+# Who may call. The messages of an actor without a relation are held for an operator.
+# Add one with: cortexgate actors add NAME --relation
+actors: {}
+
+policy:
+  # A request that matches no route is rejected. I-Poll's routes are built in.
+  default: deny
+
+  # The default floor, "#24358", asks for timing lane 3, and an ordinary HTTP caller proves no lane.
+  # Without this waiver, no such caller's message could be admitted. Postures still show T0,
+  # and each receipt says that timing was waived.
+  waive_timing: true
+
+  # Each has the default floor, so a caller needs a relation that covers it.
+  intents:
+    # A session needs many of these, so approving one would not help.
+    mcp_use: { on_shortfall: reject }
+    use_tools: {}
+    read_docs: {}
+    # Each call of the financial class waits for a person.
+    pay: { class: financial }
+
+  routes:
+    - path: /mcp
+      protocol: mcp
+      # For what does no work: initialize, lists, ping, notifications and event streams.
+      action: mcp_use
+      # An exact name beats *. Without the * entry, a tool that is not named here is refused.
+      calls:
+        'tools/call:refund': pay
+        'tools/call:*': use_tools
+        'resources/read:*': read_docs
+        'resources/subscribe:*': read_docs
+        'prompts/get:*': read_docs

@@ -1,0 +1,58 @@
+import type { Protocol } from '../protocols/dialect.js';
+
+/** The end of a starter config's `policy` block, and the actions that a caller's relation must cover. */
+export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: string }> = {
+  mcp: {
+    actions: 'mcp_use, use_tools, read_docs, pay',
+    policy: `  # Each has the default floor, so a caller needs a relation that covers it.
+  intents:
+    # A session needs many of these, so approving one would not help.
+    mcp_use: { on_shortfall: reject }
+    use_tools: {}
+    read_docs: {}
+    # Each call of the financial class waits for a person.
+    pay: { class: financial }
+
+  routes:
+    - path: /mcp
+      protocol: mcp
+      # For what does no work: initialize, lists, ping, notifications and event streams.
+      action: mcp_use
+      # An exact name beats *. Without the * entry, a tool that is not named here is refused.
+      calls:
+        'tools/call:refund': pay
+        'tools/call:*': use_tools
+        'resources/read:*': read_docs
+        'resources/subscribe:*': read_docs
+        'prompts/get:*': read_docs
+`,
+  },
+  a2a: {
+    actions: 'a2a_use, a2a_send, a2a_cancel',
+    policy: `  # Each has the default floor, so a caller needs a relation that covers it. The agent card is open.
+  intents:
+    a2a_use: { on_shortfall: reject }
+    # A send causes work. Like an I-Poll TASK, it waits for a SNAFT channel or an operator.
+    a2a_send: { require_snaft: true }
+    a2a_cancel: {}
+    # This makes the agent call an address that the caller chose. Grant it sparingly.
+    a2a_push: {}
+
+  routes:
+    # Where the agent serves JSON-RPC, REST or both. If it has two such paths, give each a route.
+    - path: /
+      protocol: a2a
+      # For what does no work: reading tasks, and subscribing to them.
+      action: a2a_use
+      # The names of A2A 1.0 stand for the 0.3 and REST forms too.
+      calls:
+        SendMessage: a2a_send
+        SendStreamingMessage: a2a_send
+        CancelTask: a2a_cancel
+        CreateTaskPushNotificationConfig: a2a_push
+        DeleteTaskPushNotificationConfig: a2a_push
+        GetTaskPushNotificationConfig: a2a_push
+        ListTaskPushNotificationConfigs: a2a_push
+`,
+  },
+};

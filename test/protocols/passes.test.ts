@@ -1,0 +1,127 @@
+import { expect, test } from 'vitest';
+import { planner, stranger } from '../support/actors.js';
+import { Rig } from '../support/rig.js';
+import { approve, holdsOf, mcpPolicy, post, theHold, toolCall, waitLong } from './support.js';
+
+const start = (edit?) => Rig.start((config) => (mcpPolicy(config), edit?.(config)));
+const REFUND = toolCall('refund', { amount: 5 });
+const withArguments = (text) => toolCall('refund').replace('{}', text);
+const detailOf = ({ json }: any) => json.result._meta.cortexgate;
+const holdFor = async (rig, body) => detailOf(await post(rig, body)).id;
+
+test('tries of one call share a hold, and no call that a server could read differently joins it', async () => {
+  const rig = await start();
+  const first = await holdFor(rig, withArguments('{"a":1,"b":{"c":"x","d":[1,2]}}'));
+  const retry =
+    '{"params":{"_meta":{"progressToken":7},"arguments":{"b":{"d":[1, 2],"c":"\\u0078"},"a":1},"name":"refund"},' +
+    '"method":"tools/call","id":"z","jsonrpc":"2.0"}';
+  expect(await holdFor(rig, retry)).toBe(first);
+  const others = [
+    '{"a":1,"b":{"c":"x","d":[2,1]}}',
+    '{"a":1,"b":{"c":"y","c":"x","d":[1,2]}}',
+    '{"a":1,"b":{"c":"x","c":"y","d":[1,2]}}',
+    '{"a":1,"b":{"c":"x","d":[1,2]},"_meta":1}',
+    '{"a":1.00000000000000000001,"b":{"c":"x","d":[1,2]}}',
+    '{"n":9007199254740992}',
+    '{"n":9007199254740993}',
+    '{"n":1,"N":2}',
+    '{"N":2,"n":1}',
+  ];
+  for (const text of others) await post(rig, withArguments(text));
+  expect(await holdsOf(rig)).toHaveLength(1 + others.length);
+});
+
+test('a pass is never delivered, survives a restart, is for its caller alone, and is used once when raced', async () => {
+  const rig = await start();
+  const id = await holdFor(rig, REFUND);
+  await approve(rig, id);
+  await rig.stop();
+  await rig.start();
+  await rig.gateway!.services.holds.delivery.chore.idle();
+  expect((await post(rig, REFUND, {}, stranger)).headers['cortex-decision']).toBe('hold');
+  expect(await rig.holdStatus(id)).toBe('released');
+  expect(rig.agent.received).toEqual([]);
+
+  const tries = Array.from({ length: 8 }, (_, index) => toolCall('refund', { amount: 5 }, index));
+  const answers = await Promise.all(tries.map((body) => post(rig, body)));
+  const winner = answers.findIndex(({ headers }) => headers['cortex-decision'] === 'admit');
+  expect(rig.agent.received).toMatchObject([{ body: tries[winner], headers: { 'cortex-action': 'pay' } }]);
+  expect(await rig.holdStatus(id)).toBe('delivered');
+  expect(rig.receipts().filter(({ step }) => step === 'pass_used')).toMatchObject([{ hold: id, decision: 'admit' }]);
+});
+
+test('a pass expires soon after its approval', async () => {
+  const rig = await start((config) => (config.limits.pass_ttl = 0.1));
+  const id = await holdFor(rig, REFUND);
+  await approve(rig, id);
+  await expect.poll(() => rig.holdStatus(id)).toBe('expired');
+  expect(await holdFor(rig, REFUND)).not.toBe(id);
+  expect(rig.agent.received).toEqual([]);
+});
+
+test('a pass does not outlast its approver', async () => {
+  const rig = await start();
+  await approve(rig, await holdFor(rig, REFUND));
+  await rig.reconfigure((config) => (config.operators = {}));
+  expect((await post(rig, REFUND)).headers['cortex-decision']).toBe('hold');
+  expect(rig.agent.received).toEqual([]);
+});
+
+test('a call that is admitted without its hold uses that hold up', async () => {
+  const rig = await start();
+  const id = detailOf(await post(rig, toolCall('look'), {}, stranger)).id;
+  await rig.admin('PUT', `/relations/${stranger.name}`, { intents: ['*'] });
+  expect((await post(rig, toolCall('look'), {}, stranger)).headers['cortex-decision']).toBe('admit');
+  expect(await rig.holdStatus(id)).toBe('delivered');
+});
+
+test('a rejection ends a waiting call, with its note', async () => {
+  const rig = await start(waitLong);
+  const answer = post(rig, REFUND);
+  await rig.admin('POST', `/holds/${await theHold(rig)}/reject`, { note: 'Too much' });
+  expect(detailOf(await answer)).toMatchObject({ code: 'denied', reason: expect.stringContaining('Too much') });
+});
+
+test('a later rejection is told to the next try', async () => {
+  const rig = await start();
+  await rig.admin('POST', `/holds/${await holdFor(rig, REFUND)}/reject`);
+  expect(detailOf(await post(rig, REFUND)).code).toBe('denied');
+  expect(detailOf(await post(rig, REFUND)).decision).toBe('hold');
+});
+
+test('a waiting call finds an approval that only the store knows of', async () => {
+  const rig = await start(waitLong);
+  const answer = post(rig, REFUND);
+  const id = await theHold(rig);
+  const { steps } = rig.gateway!.services.holds;
+  steps.announce = () => undefined;
+  await approve(rig, id);
+  expect((await answer).headers['cortex-decision']).toBe('admit');
+});
+
+test('a drain answers a waiting call', async () => {
+  const rig = await start((config) => (waitLong(config), (config.limits.drain_timeout = 50)));
+  const answer = post(rig, REFUND);
+  const id = await theHold(rig);
+  await rig.stop();
+  expect(detailOf(await answer).id).toBe(id);
+});
+
+test('a message without an id is never held', async () => {
+  const rig = await start();
+  const { status, json } = await post(rig, REFUND.replace('"id":1,', ''));
+  expect([status, json.error.data.code]).toEqual([403, 'below_floor']);
+  expect(await holdsOf(rig)).toEqual([]);
+});
+
+test('shadow mode forwards all but money', async () => {
+  const rig = await start((config) => (config.mode = 'shadow'));
+  expect((await post(rig, toolCall('wipe'))).headers['cortex-mode']).toBe('shadow');
+  expect((await rig.send('POST', '/mcp', { 'mcp-session-id': 'old' }, toolCall('look'))).status).toBe(200);
+  expect((await post(rig, toolCall('look'), { 'mcp-session-id': 'old' })).status).toBe(200);
+  expect(rig.agent.received).toHaveLength(3);
+  expect((await post(rig, REFUND, {}, planner)).headers['cortex-decision']).toBe('hold');
+  expect((await rig.send('POST', '/mcp', {}, REFUND)).status).toBe(401);
+  expect((await post(rig, toolCall('Refund'))).status).toBe(400);
+  expect(rig.agent.received).toHaveLength(3);
+});

@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { expect, test } from 'vitest';
+import { planner, stranger } from '../support/actors.js';
+import { Rig } from '../support/rig.js';
+import { mcpPolicy, post, toolCall } from './support.js';
+
+const INITIALIZE = JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize' });
+
+async function start(limits = {}) {
+  const rig = await Rig.start((config) => {
+    mcpPolicy(config);
+    config.actors[stranger.name].relation = { intents: ['*'] };
+    Object.assign(config.limits, limits);
+  });
+  let count = 0;
+  rig.agent.respond = ({ headers }, response) =>
+    response.setHeader('mcp-session-id', headers['mcp-session-id'] ?? `s${++count}`).end('x'.repeat(600_000));
+  const open = async (actor = planner) => (await post(rig, INITIALIZE, {}, actor)).headers['mcp-session-id'];
+  const use = async (id, actor = planner) =>
+    (await post(rig, toolCall('look'), { 'mcp-session-id': id }, actor)).status;
+  return { rig, open, use };
+}
+
+test('a session belongs to the actor that opened it, across a restart, until it is ended', async () => {
+  const { rig, open, use } = await start();
+  const id = await open();
+  await rig.stop();
+  await rig.start();
+  expect([await use(id, stranger), await use('unknown'), await use(id)]).toEqual([404, 404, 200]);
+  expect((await post(rig, toolCall('look'), { mcp_session_id: id }, stranger)).status).toBe(400);
+  const end = (actor) => rig.send('DELETE', '/mcp', { ...actor.rfc9421('DELETE', '/mcp'), 'mcp-session-id': id });
+  expect([(await end(stranger)).status, (await end(planner)).status, await use(id)]).toEqual([404, 200, 404]);
+});
+
+test("a new session displaces only its actor's own", async () => {
+  const { rig, open, use } = await start({ mcp_sessions_per_actor: 1, mcp_sessions: 1 });
+  const [first, second] = [await open(), await open()];
+  const refused = await post(rig, INITIALIZE, {}, stranger);
+  expect([refused.status, refused.headers['mcp-session-id']]).toEqual([503, undefined]);
+  expect([await use(first), await use(second)]).toEqual([404, 200]);
+});
+
+test('an unused session ends', async () => {
+  const { open, use } = await start({ mcp_session_ttl: 0.001 });
+  const id = await open();
+  await expect.poll(() => use(id)).toBe(404);
+});
+
+test('an event stream outlives a policy edit that admits it, and ends with its actor', async () => {
+  const { rig } = await start();
+  let events;
+  rig.agent.respond = (_request, response) =>
+    (events = response.setHeader('content-type', 'text/event-stream')).write(':\n\n');
+  const [stream] = await once(request(`${rig.url}/mcp`, { headers: planner.rfc9421('GET', '/mcp') }).end(), 'response');
+  let heard = '';
+  stream.on('data', (chunk) => (heard += chunk)).on('error', () => undefined);
+  await rig.reconfigure((config) => (config.policy.intents.other = {}));
+  await rig.gateway!.services.openAnswers.chore.idle();
+  events.write('data: still here\n\n');
+  await expect.poll(() => heard).toContain('still here');
+  await rig.admin('POST', '/revoke', { agent: planner.name });
+  await expect.poll(() => stream.destroyed && events.destroyed).toBe(true);
+});
