@@ -24,7 +24,7 @@ audit: sign-ahead
 operators: {}
 
 # Who may call. The messages of an actor without a relation are held for an operator.
-# Add one with: cortexgate actors add NAME --relation
+# Add one with: cortexgate actors add NAME --intents mcp_use,use_tools,read_docs,pay
 actors: {}
 
 policy:
