@@ -40,10 +40,10 @@ function* samplePaths({ path }: Route, deepest: number): Generator<string[]> {
 }
 
 /** Asks the route table itself, so the cost for a route does not grow with the number of others. */
-function shadowedRoutes({ routes: table }: Compiled): Problem[] {
+function shadowedRoutes({ config, routes: table }: Compiled): Problem[] {
   const depths = [...BUILT_IN_ROUTES, ...table.routes].map(({ path }) => path.split('/').length);
   const deepest = depths.reduce((one, other) => Math.max(one, other));
-  return table.routes.flatMap((route, index) => {
+  return table.routes.slice(0, config.policy.routes.length).flatMap((route, index) => {
     const takers = new Set<string>();
     for (const segments of samplePaths(route, deepest)) {
       const builtIn = reservedBy(segments);
