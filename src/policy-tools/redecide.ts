@@ -1,4 +1,4 @@
-import { type Classified, classify, partyRefusal } from '../admission/classify.js';
+import { type Classified, partyRefusal } from '../admission/classify.js';
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import { familyOf, type Name } from '../core/names.js';
 import { Refusal, type RefusalCode } from '../core/refusal.js';
@@ -9,7 +9,7 @@ import { classesOf, isOpen } from '../policy/decide.js';
 import { type Call, isRead } from '../protocols/route.js';
 import { parseTarget } from '../protocols/target.js';
 import type { Receipt } from '../receipts/receipt.js';
-import { refused, ruleOn, type Ruling } from './offline.js';
+import { classifyCall, refused, ruleOn, type Ruling } from './offline.js';
 
 export interface Replaying {
   candidate: Snapshot;
@@ -29,6 +29,9 @@ const FINAL: readonly (RefusalCode | undefined)[] = ['sender_mismatch', 'not_you
 const BEFORE_EVIDENCE: readonly (RefusalCode | undefined)[] = ['no_route', 'wrong_recipient'];
 const BY_POLICY: readonly (RefusalCode | undefined)[] = [undefined, 'below_floor', 'denied', ...BEFORE_EVIDENCE];
 
+/** No receipt says whether an MCP or A2A call had an id. All but these are taken to have had one. */
+const NEVER_AWAITED: readonly (string | undefined)[] = ['notification', 'response', 'DELETE'];
+
 function requireKnown({ candidate: { config, keys }, claimed }: Replaying, actor: Name): void {
   if (keys.byName.has(actor) || claimed.has(actor)) return;
   if (familyOf(actor) === 'aint' && (config.ains.hub !== undefined || config.claims !== 'closed'))
@@ -46,12 +49,10 @@ function classifyAgain(snapshot: Snapshot, receipt: DecisionReceipt): Classified
   const target = parseTarget(path);
   const match = snapshot.routes.match(method, target.segments);
   const route = match?.entry;
-  if (route && route.actions.length > 1 && operation === undefined)
-    throw new Undecidable('the route now takes its action from the body, which was not read then');
-  const reading = match &&
-    route && { ...match, entry: { ...route, read: () => call, actionFor: route.actionFor.bind(route) } };
-  const request = { method, target, headers: new Map(), body: undefined };
-  return { ...classify(snapshot, request, reading, actor), streamed: route?.stream };
+  if (route && (route.dialect || route.actions.length > 1) && operation === undefined)
+    throw new Undecidable('its route takes the action from the body, and no operation was recorded');
+  const awaited = route?.dialect && !NEVER_AWAITED.includes(operation) ? { digest: () => '' } : undefined;
+  return { ...classifyCall(snapshot, { method, target }, match, { ...call, awaited }, actor), streamed: route?.stream };
 }
 
 /** What was set through the admin API wins over the file only until that entry is edited. */
@@ -96,7 +97,7 @@ export function redecide(replaying: Replaying, receipt: DecisionReceipt): Ruling
       throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
     requireKnown(replaying, actor);
     requireEvidence(replaying, receipt, classified);
-    return ruleOn(candidate, classified, {
+    const ruling = ruleOn(candidate, classified, {
       caller: {
         name: actor,
         bound: receipt.bound === true && !classified.streamed,
@@ -106,6 +107,9 @@ export function redecide(replaying: Replaying, receipt: DecisionReceipt): Ruling
       airlocked: receipt.airlocked === true,
       now: Date.parse(receipt.at),
     });
+    if (classified.call.awaited && decision === 'reject' && ruling.decision === 'hold')
+      throw new Undecidable('it was an MCP or A2A call that may have been unable to wait');
+    return ruling;
   } catch (error) {
     if (error instanceof Refusal) return refused(error);
     throw error;

@@ -7,7 +7,7 @@ import { coveredIntents } from '../evidence/documents/records.js';
 import type { StoredEvidence } from '../evidence/kind.js';
 import { parseTarget } from '../protocols/target.js';
 import type { CaseFile, PolicyCase } from './case-file.js';
-import { refused, ruleOn, type Ruling } from './offline.js';
+import { classifyCall, refused, ruleOn, type Ruling } from './offline.js';
 
 export interface CaseResult {
   name: string;
@@ -73,12 +73,23 @@ function rulingOf(snapshot: Snapshot, known: readonly Name[], given: PolicyCase)
     throw new Refusal('malformed_proof', 'An ainternet proof cannot cover a streamed body.');
   if (actor) requireProvable(snapshot, known, actor, proof === 'bound' ? 'rfc9421' : proof);
   const headers = headerFields(Object.entries(request.headers).flat());
-  return ruleOn(snapshot, classify(snapshot, { method, target, headers, body }, match, actor), {
+  const classified = classify(snapshot, { method, target, headers, body }, match, actor);
+  const circumstances = {
     caller: actor && { name: actor, bound: proof === 'bound' && !streamed, challenged: evidence.challenge },
     evidence: storedEvidence(snapshot, given, now),
     airlocked: evidence.airlock,
     now,
-  });
+  };
+  const ruling = ruleOn(snapshot, classified, circumstances);
+  if (ruling.decision === 'reject') return ruling;
+  // Each further action of an MCP or A2A call must be admitted by itself, and none can wait.
+  for (const operation of classified.call.also ?? []) {
+    const further = classifyCall(snapshot, { method, target }, match, { operation }, actor);
+    if (further.intent === classified.intent) continue;
+    const verdict = ruleOn(snapshot, further, { ...circumstances, airlocked: false });
+    if (verdict.decision !== 'admit') return verdict;
+  }
+  return ruling;
 }
 
 function differences(expected: PolicyCase['expect'], ruling: Ruling): string[] {
