@@ -5,18 +5,23 @@ import { lab } from '../support/signed-documents.js';
 
 /** `SEEDS=7,8,9 npx vitest run test/cortex/properties.test.ts` explores further. */
 const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
-const CHANGES = 40;
+const CHANGES = 36;
 
 test.each(SEEDS)('seed %i: the verdict is the same with the cache, without it, and from the model', async (seed) => {
   const world = await RandomWorld.start(seed, [1000, 0]);
   // The same few requests come again and again, so that a stale entry would be served.
-  const requests = Array.from({ length: 5 }, () => world.request());
+  const requests = Array.from({ length: 4 }, () => world.request());
   const seen = new Set();
   for (let step = 0; step < CHANGES; step += 1) {
     await world.change();
     requests[step % requests.length] = world.request();
-    const twin = { ...world.pick(requests), proof: world.pick(['plain', 'bound', 'challenge']) };
-    for (const asked of [...requests, twin]) {
+    // Twins differ in one thing alone, so that a cache key which leaves it out would show.
+    const message = { ...world.pick(requests), action: 'ipoll_push' };
+    const twins = [
+      { ...world.pick(requests), proof: world.pick(['plain', 'bound', 'challenge']) },
+      ...['worker.aint', 'helper.aint'].map((to) => ({ ...message, to })),
+    ];
+    for (const asked of [...requests, ...twins]) {
       const { name, action } = asked;
       const canAttest =
         ['book', 'ipoll_push'].includes(action) && !world.revoked.has(lab.name) && !world.revoked.has(name);
