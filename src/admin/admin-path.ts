@@ -11,6 +11,7 @@ import { acceptsMethod, isRead } from '../protocols/route.js';
 import { parseTarget, type Target } from '../protocols/target.js';
 import { adminDoor } from './admin-door.js';
 import type { AdminEndpoint } from './admin-endpoint.js';
+import { consoleFile } from './console-files.js';
 import { ADMIN_ENDPOINTS } from './endpoints.js';
 
 const BODY_LIMITS = { body: 64 * 1024, bytes_in_flight: 16 * 2 ** 20 };
@@ -49,7 +50,7 @@ export class AdminPath {
       case 'metrics':
         return { status: 200, headers: { 'content-type': registry.contentType }, body: await registry.metrics() };
       default:
-        return undefined;
+        return consoleFile(segments, this.services.config.current.config.name);
     }
   }
 

@@ -1,0 +1,23 @@
+// Bundles the console into dist/console, so that the package needs neither Preact nor esbuild when it runs.
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const preactLicence = readFileSync(new URL('LICENSE', import.meta.resolve('preact/package.json')), 'utf8');
+
+await build({
+  absWorkingDir: fileURLToPath(new URL('../src/admin/console', import.meta.url)),
+  entryPoints: [
+    { in: 'main.tsx', out: 'console' },
+    { in: 'styles/index.css', out: 'console' },
+    { in: 'icon.svg', out: 'icon' },
+  ],
+  outdir: '../../../dist/console',
+  bundle: true,
+  format: 'esm',
+  // The first of each with Ed25519 in WebCrypto. The bundle is not minified: what signs for a person should be readable.
+  target: ['chrome137', 'firefox129', 'safari17.5'],
+  loader: { '.svg': 'copy' },
+  banner: { js: `/*! This file includes Preact.\n\n${preactLicence.trim()}\n*/` },
+  logLevel: 'warning',
+});
