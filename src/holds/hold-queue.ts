@@ -55,7 +55,10 @@ function newHold(petition: Petition): [Hold, HeldRequest] {
     bodySha256: body.sha256,
     fingerprint: fingerprintOf(petition),
     repeatKey: repeatKeyOf(petition),
-    pass: classified?.call.awaited && { lifetime: inbound.snapshot.config.limits.pass_ttl * 1000 },
+    pass: classified?.call.awaited && {
+      lifetime: inbound.snapshot.config.limits.pass_ttl * 1000,
+      operation: classified.call.operation,
+    },
     bytes: body.bytes.length + inbound.target.raw.length + headers.join('').length,
     pool: digitsOf(judgement.verdict.posture).C >= 4 ? 'related' : 'strangers',
     createdAt: now,

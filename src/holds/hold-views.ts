@@ -29,6 +29,8 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   classes: readonly string[];
   method: string;
   path: string;
+  /** The MCP or A2A call, as in `tools/call:refund`. Such a hold is not delivered: its sender calls again. */
+  call?: string;
   bytes: number;
   body_sha256: string;
   attempts: number;
@@ -67,6 +69,7 @@ export function viewHold(hold: Hold): HoldView {
     classes,
     method,
     path,
+    call: hold.pass?.operation,
     bytes,
     body_sha256: bodySha256,
     attempts,

@@ -49,7 +49,7 @@ export interface Hold extends Standing {
   /** What the sender can find this hold by again: a digest of its `Idempotency-Key` or, for a pass, of the call. */
   repeatKey?: string;
   /** The gateway never delivers it. Once released, it lets its sender make the call once, within `lifetime`. */
-  pass?: { lifetime: number };
+  pass?: { lifetime: number; operation?: string };
   /** What it counts for under the caps. */
   bytes: number;
   pool: 'related' | 'strangers';

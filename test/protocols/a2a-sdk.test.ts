@@ -68,7 +68,9 @@ describe.each([
     const options = { requestHandler, userBuilder: UserBuilder.noAuthentication, legacyCompat };
     app.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
     app.use('/a2a', protocolBinding === 'JSONRPC' ? jsonRpcHandler(options) : restHandler(options));
-    const transports = [new JsonRpcTransportFactory({ legacyCompat }), new RestTransportFactory({ legacyCompat })];
+    const transports = [JsonRpcTransportFactory, RestTransportFactory].map(
+      (Factory: any) => new Factory({ legacyCompat }),
+    );
     const client = await new ClientFactory({ transports }).createFromUrl(`${await throughOutbound(rig)}/`);
     return { rig, echo, client };
   }

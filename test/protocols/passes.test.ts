@@ -50,6 +50,12 @@ test('a pass is never delivered, survives a restart, is for its caller alone, an
   expect(rig.receipts().filter(({ step }) => step === 'pass_used')).toMatchObject([{ hold: id, decision: 'admit' }]);
 });
 
+test('a hold names its call, however large that is', async () => {
+  const rig = await start();
+  await post(rig, toolCall('refund', { text: '\n'.repeat(500_000) }));
+  expect(await holdsOf(rig)).toMatchObject([{ call: 'tools/call:refund' }]);
+});
+
 test('a pass expires soon after its approval', async () => {
   const rig = await start((config) => (config.limits.pass_ttl = 0.1));
   const id = await holdFor(rig, REFUND);
