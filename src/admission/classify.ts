@@ -46,7 +46,8 @@ export function classify(
   if (!match) throw noRoute();
   const { entry: route, parameters } = match;
   const maxJsonDepth = snapshot.config.limits.json_depth;
-  const call = route.read({ ...request, body: request.body ?? Buffer.alloc(0), parameters, actor, maxJsonDepth });
+  const { method, target, headers, body = Buffer.alloc(0) } = request;
+  const call = route.read({ method, target, headers, body, parameters, actor, maxJsonDepth });
   const intent = snapshot.intents.get(route.actionFor(call.operation) ?? '');
   if (!intent) throw noRoute();
   const reads = isRead(request.method);

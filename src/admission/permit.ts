@@ -27,9 +27,10 @@ export type Permit = Readonly<Terms> & { readonly [admitted]: true };
 /** For this folder alone; the linter refuses its import elsewhere. */
 export function issuePermit(terms: Terms): Permit {
   const { actor, question, posture, receipt } = terms;
-  const headers = [...terms.headers, 'cortex-posture', posture];
+  const headers = terms.headers.concat('cortex-posture', posture);
   if (question) headers.push('cortex-action', question.intent.action);
   if (actor) headers.push('cortex-actor', actor.name);
   if (actor && receipt) headers.push('cortex-receipt', receipt);
-  return { ...terms, headers } as Terms as Permit;
+  terms.headers = headers;
+  return terms as Permit;
 }

@@ -15,5 +15,6 @@ export function headerFields(flat: readonly string[]): HeaderFields {
 
 /** A field's lines as one value, the way HTTP combines them. */
 export function headerValue(headers: HeaderFields, name: string): string | undefined {
-  return headers.get(name)?.join(', ');
+  const lines = headers.get(name);
+  return lines?.length === 1 ? lines[0] : lines?.join(', ');
 }

@@ -17,13 +17,15 @@ const FAMILY_BY_SUFFIX = new Map<string, Family>([
 const MAX_NAME_LENGTH = 128;
 const LABELS = /^[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*$/;
 
+const SUFFIX = `\\.(?:${[...FAMILY_BY_SUFFIX.keys()].join('|')})`;
+const ENDS_IN_SUFFIX = new RegExp(`${SUFFIX}$`);
+const HAS_INNER_SUFFIX = new RegExp(`${SUFFIX}\\.`);
+
 export function parseName(text: string): Name | undefined {
   if (text.length > MAX_NAME_LENGTH || !LABELS.test(text)) return undefined;
-  const labels = text.toLowerCase().split('.');
-  if (labels.length === 1 || !FAMILY_BY_SUFFIX.has(labels.at(-1) ?? '')) labels.push('aint');
-  if (labels.slice(1, -1).some((label) => FAMILY_BY_SUFFIX.has(label))) return undefined;
-  const name = labels.join('.');
-  return name.length > MAX_NAME_LENGTH ? undefined : (name as Name);
+  const lower = text.toLowerCase();
+  const name = ENDS_IN_SUFFIX.test(lower) ? lower : `${lower}.aint`;
+  return name.length > MAX_NAME_LENGTH || HAS_INNER_SUFFIX.test(name) ? undefined : (name as Name);
 }
 
 /** For a name that a person typed: stray space is dropped, and a bad name throws an `InputError`. */

@@ -42,7 +42,9 @@ export interface ProofRules {
 export const MARK_BYTES = 16;
 
 export function markOf(key: string, signedBytes: Buffer, signedAt: number, actor: Name): ProofMark {
-  const id = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'buffer').subarray(0, MARK_BYTES);
+  // By way of a string, the id comes out of Node's buffer pool, not an allocation of its own.
+  const digest = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'binary');
+  const id = Buffer.from(digest.slice(0, MARK_BYTES), 'binary');
   return { id, signedAt, actor };
 }
 

@@ -45,6 +45,9 @@ function requireCoverage(request: SignedRequest, covered: ReadonlySet<unknown>):
 }
 
 function digestsMatch(request: SignedRequest, body: NonNullable<SignedRequest['body']>): boolean {
+  // The usual header is just this, and comparing it costs less than parsing it.
+  const usual = `sha-256=:${Buffer.from(body.sha256, 'hex').toString('base64')}:`;
+  if (headerValue(request.headers, 'content-digest') === usual) return true;
   const digests = dictionary(request, 'content-digest');
   const [sha256, sha512] = [digests.get('sha-256'), digests.get('sha-512')];
   if (!sha256 && !sha512) throw malformed('Content-Digest must hold a sha-256 or a sha-512 digest.');
@@ -77,14 +80,17 @@ export const rfc9421: Scheme = {
     if (signature?.length !== SIGNATURE_BYTES) {
       throw malformed('The Signature header must hold 64 bytes under the label that Signature-Input uses.');
     }
-    const parameters = readParameters(input);
+    const { keyId, nonce, signedAt, expiresAt } = readParameters(input);
     const covered = new Set(input[0].map(([name]) => name));
     requireCoverage(request, covered);
     const signedBytes = signatureBase(request, input);
     const ourTag = isTaggedFor(gateway, input);
     const sameBody = !request.body || !covered.has('content-digest') || digestsMatch(request, request.body);
     return {
-      ...parameters,
+      keyId,
+      nonce,
+      signedAt,
+      expiresAt,
       signedBytes,
       signature,
       fitsRequest: sameBody && (ourTag || !input[1].has('tag')),

@@ -1,4 +1,4 @@
-import { type InnerList, type Item, serializeInnerList, serializeItem } from 'structured-headers';
+import { type InnerList, type Item, serializeInnerList } from 'structured-headers';
 import { headerValue } from '../core/headers.js';
 import { quoted } from '../core/text.js';
 import { malformed, type SignedRequest } from './scheme.js';
@@ -20,13 +20,14 @@ const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@query', ({ target }) => `?${splitTarget(target).query}`],
 ]);
 
-function componentValue(request: SignedParts, [name, parameters]: Item): string {
+function componentLine(request: SignedParts, [name, parameters]: Item): string {
   if (typeof name !== 'string' || parameters.size > 0) {
     throw malformed('Covered components must be plain quoted names; component parameters are not supported.');
   }
   const value = name.startsWith('@') ? DERIVED.get(name)?.(request) : headerValue(request.headers, name);
   if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
-  return value;
+  // A derived component's or a header's name has nothing in it to escape.
+  return `"${name}": ${value}\n`;
 }
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
@@ -36,7 +37,7 @@ export function signatureBase(request: SignedParts, input: InnerList): Buffer {
     throw malformed('The signature covers a component twice.');
   }
   let base = '';
-  for (const component of components) base += `${serializeItem(component)}: ${componentValue(request, component)}\n`;
+  for (const component of components) base += componentLine(request, component);
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
   return Buffer.from(`${base}"@signature-params": ${serializeInnerList(input)}`, 'latin1');
 }

@@ -1,8 +1,19 @@
 import { Refusal } from '../core/refusal.js';
 import { foldCase, quoted } from '../core/text.js';
 
+/** Nearly every message has only these keys, and folding is most of the cost of reading one. */
+const USUAL_FOLDS: ReadonlyMap<string, string> = new Map(
+  'from_agent to_agent poll_type from to type content metadata session_id reply_to action_class jsonrpc id method params name arguments'
+    .split(' ')
+    .map((key) => [key, workOutFold(key)]),
+);
+
 /** Two keys with one fold may be one key to some parser: `Poll_Type`, `pollType` and `poll_type`, for example. */
 export function foldKey(key: string): string {
+  return USUAL_FOLDS.get(key) ?? workOutFold(key);
+}
+
+function workOutFold(key: string): string {
   return foldCase(key.replace(/\0.*/s, '').trim()).replace(/(?<=[^_-])[_-]/g, '');
 }
 
@@ -38,6 +49,7 @@ export function queryValue(query: URLSearchParams, name: string): string | undef
 
 /** Refuses a query that repeats keys which the decision reads from the body. */
 export function requireNotInQuery(query: URLSearchParams, names: readonly string[]): void {
+  if (query.size === 0) return;
   const found = names.find((name) => queryKeysLike(query, name).length > 0);
   if (found) throw new Refusal('bad_request', `${found} belongs in the body, and must not be in the query.`);
 }
