@@ -10,6 +10,8 @@ export function splitTarget(target: string): { path: string; query: string } {
   return mark < 0 ? { path: target, query: '' } : { path: target.slice(0, mark), query: target.slice(mark + 1) };
 }
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
 const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@method', ({ method }) => method],
   ['@target-uri', ({ origin, target }) => origin + target],
@@ -30,6 +32,18 @@ function componentLine(request: SignedParts, [name, parameters]: Item): string {
   return `"${name}": ${value}\n`;
 }
 
+/** As the library writes it, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
+function signatureParameters(input: InnerList): string {
+  const [components, parameters] = input;
+  let text = `(${components.map(([name]) => `"${name as string}"`).join(' ')})`;
+  for (const [key, value] of parameters) {
+    if (typeof value === 'string' && NEEDS_NO_ESCAPE.test(value)) text += `;${key}="${value}"`;
+    else if (typeof value === 'number' && Number.isInteger(value)) text += `;${key}=${value}`;
+    else return serializeInnerList(input);
+  }
+  return text;
+}
+
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
 export function signatureBase(request: SignedParts, input: InnerList): Buffer {
   const [components] = input;
@@ -39,5 +53,5 @@ export function signatureBase(request: SignedParts, input: InnerList): Buffer {
   let base = '';
   for (const component of components) base += componentLine(request, component);
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  return Buffer.from(`${base}"@signature-params": ${serializeInnerList(input)}`, 'latin1');
+  return Buffer.from(`${base}"@signature-params": ${signatureParameters(input)}`, 'latin1');
 }

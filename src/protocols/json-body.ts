@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { type HeaderFields, headerValue } from '../core/headers.js';
 import { Refusal } from '../core/refusal.js';
 import { type KeyListing, scanKeys } from './json-keys.js';
@@ -5,7 +6,7 @@ import { foldKey, soleSpelling } from './key-spelling.js';
 
 /** No decision reads a key that lies deeper than this. */
 const LISTED_DEPTH = 4;
-const UTF8 = new TextDecoder('utf-8', { fatal: true });
+const BYTE_ORDER_MARK = 0xfeff;
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -54,13 +55,11 @@ export class JsonObject {
 function decode(bytes: Buffer, headers: HeaderFields): string {
   const encoding = headerValue(headers, 'content-encoding')?.toLowerCase() ?? 'identity';
   if (encoding !== 'identity') throw new Refusal('unsupported_body', 'Send the body without compression.');
-  try {
-    // UTF-16 without a byte order mark is valid UTF-8, but has a zero among its first two bytes.
-    if (bytes[0] !== 0 && bytes[1] !== 0) return UTF8.decode(bytes);
-  } catch {
-    // Refused below.
-  }
-  throw new Refusal('unsupported_body', 'Send the body as UTF-8, without compression.');
+  // UTF-16 without a byte order mark is valid UTF-8, but has a zero among its first two bytes.
+  if (!isUtf8(bytes) || bytes[0] === 0 || bytes[1] === 0)
+    throw new Refusal('unsupported_body', 'Send the body as UTF-8, without compression.');
+  const text = bytes.toString();
+  return text.charCodeAt(0) === BYTE_ORDER_MARK ? text.slice(1) : text;
 }
 
 /** Reads a body as one JSON object, whatever its `Content-Type` says. */
