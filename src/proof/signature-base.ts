@@ -1,4 +1,4 @@
-import { type InnerList, type Item, serializeInnerList, serializeItem } from 'structured-headers';
+import { type InnerList, type Item, serializeInnerList } from 'structured-headers';
 import { headerValue } from '../core/headers.js';
 import { quoted } from '../core/text.js';
 import { malformed, type SignedRequest } from './scheme.js';
@@ -10,6 +10,8 @@ export function splitTarget(target: string): { path: string; query: string } {
   return mark < 0 ? { path: target, query: '' } : { path: target.slice(0, mark), query: target.slice(mark + 1) };
 }
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
 const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@method', ({ method }) => method],
   ['@target-uri', ({ origin, target }) => origin + target],
@@ -20,13 +22,26 @@ const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@query', ({ target }) => `?${splitTarget(target).query}`],
 ]);
 
-function componentValue(request: SignedParts, [name, parameters]: Item): string {
+function componentLine(request: SignedParts, [name, parameters]: Item): string {
   if (typeof name !== 'string' || parameters.size > 0) {
     throw malformed('Covered components must be plain quoted names; component parameters are not supported.');
   }
   const value = name.startsWith('@') ? DERIVED.get(name)?.(request) : headerValue(request.headers, name);
   if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
-  return value;
+  // A derived component's or a header's name has nothing in it to escape.
+  return `"${name}": ${value}\n`;
+}
+
+/** As the library writes it, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
+function signatureParameters(input: InnerList): string {
+  const [components, parameters] = input;
+  let text = `(${components.map(([name]) => `"${name as string}"`).join(' ')})`;
+  for (const [key, value] of parameters) {
+    if (typeof value === 'string' && NEEDS_NO_ESCAPE.test(value)) text += `;${key}="${value}"`;
+    else if (typeof value === 'number' && Number.isInteger(value)) text += `;${key}=${value}`;
+    else return serializeInnerList(input);
+  }
+  return text;
 }
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
@@ -36,7 +51,7 @@ export function signatureBase(request: SignedParts, input: InnerList): Buffer {
     throw malformed('The signature covers a component twice.');
   }
   let base = '';
-  for (const component of components) base += `${serializeItem(component)}: ${componentValue(request, component)}\n`;
+  for (const component of components) base += componentLine(request, component);
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  return Buffer.from(`${base}"@signature-params": ${serializeInnerList(input)}`, 'latin1');
+  return Buffer.from(`${base}"@signature-params": ${signatureParameters(input)}`, 'latin1');
 }
