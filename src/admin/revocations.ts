@@ -73,6 +73,8 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint[] = [
     async answer(request, services) {
       const agent = request.nameParameter('agent');
       // What the key had authorised must be ended for good before the key counts again.
+      if (!(await services.store.replicasAgree(request.snapshot.hash)))
+        throw new Refusal('conflict', 'The replicas have different configs. Lift the revocation once they agree.');
       await services.afterKeyChange();
       await services.holds.review.chore.idle();
       if (!(await services.revocations.lift(agent))) throw new Refusal('not_found', `${agent} is not revoked.`);

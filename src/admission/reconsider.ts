@@ -68,10 +68,19 @@ export class Reconsideration {
     private readonly directory: Directory,
     private readonly ledger: Ledger,
     private readonly documents: Documents,
+    /** False while a rejection may be due only to this replica's config being older than another's. */
+    private readonly mayReject: (snapshot: Snapshot, hold: Hold) => Promise<boolean>,
   ) {}
 
   /** Never cached. Throws where it cannot tell, which leaves the hold as it is. */
   async ofHold(snapshot: Snapshot, hold: Hold, request?: HeldRequest): Promise<Reconsidered> {
+    const reconsidered = await this.decideOn(snapshot, hold, request);
+    if (reconsidered.decision === 'reject' && !(await this.mayReject(snapshot, hold)))
+      throw new Refusal('unavailable', 'The replicas have different configs, so this hold waits until they agree.');
+    return reconsidered;
+  }
+
+  private async decideOn(snapshot: Snapshot, hold: Hold, request?: HeldRequest): Promise<Reconsidered> {
     const rejected = (reason: string): Reconsidered => {
       const { action, recipient, declaredClass, classes, posture, floor } = hold;
       return {

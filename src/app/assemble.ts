@@ -43,7 +43,13 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
   const gatherer = new Gatherer(store, subjects, directory);
   const judge = new Judge(store, gatherer, metrics);
   const admission = new Admission(judge, ledger, challenges, documents);
-  const reconsideration = new Reconsideration(judge, directory, ledger, documents);
+  const reconsideration = new Reconsideration(
+    judge,
+    directory,
+    ledger,
+    documents,
+    async ({ hash }, { actor }) => (await revocations.bars(actor)) || store.replicasAgree(hash),
+  );
   const upstream = new Upstream(metrics);
   const openAnswers = new OpenAnswers(reconsideration, config, backgroundErrors(log, 'checking open streams'));
 

@@ -36,8 +36,10 @@ export async function endLapsedEvidence(store: Store, ledger: Ledger, context: (
       page = await store.list(kind.collection, { after, limit: PAGE });
       for (const record of page) {
         // A record that cannot be checked now, as when a hub is down, is left for the next time.
-        const stands = await kind.stands(record, context()).catch(() => true);
-        if (!stands) await end(kind, record, store, ledger);
+        const current = context();
+        const stands = await kind.stands(record, current).catch(() => true);
+        // So is one that may rest on a config which has reached other replicas, and not yet this one.
+        if (!stands && (await store.replicasAgree(current.snapshot.hash))) await end(kind, record, store, ledger);
       }
       await nextTurn();
     } while (page.length === PAGE);
