@@ -77,8 +77,9 @@ export function viewHold(hold: Hold): HoldView {
   };
 }
 
+/** The bounds keep a crafted query from making this backtrack for minutes. */
 const CREDENTIAL_IN_QUERY =
-  /([?&;][^=&;]*(?:token|secret|password|passwd|api[_-]?key|signature|credential)[^=&;]*=)[^&;]*/gi;
+  /([?&;][^=&;?]{0,64}(?:token|secret|password|passwd|api[_-]?key|signature|credential)[^=&;?]{0,64}=)[^&;]*/gi;
 
 export function viewHoldInFull(hold: Hold, request: HeldRequest | undefined): HoldDetail {
   const isText = request !== undefined && isUtf8(request.body);
