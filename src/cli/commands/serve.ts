@@ -9,11 +9,22 @@ async function serveUntilStopped(options: CommonOptions & Overrides): Promise<vo
   const stopped = stopSignal();
   const { startGateway } = await import('../../app/start-gateway.js');
   const { overridesFrom } = await import('../load-config.js');
-  const gateway = await startGateway(options.config, { overrides: overridesFrom(options) });
+  const { startSidecarDuties } = await import('../../kubernetes/sidecar/duties.js');
+  const { readPodEnvironment } = await import('../../kubernetes/sidecar/environment.js');
+  const { bindable } = await import('../../kubernetes/sidecar/wildcard.js');
+  const pod = readPodEnvironment(process.env);
+  const overrides = overridesFrom(options);
+  for (const port of ['listen', 'admin'] as const) overrides[port] &&= await bindable(overrides[port]);
+  const gateway = await startGateway(options.config, { overrides });
   const { log, metrics } = gateway.services;
   metrics.addProcessMetrics();
-  log.info({ signal: await stopped }, 'draining');
-  await gateway.stop();
+  try {
+    const endDuties = await startSidecarDuties(pod, gateway.services);
+    log.info({ signal: await stopped }, 'draining');
+    await endDuties();
+  } finally {
+    await gateway.stop();
+  }
   log.info('stopped');
   log.flush();
   // The process ends by itself once the log is written. This is for a reader of the log that has stalled.

@@ -1,0 +1,19 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { QUANTITY, QUANTITY_HINT, SIDECAR_RESOURCES } from '../../../kubernetes/resources.js';
+
+function asQuantity(text: string): string {
+  if (!QUANTITY.test(text)) throw new InvalidArgumentError(`It ${QUANTITY_HINT}.`);
+  return text;
+}
+
+/** The sidecar's resources, where a pod's annotations do not give them. */
+export function withResourceOptions(command: Command): Command {
+  const { cpuRequest, cpuLimit, memoryRequest, memoryLimit } = SIDECAR_RESOURCES;
+  return command
+    .optionsGroup("The sidecar's resources (an empty one is left unset):")
+    .option('--cpu-request <quantity>', 'CPU to reserve', asQuantity, cpuRequest)
+    .option('--cpu-limit <quantity>', 'CPU at most', asQuantity, cpuLimit)
+    .option('--memory-request <quantity>', 'memory to reserve', asQuantity, memoryRequest)
+    .option('--memory-limit <quantity>', 'memory at most', asQuantity, memoryLimit)
+    .optionsGroup('Options:');
+}

@@ -1,0 +1,101 @@
+import { readFile } from 'node:fs/promises';
+import { createSecureContext } from 'node:tls';
+import type { Pems } from '../config/certificates.js';
+import { limitsSchema } from '../config/limits-schema.js';
+import type { Address } from '../config/values.js';
+import { Chore } from '../core/chore.js';
+import { causeOf, InputError } from '../core/input-error.js';
+import { Refusal } from '../core/refusal.js';
+import { type Answer, send } from '../gateway/answers.js';
+import { BodyReader } from '../gateway/body-reader.js';
+import type { Exchange } from '../gateway/exchange.js';
+import { type Handler, Listener } from '../gateway/listener.js';
+import { backgroundErrors, type Log } from '../telemetry/log.js';
+import type { Defaults } from './annotations.js';
+import { valueAt } from './pod.js';
+import { answerReview, readReview, type ReviewRequest } from './review.js';
+
+/** The API server takes objects of up to 3 MiB, and the review of an update holds two. */
+const LIMITS = limitsSchema.parse({ body: '7MiB', bytes_in_flight: '32MiB', body_timeout: '10s', connections: 1000 });
+const CERTIFICATE_POLL_MILLISECONDS = 1000;
+
+export interface InjectorSettings {
+  listen: Address;
+  /** PEM files, which are read again when they change. */
+  cert: string;
+  key: string;
+  defaults: Defaults;
+}
+
+class Webhook implements Handler {
+  private readonly bodies = new BodyReader();
+
+  constructor(
+    private readonly defaults: Defaults,
+    private readonly log: Log,
+  ) {}
+
+  async handle(exchange: Exchange): Promise<void> {
+    const route = `${exchange.request.method} ${exchange.request.url?.split('?')[0]}`;
+    if (route === 'GET /healthz') send(exchange, { status: 200, body: { status: 'ok' } });
+    else if (route === 'POST /inject') send(exchange, this.review(await this.read(exchange)));
+    else throw new Refusal('not_found', 'The injector serves POST /inject and GET /healthz.');
+  }
+
+  refuse({ status, code, reason, cause }: Refusal): Answer {
+    if (code === 'unavailable') this.log.error({ err: cause }, 'a review failed');
+    return { status, body: { code, reason } };
+  }
+
+  private async read(exchange: Exchange): Promise<ReviewRequest> {
+    const body = await this.bodies.read(exchange, LIMITS);
+    try {
+      return readReview(JSON.parse(body.toString()));
+    } catch {
+      throw new Refusal('bad_request', 'The body is not an AdmissionReview of admission.k8s.io/v1.');
+    }
+  }
+
+  private review(request: ReviewRequest): Answer {
+    const review = answerReview(request, this.defaults);
+    const { status, patch } = review.response;
+    const pod = ['name', 'generateName'].map((key) => valueAt(request.object, ['metadata', key])).find(Boolean);
+    const about = { namespace: request.namespace, pod };
+    if (status) this.log.warn({ ...about, reason: status.message }, 'refused');
+    else if (patch) this.log.info(about, 'injected');
+    return { status: 200, body: review };
+  }
+}
+
+async function readCertificate({ cert, key }: InjectorSettings): Promise<Pems> {
+  try {
+    const pems = { cert: await readFile(cert, 'utf8'), key: await readFile(key, 'utf8') };
+    if (!pems.cert || !pems.key) throw new Error('one of them is empty');
+    createSecureContext(pems);
+    return pems;
+  } catch (error) {
+    throw new InputError(`cannot use the certificate ${cert} with the key ${key}: ${causeOf(error)}`);
+  }
+}
+
+/** Serves the admission webhook, and gives the function that drains it. A broken certificate leaves the last good one in use. */
+export async function startInjector(settings: InjectorSettings, log: Log): Promise<() => Promise<void>> {
+  let tls = await readCertificate(settings);
+  const listener = new Listener(new Webhook(settings.defaults, log), { limits: LIMITS, tls });
+  const url = await listener.listen(settings.listen, backgroundErrors(log, 'accepting a connection'));
+  const rotation = new Chore(
+    async () => {
+      const next = await readCertificate(settings);
+      if (next.cert === tls.cert && next.key === tls.key) return;
+      listener.configure({ limits: LIMITS, tls: (tls = next) });
+      log.info('certificate reloaded');
+    },
+    backgroundErrors(log, 'reloading the certificate'),
+  );
+  rotation.repeat(CERTIFICATE_POLL_MILLISECONDS);
+  log.info({ url, image: settings.defaults.image }, 'ready');
+  return async () => {
+    await rotation.stop();
+    await listener.drain(AbortSignal.timeout(LIMITS.drain_timeout * 1000));
+  };
+}

@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import { describeProblem, problemsOf } from '../config/yaml-file.js';
+import { InputError } from '../core/input-error.js';
+
+const port = z.union([z.int(), z.string()]);
+const named = z.looseObject({ name: z.string() });
+
+const handler = z.looseObject({
+  httpGet: z
+    .looseObject({
+      port,
+      host: z.string().nullish(),
+      path: z.string().nullish(),
+      scheme: z.string().nullish(),
+      httpHeaders: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+    })
+    .nullish(),
+  tcpSocket: z.looseObject({ port, host: z.string().nullish() }).nullish(),
+  grpc: z.looseObject({ port }).nullish(),
+  timeoutSeconds: z.int().nullish(),
+});
+
+const container = named.extend({
+  ports: z
+    .array(
+      z.looseObject({
+        containerPort: z.int(),
+        name: z.string().nullish(),
+        protocol: z.string().nullish(),
+        hostPort: z.int().nullish(),
+      }),
+    )
+    .nullish(),
+  env: z.array(named.extend({ valueFrom: z.looseObject({ secretKeyRef: named.nullish() }).nullish() })).nullish(),
+  envFrom: z.array(z.looseObject({ secretRef: named.nullish() })).nullish(),
+  volumeMounts: z.array(named).nullish(),
+  volumeDevices: z.array(named).nullish(),
+  startupProbe: handler.nullish(),
+  readinessProbe: handler.nullish(),
+  livenessProbe: handler.nullish(),
+  lifecycle: z.looseObject({ postStart: handler.nullish(), preStop: handler.nullish() }).nullish(),
+});
+
+const volume = named.extend({
+  secret: z.looseObject({ secretName: z.string() }).nullish(),
+  projected: z.looseObject({ sources: z.array(z.looseObject({ secret: named.nullish() })).nullish() }).nullish(),
+  persistentVolumeClaim: z.looseObject({ claimName: z.string() }).nullish(),
+});
+
+const podSchema = z.object({
+  metadata: z.object({ annotations: z.record(z.string(), z.unknown()).nullish() }),
+  spec: z.object({
+    containers: z.array(container).min(1),
+    initContainers: z.array(container).nullish(),
+    volumes: z.array(volume).nullish(),
+    hostNetwork: z.boolean().nullish(),
+    hostPID: z.boolean().nullish(),
+    shareProcessNamespace: z.boolean().nullish(),
+    os: named.nullish(),
+    securityContext: z.object({ fsGroup: z.int().nullish() }).nullish(),
+  }),
+});
+
+/** What injection reads of a pod, or of a workload's template. */
+export type Pod = z.output<typeof podSchema>;
+export type Container = z.output<typeof container>;
+export type Volume = z.output<typeof volume>;
+export type Handler = z.output<typeof handler>;
+
+export type Path = readonly (string | number)[];
+
+/** One step of a JSON Patch, with its path not yet spelled as a pointer. */
+export type Edit = { op: 'add'; path: Path; value: unknown } | { op: 'remove'; path: Path };
+
+export const SIDECAR = 'cortexgate';
+export const CAPTURE = 'cortexgate-capture';
+
+export function parsed<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
+  const result = schema.safeParse(given, { reportInput: true });
+  if (result.success) return result.data;
+  throw new InputError(problemsOf(result.error).slice(0, 10).map(describeProblem).join('; '));
+}
+
+export function readPod(given: unknown): Pod {
+  return parsed(podSchema, given);
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  return path.reduce<unknown>((value, step) => (value as Record<string, unknown> | null | undefined)?.[step], root);
+}
+
+/** The containers that the pod's author wrote, each with its place. */
+export function ownContainers({ spec }: Pod): { container: Container; path: Path }[] {
+  return (['initContainers', 'containers'] as const).flatMap((list) =>
+    (spec[list] ?? [])
+      .map((container, index) => ({ container, path: ['spec', list, index] }))
+      .filter(({ container }) => list === 'containers' || ![SIDECAR, CAPTURE].includes(container.name)),
+  );
+}

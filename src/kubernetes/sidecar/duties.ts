@@ -1,0 +1,44 @@
+import { type Address, formatAddress, parseAddress } from '../../config/values.js';
+import { Listener } from '../../gateway/listener.js';
+import type { Services } from '../../gateway/services.js';
+import { backgroundErrors } from '../../telemetry/log.js';
+import { watchForBypass } from './bypass-watch.js';
+import { type PodEnvironment, VARIABLES } from './environment.js';
+import { ProbeRelay } from './probe-relay.js';
+import { bindable } from './wildcard.js';
+
+const PROBE_CONNECTIONS = 256;
+
+function addressOf(upstream: string): Address {
+  const { hostname, port, protocol } = new URL(upstream);
+  return parseAddress(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`);
+}
+
+/** What a gateway does besides, in a pod. Gives the function that ends it. */
+export async function startSidecarDuties(pod: PodEnvironment, services: Services): Promise<() => Promise<void>> {
+  const { log } = services;
+  const { upstream, store, limits } = services.config.current.config;
+  const agent = addressOf(upstream);
+
+  if (pod[VARIABLES.ephemeral] && store === undefined) {
+    log.warn(
+      'the state dies with this pod, and with it holds, revocations, receipts and the replay memory: ' +
+        'set the annotation cortexgate/state-claim, or a shared store in the config',
+    );
+  }
+
+  const probes = pod[VARIABLES.probes];
+  const settings = { limits: { ...limits, connections: PROBE_CONNECTIONS }, tls: undefined };
+  const relay = probes && new Listener(new ProbeRelay(agent, probes), settings);
+  if (relay) {
+    const address = parseAddress(await bindable(formatAddress(pod[VARIABLES.probeListen])));
+    const url = await relay.listen(address, backgroundErrors(log, 'accepting a probe'));
+    log.info({ url }, "relaying the agent's probes");
+  }
+
+  const addresses = pod[VARIABLES.podAddresses].map((host) => ({ host, port: agent.port }));
+  const watch = addresses.length > 0 ? watchForBypass(addresses, services) : undefined;
+  return async () => {
+    await Promise.all([watch?.stop(), relay?.drain(AbortSignal.abort())]);
+  };
+}

@@ -1,0 +1,49 @@
+import { isIP } from 'node:net';
+import { z } from 'zod';
+import { address, flag, parsedBy } from '../../config/values.js';
+import { InputError } from '../../core/input-error.js';
+import { parsed } from '../pod.js';
+
+/** How the patch tells a gateway about its pod. */
+export const VARIABLES = {
+  podAddresses: 'CORTEXGATE_POD_IPS',
+  ephemeral: 'CORTEXGATE_STATE_EPHEMERAL',
+  probes: 'CORTEXGATE_PROBES',
+  probeListen: 'CORTEXGATE_PROBE_LISTEN',
+} as const;
+
+const relayedProbe = z.object({
+  seconds: z.int().positive(),
+  /** Without this, the probe only connects. */
+  http: z
+    .object({ path: z.string(), tls: z.boolean(), headers: z.array(z.object({ name: z.string(), value: z.string() })) })
+    .optional(),
+});
+
+export type RelayedProbe = z.output<typeof relayedProbe>;
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InputError('must be JSON');
+  }
+}
+
+const environmentSchema = z.object({
+  [VARIABLES.podAddresses]: z
+    .string()
+    .default('')
+    .transform((list) => list.split(',').filter(Boolean))
+    .refine((list) => list.every((item) => isIP(item) !== 0), 'must be IP addresses with commas between them'),
+  [VARIABLES.ephemeral]: flag.default(false),
+  [VARIABLES.probes]: z.string().transform(parsedBy(parseJson)).pipe(z.record(z.string(), relayedProbe)).optional(),
+  [VARIABLES.probeListen]: address.prefault('127.0.0.1:15902'),
+});
+
+export type PodEnvironment = z.output<typeof environmentSchema>;
+
+/** Outside a pod none of the variables is set, and the result asks for nothing. */
+export function readPodEnvironment(environment: NodeJS.ProcessEnv): PodEnvironment {
+  return parsed(environmentSchema, { ...environment });
+}
