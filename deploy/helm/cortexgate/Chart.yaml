@@ -1,0 +1,8 @@
+apiVersion: v2
+name: cortexgate
+description: Puts a cortexgate sidecar in each pod that opts in
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+# Native sidecars are stable from 1.33.
+kubeVersion: '>=1.33.0-0'

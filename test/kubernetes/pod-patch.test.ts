@@ -1,0 +1,148 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { InputError } from '../../src/core/input-error.js';
+import { ANNOTATION_NAMES } from '../../src/kubernetes/annotations.js';
+import { podPatch } from '../../src/kubernetes/pod-patch.js';
+import { requirementsOf, SIDECAR_RESOURCES } from '../../src/kubernetes/resources.js';
+import { agentPod, DEFAULTS, environmentOf, IMAGE, injected, sidecarOf } from './pods.js';
+
+const read = (file) => readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8');
+const labelled = (value) => ({ ...agentPod(), metadata: { labels: { 'cortexgate/inject': value } } });
+
+test('a pod that does not opt in is left alone', () => {
+  for (const pod of [{}, { metadata: { labels: null } }, labelled('false')])
+    expect(podPatch(pod, DEFAULTS)).toEqual([]);
+});
+
+test("the gateway starts before the pod's own init containers, and takes over the named port", () => {
+  const pod = injected(agentPod({ port: 'http' }, (spec) => (spec.initContainers = [{ name: 'migrate' }])));
+  expect(pod.spec.initContainers.map(({ name }) => name)).toEqual(['cortexgate', 'migrate']);
+  expect(sidecarOf(pod)).toMatchObject({
+    image: IMAGE,
+    restartPolicy: 'Always',
+    ports: [{ name: 'http', containerPort: 15080 }, { containerPort: 15901 }],
+    startupProbe: { httpGet: { path: '/readyz', port: 15901 } },
+    readinessProbe: { httpGet: { path: '/readyz', port: 15901 } },
+    livenessProbe: { httpGet: { path: '/healthz', port: 15901 } },
+  });
+  expect(environmentOf(sidecarOf(pod)).CORTEXGATE_UPSTREAM).toBe('http://127.0.0.1:8000');
+  expect(pod.spec.containers[0].ports).toEqual([{ containerPort: 8000 }]);
+  expect(pod.spec.containers[0].volumeMounts).toBeUndefined();
+});
+
+test('annotations set the image and resources', () => {
+  const { image, resources } = sidecarOf(injected(agentPod({ image: 'mine:2', 'cpu-limit': '2', 'memory-limit': '' })));
+  expect([image, resources.limits]).toEqual(['mine:2', { cpu: '2' }]);
+});
+
+test("a claim is opened to the gateway's group, unless the pod names a group", () => {
+  const pod = injected(agentPod({ 'state-claim': 'kept' }));
+  expect(pod.spec.volumes).toContainEqual({ name: 'cortexgate-state', persistentVolumeClaim: { claimName: 'kept' } });
+  expect(pod.spec.securityContext).toEqual({ fsGroup: 65532 });
+  const own = agentPod({ 'state-claim': 'kept' }, (spec) => (spec.securityContext = { fsGroup: 0 }));
+  expect(injected(own).spec.securityContext).toEqual({ fsGroup: 0 });
+  expect(injected(agentPod()).spec.securityContext).toBeUndefined();
+});
+
+test('a hook keeps its port and is never relayed, and a probe of another port is left alone', () => {
+  const other = {
+    name: 'other',
+    ports: [{ name: 'http', containerPort: 9 }],
+    livenessProbe: { httpGet: { port: 'http' } },
+  };
+  const pod = injected(
+    agentPod({}, (spec, agent) => {
+      agent.lifecycle = { preStop: { httpGet: { path: '/quit', port: 'http' } } };
+      spec.containers.push(other);
+    }),
+  );
+  expect(pod.spec.containers[0].lifecycle.preStop.httpGet).toEqual({ path: '/quit', port: 8000 });
+  expect(Object.keys(JSON.parse(environmentOf(sidecarOf(pod)).CORTEXGATE_PROBES))).toEqual(['/agent/readinessProbe']);
+  expect(pod.spec.containers[1]).toEqual(other);
+});
+
+test("a probe cannot have the kubelet expand the sidecar's variables", () => {
+  const pod = injected(agentPod({}, (_, agent) => (agent.readinessProbe.httpGet.path = '/$(DATABASE_URL)')));
+  expect(environmentOf(sidecarOf(pod)).CORTEXGATE_PROBES).not.toContain('$');
+});
+
+test.each([
+  agentPod(),
+  agentPod({
+    port: 'http',
+    capture: 'redirect',
+    secret: 'a',
+    'tls-secret': 'b',
+    'env-secret': 'c',
+    'state-claim': 'd',
+  }),
+  agentPod({}, (_, agent) => Object.assign(agent, { ports: null, readinessProbe: { tcpSocket: { port: 8000 } } })),
+  agentPod({}, (spec, agent) => Object.assign(spec, { initContainers: [agent], containers: [{ name: 'job' }] })),
+])('injecting twice changes nothing, whatever the defaults (%#)', (pod) => {
+  expect(podPatch(pod, DEFAULTS)).not.toEqual([]);
+  expect(podPatch(injected(pod), { ...DEFAULTS, image: 'other:1', cpuLimit: '1' })).toEqual([]);
+});
+
+const mounting = (annotations, source) =>
+  agentPod(annotations, (spec, agent) => {
+    spec.volumes = [{ name: 'data', ...source }];
+    agent.volumeMounts = [{ name: 'data', mountPath: '/data' }];
+  });
+const changedAfterwards = (edit) => {
+  const pod = injected(agentPod());
+  edit(pod);
+  return pod;
+};
+
+test.each([
+  ['must be "true" or "false", not "yes"', labelled('yes')],
+  ['in quotes', labelled(true)],
+  ['cortexgate/config: is required', agentPod({ config: undefined })],
+  ['cortexgate/port: is required', agentPod({ port: undefined })],
+  ['cortexgate/port: must be in quotes', agentPod({ port: 8000 })],
+  ['cortexgate/port: must be', agentPod({ port: '70000' })],
+  ['no TCP port is named web', agentPod({ port: 'web' })],
+  ['cortexgate/captur: unknown key', agentPod({ captur: 'redirect' })],
+  ['cortexgate/capture', agentPod({ capture: 'iptables' })],
+  ['must be a quantity', agentPod({ 'memory-limit': 'lots' })],
+  ['another with cortexgate/proxy-port', agentPod({ port: '15080' })],
+  ['with hostNetwork', agentPod({ capture: 'redirect' }, (spec) => (spec.hostNetwork = true))],
+  ['with shareProcessNamespace', agentPod({}, (spec) => (spec.shareProcessNamespace = true))],
+  ['only in Linux', agentPod({}, (spec) => (spec.os = { name: 'windows' }))],
+  ['hostPort', agentPod({}, (_, agent) => (agent.ports[0].hostPort = 80))],
+  ['two names', agentPod({}, (_, agent) => agent.ports.push({ name: 'web', containerPort: 8000 }))],
+  [
+    'would be redirected',
+    agentPod({ capture: 'redirect' }, (_, agent) => (agent.startupProbe = { grpc: { port: 8000 } })),
+  ],
+  ['needs the name cortexgate', agentPod({}, (spec) => spec.containers.push({ name: 'cortexgate' }))],
+  ['not the one that', agentPod({}, (spec) => (spec.initContainers = [{ name: 'cortexgate' }]))],
+  ['not the one that', changedAfterwards((pod) => (pod.metadata.annotations['cortexgate/capture'] = 'redirect'))],
+  [
+    'mounts the volume',
+    changedAfterwards((pod) => (pod.spec.containers[0].volumeMounts = [{ name: 'cortexgate-state' }])),
+  ],
+  ['mounts the volume', mounting({ secret: 'keys' }, { secret: { secretName: 'keys' } })],
+  ['mounts the volume', mounting({ secret: 'keys' }, { projected: { sources: [{ secret: { name: 'keys' } }] } })],
+  ['mounts the volume', mounting({ 'state-claim': 'kept' }, { persistentVolumeClaim: { claimName: 'kept' } })],
+  [
+    'reads the Secret db',
+    agentPod({ 'env-secret': 'db' }, (_, agent) => (agent.envFrom = [{ secretRef: { name: 'db' } }])),
+  ],
+  ['no volume claim called data', mounting({ 'state-volume': 'data' }, { emptyDir: {} })],
+  ['spec.containers', agentPod({}, (spec) => (spec.containers = []))],
+])('refused: %s (%#)', (reason, pod) => {
+  expect(() => podPatch(pod, DEFAULTS)).toThrow(InputError);
+  expect(() => podPatch(pod, DEFAULTS)).toThrow(reason);
+});
+
+test('the chart and the command line give a sidecar the same resources', () => {
+  expect(parse(read('deploy/helm/cortexgate/values.yaml')).sidecar.resources).toEqual(
+    requirementsOf(SIDECAR_RESOURCES),
+  );
+});
+
+test('the Kubernetes page names every annotation', () => {
+  expect(ANNOTATION_NAMES.filter((name) => !read('docs/kubernetes.md').includes(`\`${name}\``))).toEqual([]);
+});

@@ -1,0 +1,89 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { planner, worker } from '../support/actors.js';
+import { Agent } from '../support/agent.js';
+import { makeCertificate } from '../support/certificates.js';
+import { call } from '../support/http.js';
+import { messageFrom, PUSH } from '../support/rig.js';
+import { agentPod, injected, laptopConfig } from './pods.js';
+import { runSidecar } from './processes.js';
+import { callTls } from './webhook-client.js';
+
+async function startPod(annotations = {}, objects = {}) {
+  const agent = await Agent.start();
+  const pod = injected(
+    agentPod({ port: 'http', ...annotations }, (_, container) => {
+      container.ports[0].containerPort = agent.port;
+      container.readinessProbe.httpGet.httpHeaders = [{ name: 'X-Probe', value: '$(KEPT)' }];
+      container.livenessProbe = { tcpSocket: { port: 'http' } };
+      container.livenessProbe.timeoutSeconds = container.readinessProbe.timeoutSeconds = 20;
+    }),
+  );
+  const all = { 'worker-config': { 'cortexgate.yaml': laptopConfig() }, ...objects };
+  return { agent, pod, ...(await runSidecar(pod, all, ['127.0.0.1'])) };
+}
+
+test("the sidecar guards the agent with a laptop's config, and follows its edits", async () => {
+  const { agent, ready, root, logged, stop } = await startPod();
+  const push = async (headers) => (await call(ready.url, 'POST', PUSH, headers, messageFrom(planner))).status;
+  expect([await push({}), await push(planner.jis())]).toEqual([401, 200]);
+  expect(existsSync(join(root, 'var/lib/cortexgate/state/gateway.key.json'))).toBe(true);
+  expect(logged('the state dies with this pod')).toHaveLength(1);
+
+  writeFileSync(join(root, 'etc/cortexgate/cortexgate.yaml'), laptopConfig({ actors: {} }));
+  await expect.poll(() => logged('config reloaded')).toHaveLength(1);
+  expect(await push(planner.jis())).toBe(401);
+  expect(agent.received).toHaveLength(1);
+  expect(await stop()).toBe(0);
+});
+
+test("Secrets supply the config's keys, certificate and variables, and a claim silences the warning", async () => {
+  const { cert, key } = await makeCertificate();
+  const config = laptopConfig({ name: '${AGENT}', tls: { cert: 'tls.crt', key: 'tls.key' } });
+  const { ready, root, logged } = await startPod(
+    { secret: 'keys', 'tls-secret': 'tls', 'env-secret': 'variables', 'state-claim': 'kept' },
+    {
+      'worker-config': { 'cortexgate.yaml': config },
+      keys: { 'worker.aint.key.json': JSON.stringify(worker.keyFile) },
+      tls: { 'tls.crt': cert, 'tls.key': key },
+      variables: { AGENT: worker.name },
+    },
+  );
+  expect(ready.agent).toBe(worker.name);
+  expect(existsSync(join(root, 'etc/cortexgate/keys/worker.aint.key.json'))).toBe(true);
+  expect((await callTls(ready.url + PUSH, cert, messageFrom(planner))).json.code).toBe('unsigned');
+  await expect.poll(() => logged('relaying')).toHaveLength(1);
+  expect(logged('the state dies')).toEqual([]);
+});
+
+test("the agent's probes keep working, and pass on nothing else", async () => {
+  const { agent, pod, logged } = await startPod();
+  await expect.poll(() => logged('relaying')).toHaveLength(1);
+  const [{ url }] = logged('relaying');
+  const probe = (kind) => call(url, 'GET', pod.spec.containers[0][kind].httpGet.path, { 'x-caller': 'mine' });
+  const statuses = async () => [(await probe('readinessProbe')).status, (await probe('livenessProbe')).status];
+
+  expect((await probe('readinessProbe')).json).toEqual({ status: 'ok' });
+  expect(agent.received).toMatchObject([{ method: 'GET', url: '/health', headers: { 'x-probe': '$(KEPT)' } }]);
+  expect(agent.received[0]!.headers['x-caller']).toBeUndefined();
+  for (const target of ['/health', '/agent/readinessProbe?a', '/agent/readinessProbe/../../admin'])
+    expect((await call(url, 'GET', target)).status).toBe(404);
+  expect(agent.received).toHaveLength(1);
+
+  agent.respond = (_, response) => response.writeHead(500).end();
+  expect(await statuses()).toEqual([503, 200]);
+  agent.close();
+  expect(await statuses()).toEqual([503, 503]);
+});
+
+test("it says so while the agent answers on the pod's address", async () => {
+  const { agent, ready, logged } = await startPod();
+  const metrics = async () => (await call(ready.adminUrl, 'GET', '/metrics')).text;
+  await expect.poll(metrics).toContain('cortexgate_agent_reachable_directly 1');
+  await expect
+    .poll(() => logged('can be reached directly'))
+    .toMatchObject([{ addresses: [`127.0.0.1:${agent.port}`] }]);
+  agent.close();
+  await expect.poll(metrics).toContain('cortexgate_agent_reachable_directly 0');
+});
