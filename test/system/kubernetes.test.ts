@@ -1,0 +1,174 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { X509Certificate } from 'node:crypto';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { agentPod, IMAGE, injected, laptopConfig, sidecarOf } from '../kubernetes/pods.js';
+import { runSidecar, startLogging } from '../kubernetes/processes.js';
+import { planner } from '../support/actors.js';
+import { scratchFolder } from '../support/files.js';
+import { BIN, messageFrom, PUSH } from '../support/rig.js';
+import { freePorts, startCluster } from './support/cluster.js';
+import { makePodNetwork, POD_ADDRESSES, POD_HOSTS } from './support/namespaces.js';
+import { output, ROOT } from './support/programs.js';
+
+const CHART = 'deploy/helm/cortexgate';
+const SOON = { timeout: 60_000, interval: 500 };
+const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+const asPod = (name, { metadata, spec }) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name }, spec });
+
+/** The injector's container as the chart made it, with its Secret, on the loopback port that the webhook calls. */
+async function runInjector({ get }, port) {
+  const { spec } = (await get('-n gate deployment cortexgate-injector')).spec.template;
+  const [{ args, volumeMounts }] = spec.containers;
+  const folder = scratchFolder();
+  const { data } = await get(`-n gate secret ${spec.volumes[0].secret.secretName}`);
+  for (const [name, text] of Object.entries<string>(data)) writeFileSync(join(folder, name), atob(text));
+  const here = args.map((arg) =>
+    arg.replace(volumeMounts[0].mountPath, folder).replace('[::]:8443', `127.0.0.1:${port}`),
+  );
+  return startLogging([process.execPath, BIN, ...here]);
+}
+
+/** The chart, installed, and a namespace `agents`. Pod Security is `restricted` in both. */
+async function installed() {
+  const cluster = await startCluster();
+  const { kubectl, helm, get } = cluster;
+  for (const name of ['gate', 'agents']) {
+    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+    await kubectl('create -f -', { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } });
+  }
+  const [port] = await freePorts(1);
+  const values = `image=${IMAGE},webhook.url=https://127.0.0.1:${port}/inject,networkPolicy.namespaces={agents}`;
+  await helm(`install cortexgate ${CHART} -n gate --set ${values}`);
+  const injector = await runInjector(cluster, port);
+  const tryPod = async (pod) =>
+    JSON.parse(await kubectl('-n agents create --dry-run=server -o json -f -', asPod('a', pod)));
+  await expect.poll(async () => sidecarOf(await tryPod(agentPod())), SOON).toBeDefined();
+
+  async function podOf(app) {
+    await expect.poll(async () => (await get(`-n agents pods -l app=${app}`)).items, SOON).toHaveLength(1);
+    return (await get(`-n agents pods -l app=${app}`)).items[0];
+  }
+  return { ...cluster, port, injector, tryPod, podOf };
+}
+
+test("the manual's Deployment comes out injected in a restricted namespace, and its sidecar guards an agent", async () => {
+  const { kubectl, get, podOf } = await installed();
+  const manifest = /```yaml\n(apiVersion: apps.*?)```/s.exec(
+    readFileSync(join(ROOT, 'docs/kubernetes.md'), 'utf8'),
+  )![1];
+  await kubectl('-n agents apply -f -', manifest);
+  const pod = await podOf('worker');
+  const sidecar = sidecarOf(pod);
+  expect(sidecar).toMatchObject({ image: IMAGE, restartPolicy: 'Always' });
+  const atTokenFolder = ({ volumeMounts }) =>
+    pod.spec.volumes.find(({ name }) => name === volumeMounts.find(({ mountPath }) => mountPath === TOKEN_FOLDER).name);
+  expect(atTokenFolder(sidecar)).toEqual({ name: 'cortexgate-no-token', emptyDir: {} });
+  expect(atTokenFolder(pod.spec.containers[0]).projected.sources[0]).toHaveProperty('serviceAccountToken');
+  expect(pod.spec.containers[0].volumeMounts).toHaveLength(1);
+
+  // With an address, as a kubelet would report it, the Service's named target resolves to the gateway's port.
+  const status = JSON.stringify({ status: { podIP: POD_ADDRESSES[0], podIPs: [{ ip: POD_ADDRESSES[0] }] } });
+  await kubectl('-n agents patch service worker -p {"spec":{"publishNotReadyAddresses":true}}');
+  await kubectl(`-n agents patch pod ${pod.metadata.name} --subresource=status -p ${status}`);
+  const servedPorts = async () => (await get('-n agents endpointslices')).items.flatMap(({ ports }) => ports ?? []);
+  await expect.poll(servedPorts, SOON).toMatchObject([{ port: sidecar.ports[0].containerPort }]);
+  const [{ port }] = await servedPorts();
+  const policy = await get('-n agents networkpolicy cortexgate-gateway-only');
+  expect(policy.spec.ingress).toEqual([{ ports: [{ port, protocol: 'TCP' }] }]);
+  expect(pod.metadata.labels).toMatchObject(policy.spec.podSelector.matchLabels);
+
+  const network = await makePodNetwork();
+  await runSidecar(pod, { 'worker-config': { 'cortexgate.yaml': laptopConfig() } }, POD_ADDRESSES, network.pod.enter);
+  const agent = await network.pod.startAgent('127.0.0.1');
+  const ask = (at, path, options?) => network.caller.fetch(`http://${POD_HOSTS[0]}:${at}${path}`, options);
+  const push = (headers) => ask(port, PUSH, { method: 'POST', headers, body: messageFrom(planner) });
+  expect((await push({})).status).toBe(401);
+  expect(await push(planner.jis())).toEqual({ status: 200, text: 'agent' });
+  expect(await ask(8000, PUSH)).toEqual({ error: 'ECONNREFUSED' });
+  for (const { httpGet } of [sidecar.startupProbe, sidecar.livenessProbe, pod.spec.containers[0].readinessProbe])
+    expect((await ask(httpGet.port, httpGet.path)).status).toBe(200);
+  await expect.poll(() => agent.logged('received').map(({ url }) => url)).toEqual([PUSH, '/health']);
+});
+
+test('the certificate survives an upgrade, and no pod that opts in starts bare', async () => {
+  const cluster = await installed();
+  const { kubectl, helm, get, tryPod, podOf } = cluster;
+  await expect.poll(async () => (await get('-n gate pods')).items, SOON).toHaveLength(2);
+  expect((await get('-n gate pdb cortexgate-injector')).spec.maxUnavailable).toBe(1);
+
+  const trust = async () => [
+    (await get('-n gate secret cortexgate-injector-tls')).data,
+    (await get('mutatingwebhookconfiguration cortexgate-injector.gate')).webhooks[0].clientConfig.caBundle,
+  ];
+  const before = await trust();
+  await helm(`upgrade cortexgate ${CHART} -n gate --reuse-values --set sidecar.resources.limits.cpu=2`);
+  expect(await trust()).toEqual(before);
+  expect(sidecarOf(await tryPod(agentPod())).resources.limits.cpu).toBeUndefined();
+
+  const labelled = (value) => ({ ...agentPod(), metadata: { labels: { 'cortexgate/inject': value } } });
+  await expect(tryPod(agentPod({ config: undefined }))).rejects.toThrow('cortexgate/config: is required');
+  await expect(tryPod(labelled('yes'))).rejects.toThrow('must be "true" or "false"');
+  await expect(tryPod(agentPod({ capture: 'redirect' }))).rejects.toThrow(/violates PodSecurity.*NET_ADMIN/s);
+  const redirected = JSON.parse(await kubectl('create -o json -f -', asPod('a', agentPod({ capture: 'redirect' }))));
+  expect(redirected.spec.initContainers.map(({ name }) => name)).toEqual(['cortexgate-capture', 'cortexgate']);
+  const bare = agentPod();
+  delete bare.metadata.labels;
+  await kubectl('-n agents create -f -', asPod('bare', bare));
+  await expect(kubectl('-n agents label pod bare cortexgate/inject=true')).rejects.toThrow('create it anew');
+
+  // A manifest that the command line has injected passes the webhook as it is.
+  const template = agentPod({
+    port: 'http',
+    secret: 'a',
+    'tls-secret': 'b',
+    'env-secret': 'c',
+    'state-volume': 'gate',
+  });
+  const claim = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } };
+  const spec = {
+    selector: { matchLabels: { app: 'worker' } },
+    template,
+    volumeClaimTemplates: [{ metadata: { name: 'gate' }, spec: claim }],
+  };
+  const input = JSON.stringify({ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'worker' }, spec });
+  const manifest = await output([process.execPath, BIN, 'inject', '-f', '-', '--image=localhost/other:1'], { input });
+  await kubectl('-n agents create -f -', manifest);
+  expect((await podOf('worker')).spec.initContainers).toMatchObject([{ image: 'localhost/other:1' }]);
+
+  await cluster.injector.stop();
+  await expect(tryPod(agentPod())).rejects.toThrow('failed calling webhook');
+  for (const pod of [bare, labelled('false')]) expect((await tryPod(pod)).spec.initContainers).toBeUndefined();
+  await kubectl('-n agents annotate pod worker-0 still=editable');
+  await runInjector(cluster, cluster.port);
+  expect(sidecarOf(await tryPod(agentPod())).resources.limits.cpu).toBe('2');
+});
+
+async function rendered(values) {
+  const text = await output(['helm', 'template', 'cortexgate', CHART, '-n', 'gate', '--set', values]);
+  const objects = parseAllDocuments(text).map((document) => document.toJS());
+  return (kind) => objects.findLast((object) => object?.kind === kind);
+}
+
+test("the chart's own certificate names the Service, and is signed by the webhook's authority", async () => {
+  const find = await rendered(`image=${IMAGE}`);
+  const { service, caBundle } = find('MutatingWebhookConfiguration').webhooks[0].clientConfig;
+  const certificate = new X509Certificate(atob(find('Secret').data['tls.crt']));
+  expect(find('Service').metadata).toMatchObject({ name: service.name, namespace: service.namespace });
+  expect(certificate.checkHost(`${service.name}.gate.svc`)).toBeDefined();
+  expect(certificate.verify(new X509Certificate(atob(caBundle)).publicKey)).toBe(true);
+  await expect(rendered('injector.replicas=3')).rejects.toThrow('set image');
+});
+
+test("cert-manager's certificate is the one that is mounted and trusted, and the PodMonitor finds the admin port", async () => {
+  const find = await rendered(`image=${IMAGE},certificate.certManager.enabled=true,podMonitor.enabled=true`);
+  const [{ metadata, spec }, webhook] = [find('Certificate'), find('MutatingWebhookConfiguration')];
+  expect(find('Secret')).toBeUndefined();
+  expect(spec.dnsNames).toEqual(['cortexgate-injector.gate.svc']);
+  expect(find('Deployment').spec.template.spec.volumes[0].secret.secretName).toBe(spec.secretName);
+  expect(webhook.metadata.annotations['cert-manager.io/inject-ca-from']).toBe(`gate/${metadata.name}`);
+  expect(webhook.webhooks[0].clientConfig.caBundle).toBeUndefined();
+  expect(find('PodMonitor').spec.podMetricsEndpoints[0].port).toBe(sidecarOf(injected(agentPod())).ports[1].name);
+});

@@ -1,0 +1,16 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+
+export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
+
+/** Runs a program from PATH to its end, and gives its output. It rejects with what the program said where that fails. */
+export function output([program, ...args]: string[], { input = '', env = {} } = {}) {
+  return new Promise<string>((resolve, reject) => {
+    const options = { cwd: ROOT, env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };
+    const child = execFile(program!, args, options, (error, stdout, stderr) => {
+      if (error) reject(new Error(`${program} failed (${error.code}): ${stdout}${stderr}`));
+      else resolve(stdout);
+    });
+    child.stdin?.on('error', () => undefined).end(input);
+  });
+}
