@@ -238,6 +238,12 @@ describe("a caller's text", () => {
     await shows(body, 'a‹U+200B›the end');
   });
 
+  test.each([500, 20_000])('wraps, and is never clipped, after %i marks that allow no line break', async (count) => {
+    const { body } = await openHold(`${'(\u00a0'.repeat(count)}the end`);
+    const overhang = await body.locator('pre').evaluate((block: any) => block.scrollWidth - block.clientWidth);
+    expect(overhang).toBe(0);
+  });
+
   test('can be read even if it is not UTF-8', async () => {
     const bytes = Buffer.from('pay \xff all', 'latin1');
     const { body } = await openHold(bytes);

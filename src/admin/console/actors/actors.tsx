@@ -109,7 +109,7 @@ export function Actors(): VNode {
         {({ actors, total, next }) => (
           <section class="card" aria-label="Actors">
             <div class="filters">
-              <Search label="Find an actor" value={search} onChange={setSearch} />
+              <Search label="Name" value={search} onChange={setSearch} />
               <Check label="The gateway’s own actions too" value={withOwn} onChange={setWithOwn} />
               <span class="muted small end">{counted(total, 'actor')}</span>
             </div>
