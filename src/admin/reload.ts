@@ -7,9 +7,12 @@ export const RELOAD_ENDPOINT: AdminEndpoint = {
   methods: ['POST'],
   path: '/admin/reload',
   action: 'cortex_policy_update',
-  answer(_request, { config }) {
+  async answer(_request, services) {
+    const { config } = services;
     try {
-      const { hash, warnings } = config.reload();
+      const { hash, warnings } = await config.reload();
+      // Before the answer, so that undoing the edit at once cannot bring back what it ended.
+      await services.afterKeyChange();
       return ok({ status: 'reloaded', policy: hash, warnings, awaiting_restart: config.awaitingRestart });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

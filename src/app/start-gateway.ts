@@ -1,6 +1,7 @@
 import { AdminPath } from '../admin/admin-path.js';
 import { LiveConfig } from '../config/live-config.js';
-import { loadSnapshot, type Overrides, type Snapshot } from '../config/snapshot.js';
+import { loadGently } from '../config/load-gently.js';
+import type { Overrides, Snapshot } from '../config/snapshot.js';
 import { causeOf, InputError } from '../core/input-error.js';
 import type { NetworkSettings } from '../evidence/claims/public-network.js';
 import { Listener, type ListenerSettings } from '../gateway/listener.js';
@@ -134,7 +135,7 @@ export async function startGateway(
   configFile: string,
   { overrides, log: givenLog, network }: GatewayOptions = {},
 ): Promise<RunningGateway> {
-  const config = new LiveConfig(loadSnapshot(configFile, overrides), overrides);
+  const config = new LiveConfig(await loadGently(configFile, { overrides }), overrides);
   const log = givenLog ?? createLog(config.current.config.log_level);
   if (!givenLog) config.on('loaded', (snapshot) => (log.level = snapshot.config.log_level));
 

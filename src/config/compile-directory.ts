@@ -8,12 +8,20 @@ export interface ConfiguredKeys {
   byKey: ReadonlyMap<PublicKey, Name>;
 }
 
+export interface KeyIndex extends ConfiguredKeys {
+  byName: Map<Name, PublicKey>;
+  byKey: Map<PublicKey, Name>;
+}
+
 const SECTIONS = ['operators', 'owners', 'attesters', 'actors'] as const;
 
 /** A name may stand in several sections, but it has one key, and a key has one name. */
-export function compileKeys(config: Config, report: Report): ConfiguredKeys {
-  const byName = new Map<Name, PublicKey>();
-  const byKey = new Map<PublicKey, Name>();
+export function compileKeys(
+  config: Config,
+  report: Report,
+  into: KeyIndex = { byName: new Map(), byKey: new Map() },
+): KeyIndex {
+  const { byName, byKey } = into;
   for (const section of SECTIONS) {
     for (const [name, { public_key }] of config[section]) {
       const holder = byKey.get(public_key) ?? name;
@@ -27,12 +35,15 @@ export function compileKeys(config: Config, report: Report): ConfiguredKeys {
   for (const name of config.operators.keys()) {
     if (familyOf(name) !== 'saint') report(['operators', name], "an operator's name must end in .saint or .maint");
   }
-  return { byName, byKey };
+  return into;
 }
 
 /** Each owner's agents. */
-export function compileAgents(config: Config, report: Report): Map<Name, Name[]> {
-  const agents = new Map([...config.owners.keys()].map((owner): [Name, Name[]] => [owner, []]));
+export function compileAgents(
+  config: Config,
+  report: Report,
+  agents = new Map([...config.owners.keys()].map((owner): [Name, Name[]] => [owner, []])),
+): Map<Name, Name[]> {
   for (const [name, { owner }] of config.actors) {
     if (owner === undefined) continue;
     if (owner === name) report(['actors', name, 'owner'], 'must be someone else: an agent cannot set its own limits');

@@ -1,7 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { stat } from 'node:fs/promises';
 import { Chore } from '../core/chore.js';
-import { loadSnapshot, type Overrides, type Snapshot } from './snapshot.js';
+import { loadGently } from './load-gently.js';
+import type { Overrides, Snapshot } from './snapshot.js';
 
 const POLL_MILLISECONDS = 400;
 
@@ -29,6 +30,8 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   private readonly fixed: string[];
   /** The files that the latest version names. If it was refused for one of them, mending that file must load it. */
   private named: string[] = [];
+  private loading: Promise<unknown> = Promise.resolve();
+  private readonly stopping = new AbortController();
   private lastSeen: string | undefined;
   private lastTried: string | undefined;
   private readonly watcher = new Chore(
@@ -57,26 +60,40 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   }
 
   /** Throws what is wrong with the file, after reporting it as `refused`. */
-  reload(): Snapshot {
-    let next: Snapshot;
-    try {
-      next = loadSnapshot(this.snapshot.file, this.overrides, (this.named = []));
-    } catch (error) {
-      this.emit('refused', error);
-      throw error;
-    }
-    const contentOf = ({ hash, certificates }: Snapshot): string => JSON.stringify([hash, certificates]);
-    if (contentOf(next) !== contentOf(this.snapshot)) this.snapshot = next;
-    this.emit('loaded', this.snapshot);
-    return this.snapshot;
+  reload(): Promise<Snapshot> {
+    // One at a time, so that a slow load of an older file cannot land on top of a newer one.
+    const loaded = this.loading.then(() => this.load());
+    this.loading = loaded.catch(() => undefined);
+    return loaded;
   }
 
   watch(): void {
     this.watcher.repeat(POLL_MILLISECONDS);
   }
 
-  stop(): Promise<void> {
-    return this.watcher.stop();
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await Promise.all([this.watcher.stop(), this.loading]);
+  }
+
+  private async load(): Promise<Snapshot> {
+    const { snapshot: previous, overrides } = this;
+    let next: Snapshot;
+    try {
+      next = await loadGently(previous.file, {
+        overrides,
+        named: (this.named = []),
+        previous,
+        signal: this.stopping.signal,
+      });
+    } catch (error) {
+      if (!this.stopping.signal.aborted) this.emit('refused', error);
+      throw error;
+    }
+    const contentOf = ({ hash, certificates }: Snapshot): string => JSON.stringify([hash, certificates]);
+    if (contentOf(next) !== contentOf(this.snapshot)) this.snapshot = next;
+    this.emit('loaded', this.snapshot);
+    return this.snapshot;
   }
 
   /** A file is read once it has stood still for one poll: half of a config can be a valid, and looser, config. */
@@ -88,6 +105,6 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
     this.lastSeen = seen;
     if (!settled || seen === this.lastTried) return;
     this.lastTried = seen;
-    this.reload();
+    await this.reload();
   }
 }

@@ -6,7 +6,7 @@ import type { Intent } from '../policy/intent.js';
 import type { Rules } from '../policy/verdict.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
-import { compileAgents, compileKeys, type ConfiguredKeys } from './compile-directory.js';
+import { compileAgents, compileKeys, type ConfiguredKeys, type KeyIndex } from './compile-directory.js';
 import { compileClasses, compileIntents, compileRoutes, type Report } from './compile-policy.js';
 import { type Config, configSchema } from './schema.js';
 import { warningsFor } from './warnings.js';
@@ -45,24 +45,29 @@ function blockListOf(subnets: readonly string[]): BlockList | undefined {
   return list;
 }
 
-/** Throws an `InputError` with the file, line and cause of each problem. `named` gets the files that it names, even then. */
-export function parseSnapshot(file: string, text: string, overrides: Overrides = {}, named: string[] = []): Snapshot {
-  const source = new YamlFile(file, text);
-  source.expand(process.env);
-  const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
-  const config = source.parse(configSchema, Object.fromEntries(given));
-  const folder = dirname(resolve(file));
+export function hashOf(text: string): string {
+  return sha256Hex(text).slice(0, 16);
+}
 
-  const problems: Problem[] = [];
-  const report: Report = (path, message) => problems.push({ path, message });
+/** A snapshot that is still being built, so that more actors can be added. */
+type Compiled = Omit<Snapshot, 'warnings'> & { keys: KeyIndex; agents: Map<Name, Name[]> };
+
+export function compileSnapshot(
+  file: string,
+  text: string,
+  config: Config,
+  report: Report,
+  named: string[] = [],
+): Compiled {
+  const folder = dirname(resolve(file));
   const classes = compileClasses(config, report);
   const intents = compileIntents(config, classes, report);
   const isAttested = (what: 'lane' | 'airlock'): boolean =>
     [...config.attesters.values()].some(({ attests }) => attests.includes(what));
-  const compiled = {
+  return {
     file,
     config,
-    hash: sha256Hex(text).slice(0, 16),
+    hash: hashOf(text),
     stateFolder: resolve(folder, config.state),
     keys: compileKeys(config, report),
     agents: compileAgents(config, report),
@@ -77,6 +82,16 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
     certificates: loadCertificates(config, folder, report, named),
     trustedProxies: blockListOf(config.trusted_proxies),
   };
+}
+
+/** Throws an `InputError` with the file, line and cause of each problem. `named` gets the files that it names, even then. */
+export function parseSnapshot(file: string, text: string, overrides: Overrides = {}, named: string[] = []): Snapshot {
+  const source = new YamlFile(file, text);
+  source.expand(process.env);
+  const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
+  const config = source.parse(configSchema, Object.fromEntries(given));
+  const problems: Problem[] = [];
+  const compiled = compileSnapshot(file, text, config, (path, message) => problems.push({ path, message }), named);
   if (problems.length > 0) throw source.error(problems);
   return {
     ...compiled,
@@ -86,8 +101,8 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
   };
 }
 
-export function loadSnapshot(file: string, overrides: Overrides = {}, named?: string[]): Snapshot {
-  return parseSnapshot(file, readTextFile(file), overrides, named);
+export function loadSnapshot(file: string, overrides: Overrides = {}): Snapshot {
+  return parseSnapshot(file, readTextFile(file), overrides);
 }
 
 export function servesRecipient({ config }: Snapshot, recipient: Name): boolean {

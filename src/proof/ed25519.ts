@@ -12,6 +12,8 @@ export interface Ed25519 {
   readonly name: 'libsodium' | 'noble';
   verify(signature: Buffer, message: Buffer, publicKey: Buffer): boolean;
   signer(seed: Buffer): (message: Buffer) => Buffer;
+  /** True only of a sound key. It may be false of one too. */
+  vouchesFor?(publicKey: Buffer): boolean;
 }
 
 export const portableEd25519: Ed25519 = {
@@ -26,6 +28,7 @@ function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
     name: 'libsodium',
     verify: (signature, message, publicKey) =>
       signature.length === SIGNATURE_BYTES && sodium.crypto_sign_verify_detached(signature, message, publicKey),
+    vouchesFor: (publicKey) => sodium.crypto_core_ed25519_is_valid_point(publicKey),
     signer(seed) {
       const secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
       sodium.crypto_sign_seed_keypair(Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES), secretKey, seed);
@@ -60,7 +63,8 @@ export function newSeed(): Buffer {
 /** False for bytes that are no point on the curve, and for a small-order point, for which anyone can sign. */
 export function isSoundPublicKey(bytes: Buffer): boolean {
   try {
-    return !noble.Point.fromBytes(bytes, false).isSmallOrder();
+    // libsodium's test is stricter and several times faster, which counts in a config of 100,000 keys.
+    return fastestEd25519().vouchesFor?.(bytes) === true || !noble.Point.fromBytes(bytes, false).isSmallOrder();
   } catch {
     return false;
   }

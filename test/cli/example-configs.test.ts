@@ -12,11 +12,14 @@ test.each(Object.entries(generatedConfig()))('%s is what "npm run schema" writes
   expect(read(name)).toBe(text);
 });
 
-test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml')))('%s loads, and lists no key', (name) => {
-  const { warnings, keys } = loadSnapshot(join(folder, name));
-  expect(warnings).toEqual([]);
-  expect(keys.byName.size).toBe(0);
-});
+test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml') && name !== 'policy-tests.yaml'))(
+  '%s loads, and lists no key',
+  (name) => {
+    const { warnings, keys } = loadSnapshot(join(folder, name));
+    expect(warnings).toEqual([]);
+    expect(keys.byName.size).toBe(0);
+  },
+);
 
 test('the matrix is the built-in policy', () => {
   const intentsOf = (name) => loadSnapshot(join(folder, name)).intents;

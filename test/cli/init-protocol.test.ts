@@ -23,7 +23,7 @@ async function served(protocol, upstream) {
     .replaceAll('127.0.0.1:8080', new URL(gateway.url).host)
     .replace('127.0.0.1:9901', new URL(gateway.adminUrl).host);
   writeFileSync(cli.config, text);
-  gateway.services.config.reload();
+  await gateway.services.config.reload();
   return { cli, gateway, peer: `${gateway.outboundUrl}/peers/shop` };
 }
 
