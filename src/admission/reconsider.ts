@@ -8,6 +8,7 @@ import { type AirlockDocument, attesterStands } from '../evidence/documents/reco
 import { classesOf } from '../policy/decide.js';
 import type { Approvable } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
+import type { Signer } from '../proof/keys.js';
 import { parseTarget } from '../protocols/target.js';
 import type { Ledger } from '../receipts/ledger.js';
 import type { Approval, HeldRequest, Hold, Standing } from '../store/hold.js';
@@ -68,14 +69,14 @@ export class Reconsideration {
     private readonly directory: Directory,
     private readonly ledger: Ledger,
     private readonly documents: Documents,
-    /** False while a rejection may be due only to this replica's config being older than another's. */
-    private readonly mayReject: (snapshot: Snapshot, hold: Hold) => Promise<boolean>,
+    /** False while what counts against a signer may be only that this replica's config is older than another's. */
+    private readonly mayEnd: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
   ) {}
 
   /** Never cached. Throws where it cannot tell, which leaves the hold as it is. */
   async ofHold(snapshot: Snapshot, hold: Hold, request?: HeldRequest): Promise<Reconsidered> {
     const reconsidered = await this.decideOn(snapshot, hold, request);
-    if (reconsidered.decision === 'reject' && !(await this.mayReject(snapshot, hold)))
+    if (reconsidered.decision === 'reject' && !(await this.mayEnd(snapshot, hold.actor)))
       throw new Refusal('unavailable', 'The replicas have different configs, so this hold waits until they agree.');
     return reconsidered;
   }
@@ -137,8 +138,10 @@ export class Reconsideration {
   /** The approvals of people who have since lost their key or their role. */
   async lapsedApprovals(snapshot: Snapshot, { approvals, actor }: Hold): Promise<Approval[]> {
     const lapsed: Approval[] = [];
-    for (const approval of approvals)
-      if (!(await this.approverStands(snapshot, approval, actor.name))) lapsed.push(approval);
+    for (const approval of approvals) {
+      const stands = await this.approverStands(snapshot, approval, actor.name);
+      if (!stands && (await this.mayEnd(snapshot, approval.by))) lapsed.push(approval);
+    }
     return lapsed;
   }
 

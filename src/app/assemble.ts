@@ -48,7 +48,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = THE_
     directory,
     ledger,
     documents,
-    async ({ hash }, { actor }) => (await revocations.bars(actor)) || store.replicasAgree(hash),
+    async ({ hash }, signer) => (await revocations.bars(signer)) || store.replicasAgree(hash),
   );
   const upstream = new Upstream(metrics);
   const openAnswers = new OpenAnswers(reconsideration, config, backgroundErrors(log, 'checking open streams'));

@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { approve, holdsOf, mcpPolicy, post, theHold, toolCall, waitLong } from '../protocols/support.js';
+import { Actor, stranger } from '../support/actors.js';
+import { postgresForFile, threeReplicas } from '../support/replicas.js';
+import type { Rig } from '../support/rig.js';
+
+const postgres = postgresForFile();
+const start = async (edit?) =>
+  threeReplicas(await postgres().newDatabase(), (config) => (mcpPolicy(config), edit?.(config)));
+const received = (rigs: Rig[]) => rigs.flatMap(({ agent }) => agent.received);
+const REFUND = toolCall('refund', { amount: 5 });
+
+test('of calls that wait at two replicas, an approval at the third passes one', async () => {
+  const rigs = await start(waitLong);
+  const answers = Promise.all([post(rigs[0], REFUND), post(rigs[1], REFUND)]);
+  const id = await theHold(rigs[2]);
+  for (const rig of rigs.slice(0, 2))
+    await expect.poll(() => rig.receipts().some(({ hold }) => hold === id)).toBe(true);
+  await approve(rigs[2], id);
+  expect((await answers).map(({ headers }) => headers['cortex-decision']).sort()).toEqual(['admit', 'reject']);
+  expect(received(rigs)).toHaveLength(1);
+});
+
+test('a session that one replica saw opened has its owner at the others', async () => {
+  const rigs = await start((config) => (config.actors[stranger.name].relation = { intents: ['*'] }));
+  rigs[0].agent.respond = (_request, response) => response.setHeader('mcp-session-id', 's').end();
+  await post(rigs[0], JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize' }));
+  expect((await post(rigs[1], toolCall('look'), { 'mcp-session-id': 's' })).status).toBe(200);
+  expect((await post(rigs[2], toolCall('look'), { 'mcp-session-id': 's' }, stranger)).status).toBe(404);
+});
+
+test('a replica that does not know a new operator yet leaves their approval in place', async () => {
+  const rigs = await start();
+  const newcomer = new Actor('new.saint');
+  await rigs[0].reconfigure((config) => (config.operators[newcomer.name] = { public_key: newcomer.publicKey }));
+  await post(rigs[0], REFUND);
+  const id = await theHold(rigs[0]);
+  // Reporting a config to the other replicas takes a moment.
+  const lift = () => rigs[1].admin('DELETE', `/revocations/${stranger.name}`);
+  await expect.poll(async () => (await lift()).status).toBe(409);
+  await rigs[0].admin('POST', `/holds/${id}/approve`, {}, newcomer);
+  expect((await post(rigs[1], REFUND)).headers['cortex-decision']).toBe('hold');
+  const holds = [...(await holdsOf(rigs[0])), ...(await holdsOf(rigs[0], 'released'))];
+  expect(holds).toMatchObject([{ id, approvals: [{ by: newcomer.name }] }]);
+});
