@@ -29,12 +29,16 @@ function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<T
 function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
   const callers = [...config.actors.keys()].filter((name) => name !== config.name && !config.operators.has(name));
   const names = role === 'operator' ? [...config.operators.keys()] : callers;
-  const [first, ...others] = names.filter((name) => existsSync(keyFileBeside(file, name)));
+  const withKey = (candidates: Iterable<Name>): Name[] =>
+    [...candidates].filter((name) => existsSync(keyFileBeside(file, name)));
+  const usual = withKey(names);
+  const asOwner = role === 'operator' && usual.length === 0;
+  const [first, ...others] = asOwner ? withKey(config.owners.keys()) : usual;
   if (!first) {
     const add = `cortexgate actors add ${role === 'operator' ? 'NAME.saint --operator' : 'NAME'}`;
     throw new InputError(`no ${role} has a key in keys/ beside ${file}: give --key FILE, or make one with ${add}`);
   }
-  if (role === 'caller' && others.length > 0) {
+  if ((role === 'caller' || asOwner) && others.length > 0) {
     throw new InputError(`say who signs, with --as and one of ${[first, ...others].slice(0, 10).join(', ')}`);
   }
   return keyFileBeside(file, first);

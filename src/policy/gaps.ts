@@ -79,7 +79,7 @@ const relation: Check = ({ question: { intent, recipient }, caller }, comparison
       ? `the relation of ${caller.name} has expired`
       : `${caller.name} has no relation${proven.M === 3 ? ` that covers ${intent.action}` : ''}`;
   const lesser = digits.includes('M') ? '' : (LESSER_CONSENT[required.C] ?? '');
-  const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}`;
+  const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}${proven.M === 3 ? ' --add' : ''}`;
   return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${lesser}`, command };
 };
 

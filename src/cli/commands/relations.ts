@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { RelationView } from '../../admin/relations.js';
 import { requireName } from '../../core/names.js';
+import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { asList, asMoment, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { type Columns, printTable, say, show, toSecond } from '../output.js';
 import { callAdmin, listAdmin } from '../remote.js';
@@ -21,8 +22,20 @@ async function list(options: RemoteOptions): Promise<void> {
   });
 }
 
-async function grant(options: RemoteOptions & { intents?: string[]; expires?: string }, name: string): Promise<void> {
-  const { intents, expires } = options;
+type GrantOptions = RemoteOptions & { intents?: string[]; expires?: string; add?: true };
+
+/** The relation that an operator gave the actor, if it is still in force. Documents and approvals are not for this command to extend. */
+async function grantedNow(options: RemoteOptions, name: string): Promise<RelationView | undefined> {
+  const all = await listAdmin<RelationView>(options, 'relations', 'relations');
+  return all.find(
+    ({ actor, source, status }) => actor === name && status === 'active' && (source === 'config' || source === 'admin'),
+  );
+}
+
+async function grant(options: GrantOptions, name: string): Promise<void> {
+  const kept = options.add ? await grantedNow(options, requireName(name)) : undefined;
+  const intents = kept ? [...new Set([...kept.intents, ...(options.intents ?? MESSAGE_ACTIONS)])] : options.intents;
+  const expires = options.expires ?? kept?.expires;
   const relation = await callAdmin<RelationView>(options, 'PUT', `relations/${requireName(name)}`, {
     intents,
     expires,
@@ -49,7 +62,8 @@ export function relations(program: Command): void {
     'operator',
   )
     .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList)
-    .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asMoment);
+    .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asMoment)
+    .option('--add', 'keep the actions, and the expiry, of the relation that it has');
   run(granting, grant);
   run(remoteCommand(group, 'end <name>', "end an actor's relations", 'operator'), end);
 }
