@@ -28,7 +28,9 @@ test('a held message is shown as text, approved and delivered', async () => {
 
 test('the commands that a reason names work as written, and revocation can be undone', async () => {
   const { run, json, agent } = await servedProject();
-  expect((await run('relations grant planner.aint --intents ipoll_push,ipoll_push_task')).code).toBe(0);
+  expect((await run('relations grant planner.aint --intents ipoll_push')).code).toBe(0);
+  const widened = await json('relations grant planner.aint --intents ipoll_push_task --add');
+  expect(widened.intents).toEqual(['ipoll_push', 'ipoll_push_task']);
   const task = await json('send worker work --type task');
   expect(task).toMatchObject({ exit: 3, needs: ['snaft'] });
   const { proposal_id } = await json('snaft propose --to worker.aint --scope execute:task');
