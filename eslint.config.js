@@ -58,6 +58,10 @@ export default defineConfig(
     },
   },
   {
+    files: ['src/admin/console/**'],
+    languageOptions: { parserOptions: { project: './src/admin/console/tsconfig.json' } },
+  },
+  {
     files: ['src/**'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
