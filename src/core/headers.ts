@@ -18,3 +18,11 @@ export function headerValue(headers: HeaderFields, name: string): string | undef
   const lines = headers.get(name);
   return lines?.length === 1 ? lines[0] : lines?.join(', ');
 }
+
+const NO_OPTIONS: ReadonlySet<string> = new Set();
+
+/** The further fields that a `Connection` header names as being for this hop alone. */
+export function connectionOptions(connection: string | undefined): ReadonlySet<string> {
+  if (connection === undefined || connection === 'keep-alive') return NO_OPTIONS;
+  return new Set(connection.split(',').map((option) => option.trim().toLowerCase()));
+}

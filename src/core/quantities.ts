@@ -24,20 +24,28 @@ const BYTES = unitTable([
   ['gi|gib', 2 ** 30],
 ]);
 
-function scaled(value: string | number, units: ReadonlyMap<string, number>, hint: string): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)\s*([a-z]*)$/.exec(String(value).trim().toLowerCase()) ?? [];
+function scaled(value: string | number, units: ReadonlyMap<string, number>): number | undefined {
+  const [, amount, unit] = /^(\d{1,15}(?:\.\d+)?)\s*([a-z]*)$/.exec(String(value).trim().toLowerCase()) ?? [];
   const factor = unit === undefined ? undefined : units.get(unit);
-  if (factor === undefined) throw new InputError(`${quoted(String(value))} is not ${hint}`);
-  return Number(amount) * factor;
+  return factor === undefined ? undefined : Number(amount) * factor;
+}
+
+function refuse(value: string | number, hint: string): never {
+  throw new InputError(`${quoted(String(value))} is not ${hint}`);
 }
 
 /** Seconds, from a bare number of them or from `90s`, `15 min`, `72h` and the like. */
 export function parseDuration(value: string | number): number {
-  return scaled(value, SECONDS, 'a duration: write seconds, or one number and a unit, as in 90s, 15m or 72h');
+  return (
+    scaled(value, SECONDS) ??
+    refuse(value, 'a duration: write seconds, or one number and a unit, as in 90s, 15m or 72h')
+  );
 }
 
 export function parseBytes(value: string | number): number {
-  return Math.floor(scaled(value, BYTES, 'a size: write bytes, or a number and a unit, as in 64KiB or 1MiB'));
+  return Math.floor(
+    scaled(value, BYTES) ?? refuse(value, 'a size: write bytes, or a number and a unit, as in 64KiB or 1MiB'),
+  );
 }
 
 export interface Rate {
@@ -47,13 +55,13 @@ export interface Rate {
 
 /** From `100/hour`, `5 per minute` or `20/10s`. */
 export function parseRate(text: string): Rate {
-  const [, count, period] = /^(\d+)\s*(?:\/|per\s)\s*(\S.*)$/i.exec(text.trim()) ?? [];
-  const seconds = period === undefined ? 0 : parseDuration(/^\d/.test(period) ? period : `1${period}`);
+  const [, count, period = ''] = /^(\d{1,15})\s*(?:\/|per\s)\s*(\S.*)$/i.exec(text.trim()) ?? [];
+  const seconds = scaled(/^\d/.test(period) ? period : `1${period}`, SECONDS) ?? 0;
   if (Number(count) >= 1 && seconds >= 1) return { count: Number(count), seconds };
   throw new InputError(`${quoted(text)} is not a rate: write a count and a period of a second or more, as in 100/hour`);
 }
 
-const ISO_INSTANT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?))?$/;
+const ISO_INSTANT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?$/;
 
 /**
  * Milliseconds since the epoch, from Unix seconds or ISO 8601. A date alone is midnight UTC.
@@ -63,7 +71,7 @@ export function parseInstant(value: string | number): number {
   const text = String(value).trim().toUpperCase();
   if (/^\d{9,11}$/.test(text)) return Number(text) * 1000;
   const [, date = '', time = '00:00', zone = 'Z'] = ISO_INSTANT.exec(text) ?? [];
-  const offset = zone === 'Z' || zone === 'UTC' ? 'Z' : `${zone.slice(0, 3)}:${zone.slice(3).replace(':', '') || '00'}`;
+  const offset = /^[A-Z]/.test(zone) ? 'Z' : `${zone.slice(0, 3)}:${zone.slice(3).replace(':', '') || '00'}`;
   const instant = Date.parse(`${date}T${time}${offset}`);
   // Date.parse rolls 30 February over into March.
   if (!Number.isNaN(instant) && isoTime(Date.parse(date)).startsWith(date)) return instant;

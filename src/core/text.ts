@@ -10,7 +10,14 @@ export function quoted(text: string, maxLength = 80): string {
   return `"${printable(text.slice(0, maxLength))}${text.length > maxLength ? '…' : ''}"`;
 }
 
-/** Folds case as widely as any server might: `ſ` and the Kelvin sign count as `s` and `k`. */
+/** Without the characters that some parsers drop: controls, invisible marks and halves of a surrogate pair. */
+export function withoutInvisible(text: string): string {
+  return text.replace(INVISIBLE, '');
+}
+
+/** Folds case as widely as any server might: `ſ`, `İ` and the Kelvin sign count as `s`, `i` and `k`. */
 export function foldCase(text: string): string {
-  return text.toUpperCase().toLowerCase();
+  const folded = text.toUpperCase().toLowerCase();
+  // `İ` has become an `i` with a combining dot.
+  return folded.length === text.length ? folded : folded.replaceAll('i\u0307', 'i');
 }

@@ -15,7 +15,10 @@ const FIELD_SEPARATOR = '\x1f';
 /** By code point, as Python sorts. JavaScript's own order differs beyond the Basic Multilingual Plane. */
 function sortedEntries(object: object): [string, unknown][] {
   const entries = Object.entries(object).filter(([, value]) => value !== undefined);
-  return entries.sort(([one], [other]) => Buffer.compare(Buffer.from(one), Buffer.from(other)));
+  return entries
+    .map((entry) => ({ entry, bytes: Buffer.from(entry[0]) }))
+    .sort((one, other) => one.bytes.compare(other.bytes))
+    .map(({ entry }) => entry);
 }
 
 function compact(value: unknown): string {

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { causeOf, InputError } from '../core/input-error.js';
-import { type Name, requireName } from '../core/names.js';
+import { type Name, parseName } from '../core/names.js';
 import { newSeed, publicKeyOfSeed } from './ed25519.js';
 import { decodeBytes, KEY_BYTES, keyBytes, parsePublicKey, publicKeyOfBytes, type Signer } from './keys.js';
 
@@ -15,17 +15,20 @@ export function keyPairOf(name: Name, seed: Buffer = newSeed()): KeyPair {
 
 /** Reads the format of the `ainternet` Python package. No error repeats any of the text. */
 export function parseKeyFile(text: string): KeyPair {
+  if (text.includes('\0')) throw new InputError('not a key file: save it as UTF-8');
   let fields: Record<string, unknown>;
   try {
-    fields = { ...(JSON.parse(text) as object) };
+    fields = { ...(JSON.parse(text.trim()) as object) };
   } catch {
     throw new InputError('not a key file: it must be JSON with domain, private_key and public_key');
   }
   const { domain, private_key, public_key } = fields;
-  const seed = typeof private_key === 'string' ? decodeBytes(private_key.trim(), KEY_BYTES) : undefined;
+  const seed = typeof private_key === 'string' ? decodeBytes(private_key.replace(/\s/g, ''), KEY_BYTES) : undefined;
   if (typeof domain !== 'string') throw new InputError('the key file has no domain');
+  const name = parseName(domain.trim());
+  if (!name) throw new InputError('domain must be a name, as in planner.aint');
   if (!seed) throw new InputError('private_key must be 32 bytes in base64');
-  const pair = keyPairOf(requireName(domain), seed);
+  const pair = keyPairOf(name, seed);
   if (typeof public_key === 'string' && parsePublicKey(public_key) !== pair.key) {
     throw new InputError('public_key does not belong to private_key');
   }
@@ -34,7 +37,7 @@ export function parseKeyFile(text: string): KeyPair {
 
 export function readKeyFile(path: string): KeyPair {
   try {
-    return parseKeyFile(new TextDecoder().decode(readFileSync(path)));
+    return parseKeyFile(readFileSync(path, 'utf8'));
   } catch (error) {
     throw new InputError(`cannot read the key ${path}: ${causeOf(error)}`);
   }

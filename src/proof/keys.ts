@@ -14,6 +14,8 @@ export interface Signer {
 
 export const KEY_BYTES = 32;
 const PREFIX = 'ed25519:';
+/** With its white space taken out. */
+const PEM = /^-----BEGINPUBLICKEY-----([\w+/=]+)-----ENDPUBLICKEY-----$/;
 
 /** Exactly `length` bytes, from hex, base64 or base64url, with or without `ed25519:`. */
 export function decodeBytes(text: string, length: number): Buffer | undefined {
@@ -30,9 +32,9 @@ export function decodeSignature(text: string): Buffer | undefined {
 
 function decodeStructured(key: string | object): Buffer | undefined {
   try {
-    const isPem = typeof key === 'string' && key.startsWith('-----BEGIN PUBLIC KEY-----');
-    const jwk = isPem
-      ? createPublicKey(key).export({ format: 'jwk' })
+    const der = typeof key === 'string' ? PEM.exec(key)?.[1] : undefined;
+    const jwk = der
+      ? createPublicKey({ key: Buffer.from(der, 'base64'), format: 'der', type: 'spki' }).export({ format: 'jwk' })
       : ((typeof key === 'string' ? JSON.parse(key) : key) as JsonWebKey);
     const isPublicEd25519 = jwk.kty === 'OKP' && jwk.crv === 'Ed25519' && jwk.d === undefined;
     return isPublicEd25519 && jwk.x ? decodeBytes(jwk.x, KEY_BYTES) : undefined;
@@ -43,7 +45,8 @@ function decodeStructured(key: string | object): Buffer | undefined {
 
 /** Every public key enters through here. The error never repeats the input, which may be a private key by mistake. */
 export function parsePublicKey(input: string | object): PublicKey {
-  const key = typeof input === 'string' ? input.trim() : input;
+  // YAML, mail and terminals wrap and indent keys, and no form of a key needs its white space.
+  const key = typeof input === 'string' ? input.replace(/\s/g, '') : input;
   const bytes = (typeof key === 'string' ? decodeBytes(key, KEY_BYTES) : undefined) ?? decodeStructured(key);
   if (!bytes) {
     throw new InputError('not an Ed25519 public key: give its 32 bytes in base64 or hex, or a public PEM or JWK');

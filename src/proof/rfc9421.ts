@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Dictionary, type InnerList, isInnerList, type Item, parseDictionary } from 'structured-headers';
-import { headerValue } from '../core/headers.js';
+import { connectionOptions, headerValue } from '../core/headers.js';
 import { type Name, parseName } from '../core/names.js';
 import { SIGNATURE_BYTES } from './ed25519.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme.js';
@@ -42,6 +42,9 @@ function requireCoverage(request: SignedRequest, covered: ReadonlySet<unknown>):
   if (request.body?.bytes.length) required.push('content-digest');
   const missing = required.filter((name) => !covered.has(name));
   if (missing.length > 0) throw malformed(`The signature must also cover ${missing.join(', ')}.`);
+  // Whoever relays the request could otherwise have a signed header dropped, and leave the signature good.
+  for (const name of connectionOptions(headerValue(request.headers, 'connection')))
+    if (covered.has(name)) throw malformed('The Connection header must not name a header that the signature covers.');
 }
 
 function digestsMatch(request: SignedRequest, body: NonNullable<SignedRequest['body']>): boolean {
