@@ -1,7 +1,10 @@
+import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { createProgram } from '../src/cli/program.js';
 import { configJsonSchema } from '../src/config/schema.js';
 import { loadSnapshot } from '../src/config/snapshot.js';
 import { BUILT_IN_INTENTS } from '../src/policy/intent.js';
@@ -17,7 +20,7 @@ const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 const matches = (text: string, pattern: RegExp) => [...text.matchAll(pattern)].map(([, found]) => found!);
 
 function expectNamed(page, names: string[]) {
-  const words = new Set(matches(read(page), /`([\w.]+)`/g).flatMap((word) => word.split('.')));
+  const words = new Set(matches(read(page), /`([\w.-]+)`/g).flatMap((word) => word.split('.')));
   expect(names).not.toEqual([]);
   expect(names.filter((name) => !words.has(name))).toEqual([]);
 }
@@ -72,4 +75,21 @@ test('the HTTP page names every metric', async () => {
   const rig = await Rig.start();
   const metrics = await (await fetch(`${rig.adminUrl}/metrics`)).text();
   expectNamed('docs/http-api.md', matches(metrics, /^# TYPE cortexgate_(\w+)/gm));
+});
+
+test('the command line page names every command', () => {
+  const named = new Set(matches(read('docs/cli.md'), /`(\w+)[ `]/g));
+  const commands = createProgram().commands.map((command) => command.name());
+  expect(commands.filter((name) => !named.has(name))).toEqual([]);
+});
+
+test('the architecture page names every layer', () => {
+  expectNamed('docs/architecture.md', readdirSync(join(ROOT, 'src')));
+});
+
+test("the README's excerpt is what the demo prints", async () => {
+  const { stdout } = await promisify(execFile)(process.execPath, [join(ROOT, 'dist/cli/main.js'), 'demo']);
+  const excerpt = matches(read('README.md'), /```text\n(1\. .*?)```/gs)[0]!;
+  const pieces = excerpt.split('[…]').map((piece) => piece.trim());
+  expect(pieces.filter((piece) => !stdout.includes(piece))).toEqual([]);
 });
