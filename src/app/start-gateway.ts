@@ -20,7 +20,6 @@ import { Metrics } from '../telemetry/metrics.js';
 import { assemble } from './assemble.js';
 import { openStore } from './open-store.js';
 import { startOutbound } from './start-outbound.js';
-import { tuneRuntime } from './tune-runtime.js';
 import { startUpkeep } from './upkeep.js';
 
 const ADMIN_CONNECTIONS = 1000;
@@ -136,7 +135,6 @@ export async function startGateway(
   configFile: string,
   { overrides, log: givenLog, network }: GatewayOptions = {},
 ): Promise<RunningGateway> {
-  tuneRuntime();
   const config = new LiveConfig(await loadGently(configFile, { overrides }), overrides);
   const log = givenLog ?? createLog(config.current.config.log_level);
   if (!givenLog) config.on('loaded', (snapshot) => (log.level = snapshot.config.log_level));

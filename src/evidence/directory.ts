@@ -15,7 +15,7 @@ export class Directory {
 
   /** Nothing for a name that is unknown or revoked, and the caller must not let anyone tell which. */
   async lookUp(snapshot: Snapshot, name: Name): Promise<Signer | undefined> {
-    const key = await this.keyOf(snapshot, name);
+    const key = snapshot.keys.byName.get(name) ?? (await this.keyOf(snapshot, name));
     if (key === undefined) return undefined;
     const signer = { name, key };
     return (await this.revocations.bars(signer)) ? undefined : signer;

@@ -19,7 +19,7 @@ export class Relay implements Dispatcher.DispatchHandler {
     private readonly response: ServerResponse,
     private readonly events: RelayEvents,
   ) {
-    response.once('close', () => {
+    response.on('close', () => {
       if (!response.writableFinished) this.abort();
     });
   }

@@ -3,6 +3,7 @@ import type { Reconsideration } from '../admission/reconsider.js';
 import { isShadowed } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { Chore } from '../core/chore.js';
+import { Roster } from '../core/roster.js';
 import type { Exchange } from './exchange.js';
 
 export interface OpenAnswer {
@@ -14,7 +15,7 @@ export interface OpenAnswer {
 /** The admitted requests that are still being answered. Any ends with its actor's key; an endless one also when the policy would refuse it. */
 export class OpenAnswers {
   readonly chore: Chore;
-  private readonly open = new Map<Exchange, OpenAnswer>();
+  private readonly open = new Roster<{ response: Exchange['response']; answer: OpenAnswer }>();
 
   constructor(
     private readonly reconsideration: Reconsideration,
@@ -28,16 +29,15 @@ export class OpenAnswers {
     return this.open.size;
   }
 
-  add(exchange: Exchange, answer: OpenAnswer): void {
-    this.open.set(exchange, answer);
-    exchange.response.once('close', () => this.open.delete(exchange));
+  add({ response }: Exchange, answer: OpenAnswer): void {
+    response.on('close', this.open.add({ response, answer }));
   }
 
   private async endDisallowed(): Promise<void> {
-    for (const [exchange, answer] of [...this.open]) {
+    for (const { response, answer } of this.open.members()) {
       // A stream that cannot be checked is ended. A plain request was decided once and for all, and may finish.
       const allowed = await this.allows(answer).catch(() => !answer.endless);
-      if (!allowed && this.open.has(exchange)) exchange.response.destroy();
+      if (!allowed && !response.writableFinished) response.destroy();
     }
   }
 
