@@ -1,10 +1,10 @@
-import { destination, type Logger, pino } from 'pino';
+import { type Logger, pino } from 'pino';
 import { throttle } from '../core/throttle.js';
+import { LogOutput } from './log-output.js';
 
 export type Log = Logger;
 
-/** Lines wait in memory for a slow reader of standard output, up to this much, and are then dropped. */
-const MOST_BUFFERED_BYTES = 4 * 2 ** 20;
+const STANDARD_OUTPUT = 1;
 
 /** A library's error can carry request data in its fields, or in a parser's message, so only these go to the log. */
 function describeError(error: unknown): object {
@@ -21,7 +21,7 @@ export function createLog(level: string): Log {
       formatters: { level: (label) => ({ level: label }) },
       serializers: { err: describeError },
     },
-    destination({ sync: false, maxLength: MOST_BUFFERED_BYTES }),
+    new LogOutput(STANDARD_OUTPUT),
   );
 }
 
