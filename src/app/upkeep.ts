@@ -79,8 +79,9 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
   const heartbeat = heartbeatOf(services, keyChange);
   // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
   const recovery = chore('recovering', async () => {
-    await ledger.recover();
-    await revocations.save();
+    // Either may work while the other does not, as with a full disk and a shared store.
+    for (const result of await Promise.allSettled([revocations.save(), ledger.recover()]))
+      if (result.status === 'rejected') throw result.reason;
   });
 
   const notify = chore('notifying', () => herald.save().then(() => courier.sendDue()));
@@ -113,6 +114,7 @@ export function startUpkeep(services: Services): (deadline: AbortSignal) => Prom
     await holds.delivery.stop(deadline);
     await courier.close();
     await heartbeat.stop();
+    await revocations.save().catch(backgroundErrors(log, 'storing a revocation'));
     await herald.save();
   };
 }

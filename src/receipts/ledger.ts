@@ -9,6 +9,7 @@ import { reconcile } from './reconcile.js';
 
 const LARGEST_BATCH = 512;
 const LONGEST_QUEUE = 20_000;
+const MOST_OWED = 10_000;
 
 /** Either the charge was met and its receipt, if it had one, is written; or it was denied and there is no receipt. */
 export type Settled = { receipt?: string; denial?: undefined } | { denial: Denial };
@@ -31,6 +32,8 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   /** Whether a shared store's copy of the chain is known to end where the local one does. */
   private inStep: boolean;
   private readonly queue: Entry[] = [];
+  /** Receipts of what has taken effect, which could not be written at the time. */
+  private readonly owed: { fields: ReceiptFields; snapshot: Snapshot }[] = [];
   private flushing: Promise<void> | undefined;
 
   constructor(
@@ -50,6 +53,7 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   async recover(): Promise<void> {
     if (this.failing) await this.record({ event: 'chain', step: 'resumed' });
     else if (!this.inStep) await this.settle(this.config.current, {});
+    await this.writeOwed();
   }
 
   /** `snapshot` is the config that the decision was made under, whose audit mode the posture asserts. */
@@ -63,15 +67,43 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   }
 
   /** Writes a receipt that spends nothing, and gives its id. */
-  async record(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
+  record(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
+    // A change of evidence is always recorded after it was made.
+    return fields.event === 'evidence' ? this.recordDone(fields, snapshot) : this.recordNow(fields, snapshot);
+  }
+
+  /** As `record`, for what has taken effect already: after a rejection the receipt is still written, once it can be. */
+  async recordDone(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
+    const happenedAt = new Date().toISOString();
+    try {
+      return await this.recordNow(fields, snapshot);
+    } catch (error) {
+      const late = { ...fields, detail: { ...fields.detail, happened_at: happenedAt } };
+      if (this.owed.length < MOST_OWED) this.owed.push({ fields: late, snapshot });
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.flushing;
+      await this.writeOwed();
+    } finally {
+      await this.flushing;
+      await this.chain.close();
+    }
+  }
+
+  private async recordNow(fields: ReceiptFields, snapshot: Snapshot): Promise<string> {
     const settled = await this.settle(snapshot, {}, fields);
     if (settled.denial || settled.receipt === undefined) throw asRefusal(new Error('a receipt was not written'));
     return settled.receipt;
   }
 
-  async close(): Promise<void> {
-    await this.flushing;
-    await this.chain.close();
+  private async writeOwed(): Promise<void> {
+    const owed = this.owed.splice(0);
+    const results = await Promise.allSettled(owed.map(({ fields, snapshot }) => this.recordNow(fields, snapshot)));
+    this.owed.unshift(...owed.filter((_entry, index) => results[index]?.status === 'rejected'));
   }
 
   private async flush(): Promise<void> {
