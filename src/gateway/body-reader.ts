@@ -6,36 +6,69 @@ function tooLarge({ body }: Limits): Refusal {
   return new Refusal('too_large', `The body is over the limit of ${body} bytes. Send less, or use a streamed route.`);
 }
 
+/** A body so far, in one piece: a list of chunks would cost some hundred bytes for each, and a caller can make each one byte. */
+class GrowingBody {
+  size = 0;
+  private room: Buffer = Buffer.alloc(0);
+
+  constructor(private readonly mostBytes: number) {}
+
+  get bytes(): Buffer {
+    return this.size === this.room.length ? this.room : this.room.subarray(0, this.size);
+  }
+
+  add(chunk: Buffer): void {
+    const size = this.size + chunk.length;
+    if (this.size === 0) {
+      this.room = chunk;
+    } else {
+      if (size > this.room.length)
+        this.room = Buffer.concat([this.bytes], Math.max(size, Math.min(2 * size, this.mostBytes)));
+      chunk.copy(this.room, this.size);
+    }
+    this.size = size;
+  }
+}
+
 /** Reads bodies within the limits on size, time and memory. Bytes count against the memory as they arrive, not as they are promised. */
 export class BodyReader {
   bytesInFlight = 0;
 
   read({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
     return new Promise((resolve, reject) => {
-      if (Number(request.headers['content-length'] ?? 0) > limits.body) throw tooLarge(limits);
+      const mostBytes = Number(request.headers['content-length'] ?? limits.body);
+      if (mostBytes > limits.body) throw tooLarge(limits);
       if (expectsContinue) response.writeContinue();
-      let chunks: Buffer[] = [];
-      let size = 0;
+      let body = new GrowingBody(mostBytes);
+      let counted = 0;
+      const release = (): void => {
+        this.bytesInFlight -= counted;
+        counted = 0;
+      };
 
       const stop = (refusal?: Refusal): void => {
         clearTimeout(timer);
         request.off('data', onData).off('end', stop);
-        if (refusal) reject(refusal);
-        else resolve(chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
-        chunks = [];
+        if (refusal) {
+          // At once, and not when the caller has gone: or one refusal for want of room would bring on all the others.
+          release();
+          reject(refusal);
+        } else {
+          resolve(body.bytes);
+        }
+        body = new GrowingBody(0);
       };
       const onData = (chunk: Buffer): void => {
-        chunks.push(chunk);
-        size += chunk.length;
+        counted += chunk.length;
         this.bytesInFlight += chunk.length;
-        if (size > limits.body) stop(tooLarge(limits));
+        if (counted > limits.body) stop(tooLarge(limits));
         else if (this.bytesInFlight > limits.bytes_in_flight) {
           stop(
             new Refusal('unavailable', 'The gateway has no room for another body just now. Retry shortly.', {
               retryAfter: 1,
             }),
           );
-        }
+        } else body.add(chunk);
       };
       const timer = setTimeout(() => {
         stop(new Refusal('request_timeout', `The body did not arrive within ${limits.body_timeout} s.`));
@@ -45,7 +78,7 @@ export class BodyReader {
       response.once('close', () => {
         if (!request.readableEnded)
           stop(new Refusal('bad_request', 'The connection closed before the body was complete.'));
-        this.bytesInFlight -= size;
+        release();
       });
     });
   }
