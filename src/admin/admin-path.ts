@@ -20,6 +20,8 @@ const BODY_LIMITS = { body: 64 * 1024, bytes_in_flight: 16 * 2 ** 20 };
 export class AdminPath {
   /** Set while the gateway takes requests on its proxy port. */
   serving = false;
+  /** Whoever fills the port with connections must not fail a liveness probe, or keep an operator out. */
+  readonly servesSurplus = true;
   private readonly bodies = new BodyReader();
   private readonly report: DecisionReport;
 

@@ -12,7 +12,7 @@ import { asRefusal, Refusal } from '../core/refusal.js';
 import { type Answer, send, serialize } from './answers.js';
 import type { Exchange } from './exchange.js';
 
-/** Connections past the limit that are still accepted, in order to be told so. */
+/** Connections past the limit that are still accepted, for one answer each. A new one displaces the oldest. */
 const SPARE_CONNECTIONS = 256;
 const MOST_PIPELINED = 32;
 
@@ -20,6 +20,8 @@ export interface Handler {
   /** What it throws is answered through `refuse`. */
   handle(exchange: Exchange): Promise<void>;
   refuse(refusal: Refusal): Answer;
+  /** Whether a connection past the limit gets its one request served, and not refused. */
+  readonly servesSurplus?: boolean;
 }
 
 export interface ListenerSettings {
@@ -53,7 +55,7 @@ export class Listener {
   private readonly server: http.Server | https.Server;
   /** Every open connection, with the answers that it still waits for, oldest first. */
   private readonly connections = new Map<Duplex, ServerResponse[]>();
-  private readonly surplus = new WeakSet<Duplex>();
+  private readonly surplus = new Set<Duplex>();
   private draining = false;
 
   constructor(
@@ -92,7 +94,7 @@ export class Listener {
     const { limits, tls } = (this.settings = settings);
     this.server.headersTimeout = Math.ceil(limits.headers_timeout * 1000);
     this.server.keepAliveTimeout = Math.ceil(limits.idle_timeout * 1000);
-    this.server.maxConnections = limits.connections + SPARE_CONNECTIONS;
+    this.server.maxConnections = limits.connections + 2 * SPARE_CONNECTIONS;
     if (tls && this.server instanceof https.Server) this.server.setSecureContext(tls);
   }
 
@@ -119,7 +121,7 @@ export class Listener {
   }
 
   private onConnection(socket: Socket): void {
-    if (this.connections.size >= this.settings.limits.connections) this.surplus.add(socket);
+    if (this.connections.size - this.surplus.size >= this.settings.limits.connections) this.addSurplus(socket);
     this.connections.set(socket, []);
     socket.once('close', () => {
       // Node tells only the answer in progress that its connection has gone, not those pipelined behind it.
@@ -127,7 +129,18 @@ export class Listener {
         queued.destroy().emit('close');
       }
       this.connections.delete(socket);
+      this.surplus.delete(socket);
     });
+  }
+
+  /** Slow senders must not be able to take the spare connections too, and leave a newcomer with no answer at all. */
+  private addSurplus(socket: Socket): void {
+    const [oldest] = this.surplus;
+    if (oldest && this.surplus.size >= SPARE_CONNECTIONS) {
+      this.surplus.delete(oldest);
+      oldest.destroy();
+    }
+    this.surplus.add(socket);
   }
 
   private async serve(exchange: Exchange): Promise<void> {
@@ -143,9 +156,10 @@ export class Listener {
       if (this.draining) response.shouldKeepAlive = false;
       if (this.surplus.has(request.socket)) {
         response.shouldKeepAlive = false;
-        throw new Refusal('unavailable', 'The gateway has too many open connections. Retry shortly.', {
-          retryAfter: 1,
-        });
+        if (!this.handler.servesSurplus)
+          throw new Refusal('unavailable', 'The gateway has too many open connections. Retry shortly.', {
+            retryAfter: 1,
+          });
       }
       await this.handler.handle(exchange);
     } catch (error) {
