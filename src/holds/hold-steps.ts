@@ -62,7 +62,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
   private async record(step: Step, hold: Hold, by?: Name): Promise<void> {
     const { id, actor, action, posture, floor, bodySha256, response, approvals } = hold;
     const needs = step === 'approved' ? approvals.at(-1)?.needs : hold.needs;
-    const receipt = this.ledger.record({
+    const receipt = this.ledger.recordDone({
       event: 'hold',
       step,
       hold: id,
