@@ -40,8 +40,12 @@ test("the sidecar guards the agent with a laptop's config, and follows its edits
 
 test("Secrets supply the config's keys, certificate and variables, and a claim silences the warning", async () => {
   const { cert, key } = await makeCertificate();
-  const config = laptopConfig({ name: '${AGENT}', tls: { cert: 'tls.crt', key: 'tls.key' } });
-  const { ready, root, logged } = await startPod(
+  const config = laptopConfig({
+    name: '${AGENT}',
+    tls: { cert: 'tls.crt', key: 'tls.key' },
+    outbound: { listen: '127.0.0.1:0', key: 'keys/worker.aint.key.json' },
+  });
+  const { ready, logged } = await startPod(
     { secret: 'keys', 'tls-secret': 'tls', 'env-secret': 'variables', 'state-claim': 'kept' },
     {
       'worker-config': { 'cortexgate.yaml': config },
@@ -51,7 +55,7 @@ test("Secrets supply the config's keys, certificate and variables, and a claim s
     },
   );
   expect(ready.agent).toBe(worker.name);
-  expect(existsSync(join(root, 'etc/cortexgate/keys/worker.aint.key.json'))).toBe(true);
+  expect((await call(ready.outboundUrl, 'GET', '/peers/nobody.aint/')).json.decision).toBe('reject');
   expect((await callTls(ready.url + PUSH, cert, messageFrom(planner))).json.code).toBe('unsigned');
   await expect.poll(() => logged('relaying')).toHaveLength(1);
   expect(logged('the state dies')).toEqual([]);
