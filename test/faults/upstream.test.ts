@@ -1,0 +1,93 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { planner, stranger } from '../support/actors.js';
+import { PUSH } from '../support/rig.js';
+import { Caller, expectRecovered, MIB, outcomeOf, sized, spawnCapped, Tally } from './support.js';
+import { vitals, watch } from './support.js';
+
+const CALLS = sized(2000, 100);
+
+function every(milliseconds, socket, write: () => void) {
+  const timer = setInterval(write, milliseconds);
+  socket.once('close', () => clearInterval(timer));
+}
+
+/** How the agent misbehaves, and what its caller must get. An answer that breaks off must never look whole. */
+const FAULTS: [string, (response) => unknown, RegExp][] = [
+  ['hangs', () => undefined, /^504 upstream_timeout$/],
+  ['resets', ({ socket }) => socket.resetAndDestroy(), /^502 upstream_unreachable$/],
+  ['speaks no HTTP', ({ socket }) => socket.end('hello\r\n\r\n'), /^502 upstream_unreachable$/],
+  [
+    'dribbles its headers',
+    ({ socket }) => (socket.write('HTTP/1.1 200 OK\r\nX-Slow: '), every(100, socket, () => socket.write('x'))),
+    /^504 upstream_timeout$/,
+  ],
+  [
+    'breaks off in its body',
+    (response) => response.write('half', () => response.socket.destroy()),
+    /^(UND_ERR_SOCKET|ECONNRESET)$/,
+  ],
+  [
+    'dribbles its body',
+    async (response) => {
+      for (const piece of '{"a":1}') await (response.write(piece), sleep(100));
+      response.end();
+    },
+    /^200$/,
+  ],
+];
+
+async function withFaultyAgent(misbehave) {
+  const rig = await spawnCapped(({ policy, limits }) => {
+    policy.intents.work = {};
+    policy.routes.push({ path: '/work', action: 'work' });
+    limits.upstream_timeout = 3;
+  });
+  const behave = rig.agent.respond;
+  rig.agent.respond = (request, response) => (request.url === PUSH ? behave(request, response) : misbehave(response));
+  return { rig, mend: () => (rig.agent.respond = behave) };
+}
+
+test.each(FAULTS)('an agent that %s costs only the calls that meet it', async (fault, misbehave, expected) => {
+  const { rig, mend } = await withFaultyAgent(misbehave);
+  const before = await vitals(rig);
+  const held = (await rig.bound(stranger, 'POST', '/work', {})).json.id;
+  await rig.admin('POST', `/holds/${held}/approve`);
+  const finish = watch(rig, `an agent that ${fault}`);
+  const [caller, outcomes] = [new Caller(rig.url, sized(500, 100)), new Tally()];
+  const work = async () => outcomes.add(outcomeOf(await caller.bound(planner, 'POST', '/work', { a: 1 })));
+  await Promise.all(Array.from({ length: CALLS }, work));
+  await finish({ outcomes: outcomes.counts });
+  expect(outcomes.outcomes.filter((outcome) => !expected.test(outcome))).toEqual([]);
+  const posted = rig.agent.received.filter(({ url, headers }) => url === '/work' && !headers['idempotency-key']);
+  expect(posted).toHaveLength(CALLS);
+
+  mend();
+  await caller.close();
+  await expect.poll(() => rig.holdStatus(held), { timeout: 90_000 }).toBe('delivered');
+  await expect.poll(async () => (await vitals(rig)).descriptors).toBeLessThan(before.descriptors + 20);
+  await expectRecovered(rig);
+});
+
+test('an endless answer to callers that do not read is not buffered, and ends when they leave', async () => {
+  const chunk = Buffer.alloc(MIB);
+  let open = 0;
+  const { rig } = await withFaultyAgent((response) => {
+    open += 1;
+    response.on('drain', () => response.write(chunk)).on('close', () => (open -= 1));
+    response.write(chunk);
+  });
+  const finish = watch(rig, 'an endless answer');
+  const leaving = new AbortController();
+  const answers = await Promise.all(
+    Array.from({ length: 20 }, () =>
+      fetch(`${rig.url}/work`, { headers: planner.rfc9421('GET', '/work'), signal: leaving.signal }),
+    ),
+  );
+  await sleep(sized(10_000, 2000));
+  await finish();
+  expect([open, ...new Set(answers.map(({ status }) => status))]).toEqual([20, 200]);
+  leaving.abort();
+  await expect.poll(() => open).toBe(0);
+  await expectRecovered(rig);
+});
