@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { headerValue } from '../core/headers.js';
+import { connectionOptions, headerValue } from '../core/headers.js';
 import { PROOF_HEADERS } from '../proof/prove.js';
 import type { Inbound } from './inbound.js';
 
@@ -41,18 +41,24 @@ const NEVER_FORWARDED = new Set([...HOP_BY_HOP, ...FRAMING, ...OVERRIDES]);
 const ALWAYS_SET = new Set(['x-forwarded-for', 'x-forwarded-proto', 'x-forwarded-host']);
 const PLAIN_JSON = /^application\/(?:[\w.-]+\+)?json(?:\s*;\s*charset="?utf-8"?)?$/i;
 
-/** The fields that a `Connection` header names as being for this hop alone. */
-export function connectionOptions(connection: string | undefined): string[] {
-  return (
-    connection
-      ?.toLowerCase()
-      .split(',')
-      .map((option) => option.trim()) ?? []
-  );
-}
+/** Libraries that look for the caller's address or host believe these, some of them before `X-Forwarded-*`. */
+const ABOUT_ORIGIN = new Set([
+  'forwarded',
+  'forwarded-for',
+  'x-forwarded',
+  'x-real-ip',
+  'x-client-ip',
+  'client-ip',
+  'x-cluster-client-ip',
+  'true-client-ip',
+  'cf-connecting-ip',
+  'fastly-client-ip',
+  'x-original-forwarded-for',
+  'x-original-host',
+]);
 
 function isAboutOrigin(name: string): boolean {
-  return name.startsWith('x-forwarded-') || name === 'forwarded' || name === 'x-real-ip';
+  return name.startsWith('x-forwarded-') || ABOUT_ORIGIN.has(name);
 }
 
 /**
@@ -67,7 +73,7 @@ export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, 
     // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
     const read = name.replace(/[^a-z0-9-]/g, '-');
     const asSpelled = read === name;
-    if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || thisHopOnly.includes(name)) continue;
+    if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (PROOF_HEADERS.has(read) && !(snapshot.config.forward_proof && asSpelled)) continue;
     if (isAboutOrigin(read) && !(trusted && asSpelled && !ALWAYS_SET.has(name))) continue;
     if (json && (read === 'content-type' || read === 'content-encoding')) continue;

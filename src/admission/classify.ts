@@ -7,6 +7,7 @@ import { isOpen, UNSIGNED_REASON } from '../policy/decide.js';
 import type { Caller } from '../policy/derive-posture.js';
 import type { Intent } from '../policy/intent.js';
 import type { Question } from '../policy/verdict.js';
+import { CARD_ACTION } from '../protocols/a2a.js';
 import type { RouteMatch } from '../protocols/route-table.js';
 import { type Call, isRead } from '../protocols/route.js';
 import type { Target } from '../protocols/target.js';
@@ -73,8 +74,10 @@ export function classify(
 }
 
 /** Whether a request without a proof may learn more of this route than that it needs one. */
-export function hasOpenAction({ intents, rules }: Snapshot, match: RouteMatch | undefined): boolean {
+export function hasOpenAction({ intents, rules }: Snapshot, method: string, match: RouteMatch | undefined): boolean {
   return (match?.entry.actions ?? []).some((action) => {
+    // An open agent card is no reason to parse a stranger's call.
+    if (action === CARD_ACTION && !isRead(method)) return false;
     const intent = intents.get(action);
     return intent !== undefined && isOpen(intent, rules);
   });

@@ -32,7 +32,7 @@ export function proxyDoor(inbound: Inbound, match: RouteMatch | undefined, lookU
     schemes: snapshot.config.proofs,
     lookUp,
     canShadow: true,
-    isOpen: () => hasOpenAction(snapshot, match),
+    isOpen: () => hasOpenAction(snapshot, method, match),
     classify: (actor) => classify(snapshot, { method, target, headers, body: body?.bytes }, match, actor),
   };
 }

@@ -48,7 +48,7 @@ function subjectOf(
   }
   const { method, actor } = hold;
   const target = parseTarget(request.target);
-  const match = snapshot.routes.match(method, target.segments);
+  const match = snapshot.routes.soleMatch(method, target.segments);
   const classified = classify(
     snapshot,
     { method, target, headers: headerFields(request.headers), body: request.body },
@@ -188,7 +188,7 @@ export class Reconsideration {
     const parsed = parseTarget(target);
     const request = { method, target: parsed, headers: headerFields(headers), body };
     const classified = orRefusal(() =>
-      classify(snapshot, request, snapshot.routes.match(method, parsed.segments), actor?.name),
+      classify(snapshot, request, snapshot.routes.soleMatch(method, parsed.segments), actor?.name),
     );
     if (classified instanceof Refusal || partyRefusal(snapshot, classified, actor?.name)) return false;
     const approved = classified.intent.action === question.intent.action ? question.approved : undefined;

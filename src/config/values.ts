@@ -78,7 +78,8 @@ export interface Address {
 }
 
 export function parseAddress(value: string | number): Address {
-  const [, bracketed, plain, port] = /^(?:(?:\[([^\]]+)\]|([\w.-]*)):)?(\d{1,5})$/.exec(String(value).trim()) ?? [];
+  const [, bracketed, plain, port] =
+    /^(?:(?:\[([\da-f.]*:[\w:.%-]+)\]|([\w.-]*)):)?(\d{1,5})$/i.exec(String(value).trim()) ?? [];
   if (port === undefined || Number(port) > 65_535) {
     throw new InputError(`${quoted(String(value))} is not an address: write host:port, as in 127.0.0.1:8080`);
   }

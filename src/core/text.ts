@@ -15,6 +15,14 @@ export function withoutInvisible(text: string): string {
   return text.replace(INVISIBLE, '');
 }
 
+/** Normalising sorts each run of combining marks, in quadratic time. No writing system has runs this long. */
+const EXCESS_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
+
+/** As a server that normalises Unicode reads it: a full-width `ａ` is `a`. */
+export function normalized(text: string): string {
+  return withoutInvisible(text.replace(EXCESS_MARKS, '$1').normalize('NFKC'));
+}
+
 /** Folds case as widely as any server might: `ſ`, `İ` and the Kelvin sign count as `s`, `i` and `k`. */
 export function foldCase(text: string): string {
   const folded = text.toUpperCase().toLowerCase();

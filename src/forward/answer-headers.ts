@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, OutgoingMessage } from 'node:http';
-import { connectionOptions, HOP_BY_HOP } from '../admission/agent-headers.js';
+import { HOP_BY_HOP } from '../admission/agent-headers.js';
 import type { Permit } from '../admission/permit.js';
+import { connectionOptions } from '../core/headers.js';
 
 export type AnswerHeaders = Record<string, string | string[]>;
 
@@ -9,8 +10,7 @@ export function answerHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): A
   const thisHopOnly = connectionOptions(fromAgent.connection?.toString());
   const headers: AnswerHeaders = {};
   for (const [name, value] of Object.entries(fromAgent)) {
-    if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.includes(name))
-      continue;
+    if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (name !== 'content-length') headers[name] = value;
   }
   // Last, because Node garbles or refuses a non-ASCII Content-Disposition that comes after the length.

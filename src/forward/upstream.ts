@@ -11,6 +11,7 @@ import { Relay } from './relay.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
 const LONGEST_KEPT_ANSWER_BYTES = 64 * 1024;
+const OPEN_BRACE = 0x7b;
 
 export type OnAnswer = (status: number, headers: IncomingHttpHeaders) => void;
 
@@ -96,12 +97,21 @@ export class Upstream {
   }
 }
 
+/**
+ * A server that answers without reading the body, as Python's http.server does, takes it for the next request.
+ * That one would be unjudged and could name any `Cortex-Actor`, so such a body goes out with `Connection: close`.
+ */
+function couldPassForRequest(body: Buffer): boolean {
+  return body[0] !== OPEN_BRACE && /^[\w-]*[^!-~]/.test(body.toString('latin1', 0, 32));
+}
+
 function requestOf({ snapshot, method, target, headers, body }: Permit, basePath: string): Dispatcher.DispatchOptions {
   return {
     method,
     path: basePath + target,
     headers: headers as string[],
     body: body?.length ? body : null,
+    reset: body?.length && (isRead(method) || couldPassForRequest(body)) ? true : undefined,
     headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
     // An event stream may be silent for as long as it likes.
     bodyTimeout: 0,

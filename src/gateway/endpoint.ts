@@ -7,7 +7,7 @@ import { Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import type { SignedDocument } from '../proof/documents.js';
 import type { Signer } from '../proof/keys.js';
-import { readJsonObject } from '../protocols/json-body.js';
+import { type JsonObject, readJsonObject } from '../protocols/json-body.js';
 import { queryValue } from '../protocols/key-spelling.js';
 import type { Answer } from './answers.js';
 import type { Services } from './services.js';
@@ -24,6 +24,8 @@ export function ok(body: unknown, status = 200): Answer {
 }
 
 const LONGEST_REASON = 400;
+/** Checking a body against a schema costs far more than parsing it, and some endpoints need no proof. */
+const LARGEST_BODY_BYTES = 64 * 1024;
 
 function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value, { reportInput: true });
@@ -73,18 +75,23 @@ export class AdmittedRequest {
 
   /** No body counts as `{}`. */
   body<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
-    const { body, headers } = this.inbound.request;
-    if (!body?.bytes.length) return parsed(schema, {});
-    const json = readJsonObject(body.bytes, headers, this.snapshot.config.limits.json_depth);
+    if (!this.inbound.request.body?.bytes.length) return parsed(schema, {});
+    const json = this.json();
     for (const key of Object.keys(schema.shape)) json.field(key);
     return parsed(schema, json.value);
   }
 
   /** The body as it was signed, for whoever knows its kind to check. */
   document(): SignedDocument {
-    const { body, headers } = this.inbound.request;
-    const json = readJsonObject(body?.bytes ?? Buffer.alloc(0), headers, this.snapshot.config.limits.json_depth);
+    const json = this.json();
     if (json.hasRepeatedKey) throw new Refusal('bad_request', 'The document gives a key twice.');
     return json.value;
+  }
+
+  private json(): JsonObject {
+    const { body: { bytes } = { bytes: Buffer.alloc(0) }, headers } = this.inbound.request;
+    if (bytes.length > LARGEST_BODY_BYTES)
+      throw new Refusal('too_large', `A body for the gateway itself may have up to ${LARGEST_BODY_BYTES} bytes.`);
+    return readJsonObject(bytes, headers, this.snapshot.config.limits.json_depth);
   }
 }

@@ -65,7 +65,7 @@ export class RequestPath {
     const hasBody = declaresBody(request);
 
     let snapshot = config.current;
-    let match = snapshot.routes.match(method, target.segments);
+    let match = snapshot.routes.soleMatch(method, target.segments);
     const streamed = match?.entry.stream === true;
     if (upgrade && (!streamed || hasBody)) {
       throw new Refusal(
@@ -77,7 +77,7 @@ export class RequestPath {
     // A slow body must not keep an old config alive.
     if (snapshot !== config.current) {
       snapshot = config.current;
-      match = snapshot.routes.match(method, target.segments);
+      match = snapshot.routes.soleMatch(method, target.segments);
     }
 
     const inbound = inboundOf(snapshot, request, target, body, snapshot.config.public_url);

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { connectionOptions, HOP_BY_HOP } from '../admission/agent-headers.js';
-import { type HeaderFields, headerValue } from '../core/headers.js';
+import { HOP_BY_HOP } from '../admission/agent-headers.js';
+import { connectionOptions, type HeaderFields, headerValue } from '../core/headers.js';
 import { orRefusal } from '../core/refusal.js';
 import type { AnswerHeaders } from '../forward/answer-headers.js';
 import { PROOF_HEADERS } from '../proof/prove.js';
@@ -21,7 +21,7 @@ export function peerHeaders(headers: HeaderFields): string[] {
   const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
   return [...headers].flatMap(([name, values]) => {
     const read = name.replace(/[^a-z0-9-]/g, '-');
-    const dropped = NEVER_SENT.has(read) || /^(?:cortex|x-forwarded)-/.test(read) || thisHopOnly.includes(name);
+    const dropped = NEVER_SENT.has(read) || /^(?:cortex|x-forwarded)-/.test(read) || thisHopOnly.has(name);
     return dropped ? [] : values.flatMap((value) => [name, value]);
   });
 }
@@ -39,7 +39,7 @@ export function callerHeaders(fromPeer: IncomingHttpHeaders, mapping: Mapping, r
   const { location, 'content-length': length, ...others } = fromPeer;
   const headers: AnswerHeaders = {};
   for (const [name, value] of Object.entries(others))
-    if (value !== undefined && !HOP_BY_HOP.has(name) && !thisHopOnly.includes(name)) headers[name] = value;
+    if (value !== undefined && !HOP_BY_HOP.has(name) && !thisHopOnly.has(name)) headers[name] = value;
   const local = typeof location === 'string' ? localUrl(mapping, location, requested) : undefined;
   if (local) headers.location = local;
   if (length !== undefined) headers['content-length'] = length;

@@ -22,14 +22,17 @@ const override = z.strictObject({
   by: value.oneOf(['owner', 'operator']).default('owner'),
 });
 
-/** `true` stands for the usual one. */
+/** `true` stands for the usual one. It is read as any flag is, so that `channel: no` is not a channel with the scope "no". */
 const orUsual = <Schema extends z.ZodType>(usual: unknown, schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
-  z.preprocess((given) => (given === true ? usual : given === false ? undefined : given), schema.optional());
+  z.preprocess((given) => {
+    const { data: wanted } = value.flag.safeParse(given);
+    return wanted === undefined ? given : wanted ? usual : undefined;
+  }, schema.optional());
 
 const evidence = value.section({
   relation: orUsual({}, relation).optional(),
   channel: orUsual([DEFAULT_SNAFT_SCOPE], value.listOf(value.scope)).optional(),
-  lane: z.int().min(1).max(5).optional(),
+  lane: value.count.pipe(z.int().min(1).max(5)).optional(),
   airlock: value.flag.default(false),
   challenge: value.flag.default(false),
   sync_score: value.score.optional(),

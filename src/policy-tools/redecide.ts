@@ -47,7 +47,7 @@ function classifyAgain(snapshot: Snapshot, receipt: DecisionReceipt): Classified
   if (recorded?.servedBy === 'admin')
     return { intent: recorded, call, recipient: snapshot.config.name, holdable: false, ownRead: isRead(method) };
   const target = parseTarget(path);
-  const match = snapshot.routes.match(method, target.segments);
+  const match = snapshot.routes.soleMatch(method, target.segments);
   const route = match?.entry;
   if (route && (route.dialect || route.actions.length > 1) && operation === undefined)
     throw new Undecidable('its route takes the action from the body, and no operation was recorded');

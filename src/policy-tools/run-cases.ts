@@ -63,12 +63,12 @@ function rulingOf(snapshot: Snapshot, known: readonly Name[], given: PolicyCase)
     typeof request.body === 'string' || request.body === undefined ? request.body : JSON.stringify(request.body);
   const method = request.method ?? (text === undefined ? 'GET' : 'POST');
   const target = parseTarget(request.path);
-  const match = snapshot.routes.match(method, target.segments);
+  const match = snapshot.routes.soleMatch(method, target.segments);
   const streamed = match?.entry.stream ?? false;
   const body = streamed ? undefined : Buffer.from(text ?? '');
   if (body && body.length > snapshot.config.limits.body)
     throw new Refusal('too_large', 'The body is over limits.body.');
-  if (!actor && !hasOpenAction(snapshot, match)) throw unsigned();
+  if (!actor && !hasOpenAction(snapshot, method, match)) throw unsigned();
   if (actor && streamed && text && proof === 'ainternet')
     throw new Refusal('malformed_proof', 'An ainternet proof cannot cover a streamed body.');
   if (actor) requireProvable(snapshot, known, actor, proof === 'bound' ? 'rfc9421' : proof);

@@ -20,7 +20,9 @@ export function parseKeyFile(text: string): KeyPair {
   try {
     fields = { ...(JSON.parse(text.trim()) as object) };
   } catch {
-    throw new InputError('not a key file: it must be JSON with domain, private_key and public_key');
+    throw new InputError(
+      'not a key file: it must be JSON with domain, private_key and public_key, and no comment or trailing comma',
+    );
   }
   const { domain, private_key, public_key } = fields;
   const seed = typeof private_key === 'string' ? decodeBytes(private_key.replace(/\s/g, ''), KEY_BYTES) : undefined;

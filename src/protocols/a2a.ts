@@ -5,7 +5,7 @@ import { CallTable, type Method, type Methods } from './call-table.js';
 import { type Asked, callDigest } from './dialect.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { glimpseRpc, readRpc, rpcError } from './json-rpc.js';
-import { foldKey } from './key-spelling.js';
+import { queryKeys } from './key-spelling.js';
 import { type Call, plainRoute, type Readable, type Route } from './route.js';
 
 /** Exists, with an open floor, once a config has an A2A route. */
@@ -63,7 +63,7 @@ function readJsonRpc(table: CallTable, request: Readable): Call {
 
 function readRest(operation: string, request: Readable): Call {
   const { body, headers, target, maxJsonDepth } = request;
-  if ([...target.query.keys()].some((key) => foldKey(key).startsWith('configuration')))
+  if (queryKeys(target.query).some(({ read }) => read.startsWith('configuration')))
     throw new Refusal('bad_request', 'configuration belongs in the body, and must not be in the query.');
   // Some clients send `null` where a method has no parameters.
   const isEmpty = body.length === 0 || (body.length < 8 && /^null\r?\n?$/.test(body.toString()));

@@ -1,6 +1,6 @@
 import { InputError } from '../core/input-error.js';
 import { Refusal } from '../core/refusal.js';
-import { foldCase, quoted } from '../core/text.js';
+import { foldCase, normalized, quoted } from '../core/text.js';
 import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 
 const LONGEST_NAME = 2048;
@@ -20,7 +20,7 @@ function splitEntry(entry: string): [method: string, name: string | undefined] {
 }
 
 function foldName(name: string): string {
-  return foldCase(name.replace(/\0.*/s, '').normalize('NFKC')).replace(/[\s\p{Cc}\p{Cf}]/gu, '');
+  return foldCase(normalized(name.replace(/\0.*/s, ''))).replace(/\s/g, '');
 }
 
 /** Servers parse a URI before they look it up, so dot segments, escapes and a query may all lead to the same resource. */
@@ -66,7 +66,7 @@ export class CallTable {
 
   /** The operation of a method that is not known. It is kept for the receipt, and has no action. */
   unknown(method: string, spellings: Iterable<string> = this.methods.keys()): string {
-    const folded = foldName(method);
+    const folded = foldName(method.slice(0, LONGEST_NAME));
     const meant = [...spellings].find((known) => foldName(known) === folded);
     if (meant) throw new Refusal('bad_request', `The method ${quoted(method)} must be spelled ${meant}.`);
     return `?${method.slice(0, 128)}`;

@@ -66,7 +66,8 @@ export function readResponse(request: Readable): Call {
 }
 
 /** The inbox is named in the path or by `?agent=`. With neither, a hub would list everyone's messages. */
-export function readInbox({ parameters, target }: Readable): Call {
+export function readInbox({ parameters, target, body }: Readable): Call {
+  if (body.length > 0) throw new Refusal('bad_request', 'Read an inbox without a body, which could name another.');
   const names = [parameters.name, queryValue(target.query, 'agent')].filter((text) => text !== undefined);
   const [inbox, other = inbox] = names.map((text) => nameIn(text, 'The inbox'));
   if (!inbox) throw new Refusal('bad_request', 'Name the inbox, with ?agent=.');

@@ -20,6 +20,9 @@ export class JsonObject {
     readonly value: Record<string, unknown>,
     private readonly listing: KeyListing,
   ) {
+    // An agent that copies this object with `Object.assign` would inherit fields that were never judged.
+    if (Object.hasOwn(value, '__proto__'))
+      throw new Refusal('bad_request', 'The body must not have the key __proto__.');
     this.folds = listing.keys.map(foldKey);
   }
 
@@ -66,6 +69,12 @@ function decode(bytes: Buffer, headers: HeaderFields): string {
   return text.charCodeAt(0) === BYTE_ORDER_MARK ? text.slice(1) : text;
 }
 
+function notJson(text: string, cause: unknown): Refusal {
+  const hint =
+    text === '' ? 'It is empty' : 'Look for a comment, a comma before a closing bracket, or text around the object';
+  return new Refusal('bad_request', `The body is not valid JSON. ${hint}.`, { cause });
+}
+
 /** Reads a body as one JSON object, whatever its `Content-Type` says. */
 export function readJsonObject(bytes: Buffer, headers: HeaderFields, maxDepth: number): JsonObject {
   const text = decode(bytes, headers);
@@ -75,9 +84,7 @@ export function readJsonObject(bytes: Buffer, headers: HeaderFields, maxDepth: n
     listing = scanKeys(text, maxDepth, LISTED_DEPTH);
     value = JSON.parse(text);
   } catch (error) {
-    throw error instanceof Refusal
-      ? error
-      : new Refusal('bad_request', 'The body is not valid JSON.', { cause: error });
+    throw error instanceof Refusal ? error : notJson(text, error);
   }
   if (!isPlainObject(value)) throw new Refusal('bad_request', 'The body must be one JSON object.');
   return new JsonObject(value, listing);

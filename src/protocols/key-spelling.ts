@@ -1,5 +1,5 @@
 import { Refusal } from '../core/refusal.js';
-import { foldCase, quoted } from '../core/text.js';
+import { foldCase, quoted, withoutInvisible } from '../core/text.js';
 
 /** Nearly every message has only these keys, and folding is most of the cost of reading one. */
 const USUAL_FOLDS: ReadonlyMap<string, string> = new Map(
@@ -14,7 +14,7 @@ export function foldKey(key: string): string {
 }
 
 function workOutFold(key: string): string {
-  return foldCase(key.replace(/\0.*/s, '').trim()).replace(/(?<=[^_-])[_-]/g, '');
+  return foldCase(withoutInvisible(key.replace(/\0.*/s, '')).trim()).replace(/(?<=[^_-])[_-]+/g, '');
 }
 
 /** The one spelling under which a key is present, if it is. Any other spelling, or a repeat, is refused. */
@@ -32,24 +32,34 @@ export function soleSpelling(
   return spelling;
 }
 
-/** Some servers also split a query at `;`, and read `key[]` as `key`. */
-function queryKeysLike(query: URLSearchParams, name: string): string[] {
-  if (query.size === 0) return [];
-  const fold = foldKey(name);
+/** Express reads `key[a]` and `[key]` as `key`, and Spring `key.a`. PHP reads a dot, a space or a lone `[` as `_`. */
+function readingsOf(written: string): Set<string> {
+  const key = written.replace(/=.*/s, '').trim();
+  const readings = [key.replace(/^\[/, '').replace(/[[\].].*/s, ''), key.replace(/[. ]/g, '_').replace(/\[.*/s, '')];
+  return new Set([...readings, key.replace(/[[. ]/g, '_')].map(foldKey));
+}
+
+/** A query's keys with each fold under which some server would file them. Some servers also split a query at `;`. */
+export function queryKeys(query: URLSearchParams): { written: string; read: string }[] {
   return [...query]
     .flatMap(([key, value]) => [key, ...`${key}=${value}`.split(';').slice(1)])
-    .filter((key) => foldKey(key.replace(/[[=].*/s, '')) === fold);
+    .flatMap((written) =>
+      (/^\w*$/.test(written) ? [foldKey(written)] : [...readingsOf(written)]).map((read) => ({ written, read })),
+    );
 }
 
 /** A query parameter that a decision reads. */
 export function queryValue(query: URLSearchParams, name: string): string | undefined {
-  const spelling = soleSpelling(queryKeysLike(query, name), [name], 'The query');
+  const fold = foldKey(name);
+  const present = queryKeys(query).flatMap(({ written, read }) => (read === fold ? written : []));
+  const spelling = soleSpelling(present, [name], 'The query');
   return spelling === undefined ? undefined : (query.get(spelling) ?? undefined);
 }
 
 /** Refuses a query that repeats keys which the decision reads from the body. */
 export function requireNotInQuery(query: URLSearchParams, names: readonly string[]): void {
   if (query.size === 0) return;
-  const found = names.find((name) => queryKeysLike(query, name).length > 0);
+  const present = new Set(queryKeys(query).map(({ read }) => read));
+  const found = names.find((name) => present.has(foldKey(name)));
   if (found) throw new Refusal('bad_request', `${found} belongs in the body, and must not be in the query.`);
 }

@@ -18,6 +18,8 @@ export const MCP_METHODS: Methods = new Map([
   ...each({}, 'resources/unsubscribe', 'subscriptions/listen'),
 ]);
 
+const MOST_SUBSCRIPTIONS = 1000;
+
 /** Operations that are not requests, and so have no method of their own. */
 const OTHER_OPERATIONS = ['GET', 'DELETE', 'notification', 'response'];
 
@@ -42,6 +44,8 @@ function subscriptionsIn(table: CallTable, params: JsonObject | undefined): stri
   const uris = params?.object('notifications')?.field('resourceSubscriptions') ?? [];
   if (!Array.isArray(uris) || !uris.every((uri) => typeof uri === 'string'))
     throw new RpcRefusal(RPC_CODES.invalidParams, 'resourceSubscriptions must be a list of URIs.');
+  if (uris.length > MOST_SUBSCRIPTIONS)
+    throw new RpcRefusal(RPC_CODES.invalidParams, `One call may subscribe to up to ${MOST_SUBSCRIPTIONS} resources.`);
   return uris.map((uri) => table.named('resources/subscribe', uri));
 }
 

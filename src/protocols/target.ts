@@ -1,4 +1,7 @@
+import { unescape } from 'node:querystring';
 import { Refusal } from '../core/refusal.js';
+import { normalized } from '../core/text.js';
+import { queryKeys } from './key-spelling.js';
 
 /** A request target that can be read in only one way. */
 export interface Target {
@@ -12,7 +15,10 @@ export interface Target {
 
 /** Separators and control characters, and escapes that a server which decodes twice would turn into them. */
 const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
-const DOT_SEGMENT = /^\.\.?\s*$/;
+const DOT_SEGMENT = /^\s*\.\.?\s*$/;
+const MAY_BE_TIDIED = /[^!-~]|[%?#]|\.$/;
+/** Express and PHP read this many parameters, and drop the rest in silence. */
+const MOST_PARAMETERS = 1000;
 
 function bad(reason: string): Refusal {
   return new Refusal('bad_request', reason);
@@ -26,11 +32,36 @@ function decodeSegment(encoded: string): string {
   } catch {
     throw bad('The path has a percent-escape that is not valid UTF-8.');
   }
+  if (segment !== encoded) requireSafe(normalized(segment));
+  return requireSafe(segment);
+}
+
+function requireSafe(segment: string): string {
   if (DOT_SEGMENT.test(segment)) throw bad('The path must not contain "." or ".." segments.');
   if (UNSAFE_IN_SEGMENT.test(segment)) {
     throw bad('The path must not contain ";", backslashes, encoded slashes, control bytes or doubled escapes.');
   }
   return segment;
+}
+
+/**
+ * The segments as the most lenient server would route them, where that is another path: decoded twice, normalised,
+ * cut at a decoded "?" or "#", and without spaces around a segment or dots after it.
+ */
+export function tidiedSegments(segments: readonly string[]): string[] | undefined {
+  if (!segments.some((segment) => MAY_BE_TIDIED.test(segment))) return undefined;
+  const [path = ''] = normalized(unescape(segments.join('/'))).split(/[?#]/, 1);
+  const trimmed = (segment: string): string => segment.replace(/(?<![\s.])[\s.]+$/, '').trimStart();
+  return path.split('/').map(trimmed).filter(Boolean);
+}
+
+function readQuery(text: string): URLSearchParams {
+  if (text.length > MOST_PARAMETERS && text.split(/[&;]/).length > MOST_PARAMETERS)
+    throw bad(`The query must not have more than ${MOST_PARAMETERS} parameters.`);
+  const query = new URLSearchParams(text);
+  if (queryKeys(query).some(({ read }) => read === '_method'))
+    throw bad('The query must not override the method with _method.');
+  return query;
 }
 
 export function parseTarget(raw: string): Target {
@@ -42,7 +73,6 @@ export function parseTarget(raw: string): Target {
   const encoded = path.slice(1).split('/');
   if (encoded.at(-1) === '') encoded.pop();
   const segments = encoded.map(decodeSegment);
-  const query = new URLSearchParams(mark < 0 ? undefined : raw.slice(mark));
-  if (query.has('_method')) throw bad('The query must not override the method with _method.');
+  const query = mark < 0 ? new URLSearchParams() : readQuery(raw.slice(mark));
   return { raw, path, segments, query };
 }
