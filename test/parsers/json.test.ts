@@ -1,0 +1,57 @@
+import fc from 'fast-check';
+import { type Node, parseTree } from 'jsonc-parser';
+import { expect, test } from 'vitest';
+import { canonicalJson } from '../../src/protocols/canonical-json.js';
+import { readJsonObject } from '../../src/protocols/json-body.js';
+import { scanKeys } from '../../src/protocols/json-keys.js';
+import { damaged, JSON_PIECES, jsonObject, TIME, unlessRefused } from './support.js';
+
+const objects = jsonObject(['a', 'A', 'b', '', 'é', '\ud800', 'constructor', '__proto__']);
+const membersOf = (object: Node) =>
+  object.children!.map(({ children }) => [children![0]!.value, children![1]!] as const);
+
+function listingOf(object: Node, levels: number) {
+  const members = membersOf(object);
+  const inner = levels > 1 ? members.filter(([, value]) => value.type === 'object') : [];
+  return {
+    keys: members.map(([key]) => key),
+    children: new Map(inner.map(([key, value]) => [key, listingOf(value, levels - 1)])),
+  };
+}
+
+const depthOf = ({ type, children }: Node) =>
+  children ? Number(type !== 'property') + Math.max(0, ...children.map(depthOf)) : 0;
+
+test('the key scan agrees with an independent parser, on keys and on depth', TIME, () => {
+  fc.assert(
+    fc.property(objects, fc.integer({ min: 1, max: 5 }), fc.integer({ min: 1, max: 8 }), (text, levels, maxDepth) => {
+      const tree = parseTree(text)!;
+      const expected = depthOf(tree) > maxDepth ? undefined : listingOf(tree, levels);
+      expect(unlessRefused(() => scanKeys(text, maxDepth, levels))).toEqual(expected);
+    }),
+  );
+});
+
+test('a damaged body is refused, or is strict JSON that gives a field only where it has it once', TIME, () => {
+  fc.assert(
+    fc.property(damaged(objects, JSON_PIECES), (text) => {
+      const bytes = Buffer.from(text);
+      const field = unlessRefused(() => ({ value: readJsonObject(bytes, new Map(), 64).field('a') }));
+      if (!field) return;
+      const [strict, errors] = [new TextDecoder().decode(bytes), []];
+      const keys = membersOf(parseTree(strict, errors, { disallowComments: true })!).map(([key]) => key);
+      expect(errors).toEqual([]);
+      expect(keys.filter((key) => /^a$/i.test(key))).toEqual(field.value === undefined ? [] : ['a']);
+    }),
+  );
+});
+
+test('the canonical form of a call means what the call means, and is its own canonical form', TIME, () => {
+  fc.assert(
+    fc.property(objects, (text) => {
+      const canonical = canonicalJson(text);
+      expect(JSON.parse(canonical)).toEqual(JSON.parse(text));
+      expect(canonicalJson(canonical)).toBe(canonical);
+    }),
+  );
+});
