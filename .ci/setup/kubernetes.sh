@@ -8,11 +8,9 @@ has_kubernetes() {
 }
 
 set_up_kubernetes() {
-  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/cortexgate/kubernetes folder
-  # At the end of PATH, so that nothing in these folders replaces the Node.js under test.
-  for folder in /opt/cortexgate-tools "$cache"; do
-    has_kubernetes || export PATH=$PATH:$folder/bin
-  done
+  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/cortexgate/kubernetes
+  # At the end of PATH, so that nothing in this folder replaces the Node.js under test.
+  export PATH=$PATH:$cache/bin
   has_kubernetes && return
   if ! command -v micromamba >/dev/null; then
     echo 'The system tests need etcd, kube-apiserver, kube-controller-manager, kubectl and helm.' >&2

@@ -1,5 +1,6 @@
+import { realpathSync } from 'node:fs';
 import { relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
+
 import type { Command } from 'commander';
 import { messageOf } from '../../core/input-error.js';
 import { exitWith } from '../exit.js';
@@ -9,7 +10,7 @@ import { stopSignal } from '../signals.js';
 
 /** The words that run this same program, which may not be on the PATH. */
 function invocation(): string[] {
-  const main = fileURLToPath(new URL('../main.js', import.meta.url));
+  const main = realpathSync(process.argv[1] ?? '');
   const nearby = relative(process.cwd(), main);
   return ['node', nearby.startsWith('..') ? main : nearby];
 }
