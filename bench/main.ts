@@ -1,54 +1,68 @@
-import { cpus } from 'node:os';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { asList } from '../src/cli/options.js';
+import { stopSignal } from '../src/cli/signals.js';
 import { messageOf } from '../src/core/input-error.js';
-import { GATEWAY, PEERS } from './contenders.js';
-import { claimCores } from './cores.js';
-import { measure, type Measurement } from './measure.js';
-import { formatReport, type Report } from './report.js';
-import { admittedPushes } from './scenario.js';
-import { startServer } from './server-process.js';
+import { inRepository, Lab } from './lab.js';
+import { EXTRAS, measure, type Plan } from './measure.js';
+import { publish, writeResults } from './output.js';
+import { showProgress } from './progress.js';
+import { formatReport } from './report.js';
+import { HEATS } from './rows.js';
+import { FULL } from './targets.js';
 
-interface Options {
-  seconds: number;
-  connections: number;
-  json?: true;
-}
+const PARTS: string[] = [...new Set(HEATS.flatMap(({ rows }) => rows)), ...EXTRAS];
 
-function upTo(most: number): (text: string) => number {
+function between(least: number, most: number): (text: string) => number {
   return (text) => {
-    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
 }
 
-async function run({ seconds, connections }: Options): Promise<Report> {
-  const cores = claimCores();
-  const scenario = admittedPushes({ actors: 10, bodyBytes: 1024 });
-  const agent = await startServer('agent', [], cores?.agent);
-  try {
-    const settings = { seconds, connections, upstream: agent.url, core: cores?.contender, progress: console.error };
-    const gateway = await measure(GATEWAY, scenario, settings);
-    const peers: Measurement[] = [];
-    for (const peer of PEERS) peers.push(await measure(peer, scenario, settings));
-    const machine = { cpu: cpus()[0]?.model ?? 'unknown CPU', node: process.versions.node, cores };
-    return { machine, scenario: scenario.description, seconds, connections, gateway, peers };
-  } finally {
-    await agent.stop();
-  }
+function asParts(text: string, earlier?: string[]): string[] {
+  const parts = asList(text, earlier);
+  if (parts.every((part) => PARTS.includes(part))) return parts;
+  throw new InvalidArgumentError(`Choose among ${PARTS.join(', ')}.`);
 }
 
-const options = new Command('npm run bench --')
-  .description('Measures the gateway and its peers, in turn, under the same load.')
-  .option('--seconds <n>', 'the length of each phase', upTo(60), 5)
-  .option('--connections <n>', 'connections to the contender', upTo(1000), 64)
-  .option('--json', 'print every figure as JSON')
-  .parse()
-  .opts<Options>();
+const command = new Command('npm run bench --')
+  .description('Measures the gateway and its peers, in alternating turns, under the same load.')
+  .option('--only <parts>', `just these, and what they are compared with: ${PARTS.join(', ')}`, asParts)
+  .option('--rounds <n>', 'each figure is the median of this many', between(1, 25), FULL.rounds)
+  .option('--turn <ms>', 'the length of one turn', between(20, 5000), 200)
+  .option('--actors <n>', 'in the large config', between(10, 1_000_000), FULL.actors)
+  .option('--warm-up <n>', 'the most requests that warm a row up; for a quick trial', between(1, 12_000))
+  .addOption(
+    new Option('--soak [seconds]', 'also saturate a gateway from one actor, and read its memory')
+      .preset(String(FULL.soakSeconds))
+      .argParser(between(1, 3600)),
+  )
+  .option('--out <folder>', 'for results.md, results.json and latency.svg (default: bench/out)')
+  .addOption(new Option('--publish', 'rewrite the figures in docs/performance.md').conflicts(['only', 'warmUp']))
+  .parse();
 
+const { out, publish: publishing, ...plan } = command.opts<Plan & { out?: string; publish?: true }>();
+if (plan.only?.includes('soak')) plan.soak ??= FULL.soakSeconds;
+if (publishing && (plan.rounds < FULL.rounds || plan.actors !== FULL.actors)) {
+  command.error(`error: --publish needs at least ${FULL.rounds} rounds, and ${FULL.actors} actors`);
+}
+
+const lab = new Lab();
 try {
-  const report = await run(options);
-  console.log(options.json ? JSON.stringify(report, null, 2) : `\n${formatReport(report)}`);
+  const interrupted = stopSignal().then((signal) => Promise.reject(new Error(`it was stopped by ${signal}`)));
+  const results = await Promise.race([measure(lab, plan, showProgress), interrupted]);
+  writeResults(results, out ?? inRepository('bench/out'));
+  showProgress(`done; the results are in ${out ?? 'bench/out'}`);
+  console.log(`\n${formatReport(results)}`);
+  if (results.soak?.refused !== undefined) throw new Error(`in the soak, ${results.soak.refused}`);
+  const soak = plan.soak === undefined ? '' : ` --soak ${plan.soak}`;
+  const again = `npm run bench -- --rounds ${plan.rounds} --turn ${plan.turn}${soak}`;
+  if (publishing) await publish(results, again, inRepository('docs'));
 } catch (error) {
-  console.error(`The run failed: ${messageOf(error)}`);
+  console.error(`\nThe run failed: ${messageOf(error)}`);
   process.exitCode = 1;
+} finally {
+  await lab.close();
 }
+// An interrupted measurement may still be waiting for something that has been closed.
+process.exit();

@@ -1,85 +1,115 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import type { LatencySummary } from '../src/load/latency.js';
-import { type Load, type LoadResult, runLoad } from '../src/load/run-load.js';
-import type { Contender } from './contenders.js';
-import type { Scenario } from './scenario.js';
-import type { RunningServer } from './server-process.js';
+import { statfsSync } from 'node:fs';
+import { cpus, totalmem, type } from 'node:os';
+import { Surroundings } from './contenders.js';
+import type { Cores } from './cores.js';
+import { assemble } from './field.js';
+import { type Curve, curvesOf, figuresOf, type RowFigures } from './figures.js';
+import type { Lab } from './lab.js';
+import type { Progress } from './progress.js';
+import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
+import { heatsFor, type RowName } from './rows.js';
+import {
+  measureReload,
+  measureStart,
+  type ReloadFigures,
+  soak,
+  type SoakFigures,
+  type StartFigures,
+} from './trials.js';
 
-const FIRST_GUESS_PER_SECOND = 2500;
-/** A saturation run is signed for this many times the rate last seen, so that its requests outlast its time. */
-const HEADROOM = 1.5;
+const TMPFS = 0x01021994;
 
-export interface Settings {
-  seconds: number;
-  connections: number;
-  upstream: string;
-  core: number | undefined;
-  progress: (step: string) => void;
+/** What `--only` takes beside the names of rows. */
+export const EXTRAS = ['chart', 'start', 'reload', 'soak'] as const;
+
+export interface Plan {
+  only?: string[];
+  rounds: number;
+  /** In milliseconds. */
+  turn: number;
+  actors: number;
+  warmUp?: number;
+  /** In seconds. */
+  soak?: number;
 }
 
-export interface Phase extends LoadResult {
-  offered: Load['rate'];
-  decision: LatencySummary;
-  cpuMicrosecondsPerRequest: number;
+export interface Results {
+  date: string;
+  plan: Plan;
+  machine: { cpu: string; cpus: number; gigabytes: number; system: string; stateInMemory: boolean; cores?: Cores };
+  versions: Record<string, string>;
+  agent: string;
+  rows: RowFigures[];
+  absent: string[];
+  curves: Curve[];
+  start?: StartFigures;
+  reload?: ReloadFigures;
+  soak?: SoakFigures;
 }
 
-export interface Measurement {
-  contender: string;
-  does: string;
-  saturation: Phase;
-  halfLoad: Phase;
+function machineOf({ root, cores }: Lab): Results['machine'] {
+  const stateInMemory = statfsSync(root).type === TMPFS;
+  const cpu = cpus()[0]?.model ?? 'unknown CPU';
+  return {
+    cpu,
+    cpus: cpus().length,
+    gigabytes: Math.round(totalmem() / 2 ** 30),
+    system: type(),
+    stateInMemory,
+    cores,
+  };
 }
 
-/** One load, with the server's own account of it. The two must agree on how many requests there were. */
-async function runPhase(server: RunningServer, load: Load): Promise<Phase> {
-  await server.read();
-  const result = await runLoad(load);
-  const { cpuMicroseconds, decisions, receipts } = await server.read();
-  for (const [what, count] of Object.entries({ decisions: decisions.count, receipts })) {
-    if (count !== undefined && count !== result.requests) {
-      throw new Error(`${result.requests} requests were answered, but there are ${count} ${what}`);
+export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise<Results> {
+  const wanted = (name: RowName | (typeof EXTRAS)[number]): boolean => plan.only?.includes(name) ?? true;
+  const turn = plan.turn / 1000;
+  const surroundings = await Surroundings.start(lab);
+
+  // These two come first, while no other process is on the gateway's core.
+  if (wanted('start')) progress('start and idle memory');
+  const start = wanted('start') ? await measureStart(surroundings, plan.rounds) : undefined;
+  const soaked = plan.soak === undefined ? undefined : await soak(surroundings, plan.soak, progress);
+
+  const heats = heatsFor((name) => wanted(name) || (name === 'default' && wanted('chart')));
+  const names = new Set(heats.flatMap(({ rows, direct }) => [...rows, direct]));
+  if (wanted('reload')) names.add('large');
+  const field = await assemble(surroundings, names, plan, progress);
+  const verifier = lab.spawn('bare-verify', [process.execPath, lab.script('bare-verify')], { ipc: true });
+  await verifier.line('ready');
+
+  const rows: RowFigures[] = [];
+  const points = [];
+  for (const [index, heat] of heats.entries()) {
+    const rounds: Round[] = [];
+    while (rounds.length < plan.rounds) {
+      progress(`heat ${index + 1}/${heats.length}, round ${rounds.length + 1}/${plan.rounds}: ${heat.rows.join(', ')}`);
+      rounds.push(await runRound(heat, field, verifier, turn));
+    }
+    const figures = figuresOf(heat, rounds).sort((one, other) => other.requestsPerSecond - one.requestsPerSecond);
+    rows.push(...figures);
+    if (!heat.charted || !wanted('chart')) continue;
+    points.push(...curvePoints(figures, field));
+    for (let round = 1; round <= plan.rounds; round++) {
+      progress(`chart, round ${round}/${plan.rounds}`);
+      await runCurveRound(points, turn);
     }
   }
-  const cpuMicrosecondsPerRequest = cpuMicroseconds / result.requests;
-  return { ...result, offered: load.rate, decision: decisions, cpuMicrosecondsPerRequest };
-}
 
-async function runPhases(
-  server: RunningServer,
-  contender: Contender,
-  scenario: Scenario,
-  { seconds, connections, progress }: Settings,
-): Promise<Measurement> {
-  const common = { url: server.url, seconds, connections };
-  const phase = (step: string, rate: Load['rate'], perSecond: number): Promise<Phase> => {
-    progress(`${contender.name}: ${step}`);
-    const workload = scenario.sign(Math.ceil(perSecond * seconds));
-    return runPhase(server, { ...common, rate, workload, expected: contender.answers(scenario.expected) });
+  const large = wanted('reload') ? field.runners.get('large') : undefined;
+  if (large) progress(`reload: ${large.row.title}`);
+  const reload = large && (await measureReload(large, plan.actors));
+  for (const entrant of field.entrants) entrant.requireReceipts();
+  return {
+    date: new Date().toISOString(),
+    plan,
+    machine: machineOf(lab),
+    versions: { 'Node.js': process.versions.node, ...surroundings.versions },
+    agent: surroundings.agentKind,
+    rows,
+    absent: field.absent,
+    curves: curvesOf(points),
+    start,
+    reload,
+    soak: soaked,
   };
-
-  // A contender that verified nothing would win.
-  const refused = contender.answers({ status: 401, decision: 'reject', code: 'bad_proof' });
-  await runLoad({ ...common, rate: 'saturation', workload: scenario.forge(8), expected: refused });
-
-  const cold = await phase('warming up', 'saturation', FIRST_GUESS_PER_SECOND);
-  const warm = await phase('still warming up', 'saturation', cold.requestsPerSecond * HEADROOM);
-  const saturation = await phase('saturation', 'saturation', warm.requestsPerSecond * HEADROOM);
-  const half = Math.ceil(saturation.requestsPerSecond / 2);
-  const halfLoad = await phase(`${half} requests/s`, half, half);
-  return { contender: contender.name, does: contender.does, saturation, halfLoad };
-}
-
-/** Starts a contender from nothing, and measures it at saturation and then at half of that rate. */
-export async function measure(contender: Contender, scenario: Scenario, settings: Settings): Promise<Measurement> {
-  const folder = mkdtempSync(join(tmpdir(), 'cortexgate-bench-'));
-  let server: RunningServer | undefined;
-  try {
-    server = await contender.start(scenario.writeConfig(folder, settings.upstream), settings.core);
-    return await runPhases(server, contender, scenario, settings);
-  } finally {
-    await server?.stop();
-    rmSync(folder, { recursive: true, force: true });
-  }
 }

@@ -1,64 +1,102 @@
-import type { Cores } from './cores.js';
-import type { Measurement, Phase } from './measure.js';
+// The results as Markdown, aligned so that it also reads in a terminal.
+import type { Percentiles, RowFigures } from './figures.js';
+import type { Results } from './measure.js';
+import { outcomeOf, type Target, targetsOf } from './targets.js';
 
-export interface Report {
-  machine: { cpu: string; node: string; cores: Cores | undefined };
-  scenario: string;
-  seconds: number;
-  connections: number;
-  gateway: Measurement;
-  peers: Measurement[];
+const LIMITED = '†';
+
+const shown = (amount: number, digits = 0, unit = ''): string =>
+  Number.isFinite(amount)
+    ? amount.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits }) + unit
+    : '-';
+
+const spread = ({ samples, p50, p99, p999 }: Percentiles): string =>
+  samples > 0 ? [p50, p99, p999].map((amount) => shown(amount)).join(' / ') : '-';
+
+/** The columns that `left` names hold words, and the others figures. */
+function table<Item>(items: readonly Item[], columns: Record<string, (item: Item) => string>, left: string[]): string {
+  const cells = Object.entries(columns).map(([heading, read]) => {
+    const texts = [heading, ...items.map(read)];
+    const width = Math.max(...texts.map(({ length }) => length));
+    const isLeft = left.includes(heading);
+    const padded = texts.map((text) => (isLeft ? text.padEnd(width) : text.padStart(width)));
+    return padded.toSpliced(1, 0, (isLeft ? '' : ':').padStart(width, '-'));
+  });
+  const line = (index: number): string => `| ${cells.map((column) => column[index]).join(' | ')} |`;
+  return Array.from({ length: items.length + 2 }, (_, index) => line(index)).join('\n');
 }
 
-const whole = (amount: number): string => Math.round(amount).toLocaleString('en-US');
+function targetTable(targets: Target[]): string {
+  const amount = (value: number, unit: string): string => shown(value, unit === '×' ? 2 : 0, ` ${unit}`);
+  const columns: Record<string, (target: Target) => string> = {
+    Figure: ({ figure }) => figure,
+    Target: ({ bound, limit, unit }) => (Number.isNaN(limit) ? '-' : `${bound} ${amount(limit, unit)}`),
+    Measured: ({ measured, unit }) => amount(measured, unit),
+    Outcome: outcomeOf,
+  };
+  return table(targets, columns, ['Figure', 'Outcome']);
+}
 
-const COLUMNS: Record<string, (phase: Phase) => number> = {
-  'requests/s': ({ requestsPerSecond }) => requestsPerSecond,
-  'CPU/request': ({ cpuMicrosecondsPerRequest }) => cpuMicrosecondsPerRequest,
-  'decision p50': ({ decision }) => decision.p50,
-  'decision p99': ({ decision }) => decision.p99,
-  'answer p50': ({ latency }) => latency.p50,
-  'answer p99': ({ latency }) => latency.p99,
-};
+function rowTable(rows: RowFigures[]): string {
+  const mark = (limited: boolean): string => (limited ? `${LIMITED} ` : '');
+  const columns: Record<string, (row: RowFigures) => string> = {
+    Row: ({ title }) => title,
+    'Requests/s': (row) => mark(row.generatorLimited.saturation) + shown(row.requestsPerSecond),
+    Ratio: ({ timesBaseline }) => shown(timesBaseline, 2),
+    'CPU µs': ({ cpuMicrosecondsPerRequest }) => shown(cpuMicrosecondsPerRequest),
+    MB: ({ megabytes }) => shown(megabytes),
+    'Cache hits': ({ cacheHitShare }) => shown(cacheHitShare * 100, 0, '%'),
+    'Decision µs': ({ decision }) => spread(decision),
+    'Added µs': ({ name, added, generatorLimited }) =>
+      mark(generatorLimited.steady) + (name === 'direct' ? '0' : spread(added)),
+  };
+  return table(rows, columns, ['Row']);
+}
 
-function table(title: string, rows: [name: string, phase: Phase][]): string[] {
-  const width = Math.max(title.length, ...rows.map(([name]) => name.length));
-  const columns = Object.entries(COLUMNS);
+function conditions({ date, machine, versions, agent, plan }: Results): string {
+  const { cpu, cpus, gigabytes, system, cores, stateInMemory } = machine;
+  const others = `the agent (${agent})${versions.PostgreSQL === undefined ? '' : ' and PostgreSQL'}`;
+  const programs = Object.entries(versions).map((entry) => entry.join(' '));
   return [
-    [title.padEnd(width), ...Object.keys(COLUMNS)].join('  '),
-    ...rows.map(([name, phase]) =>
-      [
-        name.padEnd(width),
-        ...columns.map(([heading, read]) => whole(read(phase)).padStart(heading.length)),
-        ...(phase.generatorLimited ? ['(the load generator fell behind)'] : []),
-      ].join('  '),
-    ),
-    '',
-  ];
-}
-
-function comparison(gateway: Measurement, { contender, saturation }: Measurement): string {
-  const speed = gateway.saturation.requestsPerSecond / saturation.requestsPerSecond;
-  const thrift = saturation.cpuMicrosecondsPerRequest / gateway.saturation.cpuMicrosecondsPerRequest;
-  return `Against ${contender}: ${speed.toFixed(1)} × the requests/s, and ${thrift.toFixed(1)} × the requests per CPU second.`;
-}
-
-export function formatReport({ machine, scenario, seconds, connections, gateway, peers }: Report): string {
-  const { cpu, node, cores } = machine;
-  const all = [gateway, ...peers];
-  const rows = (phase: 'saturation' | 'halfLoad'): [string, Phase][] => all.map((one) => [one.contender, one[phase]]);
-  const pinning = cores
-    ? `contender on core ${cores.contender}, load on core ${cores.load}, agent on core ${cores.agent}`
-    : 'not pinned to cores, which needs taskset and two of them';
-  return [
-    `Machine: ${cpu}, Node.js ${node}; ${pinning}.`,
-    `Load: ${scenario}; ${connections} connections, up to ${seconds} s a phase.`,
-    '',
-    ...table('At saturation', rows('saturation')),
-    ...table('At half of that rate', rows('halfLoad')),
-    'Times are in µs. A decision runs from proof to verdict; an answer from when the request was due to its last byte.',
-    ...all.map(({ contender, does }) => `${contender}: ${does}.`),
-    '',
-    ...peers.map((peer) => comparison(gateway, peer)),
+    `Measured on ${date.slice(0, 10)}: ${cpu}, ${cpus} cores, ${gigabytes} GiB, ${system}; ${programs.join(', ')}.`,
+    cores
+      ? `Each contender ran on core ${cores.contender}, the load on core ${cores.load}, ${others} on core ${cores.agent}.`
+      : `Nothing was pinned, which needs taskset and two cores, so a contender could use several.`,
+    `Rounds: ${plan.rounds}, in turns of ${plan.turn} ms.`,
+    ...(stateInMemory ? ['The state was on tmpfs, where a sync costs nothing: set TMPDIR to a folder on a disk.'] : []),
   ].join('\n');
+}
+
+function notes({ rows, absent, reload, soak }: Results): string[] {
+  const [gateway, direct] = ['default', 'direct'].map((name) => rows.find((row) => row.name === name));
+  const limited = rows.some(({ generatorLimited }) => generatorLimited.saturation || generatorLimited.steady);
+  return [
+    rows.length > 0 &&
+      'Latencies are p50 / p99 / p99.9: decisions at half of saturation, and added latency at 1,000 requests a second.',
+    rows.length > 0 &&
+      'Ratio is throughput against `cortexgate` in the same turns; for rows with routes, against 10 and 10.',
+    limited && `${LIMITED} The generator, or what shares its core, was the limit. The row itself can do better.`,
+    gateway && `One bare libsodium verify took ${shown(gateway.bareVerifyMicroseconds, 1)} µs.`,
+    direct &&
+      `With no proxy an answer took ${spread(direct.latency)} µs; the generator's own lag was ${spread(direct.sendLag)} µs.`,
+    reload &&
+      `The large config took ${shown(reload.startSeconds, 1)} s to start, and ${shown(reload.seconds, 1)} s from a change to being in force.`,
+    soak &&
+      `One actor sent ${shown(soak.requests)} requests in ${shown(soak.seconds)} s; memory peaked at ${shown(soak.peakMegabytes)} MB.`,
+    absent.length > 0 && `Not run: ${absent.join('; ')}.`,
+  ].filter((note) => typeof note === 'string');
+}
+
+export function formatReport(results: Results): string {
+  const { rows, plan } = results;
+  const targets = targetsOf(results).filter((target) => !plan.only || outcomeOf(target) !== 'not measured');
+  const parts = [
+    conditions(results),
+    targets.length > 0 ? targetTable(targets) : '',
+    rows.length > 0 ? rowTable(rows) : '',
+    notes(results)
+      .map((note) => `- ${note}`)
+      .join('\n'),
+  ];
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
 }

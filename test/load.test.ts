@@ -1,42 +1,97 @@
-import { createServer } from 'node:http';
 import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { requireName } from '../src/core/names.js';
-import { type Load, runLoad } from '../src/load/run-load.js';
-import { signPushes } from '../src/load/workload.js';
+import { type Load, LoadGenerator } from '../src/load/generator.js';
+import { PUSH_PATH, signBeforehand, signedRequests } from '../src/load/workload.js';
 import { parseKeyFile } from '../src/proof/key-file.js';
+import { SCHEME_NAMES, type SchemeName } from '../src/proof/scheme.js';
 import { planner, stranger, worker } from './support/actors.js';
 import { Rig } from './support/rig.js';
 
-function loadOf(url, sender, count, changes: Partial<Load> = {}): Load {
-  const senders = [parseKeyFile(JSON.stringify(sender.keyFile))];
-  const workload = signPushes({ senders, recipient: requireName(worker.name), bodyBytes: 200 }, count);
-  const expected = { status: 200, decision: 'admit' } as const;
-  return { url, workload, expected, rate: 'saturation', seconds: 30, connections: 4, ...changes };
+function requestsOf(actor, scheme: SchemeName = 'rfc9421') {
+  const [sender, name] = [parseKeyFile(JSON.stringify(actor.keyFile)), requireName(worker.name)];
+  const traffic = { sender: () => sender, path: () => PUSH_PATH, recipient: name, gateway: name };
+  return signedRequests({ ...traffic, scheme, bodyBytes: 200 });
 }
 
-test.each(['saturation', 500] as const)('at the rate %s, every request is sent once', async (rate) => {
-  const load = loadOf((await Rig.start()).url, planner, 40, { rate });
-  expect((await runLoad(load)).requests).toBe(40);
-  await expect(runLoad(load)).rejects.toMatchObject({ counts: new Map([['401 reject replayed_proof', 40]]) });
+function loadOf(requests, count, changes: Partial<Load> = {}): Load {
+  const workload = signBeforehand(requests, count);
+  return { workload, expected: { decision: 'admit' }, rate: 'saturation', seconds: 30, ...changes };
+}
+
+function generatorFor(url, connections = 4) {
+  const generator = new LoadGenerator({ url, connections, timeout: 30 });
+  onTestFinished(() => generator.close());
+  return generator;
+}
+
+async function serve(handle) {
+  const server = createServer(handle);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${(server.address() as any).port}`;
+}
+
+test.each(SCHEME_NAMES)('each %s request has a proof of its own, which is good once', async (scheme) => {
+  const generator = generatorFor((await Rig.start()).url);
+  const load = loadOf(requestsOf(planner, scheme), 20);
+  expect((await generator.run(load)).requests).toBe(20);
+  await expect(generator.run(load)).rejects.toMatchObject({ counts: new Map([['401 reject replayed_proof', 4]]) });
 });
 
-test('a verdict other than the expected one fails the run', async () => {
-  const load = loadOf((await Rig.start()).url, stranger, 3);
-  await expect(runLoad(load)).rejects.toMatchObject({ counts: new Map([['202 hold', 3]]) });
+test('a body has the size that was asked for', () => {
+  expect(requestsOf(planner).next().value.body).toHaveLength(200);
+});
+
+test('turns at a fixed rate add up, and no request leaves before it is due', async () => {
+  const generator = generatorFor((await Rig.start()).url);
+  const turn = () => loadOf(requestsOf(planner), 30, { rate: 100, seconds: 0.2 });
+  const tally = await generator.run(turn(), await generator.run(turn()));
+  expect(tally.result().latency.count).toBe(40);
+  expect(tally.seconds).toBeGreaterThanOrEqual(0.38);
+});
+
+test('the first verdict other than the expected one ends the run', async () => {
+  const generator = generatorFor((await Rig.start()).url, 1);
+  const failure = { counts: new Map([['202 hold', 1]]) };
+  await expect(generator.run(loadOf(requestsOf(stranger), 50))).rejects.toMatchObject(failure);
+});
+
+test("an agent's error fails the run, though the request was admitted", async () => {
+  const url = await serve((_request, response) => response.writeHead(500, { 'cortex-decision': 'admit' }).end());
+  await expect(generatorFor(url).run(loadOf(requestsOf(planner), 1))).rejects.toThrow('1 × 500 admit');
 });
 
 test('a run that would outlast its proofs does not start', async () => {
-  const load = loadOf((await Rig.start()).url, planner, 1, { seconds: 121 });
-  await expect(runLoad(load)).rejects.toThrow('stale');
+  const generator = generatorFor((await Rig.start()).url);
+  await expect(generator.run(loadOf(requestsOf(planner), 1, { seconds: 121 }))).rejects.toThrow('stale');
+});
+
+test('a signal ends a run whose requests never would', async () => {
+  const finished = new AbortController();
+  let answered = 0;
+  const url = await serve((_request, response) => {
+    if (++answered === 5) finished.abort();
+    response.end();
+  });
+  const workload = { requests: requestsOf(planner), freshUntil: Infinity };
+  const load = { workload, expected: {}, rate: 100, seconds: 3600, signal: finished.signal };
+  expect((await generatorFor(url).run(load)).requests).toBe(answered);
 });
 
 test('one stall counts against every request that was due meanwhile', async () => {
   let answered = 0;
-  const server = createServer((_request, response) => setTimeout(() => response.end(), answered++ === 0 ? 300 : 0));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  const url = `http://127.0.0.1:${(server.address() as any).port}`;
-  const { latency } = await runLoad(loadOf(url, planner, 20, { rate: 200, connections: 1, expected: { status: 200 } }));
-  expect(latency.p50).toBeGreaterThan(190_000);
+  const url = await serve((_request, response) => setTimeout(() => response.end(), answered++ === 0 ? 300 : 0));
+  const tally = await generatorFor(url, 1).run(loadOf(requestsOf(planner), 20, { rate: 200, expected: {} }));
+  expect(tally.result().latency.p50).toBeGreaterThan(190_000);
+});
+
+test('a generator that falls behind says so', async () => {
+  const url = await serve((_request, response) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+    response.end();
+  });
+  const tally = await generatorFor(url).run(loadOf(requestsOf(planner), 20, { rate: 100, expected: {} }));
+  expect(tally.result().generatorLimited).toBe(true);
 });

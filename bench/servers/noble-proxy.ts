@@ -1,45 +1,30 @@
-// The obvious build: verify with @noble/ed25519, then hand over to http-proxy-3. It borrows the gateway's reading
-// of RFC 9421, so that both take the very same requests.
+// The obvious build: verify as the README of @noble/ed25519 shows first, then hand over to http-proxy-3.
 import { hash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { Agent, createServer, type IncomingMessage } from 'node:http';
+import { Agent, type IncomingMessage } from 'node:http';
 import { Readable } from 'node:stream';
+import * as ed from '@noble/ed25519';
 import { createProxyServer } from 'http-proxy-3';
-import { headerFields } from '../../src/core/headers.js';
-import { portableEd25519 } from '../../src/proof/ed25519.js';
-import { keyBytes } from '../../src/proof/keys.js';
-import { rfc9421 } from '../../src/proof/rfc9421.js';
-import type { BenchConfig } from '../scenario.js';
-import { Probe } from './probe.js';
+import { listen } from './listen.js';
+import { readKeys, readSignature } from './signature.js';
 
-const config = JSON.parse(readFileSync(process.argv[2] ?? '', 'utf8')) as BenchConfig;
-const keys = new Map(Object.entries(config.actors).map(([name, actor]) => [name, keyBytes(actor.public_key)]));
-const proxy = createProxyServer({ target: config.upstream, agent: new Agent({ keepAlive: true }) });
-const probe = new Probe();
+const proxy = createProxyServer({ target: process.argv[2], agent: new Agent({ keepAlive: true }) });
+const keys = readKeys(process.argv[3], (bytes) => bytes);
 
-function verifies({ method = '', url: target = '', rawHeaders }: IncomingMessage, bytes: Buffer): boolean {
-  try {
-    const body = { bytes, sha256: hash('sha256', bytes) };
-    const request = { method, target, origin: '', headers: headerFields(rawHeaders), body, hasBody: true };
-    const { keyId, signature, signedBytes, fitsRequest } = rfc9421.read(request, config.name);
-    const key = keys.get(keyId);
-    return key !== undefined && portableEd25519.verify(signature, signedBytes, key) && fitsRequest;
-  } catch {
-    return false;
-  }
+async function verifies({ method, url, headers }: IncomingMessage, body: Buffer): Promise<boolean> {
+  const { keyId, message, signature } = readSignature(method, url, headers);
+  const publicKey = keys.get(keyId);
+  if (!publicKey || headers['content-digest'] !== `sha-256=:${hash('sha256', body, 'base64')}:`) return false;
+  return ed.verifyAsync(signature, message, publicKey).catch(() => false);
 }
 
-probe.listen(
-  createServer((request, response) => {
-    const chunks: Buffer[] = [];
-    request.on('data', (chunk: Buffer) => chunks.push(chunk));
-    request.once('end', () => {
-      const body = Buffer.concat(chunks);
-      const started = performance.now();
-      const verified = verifies(request, body);
-      probe.decided(performance.now() - started);
+listen((request, response) => {
+  const chunks: Buffer[] = [];
+  request.on('data', (chunk: Buffer) => chunks.push(chunk));
+  request.once('end', () => {
+    const body = Buffer.concat(chunks);
+    void verifies(request, body).then((verified) => {
       if (verified) proxy.web(request, response, { buffer: Readable.from(body) }, () => response.destroy());
       else response.writeHead(401).end();
     });
-  }),
-);
+  });
+});

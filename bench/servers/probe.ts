@@ -1,46 +1,44 @@
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { Latencies, type LatencySummary } from '../../src/load/latency.js';
+// Loaded into `cortexgate serve` with --import. The gateway's own histogram has too few buckets for percentiles, so
+// this also keeps each duration that the histogram is given, and hands them over when the benchmark asks.
+import { pathToFileURL } from 'node:url';
+import { isMainThread } from 'node:worker_threads';
+import type * as Telemetry from '../../src/telemetry/metrics.js';
 
-/** What a server has done since its last reading. */
-export interface Reading {
-  /** User and system time, of all its threads. */
-  cpuMicroseconds: number;
-  decisions: LatencySummary;
-  /** Absent for a server that writes none. */
-  receipts?: number;
+let durations = new Float32Array(4096);
+let count = 0;
+
+function keep(seconds: number): void {
+  if (count === durations.length) {
+    const larger = new Float32Array(count * 2);
+    larger.set(durations);
+    durations = larger;
+  }
+  durations[count++] = seconds;
 }
 
-/** A server's side of the benchmark: it says where it listens, gives a reading when asked, and ends with its parent. */
-export class Probe {
-  private decisions = new Latencies();
-  private cpu = process.cpuUsage();
-  private receipts = 0;
+function tap({ decisionDuration }: Telemetry.Metrics): void {
+  const observe: (seconds: number) => void = decisionDuration.observe.bind(decisionDuration);
+  Object.assign(decisionDuration, {
+    observe(seconds: number): void {
+      observe(seconds);
+      keep(seconds);
+    },
+  });
+}
 
-  decided(milliseconds: number): void {
-    this.decisions.record(milliseconds);
-  }
-
-  announce(url: string, receiptsSoFar?: () => number): void {
-    process.on('message', () => process.send?.(this.read(receiptsSoFar?.())));
-    process.on('disconnect', () => process.exit());
-    process.send?.(url);
-  }
-
-  listen(server: Server): void {
-    server.keepAliveTimeout = 0;
-    server.listen(0, '127.0.0.1', () => {
-      this.announce(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
-    });
-  }
-
-  private read(receiptsSoFar: number | undefined): Reading {
-    const { user, system } = process.cpuUsage(this.cpu);
-    const receipts = receiptsSoFar === undefined ? undefined : receiptsSoFar - this.receipts;
-    const reading = { cpuMicroseconds: user + system, decisions: this.decisions.summary(), receipts };
-    this.decisions = new Latencies();
-    this.receipts = receiptsSoFar ?? 0;
-    this.cpu = process.cpuUsage();
-    return reading;
-  }
+if (isMainThread) {
+  const built = new URL('../telemetry/metrics.js', pathToFileURL(process.argv[1] ?? ''));
+  const { prototype } = ((await import(built.href)) as typeof Telemetry).Metrics;
+  // `serve` calls this method once, which is how its instance is found.
+  const addProcessMetrics = Reflect.get(prototype, 'addProcessMetrics');
+  prototype.addProcessMetrics = function (this: Telemetry.Metrics): void {
+    addProcessMetrics.call(this);
+    tap(this);
+  };
+  process.on('message', () => {
+    process.send?.(durations.slice(0, count));
+    count = 0;
+  });
+  process.on('disconnect', () => process.exit());
+  process.channel?.unref();
 }

@@ -3,6 +3,7 @@ import { Command, Option } from 'commander';
 import { actors } from './commands/actors.js';
 import { ask } from './commands/ask.js';
 import { attest } from './commands/attest.js';
+import { bench } from './commands/bench.js';
 import { claim } from './commands/claim.js';
 import { claims } from './commands/claims.js';
 import { demo } from './commands/demo.js';
@@ -47,6 +48,7 @@ const COMMANDS: ((program: Command) => void)[] = [
   posture,
   policy,
   receipts,
+  bench,
   ...KUBERNETES_COMMANDS,
 ];
 

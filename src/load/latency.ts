@@ -13,6 +13,12 @@ export interface LatencySummary {
 export class Latencies {
   private readonly nanoseconds = build({ numberOfSignificantValueDigits: 3, highestTrackableValue: 60e9 });
 
+  static of(parts: readonly Latencies[]): Latencies {
+    const whole = new Latencies();
+    for (const part of parts) whole.nanoseconds.add(part.nanoseconds);
+    return whole;
+  }
+
   record(milliseconds: number): void {
     this.nanoseconds.recordValue(Math.max(0, Math.round(milliseconds * 1e6)));
   }

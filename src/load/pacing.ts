@@ -1,33 +1,43 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import type { Metronome } from './metronome.js';
 import type { PreparedRequest } from './workload.js';
 
-/** Sends a request that was due at a `performance.now()` time, and resolves when its answer has ended. */
-export type Fire = (request: PreparedRequest, due: number) => Promise<void>;
+export interface Run {
+  /** The next request, or nothing once the run is over. */
+  next(): PreparedRequest | undefined;
+  /** Sends a request that was due at a `performance.now()` time, and calls `done` when its answer has ended. */
+  fire(request: PreparedRequest, due: number, done: () => void): void;
+}
 
 /** Open loop: each request is due at its place in the schedule, whether or not earlier ones have been answered. */
-export async function atFixedRate(requests: readonly PreparedRequest[], rate: number, fire: Fire): Promise<void> {
-  const start = performance.now();
-  const answers: Promise<void>[] = [];
-  for (const [index, request] of requests.entries()) {
-    const due = start + (index * 1000) / rate;
-    while (performance.now() < due) await sleep(due - performance.now());
-    answers.push(fire(request, due));
-  }
-  await Promise.all(answers);
+export async function atFixedRate(run: Run, rate: number, seconds: number, metronome: Metronome): Promise<void> {
+  const [interval, count] = [1000 / rate, Math.ceil(rate * seconds)];
+  let [sent, answered] = [0, 0];
+  let drained: (() => void) | undefined;
+  const done = (): void => {
+    if (++answered === sent) drained?.();
+  };
+  await metronome.run(interval, (start) => {
+    const now = performance.now();
+    while (sent < count && start + sent * interval <= now) {
+      const request = run.next();
+      if (!request) return false;
+      run.fire(request, start + sent++ * interval, done);
+    }
+    return sent < count;
+  });
+  if (answered < sent) await new Promise<void>((resolve) => (drained = resolve));
 }
 
 /** Closed loop: each connection sends its next request when the last is answered, until time or requests run out. */
-export async function atSaturation(
-  requests: readonly PreparedRequest[],
-  { connections, seconds }: { connections: number; seconds: number },
-  fire: Fire,
-): Promise<void> {
+export async function atSaturation(run: Run, connections: number, seconds: number): Promise<void> {
   const end = performance.now() + seconds * 1000;
-  const unsent = requests.values();
   const keepBusy = async (): Promise<void> => {
-    for (const request of unsent) {
-      await fire(request, performance.now());
-      if (performance.now() >= end) return;
+    while (performance.now() < end) {
+      const request = run.next();
+      if (!request) return;
+      await new Promise<void>((resolve) => {
+        run.fire(request, performance.now(), resolve);
+      });
     }
   };
   await Promise.all(Array.from({ length: connections }, keepBusy));

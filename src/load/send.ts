@@ -37,8 +37,8 @@ export function send(
     },
     onResponseEnd() {
       const code = status >= 400 ? refusalCode(chunks) : undefined;
-      const fits =
-        status === expected.status && decision === (expected.decision ?? decision) && code === (expected.code ?? code);
+      const statusFits = expected.status === undefined ? status < 300 : status === expected.status;
+      const fits = statusFits && decision === (expected.decision ?? decision) && code === (expected.code ?? code);
       done(fits ? undefined : printable([status, decision, code].filter(Boolean).join(' ')));
     },
     onResponseError(_controller, error) {
