@@ -33,7 +33,7 @@ export class Gateway {
     return this.child.ask('decisions');
   }
 
-  /** Look-ups in the decision cache so far, from the gateway's metrics. */
+  /** Hits in the decision cache so far, from the gateway's metrics. */
   async cacheHits(): Promise<number> {
     const metrics = await (await fetch(`${this.adminUrl}/metrics`)).text();
     return Number(/^cortexgate_decision_cache_requests_total\{result="hit"\} (\S+)/m.exec(metrics)?.[1]);

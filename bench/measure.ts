@@ -6,7 +6,7 @@ import { assemble } from './field.js';
 import { type Curve, curvesOf, figuresOf, type RowFigures } from './figures.js';
 import type { Lab } from './lab.js';
 import type { Progress } from './progress.js';
-import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
+import { curvePoints, limberUp, type Round, runCurveRound, runRound } from './rounds.js';
 import { heatsFor, type RowName } from './rows.js';
 import {
   measureReload,
@@ -80,6 +80,7 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
   const rows: RowFigures[] = [];
   const points = [];
   for (const [index, heat] of heats.entries()) {
+    await limberUp(heat, field, turn);
     const rounds: Round[] = [];
     while (rounds.length < plan.rounds) {
       progress(`heat ${index + 1}/${heats.length}, round ${rounds.length + 1}/${plan.rounds}: ${heat.rows.join(', ')}`);

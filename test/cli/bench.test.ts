@@ -19,7 +19,7 @@ test.each([
   const { rig, code, stdout, stderr } = await benchAs(planner, `${flags} --json`);
   expect(code, stderr).toBe(0);
   expect(stderr).toContain('reaches the agent');
-  expect(rig.agent.requests).toHaveLength(count);
+  expect(rig.agent.received).toHaveLength(count);
   expect(JSON.parse(stdout)).toMatchObject({ requests: count - 1, latency: { count: count - 1 } });
 });
 
@@ -27,7 +27,7 @@ test('a caller without a relation leaves one hold, and gets no figures', async (
   const { rig, code, stdout, stderr } = await benchAs(stranger, '--rate max --count 100');
   expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
   expect(stderr).toContain('got 1 × 202 hold');
-  expect(rig.agent.requests).toEqual([]);
+  expect(rig.agent.received).toEqual([]);
 });
 
 test.each(['--duration 2m', '--count 200001', '--rate 0'])('%s is out of bounds', async (flags) => {

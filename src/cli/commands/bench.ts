@@ -44,7 +44,8 @@ async function putLoad(options: BenchOptions): Promise<void> {
   const { PUSH_PATH, signBeforehand, signedRequests } = await import('../../load/workload.js');
   const transport = await reach(options, 'caller', options.to);
   const { key, ca } = transport.options;
-  const gateway = requireName(transport.options.gateway ?? '');
+  const gateway = requireName(transport.options.gateway);
+  const sender = { name: key.name, seed: Buffer.from(key.seed) };
   const recipient = options.to ?? gateway;
   const { origin, pathname } = new URL(transport.url + PUSH_PATH);
   const count = Math.min(options.count, rate === 'saturation' ? Infinity : Math.ceil(rate * seconds));
@@ -53,7 +54,7 @@ async function putLoad(options: BenchOptions): Promise<void> {
     'They are real messages: each one that is admitted reaches the agent, and gets a receipt.',
   );
 
-  const traffic = { sender: () => key, path: () => pathname, recipient, gateway, bodyBytes };
+  const traffic = { sender: () => sender, path: () => pathname, recipient, gateway, bodyBytes };
   const source = signedRequests({ ...traffic, scheme: 'rfc9421' });
   const generator = new LoadGenerator({ url: origin, connections, ca, timeout: ANSWER_TIMEOUT_SECONDS });
   try {
