@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -14,6 +14,9 @@ export const CONNECTIONS = 64;
 const PATIENCE_SECONDS = 300;
 
 export const inRepository = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** From here the servers find their packages, and no linter finds them. */
+const COMPILED = inRepository('node_modules/.cache/cortexgate-bench');
 
 /** A process that the benchmark started. */
 export class Child {
@@ -82,11 +85,12 @@ export class Lab {
   constructor() {
     const sources = inRepository('bench/servers');
     const entryPoints = readdirSync(sources).map((file) => join(sources, file));
-    buildSync({ entryPoints, outdir: inRepository('bench/out/servers'), format: 'esm', target: 'node20' });
+    buildSync({ entryPoints, outdir: COMPILED, format: 'esm', target: 'node20' });
+    writeFileSync(join(COMPILED, 'package.json'), JSON.stringify({ type: 'module' }));
   }
 
   script(name: string): string {
-    return inRepository(`bench/out/servers/${name}.js`);
+    return join(COMPILED, `${name}.js`);
   }
 
   folder(name: string): string {

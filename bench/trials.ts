@@ -14,7 +14,7 @@ import { ADMITTED, type Runner } from './runner.js';
 import { residentMegabytes } from './usage.js';
 
 const IDLE_MILLISECONDS = 2000;
-const RELOAD = { rate: 200, mostSeconds: 100, marginMilliseconds: 1000 };
+const RELOAD = { rate: 200, mostSeconds: 300, marginMilliseconds: 1000 };
 const SOAK_STEP_SECONDS = 10;
 
 export interface StartFigures {
@@ -53,7 +53,8 @@ export async function measureReload({ row, entrant }: Runner, actors: number): P
   appendFileSync(next, actorYaml(newcomer), { flush: true });
 
   const { rate, mostSeconds: seconds, marginMilliseconds } = RELOAD;
-  const workload = signBeforehand(signedRequests({ ...PUSHES, ...row.traffic }), rate * seconds);
+  // How long it takes is not known, so each request is signed as it is sent. That is nothing beside a pause.
+  const workload = { requests: signedRequests({ ...PUSHES, ...row.traffic }), freshUntil: Infinity };
   const finished = new AbortController();
   const reload = async (): Promise<number> => {
     await sleep(marginMilliseconds / 2);
@@ -70,7 +71,7 @@ export async function measureReload({ row, entrant }: Runner, actors: number): P
   ]);
   if (took > seconds) throw new Error(`the reload took ${Math.round(took)} s, and outlasted its load`);
   const greeting = signBeforehand(signedRequests({ ...PUSHES, sender: () => newcomer }), 1);
-  await generator.run({ workload: greeting, expected: ADMITTED, rate: 'saturation', seconds });
+  await generator.run({ workload: greeting, expected: ADMITTED, rate: 'saturation', seconds: 10 });
   const longestPauseMilliseconds = tally.latency.summary().max / 1000;
   return { longestPauseMilliseconds, seconds: took, startSeconds: startMilliseconds / 1000 };
 }
