@@ -11,6 +11,7 @@ import { Relay } from './relay.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
 const LONGEST_KEPT_ANSWER_BYTES = 64 * 1024;
+const HTTP_VERSION = Buffer.from('HTTP/');
 const OPEN_BRACE = 0x7b;
 
 export type OnAnswer = (status: number, headers: IncomingHttpHeaders) => void;
@@ -102,6 +103,8 @@ export class Upstream {
  * That one would be unjudged and could name any `Cortex-Actor`, so such a body goes out with `Connection: close`.
  */
 function couldPassForRequest(body: Buffer): boolean {
+  if (body.includes(HTTP_VERSION)) return true;
+  // A request line of HTTP/0.9 names no version.
   return body[0] !== OPEN_BRACE && /^[\w-]*[^!-~]/.test(body.toString('latin1', 0, 32));
 }
 

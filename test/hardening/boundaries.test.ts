@@ -50,10 +50,11 @@ test.each([
 test.each(['GET /health', 'POST /docs', 'DELETE /docs', 'POST /live'])(
   'an agent that leaves the body of %s unread is told to read no further request',
   async (line) => {
-    const { rig, connections } = await beforeSocket((socket, bytes) => bytes.endsWith(SMUGGLED) && socket.write(OK));
-    for (const body of [SMUGGLED, '\r\n'.repeat(50) + SMUGGLED])
+    const { rig, connections } = await beforeSocket((socket, bytes) => bytes.includes('/secret') && socket.write(OK));
+    const bodies = [SMUGGLED, `{"a":1}${SMUGGLED}`, 'GET /secret\r\n\r\n', `${'\r\n'.repeat(50)}GET /secret\r\n\r\n`];
+    for (const body of bodies)
       await raw(rig.url, head(line, `Content-Length: ${body.length}`, 'Connection: close') + body);
-    expect(connections.map(({ bytes }) => /^connection: (.*)/im.exec(bytes)?.[1])).toEqual(['close', 'close']);
+    expect(connections.map(({ bytes }) => /^connection: (.*)/im.exec(bytes)?.[1])).toEqual(bodies.map(() => 'close'));
   },
 );
 
