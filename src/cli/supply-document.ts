@@ -64,6 +64,8 @@ export async function supply(
     writeJson(out, document, { replace: out === source });
     show(options, { file: out, document }, () => {
       say(`Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`);
+      if ('signatures' in document)
+        say(`If it still needs the other end's signature, first: cortexgate attest sign ${out}`);
     });
     return;
   }

@@ -1,6 +1,7 @@
 import type { Limits } from '../config/limits-schema.js';
 import { Refusal } from '../core/refusal.js';
 import type { Exchange } from './exchange.js';
+import { NO_BODY } from './inbound-of.js';
 
 function tooLarge({ body }: Limits): Refusal {
   return new Refusal('too_large', `The body is over the limit of ${body} bytes. Send less, or use a streamed route.`);
@@ -9,7 +10,7 @@ function tooLarge({ body }: Limits): Refusal {
 /** A body so far, in one piece: a list of chunks would cost some hundred bytes for each, and a caller can make each one byte. */
 class GrowingBody {
   size = 0;
-  private room: Buffer = Buffer.alloc(0);
+  private room: Buffer = NO_BODY;
 
   constructor(private readonly mostBytes: number) {}
 
