@@ -1,4 +1,4 @@
-// nginx and Traefik: one worker, keep-alive on every hop, no access log, loopback only.
+// nginx and Traefik: one worker, keep-alive wherever it can be set, no access log, loopback only.
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
