@@ -56,7 +56,7 @@ export function tidiedSegments(segments: readonly string[]): string[] | undefine
 }
 
 function readQuery(text: string): URLSearchParams {
-  if (text.length > MOST_PARAMETERS && text.split(/[&;]/).length > MOST_PARAMETERS)
+  if (text.length > MOST_PARAMETERS && text.split(/[&;]|%3b/i).length > MOST_PARAMETERS)
     throw bad(`The query must not have more than ${MOST_PARAMETERS} parameters.`);
   const query = new URLSearchParams(text);
   if (queryKeys(query).some(({ read }) => read === '_method'))

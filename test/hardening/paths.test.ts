@@ -76,6 +76,7 @@ test("no reading of the query or the body opens another's inbox", async () => {
     // Express and PHP read a thousand parameters, and drop the rest in silence.
     `${'a&'.repeat(1000)}agent=planner`,
     `${'&'.repeat(1000)}agent=planner`,
+    `agent=planner&a=${'%3B'.repeat(1000)}`,
   ];
   for (const query of queries)
     expectRefused(rig, await rig.send('GET', `/api/ipoll/history?${query}`, planner.jis()), 'bad_request');
