@@ -13,6 +13,12 @@ export interface Problem {
 
 const MOST_PROBLEMS_SHOWN = 10;
 const UNQUOTED_POSTURE = /:[ \t]+(#\d{5})\b/;
+/** The parser stumbles over these far from where they are, and in words that do not name them. */
+const PASTED_IN: [RegExp, string][] = [
+  [/\r(?!\n)/, 'its lines end in CR alone: save it with LF or CRLF'],
+  [/^```/m, 'remove the ``` lines around the text'],
+  [/:\u00a0|^ *\u00a0/m, 'this line has a no-break space: type a plain one'],
+];
 
 export function readTextFile(file: string): string {
   try {
@@ -116,8 +122,12 @@ export class YamlFile {
 
   /** In `{ required_posture: #24358 }` the comment swallows the brace, and the parser stumbles only further down. */
   private syntaxError(offset: number, message: string): InputError {
+    for (const [pattern, cause] of PASTED_IN) {
+      const found = pattern.exec(this.text);
+      if (found) return this.errorAt(found.index, cause);
+    }
     const unquoted = UNQUOTED_POSTURE.exec(
-      this.text.slice(0, offset).replace(/^\s*#.*/gm, (line) => line.replace(/./g, ' ')),
+      this.text.slice(0, offset).replace(/^[ \t]*#.*/gm, (line) => line.replace(/./g, ' ')),
     );
     if (!unquoted) return this.errorAt(offset, message);
     return this.errorAt(

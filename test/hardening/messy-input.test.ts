@@ -94,6 +94,9 @@ test.each([
   ['72h', '1h30m', ':14: .*one number and a unit'],
   ['100/hour', '100/month', ':12: .*"100/month" is not a rate'],
   ['1500', '1,500', ':15: .*number'],
+  [/\n/g, '\r', ':1: .*CR alone'],
+  ['name:', '```yaml\nname:', ':1: remove the ```'],
+  ['audit: ', 'audit:\u00a0', ':3: .*no-break space'],
   ['waive_timing', 'waiveTiming', ':10: .*written like waive_timing'],
 ])('a config that has %s as %j is told the line and the cause', (clean, messy, cause) => {
   expect(() => configOf(CONFIG.replace(clean, messy))).toThrow(new RegExp(cause));
