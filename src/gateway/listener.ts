@@ -9,6 +9,7 @@ import type { Limits } from '../config/limits-schema.js';
 import { type Address, formatAddress } from '../config/values.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
+import { AcceptPacer } from './accept-pacer.js';
 import { type Answer, send, serialize } from './answers.js';
 import type { Exchange } from './exchange.js';
 
@@ -56,6 +57,7 @@ export class Listener {
   /** Every open connection, with the answers that it still waits for, oldest first. */
   private readonly connections = new Map<Duplex, ServerResponse[]>();
   private readonly surplus = new Set<Duplex>();
+  private readonly pacer = new AcceptPacer();
   private draining = false;
 
   constructor(
@@ -78,6 +80,7 @@ export class Listener {
     this.server.maxHeadersCount = 0;
     this.configure(settings);
     this.server
+      .on('connection', this.pacer.noteAccepted.bind(this.pacer))
       .on(tls ? 'secureConnection' : 'connection', this.onConnection.bind(this))
       .on('request', (request, response) => void this.serve({ request, response }))
       .on('checkContinue', (request, response) => void this.serve({ request, response, expectsContinue: true }))
@@ -152,6 +155,12 @@ export class Listener {
     }
     waiting.push(response);
     response.once('close', () => waiting.splice(waiting.indexOf(response), 1));
+    const turn = this.pacer.turn();
+    if (turn) {
+      await turn;
+      // The handler relies on hearing of the close.
+      if (request.socket.destroyed) return;
+    }
     try {
       if (this.draining) response.shouldKeepAlive = false;
       if (this.surplus.has(request.socket)) {
