@@ -1,8 +1,7 @@
 // Loaded into `cortexgate serve` with --import. The gateway's own histogram has too few buckets for percentiles, so
 // this also keeps each duration that the histogram is given, and hands them over when the benchmark asks.
-import { pathToFileURL } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
-import type * as Telemetry from '../../src/telemetry/metrics.js';
+import { Histogram } from 'prom-client';
 
 let durations = new Float32Array(4096);
 let count = 0;
@@ -16,24 +15,18 @@ function keep(seconds: number): void {
   durations[count++] = seconds;
 }
 
-function tap({ decisionDuration }: Telemetry.Metrics): void {
-  const observe: (seconds: number) => void = decisionDuration.observe.bind(decisionDuration);
-  Object.assign(decisionDuration, {
-    observe(seconds: number): void {
-      observe(seconds);
-      keep(seconds);
-    },
-  });
+interface Observing {
+  name: string;
+  /** What prom-client makes each histogram's `observe`. If that changes, a run fails for want of decisions. */
+  observeWithoutExemplar: (this: Observing, seconds: number, labelled?: number) => void;
 }
 
 if (isMainThread) {
-  const built = new URL('../telemetry/metrics.js', pathToFileURL(process.argv[1] ?? ''));
-  const { prototype } = ((await import(built.href)) as typeof Telemetry).Metrics;
-  // `serve` calls this method once, which is how its instance is found.
-  const addProcessMetrics = Reflect.get(prototype, 'addProcessMetrics');
-  prototype.addProcessMetrics = function (this: Telemetry.Metrics): void {
-    addProcessMetrics.call(this);
-    tap(this);
+  const prototype = Histogram.prototype as unknown as Observing;
+  const observe = prototype.observeWithoutExemplar;
+  prototype.observeWithoutExemplar = function (seconds, labelled): void {
+    observe.call(this, seconds, labelled);
+    if (this.name === 'cortexgate_decision_duration_seconds') keep(seconds);
   };
   process.on('message', () => {
     process.send?.(durations.slice(0, count));
