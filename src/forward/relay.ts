@@ -14,6 +14,9 @@ export interface RelayEvents {
 /** Passes an answer on as it arrives, at the caller's pace, and stops the request when the caller leaves. */
 export class Relay implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined;
+  private length = NaN;
+  /** The whole body, where it came in one piece. */
+  private whole: Buffer | undefined;
 
   constructor(
     private readonly response: ServerResponse,
@@ -32,13 +35,15 @@ export class Relay implements Dispatcher.DispatchHandler {
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     if (status < 200) return;
     this.response.writeHead(status, this.events.answered(status, headers));
+    this.length = Number(headers['content-length']);
     // An answer of unknown length may be a stream whose first event is far off.
     if (headers['content-length'] === undefined) flushHead(this.response);
     this.events.begun();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (this.response.write(chunk)) return;
+    if (chunk.length === this.length) this.whole = chunk;
+    if (this.whole || this.response.write(chunk)) return;
     controller.pause();
     this.response.once('drain', () => {
       controller.resume();
@@ -46,7 +51,8 @@ export class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    this.response.end();
+    // Answers that arrive together go out together, for the same reason that requests are decided together.
+    setImmediate(() => this.response.end(this.whole));
   }
 
   /** An answer that breaks off must not look complete, so the caller's connection is cut too. */
