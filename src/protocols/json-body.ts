@@ -55,7 +55,11 @@ export class JsonObject {
   private spellingOf(name: string, aliases: string[]): string | undefined {
     const fold = foldKey(name);
     const present = this.listing.keys.filter((_key, index) => this.folds[index] === fold);
-    return soleSpelling(present, [name, ...aliases], 'The body');
+    const spelling = soleSpelling(present, [name, ...aliases], 'The body');
+    // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
+    if (spelling !== undefined && !Object.hasOwn(this.value, spelling))
+      throw new Refusal('bad_request', `Write the key ${spelling} without escapes.`);
+    return spelling;
   }
 }
 

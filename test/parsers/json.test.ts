@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { type Node, parseTree } from 'jsonc-parser';
+import { getNodeValue, type Node, parseTree } from 'jsonc-parser';
 import { expect, test } from 'vitest';
 import { canonicalJson } from '../../src/protocols/canonical-json.js';
 import { readJsonObject } from '../../src/protocols/json-body.js';
@@ -50,7 +50,8 @@ test('the canonical form of a call means what the call means, and is its own can
   fc.assert(
     fc.property(objects, (text) => {
       const canonical = canonicalJson(text);
-      expect(JSON.parse(canonical)).toEqual(JSON.parse(text));
+      // Not JSON.parse, which on Node.js 24 can misname an escaped key.
+      expect(getNodeValue(parseTree(canonical)!)).toEqual(getNodeValue(parseTree(text)!));
       expect(canonicalJson(canonical)).toBe(canonical);
     }),
   );
