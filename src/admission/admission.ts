@@ -147,7 +147,7 @@ export class Admission {
         request.body.sha256,
       );
     }
-    petition.question = { ...questionOf(classified, caller), airlocked: petition.airlock !== undefined };
+    petition.question = questionOf(classified, caller, petition.airlock !== undefined);
     petition.judgement = await this.judge.judge(snapshot, petition.question);
     const { code, reason } = petition.judgement.verdict;
     if (code) petition.refusal = new Refusal(code, reason);

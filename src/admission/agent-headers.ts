@@ -71,7 +71,7 @@ export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, 
   const kept: string[] = [];
   for (const [name, values] of headers) {
     // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
-    const read = name.replace(/[^a-z0-9-]/g, '-');
+    const read = /^[a-z0-9-]+$/.test(name) ? name : name.replace(/[^a-z0-9-]/g, '-');
     const asSpelled = read === name;
     if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (PROOF_HEADERS.has(read) && !(snapshot.config.forward_proof && asSpelled)) continue;

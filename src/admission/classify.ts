@@ -104,6 +104,7 @@ export function partyRefusal(
 export function questionOf(
   { intent, call, recipient, holdable, ownRead }: Classified,
   caller: Caller | undefined,
+  airlocked = false,
 ): Question {
-  return { caller, intent, recipient, declaredClass: call.declaredClass, holdable, ownRead };
+  return { caller, intent, recipient, declaredClass: call.declaredClass, holdable, ownRead, airlocked };
 }

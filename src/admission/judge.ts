@@ -36,10 +36,12 @@ function cacheKey({
   airlocked,
   approved,
 }: Question): string {
-  const flags = [caller?.bound, caller?.challenged, holdable, ownRead, airlocked].reduce(
-    (bits, flag) => bits * 2 + (flag ? 1 : 0),
-    0,
-  );
+  const flags =
+    (caller?.bound ? 1 : 0) +
+    (caller?.challenged ? 2 : 0) +
+    (holdable ? 4 : 0) +
+    (ownRead ? 8 : 0) +
+    (airlocked ? 16 : 0);
   return `${caller?.name} ${intent.servedBy} ${intent.action} ${recipient} ${flags} ${declaredClass ?? '-'} ${approved?.join() ?? ''}`;
 }
 

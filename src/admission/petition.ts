@@ -58,14 +58,19 @@ export function verdictFields({ posture, floor, needs, timingWaived, autonomy }:
 export function decisionReceipt(petition: Petition, decision: Decision): ReceiptFields {
   const { inbound, proof, caller, classified, judgement } = petition;
   const { path } = inbound.target;
+  // Field by field: a spread here costs every request several microseconds.
+  const judged = judgement && verdictFields(judgement.verdict);
   return {
     event: 'decision',
     actor: caller?.name,
     action: classified?.intent.action,
     decision,
-    ...(judgement
-      ? verdictFields(judgement.verdict)
-      : { posture: postureOfPetition(petition), floor: classified?.intent.floor }),
+    posture: postureOfPetition(petition),
+    floor: classified?.intent.floor,
+    needs: judged?.needs,
+    timing_waived: judged?.timing_waived,
+    class: judged?.class,
+    tier: judged?.tier,
     mode: petition.shadowed ? 'shadow' : undefined,
     method: inbound.request.method,
     path: path.length > LONGEST_PATH_IN_RECEIPT ? `${path.slice(0, LONGEST_PATH_IN_RECEIPT)}…` : path,
@@ -78,5 +83,6 @@ export function decisionReceipt(petition: Petition, decision: Decision): Receipt
     airlocked: petition.question?.airlocked ? true : undefined,
     body_sha256: inbound.request.body?.sha256,
     evidence: judgement?.evidence,
+    policy: inbound.snapshot.hash,
   };
 }

@@ -9,7 +9,8 @@ export type AnswerHeaders = Record<string, string | string[]>;
 export function answerHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): AnswerHeaders {
   const thisHopOnly = connectionOptions(fromAgent.connection?.toString());
   const headers: AnswerHeaders = {};
-  for (const [name, value] of Object.entries(fromAgent)) {
+  for (const name of Object.keys(fromAgent)) {
+    const value = fromAgent[name];
     if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (name !== 'content-length') headers[name] = value;
   }

@@ -3,6 +3,10 @@ import { Refusal } from '../core/refusal.js';
 import type { Exchange } from './exchange.js';
 import { NO_BODY } from './inbound-of.js';
 
+function closedEarly(): Refusal {
+  return new Refusal('bad_request', 'The connection closed before the body was read.');
+}
+
 function tooLarge({ body }: Limits): Refusal {
   return new Refusal('too_large', `The body is over the limit of ${body} bytes. Send less, or use a streamed route.`);
 }
@@ -35,7 +39,19 @@ class GrowingBody {
 export class BodyReader {
   bytesInFlight = 0;
 
-  read({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
+  /** Throws, or rejects with, a `Refusal`. A small body has usually arrived with its headers, and needs no listener or timer. */
+  read(exchange: Exchange, limits: Limits): Buffer | Promise<Buffer> {
+    const { request, response } = exchange;
+    if (response.destroyed) throw closedEarly();
+    const size = request.readableLength;
+    const fits = size > 0 && size <= limits.body && this.bytesInFlight + size <= limits.bytes_in_flight;
+    if (!request.complete || !fits) return this.readAsItComes(exchange, limits);
+    this.bytesInFlight += size;
+    response.on('close', () => (this.bytesInFlight -= size));
+    return request.read(size) as Buffer;
+  }
+
+  private readAsItComes({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const mostBytes = Number(request.headers['content-length'] ?? limits.body);
       if (mostBytes > limits.body) throw tooLarge(limits);
@@ -77,8 +93,7 @@ export class BodyReader {
 
       request.on('data', onData).on('end', stop);
       response.once('close', () => {
-        if (!request.readableEnded)
-          stop(new Refusal('bad_request', 'The connection closed before the body was complete.'));
+        if (!request.readableEnded) stop(closedEarly());
         release();
       });
     });

@@ -34,11 +34,12 @@ export function inboundOf(
   ) {
     throw new Refusal('bad_request', 'Send exactly one Host header, with a host and an optional port.');
   }
+  const address = request.socket.remoteAddress ?? '';
   const encrypted = request.socket instanceof TLSSocket;
   return {
     snapshot,
     target,
-    peer: { address: request.socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '') ?? '', encrypted },
+    peer: { address: address.startsWith('::ffff:') && address.includes('.') ? address.slice(7) : address, encrypted },
     request: {
       method: request.method ?? '',
       target: target.raw,

@@ -154,7 +154,7 @@ export class Listener {
       return;
     }
     waiting.push(response);
-    response.once('close', () => waiting.splice(waiting.indexOf(response), 1));
+    response.on('close', () => waiting.splice(waiting.indexOf(response), 1));
     const turn = this.pacer.turn();
     if (turn) {
       await turn;

@@ -61,6 +61,8 @@ export class RequestPath {
   private async assess(exchange: Exchange): Promise<Petition> {
     const { config, admission, directory, metrics } = this.services;
     const { request, upgrade } = exchange;
+    // Reading all that has arrived and then deciding it all keeps each stage's code in the processor's cache: a tenth more throughput.
+    await nextTurn();
     const method = request.method ?? '';
     const target = parseTarget(request.url ?? '');
     const hasBody = declaresBody(request);
@@ -75,8 +77,6 @@ export class RequestPath {
       );
     }
     const body = streamed ? undefined : hasBody ? await this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
-    // Reading all that has arrived and then deciding it all keeps each stage's code in the processor's cache: a tenth more throughput.
-    await nextTurn();
     // A slow body must not keep an old config alive.
     if (snapshot !== config.current) {
       snapshot = config.current;

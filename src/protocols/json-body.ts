@@ -54,6 +54,7 @@ export class JsonObject {
 
   private spellingOf(name: string, aliases: string[]): string | undefined {
     const fold = foldKey(name);
+    if (!this.folds.includes(fold)) return undefined;
     const present = this.listing.keys.filter((_key, index) => this.folds[index] === fold);
     const spelling = soleSpelling(present, [name, ...aliases], 'The body');
     // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
