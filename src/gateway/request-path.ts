@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { directoryLookup, proxyDoor } from '../admission/door.js';
 import type { Permit } from '../admission/permit.js';
 import { type Petition, postureOfPetition } from '../admission/petition.js';
@@ -16,6 +15,7 @@ import { declaresBody, inboundOf, NO_BODY } from './inbound-of.js';
 import { claimantLookup } from './own/claims.js';
 import { answerOwn } from './own/endpoints.js';
 import type { Services } from './services.js';
+import { Turnstile } from './turnstile.js';
 
 /** In shadow mode, a permit may come with the refusal that it overrides. */
 type Outcome = { permit: Permit; waived?: Refusal } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };
@@ -25,6 +25,7 @@ export class RequestPath {
   readonly bodies = new BodyReader();
   readonly calls: CallPath;
   private readonly report: DecisionReport;
+  private readonly turnstile = new Turnstile();
 
   constructor(private readonly services: Services) {
     this.report = new DecisionReport(services);
@@ -61,8 +62,7 @@ export class RequestPath {
   private async assess(exchange: Exchange): Promise<Petition> {
     const { config, admission, directory, metrics } = this.services;
     const { request, upgrade } = exchange;
-    // Reading all that has arrived and then deciding it all keeps each stage's code in the processor's cache: a tenth more throughput.
-    await nextTurn();
+    await this.turnstile.wait();
     const method = request.method ?? '';
     const target = parseTarget(request.url ?? '');
     const hasBody = declaresBody(request);

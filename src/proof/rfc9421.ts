@@ -20,13 +20,13 @@ function bytesOf(member: Item | InnerList | undefined): Buffer | undefined {
 
 function isTaggedFor(gateway: Name, [, parameters]: Item | InnerList): boolean {
   const tag = parameters.get('tag');
-  return typeof tag === 'string' && parseName(tag) === gateway;
+  return typeof tag === 'string' && (tag === gateway || parseName(tag) === gateway);
 }
 
 /** Of several signatures, the one with our tag; failing that, the one with none. Only one is ever verified. */
 function chooseSignature(inputs: Dictionary, gateway: Name): [label: string, input: InnerList] {
   const all = [...inputs];
-  const ours = all.filter(([, input]) => isTaggedFor(gateway, input));
+  const ours = all.length === 1 ? all : all.filter(([, input]) => isTaggedFor(gateway, input));
   const candidates = ours.length > 0 ? ours : all.filter(([, [, parameters]]) => !parameters.has('tag'));
   if (candidates.length > 1)
     throw malformed("Of several signatures, exactly one must have this gateway's name as its tag.");
@@ -38,7 +38,10 @@ function chooseSignature(inputs: Dictionary, gateway: Name): [label: string, inp
 
 function requireCoverage(request: SignedRequest, covered: ReadonlySet<unknown>): void {
   const required = ['@method'];
-  if (!covered.has('@target-uri')) required.push('@path', ...(splitTarget(request.target).query ? ['@query'] : []));
+  if (!covered.has('@target-uri')) {
+    required.push('@path');
+    if (splitTarget(request.target).query) required.push('@query');
+  }
   if (request.body?.bytes.length) required.push('content-digest');
   const missing = required.filter((name) => !covered.has(name));
   if (missing.length > 0) throw malformed(`The signature must also cover ${missing.join(', ')}.`);
