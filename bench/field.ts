@@ -3,10 +3,10 @@ import type { Progress } from './progress.js';
 import { type Row, type RowName, rowsFor } from './rows.js';
 import { Entrant, Runner } from './runner.js';
 
-/** For a row in a process that another row has warmed. */
-const SHARED_WARM_UP = 2000;
+/** For a process that has been warm before. V8 drops some of its compiled code while a process is idle. */
+const REWARM = 4000;
 
-/** Every row of a run, started and warm. */
+/** Every row of a run, started. */
 export interface Field {
   runners: Map<RowName, Runner>;
   entrants: Entrant[];
@@ -17,7 +17,7 @@ export interface Field {
 export async function assemble(
   surroundings: Surroundings,
   names: ReadonlySet<RowName>,
-  { actors, warmUp }: { actors: number; warmUp?: number },
+  { actors }: { actors: number },
   progress: Progress,
 ): Promise<Field> {
   const contenders = contendersIn(surroundings, actors);
@@ -26,10 +26,10 @@ export async function assemble(
   const runners = new Map<RowName, Runner>();
   const absent: string[] = [];
   for (const [index, [name, row]] of rows.entries()) {
-    progress(`warming up ${index + 1}/${rows.length}: ${row.title}`);
+    progress(`starting ${index + 1}/${rows.length}: ${row.title}`);
     const contender = contenders[row.contender];
     let entrant = entrants.get(row.contender);
-    const requests = entrant ? SHARED_WARM_UP : contender.warmUp;
+
     try {
       if (!entrant) {
         entrant = new Entrant(surroundings.lab, contender, await contender.start());
@@ -41,9 +41,18 @@ export async function assemble(
       absent.push(`${row.title} (${error.message})`);
       continue;
     }
-    const runner = new Runner(row, entrant);
-    await runner.warmUp(Math.min(requests, warmUp ?? Infinity));
-    runners.set(name, runner);
+    runners.set(name, new Runner(row, entrant));
   }
   return { runners, entrants: [...entrants.values()], absent };
+}
+
+/** Warms rows just before they are measured: first the processes that are cold, then all, so that none has long been idle. */
+export async function warmUp(names: readonly RowName[], { runners }: Field, cap = Infinity): Promise<void> {
+  const wanted = names.flatMap((name) => runners.get(name) ?? []);
+  for (const runner of wanted) {
+    const { entrant } = runner;
+    if (!entrant.warmed) await runner.warmUp(Math.min(entrant.contender.warmUp - REWARM, cap));
+    entrant.warmed = true;
+  }
+  for (const runner of wanted) await runner.warmUp(Math.min(runner.entrant.contender.warmUp, REWARM, cap));
 }

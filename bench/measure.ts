@@ -2,11 +2,11 @@ import { statfsSync } from 'node:fs';
 import { cpus, totalmem, type } from 'node:os';
 import { Surroundings } from './contenders.js';
 import type { Cores } from './cores.js';
-import { assemble } from './field.js';
+import { assemble, warmUp } from './field.js';
 import { type Curve, curvesOf, figuresOf, type RowFigures } from './figures.js';
 import type { Lab } from './lab.js';
 import type { Progress } from './progress.js';
-import { curvePoints, limberUp, type Round, runCurveRound, runRound } from './rounds.js';
+import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
 import { heatsFor, type RowName } from './rows.js';
 import {
   measureReload,
@@ -80,7 +80,8 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
   const rows: RowFigures[] = [];
   const points = [];
   for (const [index, heat] of heats.entries()) {
-    await limberUp(heat, field, turn);
+    progress(`heat ${index + 1}/${heats.length}: warming up`);
+    await warmUp([heat.direct, ...heat.rows], field, plan.warmUp);
     const rounds: Round[] = [];
     while (rounds.length < plan.rounds) {
       progress(`heat ${index + 1}/${heats.length}, round ${rounds.length + 1}/${plan.rounds}: ${heat.rows.join(', ')}`);
@@ -98,6 +99,7 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
 
   const large = wanted('reload') ? field.runners.get('large') : undefined;
   if (large) progress(`reload: ${large.row.title}`);
+  if (large) await warmUp(['large'], field, plan.warmUp);
   const reload = large && (await measureReload(large, plan.actors));
   for (const entrant of field.entrants) entrant.requireReceipts();
   return {

@@ -31,11 +31,6 @@ function thereAndBack<Item>(items: readonly Item[], laps: number): Item[] {
   return Array.from({ length: laps }, () => [...items, ...items.toReversed()]).flat();
 }
 
-/** A turn that does not count: a process that has been idle has shrunk its heap, and may have lost connections. */
-export async function limberUp({ rows }: Heat, { runners }: Field, turn: number): Promise<void> {
-  for (const name of rows) await runners.get(name)?.saturate(turn, new Sample());
-}
-
 /** `turn` is in seconds. */
 export async function runRound(heat: Heat, { runners }: Field, verifier: Child, turn: number): Promise<Round> {
   const round: Round = new Map();

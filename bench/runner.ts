@@ -34,6 +34,7 @@ export class Entrant {
   readonly pids: number[];
   /** Requests that must each have left a receipt. */
   receiptsDue = 0;
+  warmed = false;
 
   constructor(
     readonly lab: Lab,

@@ -79,7 +79,13 @@ export class Judge {
     const evidence = Object.keys(stored).length > 0 ? stored : undefined;
     const span = steadySpan(facts, now);
     if (snapshot.config.ains.hub !== undefined) span.until = Math.min(span.until, now + HUB_RECHECK_MILLISECONDS);
-    return { verdict: decide(question, snapshot.rules, facts, now), evidence, revision, ...span };
+    return {
+      verdict: decide(question, snapshot.rules, facts, now),
+      evidence,
+      revision,
+      from: span.from,
+      until: span.until,
+    };
   }
 
   /** For a change that the store's revision does not show. */

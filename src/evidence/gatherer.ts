@@ -23,10 +23,8 @@ export class Gatherer {
 
   async gather(snapshot: Snapshot, actor: Name, recipient: Name): Promise<StoredEvidence> {
     const owner = ownerOf(snapshot, actor);
-    return {
-      ...(await this.about(snapshot, actor, undefined, recipient)),
-      ...(owner && (await this.gatherOwner(snapshot, owner))),
-    };
+    const evidence = await this.about(snapshot, actor, undefined, recipient);
+    return owner ? Object.assign(evidence, await this.gatherOwner(snapshot, owner)) : evidence;
   }
 
   gatherOwner(snapshot: Snapshot, owner: Name): Promise<StoredEvidence> {

@@ -40,9 +40,10 @@ function approvedNeeds({ intent, approved = [] }: Question, facts: Facts, now: n
 }
 
 function admit(findings: Findings, approved = false): Verdict {
-  const { posture, floor, timingWaived } = findings;
+  const { posture, floor, timingWaived, classes, autonomy } = findings;
   const how = approved ? `${posture} is approved for ${floor}` : `${posture} meets ${floor}`;
-  return { ...findings, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
+  const reason = `${how}${timingWaived ? ', T waived' : ''}.`;
+  return { posture, floor, timingWaived, classes, autonomy, decision: 'admit', gaps: [], needs: [], reason };
 }
 
 function reject(findings: Findings, code: Verdict['code'], reason: string): Verdict {
@@ -65,12 +66,12 @@ export function decide(question: Question, rules: Rules, facts: Facts, now: numb
     return isOpen(intent, rules) && unattended ? admit(findings) : reject(findings, 'unsigned', UNSIGNED_REASON);
   }
 
-  const approved = approvedNeeds(question, facts, now);
   const found = [
     ...floorGaps({ question, caller, rules, facts, posture, classes, now }),
     ...approvalGap(autonomy, facts.autonomy),
   ];
-  const gaps = found.filter(({ need }) => !approved.has(need));
+  const approved = found.length > 0 ? approvedNeeds(question, facts, now) : undefined;
+  const gaps = found.filter(({ need }) => !approved?.has(need));
   const final = gaps.filter(({ need }) => need === undefined);
   if (final.length === 0 && autonomy?.tier === 'never') {
     return reject(

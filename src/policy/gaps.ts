@@ -130,7 +130,7 @@ export function floorGaps(situation: Situation): Gap[] {
     required: digitsOf(question.intent.floor),
     short: shortAxes(posture, question.intent.floor, rules),
   };
-  return CHECKS.flatMap((check) => check(situation, comparison) ?? []);
+  return CHECKS.map((check) => check(situation, comparison)).filter((gap) => gap !== undefined);
 }
 
 /** The second question: must a person be asked? */
