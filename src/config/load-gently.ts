@@ -27,7 +27,12 @@ export interface Loading {
   signal?: AbortSignal;
 }
 
-async function parseInThread(job: Job, named: string[], signal: AbortSignal | undefined): Promise<Snapshot> {
+async function parseInThread(
+  job: Job,
+  hash: string,
+  named: string[],
+  signal: AbortSignal | undefined,
+): Promise<Snapshot> {
   const worker = new Worker(WORKER, { workerData: job });
   const [result] = (await once(worker, 'message', { signal }).finally(() => worker.terminate())) as [Result];
   named.push(...result.named);
@@ -38,7 +43,7 @@ async function parseInThread(job: Job, named: string[], signal: AbortSignal | un
     throw new InputError(`${job.file}: ${describeProblem({ path, message })}`);
   };
   const { config, actorSlices, warnings } = result;
-  const compiled = compileSnapshot(job.file, job.text, config, report);
+  const compiled = compileSnapshot(job.file, hash, config, report);
   for (const slice of actorSlices) {
     await nextTurn();
     const actors = deserialize(slice) as Config['actors'];
@@ -64,6 +69,10 @@ export async function loadGently(
 ): Promise<Snapshot> {
   const text = readTextFile(file);
   if (text.length <= LONGEST_PARSED_IN_PLACE) return parseSnapshot(file, text, overrides, named);
-  const unchanged = previous?.hash === hashOf(text) ? withFreshCertificates(previous, named) : undefined;
-  return unchanged ?? parseInThread({ file, text, overrides }, named, signal);
+  // Reading, hashing and copying megabytes each take tens of milliseconds, so requests go in between.
+  await nextTurn();
+  const hash = hashOf(text);
+  await nextTurn();
+  const unchanged = previous?.hash === hash ? withFreshCertificates(previous, named) : undefined;
+  return unchanged ?? parseInThread({ file, text, overrides }, hash, named, signal);
 }

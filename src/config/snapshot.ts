@@ -54,7 +54,7 @@ type Compiled = Omit<Snapshot, 'warnings'> & { keys: KeyIndex; agents: Map<Name,
 
 export function compileSnapshot(
   file: string,
-  text: string,
+  hash: string,
   config: Config,
   report: Report,
   named: string[] = [],
@@ -67,7 +67,7 @@ export function compileSnapshot(
   return {
     file,
     config,
-    hash: hashOf(text),
+    hash,
     stateFolder: resolve(folder, config.state),
     keys: compileKeys(config, report),
     agents: compileAgents(config, report),
@@ -91,7 +91,13 @@ export function parseSnapshot(file: string, text: string, overrides: Overrides =
   const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
   const config = source.parse(configSchema, Object.fromEntries(given));
   const problems: Problem[] = [];
-  const compiled = compileSnapshot(file, text, config, (path, message) => problems.push({ path, message }), named);
+  const compiled = compileSnapshot(
+    file,
+    hashOf(text),
+    config,
+    (path, message) => problems.push({ path, message }),
+    named,
+  );
   if (problems.length > 0) throw source.error(problems);
   return {
     ...compiled,
