@@ -10,7 +10,7 @@ export interface Resources {
 export const SIDECAR_RESOURCES: Resources = {
   cpuRequest: '100m',
   cpuLimit: '',
-  memoryRequest: '128Mi',
+  memoryRequest: '160Mi',
   memoryLimit: '512Mi',
 };
 

@@ -6,7 +6,7 @@ imagePullSecrets: []
 sidecar:
   # Unless a pod's annotations say otherwise. Only cpu and memory are read.
   resources:
-    requests: { cpu: 100m, memory: 128Mi }
+    requests: { cpu: 100m, memory: 160Mi }
     limits: { memory: 512Mi }
 
 injector:
