@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Actor, operator, planner, stranger, worker } from '../support/actors.js';
 import { claim, claimStep, pullStatus, renamed, startClaim } from '../support/claimants.js';
 import { stepClock } from '../support/clock.js';
@@ -111,6 +111,15 @@ test('of rivals for a name one wins, and a claim that is left lapses', async () 
   expect(answers.map(({ status }) => status).sort()).toEqual([201, 409, 409, 409]);
   stepClock(86_401);
   expect((await claim(rig, newcomer)).public_key).toBe(newcomer.publicKey);
+});
+
+test('a flood of claimants is capped at its own gateway, and at no other in the process', async () => {
+  const [flooded, quiet] = [await start(), await start()];
+  const stoppedClock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+  onTestFinished(() => stoppedClock.mockRestore());
+  const answers = await Promise.all(Array.from({ length: 60 }, () => startClaim(flooded, newcomer)));
+  expect(answers.filter(({ json }) => json.code === 'rate_limited')).toHaveLength(10);
+  expect((await startClaim(quiet, newcomer)).status).toBe(201);
 });
 
 test('a key keeps its one name when its other claim is rejected', async () => {

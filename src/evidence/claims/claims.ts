@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import type { Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
+import { throttle } from '../../core/throttle.js';
 import type { Signer } from '../../proof/keys.js';
 import type { Ledger } from '../../receipts/ledger.js';
 import type { Reader, Store, Transaction } from '../../store/store.js';
@@ -51,6 +52,9 @@ async function activate(transaction: Transaction, claim: Claim): Promise<Claim> 
 
 /** Names that callers bind to keys of their own. A claimed name earns an identity, and no relation. */
 export class Claims {
+  /** Anyone can make a key, so what claimants together can add to the receipts and the replay memory is capped. */
+  readonly mayHearClaimant = throttle(50);
+
   constructor(
     private readonly store: Store,
     private readonly directory: Directory,

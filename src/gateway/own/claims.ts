@@ -4,16 +4,13 @@ import type { Inbound } from '../../admission/inbound.js';
 import * as value from '../../config/values.js';
 import { parseName } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
-import { throttle } from '../../core/throttle.js';
+
 import { type Claim, VERIFICATION_CHANNELS, verifyTextOf, viewClaim } from '../../evidence/claims/records.js';
 import type { KeyLookup } from '../../proof/prove.js';
 import { AdmittedRequest, type Endpoint, ok } from '../endpoint.js';
 import type { Services } from '../services.js';
 
 const VERIFICATIONS = { count: 30, seconds: 3600 };
-
-/** Anyone can make a key, so what claimants together can add to the receipts and the replay memory is capped. */
-const mayHearClaimant = throttle(50);
 
 const startSchema = z.object({
   domain: value.name,
@@ -38,7 +35,7 @@ export function claimantLookup({ claims, directory }: Services, inbound: Inbound
       if (!starts) return undefined;
       throw new Refusal('denied', 'This gateway takes no claims. Ask its operator to add your key.');
     }
-    if (!mayHearClaimant())
+    if (!claims.mayHearClaimant())
       throw new Refusal('rate_limited', 'Too many claims are arriving. Retry shortly.', { retryAfter: 1 });
     const name = parseName(keyId);
     if (!starts) {
