@@ -2,15 +2,7 @@ import { chmodSync, chownSync, realpathSync, renameSync, rmSync, statSync, write
 import { isMap, isScalar, parseDocument, YAMLMap } from 'yaml';
 import { readTextFile } from '../config/yaml-file.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
+import { isJson } from '../core/text.js';
 
 /** The config with one more entry in a top-level mapping. Comments and `${NAME}` stay, and JSON stays JSON. */
 export function withEntry(text: string, section: string, name: string, entry: object): string {

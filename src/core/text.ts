@@ -5,9 +5,14 @@ export function printable(text: string): string {
   return text.replace(INVISIBLE, (character) => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`);
 }
 
+/** The start of a text. A cut is marked. */
+export function shortened(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+}
+
 /** A caller's text, fit to stand inside a sentence of ours. A cut is marked. */
 export function quoted(text: string, maxLength = 80): string {
-  return `"${printable(text.slice(0, maxLength))}${text.length > maxLength ? '…' : ''}"`;
+  return `"${printable(shortened(text, maxLength))}"`;
 }
 
 /** Without the characters that some parsers drop: controls, invisible marks and halves of a surrogate pair. */
@@ -28,4 +33,13 @@ export function foldCase(text: string): string {
   const folded = text.toUpperCase().toLowerCase();
   // `İ` has become an `i` with a combining dot.
   return folded.length === text.length ? folded : folded.replaceAll('i\u0307', 'i');
+}
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,23 +1,12 @@
 import { isUtf8 } from 'node:buffer';
+import type { HoldState } from '../client/holds.js';
 import { headerFields, headerValue } from '../core/headers.js';
 import type { Name } from '../core/names.js';
-import type { Posture } from '../core/posture.js';
 import { isoTime } from '../core/quantities.js';
-import type { Need } from '../policy/verdict.js';
-import type { Approval, HeldRequest, Hold, HoldStatus } from '../store/hold.js';
+import type { Approval, HeldRequest, Hold } from '../store/hold.js';
 
-/** A hold as its sender sees it. */
-export interface SenderHoldView {
-  id: string;
-  status: HoldStatus;
-  action: string;
-  route_posture: Posture;
-  required_posture: Posture;
-  needs: readonly Need[];
-  reason: string;
-  created_at: string;
-  expires_at: string;
-  note?: string;
+/** A hold as its sender sees it: what the client promises, with the agent's answer as it is stored. */
+export interface SenderHoldView extends HoldState {
   response?: Hold['response'];
 }
 

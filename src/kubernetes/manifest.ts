@@ -1,5 +1,5 @@
 import { InputError, messageOf } from '../core/input-error.js';
-import { printable } from '../core/text.js';
+import { isJson, printable } from '../core/text.js';
 import { type Defaults, INJECT_LABEL, optsIn } from './annotations.js';
 import { podPatch } from './pod-patch.js';
 import { type Edit, type Path, valueAt } from './pod.js';
@@ -47,15 +47,6 @@ export function applyEdits<Data>(data: Data, edits: readonly Edit[]): Data {
     else Reflect.set(parent, key, edit.value);
   }
   return copy;
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function injectDocument(text: string, firstLine: number, defaults: Defaults): string {

@@ -1,3 +1,5 @@
+import { isJson } from '../../../core/text.js';
+
 export interface Token {
   kind: 'key' | 'repeated' | 'string' | 'literal' | 'layout';
   text: string;
@@ -5,15 +7,6 @@ export interface Token {
 
 const DEEPEST_INDENT = 16;
 const TOKENS = /"(?:[^"\\]|\\.)*"|[{}[\]:,]|[^\s{}[\]:,"]+/gs;
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /**
  * Indents JSON by changing only the space between its tokens. Parsing and printing it again would drop a repeated key
