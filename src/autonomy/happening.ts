@@ -2,7 +2,7 @@ import type { Name } from '../core/names.js';
 import type { Tier } from '../policy/autonomy.js';
 import type { Need } from '../policy/verdict.js';
 
-/** Something that an agent did or tried, as feeds and notifications tell it. It holds nothing of a body or a query. */
+/** Something that an agent did or tried, as feeds and notifications tell it. It holds no query, and of a body only `call`. */
 export interface Happening {
   type: 'acted' | 'held' | 'refused';
   at: string;
@@ -14,6 +14,8 @@ export interface Happening {
   mode?: 'shadow';
   /** Such as `POST /calendar/events`. The path is the caller's text. */
   request?: string;
+  /** What a held MCP or A2A call asks for, such as `tools/call:refund`. The name is the caller's text. */
+  call?: string;
   hold?: string;
   needs?: readonly Need[];
   reason?: string;

@@ -2,6 +2,7 @@ import type { LiveConfig } from '../config/live-config.js';
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
+import { shortened } from '../core/text.js';
 import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Hold } from '../store/hold.js';
@@ -11,11 +12,11 @@ import { type Digest, digestOf, type Happening, mergeDigests } from './happening
 import { enqueue, notifyAddress } from './outbox.js';
 
 const TYPES = { admit: 'acted', hold: 'held', reject: 'refused' } as const;
-const LONGEST_REQUEST_LINE = 200;
+const LONGEST_CALLERS_TEXT = 200;
 
 function requestLine(method: string | undefined, path: string | undefined): string | undefined {
   if (path === undefined) return undefined;
-  return `${method} ${path.slice(0, LONGEST_REQUEST_LINE)}${path.length > LONGEST_REQUEST_LINE ? '…' : ''}`;
+  return `${method} ${shortened(path, LONGEST_CALLERS_TEXT)}`;
 }
 
 /** A sender must not be able to pass a payment off as a read, by declaring a harmless class beside the intent's. */
@@ -66,7 +67,7 @@ export class Herald {
   /** Runs in the transaction that stores the hold, so that no crash leaves a hold of which nobody hears. */
   async announceHold(transaction: Transaction, hold: Hold): Promise<void> {
     const snapshot = this.config.current;
-    const { id, actor, action, classes, needs, reason, method, path, createdAt } = hold;
+    const { id, actor, action, classes, needs, reason, method, path, pass, createdAt } = hold;
     const request = requestLine(method, path);
     const digest = digestOf({
       type: 'held',
@@ -75,6 +76,7 @@ export class Herald {
       action,
       class: weightiestClass(snapshot, classes),
       request,
+      call: pass?.operation && shortened(pass.operation, LONGEST_CALLERS_TEXT),
       hold: id,
       needs,
       reason,

@@ -1,5 +1,5 @@
 import type { Name } from '../core/names.js';
-import { printable } from '../core/text.js';
+import { printable, quoted } from '../core/text.js';
 import { type Digest, type Happening, totalOf } from './happening.js';
 
 export interface Letter extends Digest {
@@ -38,7 +38,14 @@ function asSlack(gateway: Name, _to: Name, letter: Letter): object {
   const total = totalOf(letter);
   const shown = letter.events.slice(0, MOST_SLACK_LINES);
   const details = shown.map((happening) =>
-    [total > 1 && `${sentence(happening)}.`, happening.request, happening.reason].filter(Boolean).join(' '),
+    [
+      total > 1 && `${sentence(happening)}.`,
+      happening.request,
+      happening.call && quoted(happening.call, Infinity),
+      happening.reason,
+    ]
+      .filter(Boolean)
+      .join(' '),
   );
   const lines = [
     headline(gateway, letter),

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { mcpPolicy, post, toolCall } from '../protocols/support.js';
 import { operator, planner, stranger } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
 import { messageFrom, PUSH, Rig } from '../support/rig.js';
@@ -154,6 +155,21 @@ test("for Slack, a caller's text is plain, escaped, and marked where it is cut",
   expect(blocks.map((block) => block.text.type)).toEqual(['plain_text', 'plain_text']);
   expect(blocks[1].text.text).toMatch(/^POST \/pay\/&lt;!channel&gt;&amp;&lt;@U1&gt;\*bold\*\/x+… financial/);
   expect(receiver.received[0]!.body).not.toMatch(/[<>]/);
+});
+
+test('a held MCP call is announced with its tool, as text and without its arguments', async () => {
+  const [json, slack] = [await startReceiver(), await startReceiver()];
+  const rig = await startWithOwners((config) => {
+    mcpPolicy(config);
+    config.policy.intents.use_tools = { class: 'financial' };
+    config.operators[operator.name].notify = json.url;
+    notifying({ url: slack.url, format: 'slack' })(config);
+  });
+  await post(rig, toolCall(`<!channel>\n${'x'.repeat(300)}`, { card: 'hush' }));
+  await expect.poll(json.letters).toMatchObject([{ call: `tools/call:<!channel>\n${'x'.repeat(178)}…` }]);
+  await expect.poll(slack.letters).toHaveLength(1);
+  expect(slack.letters()[0].blocks[1].text.text).toMatch(/^POST \/mcp "tools\/call:&lt;!channel&gt;\\u\{a\}x+…" /);
+  expect(JSON.stringify([json.letters(), slack.letters()])).not.toContain('hush');
 });
 
 test('a revoked owner is told nothing more', async () => {

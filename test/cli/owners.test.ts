@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { hasWebCrypto } from '../../src/cli/commands/owners/console.js';
 import { act, decisionOn, owner, rival, startWithOwners } from '../autonomy/support.js';
-import { Actor, operator } from '../support/actors.js';
+import { mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
+import { Actor, operator, stranger } from '../support/actors.js';
 import { cliIn, expectOneLine } from './support.js';
 
 /** The operator signs unless a command says `--as ops`. */
-async function project() {
-  const rig = await startWithOwners();
+async function project(edit?) {
+  const rig = await startWithOwners(edit);
   mkdirSync(join(rig.folder, 'keys'));
   for (const { name, keyFile } of [operator, owner])
     writeFileSync(join(rig.folder, `keys/${name}.key.json`), JSON.stringify(keyFile), { mode: 0o600 });
@@ -53,6 +54,17 @@ test("an owner reviews its own agents' holds with its own key", async () => {
   expect(await json(`holds reject ${second.id} --as ops`)).toMatchObject({ exit: 0, status: 'rejected' });
   expectOneLine(await run(`holds approve ${foreign.id} --as ops`), /not_found/, 4);
   await expect.poll(() => rig.holdStatus(first.id)).toBe('delivered');
+});
+
+test('holds name the tool of a held call, as text', async () => {
+  const { rig, run } = await project(mcpPolicy);
+  await post(rig, toolCall(`look\u001b[2J\n${'x'.repeat(100)}`), {}, stranger);
+  const id = await theHold(rig);
+  await rig.push(stranger);
+  const shown = (kept) => `tools/call:look\\u{1b}[2J\\u{a}${'x'.repeat(kept)}`;
+  const lines = (await run('holds list')).stdout.trimEnd().split('\n');
+  expect(lines.map((line) => line.split(' ').at(-1))).toEqual(['CALL', `${shown(60)}…`, '-']);
+  expect(/^call +(.*)$/m.exec((await run(`holds show ${id}`)).stdout)?.[1]).toBe(shown(100));
 });
 
 test('console prints a link that signs its person in, and lists and ends the sign-in', async () => {

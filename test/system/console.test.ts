@@ -1,5 +1,6 @@
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { mcpPolicy, toolCall } from '../protocols/support.js';
 import { Actor, operator, planner, stranger, worker } from '../support/actors.js';
 import { launchChromium, openPage } from '../support/browser.js';
 import { alice, assistant, bob, buyer, claimName, consoleLink, office, post } from '../support/office.js';
@@ -220,6 +221,16 @@ describe("a caller's text", () => {
     await shows(paneOf(page), '/payments?to=<i>x</i>');
     expect(await page.locator('main :is(img, script, i)').count()).toBe(0);
     expect(await page.content()).not.toMatch(/s3cret|\u202e/);
+  });
+
+  test("names a held call's tool in the list, cut short, and whole beside it", async () => {
+    const rig = await Rig.start(mcpPolicy);
+    await post(rig, stranger, '/mcp', toolCall(`<i>look</i>\u202e${'x'.repeat(100)}`));
+    const page = await signIn(rig);
+    await shows(rowsOf(page), `tools/call:<i>look</i>‹U+202E›${'x'.repeat(57)}…`);
+    await shows(paneOf(page), `tools/call:<i>look</i>‹U+202E›${'x'.repeat(100)}`);
+    expect(await page.locator('main i').count()).toBe(0);
+    expect(await page.getByRole('listbox').evaluate((list: any) => list.scrollWidth - list.clientWidth)).toBe(0);
   });
 
   test('keeps a repeated key in the readable rendering', async () => {

@@ -1,10 +1,14 @@
 import { type Command, Option } from 'commander';
+import { shortened } from '../../core/text.js';
 import type { HoldDetail, HoldView } from '../../holds/hold-views.js';
 import { HOLD_STATUSES } from '../../store/hold.js';
 import { holdFields, reportHold } from '../hold-outcome.js';
 import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printFields, printTable, say, show, toSecond, warn } from '../output.js';
+import { type Columns, printFields, printTable, say, show, toSecond, warn } from '../output.js';
 import { callAdmin, listAdmin, reach } from '../remote.js';
+
+/** It stands last, where a caller's text can push no other column aside. */
+const CALL_COLUMN: Columns<HoldView> = { call: ({ call }) => call && shortened(call, 80) };
 
 const pathOf = (id: string): string => `holds/${encodeURIComponent(id)}`;
 
@@ -26,6 +30,7 @@ async function list(options: RemoteOptions & { status: string; actor?: string; l
         floor: ({ required_posture }) => required_posture,
         needs: ({ needs }) => needs,
         since: ({ created_at }) => toSecond(created_at),
+        ...(listed.some(({ call }) => call) && CALL_COLUMN),
       },
       status ? `No hold is ${status}.` : 'There are no holds.',
     );
@@ -44,6 +49,7 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
       since: toSecond(hold.created_at),
       'approved by': hold.approvals.length > 0 ? hold.approvals.map(({ by }) => by) : undefined,
       request: `${hold.method} ${hold.request?.target ?? hold.path}`,
+      call: hold.call,
       [hold.request?.body_encoding === 'base64' ? 'body (base64)' : 'body']: hold.request?.body,
     });
   });

@@ -1,8 +1,11 @@
 import type { TargetedKeyboardEvent, VNode } from 'preact';
+import { shortened } from '../../../core/text.js';
 import type { HoldView } from '../../../holds/hold-views.js';
 import { When } from '../parts/layout.js';
 import { Text } from '../parts/text.js';
 import { Status } from './status.js';
+
+const LONGEST_CALL = 80;
 
 interface HoldListProps {
   holds: readonly HoldView[];
@@ -57,6 +60,11 @@ export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): 
         >
           <b>{hold.action}</b>
           <When at={hold.created_at} />
+          {hold.call && (
+            <code class="call">
+              <Text>{shortened(hold.call, LONGEST_CALL)}</Text>
+            </code>
+          )}
           <span class="from">
             {hold.actor}
             {hold.classes.map((name) => (

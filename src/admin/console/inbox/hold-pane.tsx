@@ -21,6 +21,13 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
           {hold.method} <Text>{request?.target ?? hold.path}</Text>
         </code>
       </Fact>
+      <Fact name="Call">
+        {hold.call && (
+          <code>
+            <Text>{hold.call}</Text>
+          </code>
+        )}
+      </Fact>
       <Fact name="Content type">
         {request?.content_type && (
           <code>
