@@ -12,6 +12,7 @@ import { asRefusal, Refusal } from '../core/refusal.js';
 import { AcceptPacer } from './accept-pacer.js';
 import { type Answer, send, serialize } from './answers.js';
 import type { Exchange } from './exchange.js';
+import { displaceStalledHandshakes } from './handshakes.js';
 
 /** Connections past the limit that are still accepted, for one answer each. A new one displaces the oldest. */
 const SPARE_CONNECTIONS = 256;
@@ -79,6 +80,7 @@ export class Listener {
     // Node would drop headers past a count silently. Their size is limited already.
     this.server.maxHeadersCount = 0;
     this.configure(settings);
+    if (this.server instanceof https.Server) displaceStalledHandshakes(this.server);
     this.server
       .on('connection', this.pacer.noteAccepted.bind(this.pacer))
       .on(tls ? 'secureConnection' : 'connection', this.onConnection.bind(this))

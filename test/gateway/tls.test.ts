@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:https';
-import { TLSSocket } from 'node:tls';
+import { connect, type Socket } from 'node:net';
+import { connect as connectTls, TLSSocket } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket, WebSocketServer } from 'ws';
 import { planner } from '../support/actors.js';
@@ -31,6 +32,30 @@ test('serves HTTPS on both ports, and takes up a new certificate without a resta
   writeCertificate(rig.folder, 'tls', second);
   await expect.poll(() => statusOf(`${rig.url}/health`, second.cert)).toBe(200);
   expect(await statusOf(`${rig.adminUrl}/healthz`, second.cert)).toBe(200);
+});
+
+test('stalled handshakes give way to a newcomer, oldest first, and a finished one does not', async () => {
+  const rig = await Rig.start((config, { folder }) => {
+    config.tls = writeCertificate(folder, 'tls', first);
+    Object.assign(config.limits, { connections: 2, headers_timeout: 300 });
+  });
+  const address = { host: '127.0.0.1', port: Number(new URL(rig.url).port) };
+  const finished = connectTls({ ...address, ca: first.cert });
+  const stalled: Socket[] = [];
+  onTestFinished(() => [finished, ...stalled].forEach((socket) => socket.destroy()));
+  await expect.poll(() => rig.metric('cortexgate_connections')).toBe(1);
+  while (stalled.length < 600) {
+    const socket = connect(address).on('error', () => undefined);
+    await once(socket.resume(), 'connect');
+    // Every second one begins a handshake record, and never ends it.
+    if (stalled.push(socket) % 2) socket.write(Buffer.of(0x16, 3, 1));
+  }
+
+  expect(await statusOf(`${rig.url}/health`, first.cert)).toBe(200);
+  // Of 602 sockets, 513 may stay: the limit and 512 spare ones, less the place that is kept free.
+  await expect.poll(() => stalled.map(({ closed }) => closed)).toEqual(stalled.map((_socket, index) => index < 89));
+  finished.write('GET /health HTTP/1.1\r\nHost: a\r\n\r\n');
+  expect(String(await once(finished, 'data'))).toMatch(/^HTTP\/1.1 200/);
 });
 
 describe('an HTTPS agent that asks for a client certificate', () => {
