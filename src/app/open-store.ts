@@ -1,12 +1,14 @@
 import type { Snapshot } from '../config/snapshot.js';
 import { handOverProofs, markShared, requireNeverShared, requireNothingLeftBehind } from '../store/change-of-store.js';
 import { openSqliteStore } from '../store/sqlite/sqlite-store.js';
+import { makePrivateDatabaseFile } from '../store/state-folder.js';
 import type { Store } from '../store/store.js';
 
 /** The store that the config names. */
 export async function openStore({ config, stateFolder, hash }: Snapshot): Promise<Store> {
   if (config.store === undefined) {
     requireNeverShared(stateFolder);
+    makePrivateDatabaseFile(stateFolder);
     return openSqliteStore(stateFolder);
   }
   await requireNothingLeftBehind(stateFolder);

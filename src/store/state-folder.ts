@@ -16,13 +16,20 @@ export function lockStateFolder(folder: string): () => void {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const opened = (lock = new Sqlite(join(folder, 'lock')));
     opened.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
-    // Held requests may carry credentials, and SQLite would make its files readable by everyone.
-    closeSync(openSync(join(folder, 'cortexgate.db'), 'a', 0o600));
     return () => opened.close();
   } catch (error) {
     lock?.close();
     const cause = codeOf(error) === 'SQLITE_BUSY' ? 'another cortexgate process has it open' : causeOf(error);
     throw new InputError(`cannot use the state folder ${folder}: ${cause}`);
+  }
+}
+
+/** Held requests may carry credentials, and SQLite would make its files readable by everyone. */
+export function makePrivateDatabaseFile(folder: string): void {
+  try {
+    closeSync(openSync(join(folder, 'cortexgate.db'), 'a', 0o600));
+  } catch (error) {
+    throw new InputError(`cannot use the state folder ${folder}: ${causeOf(error)}`);
   }
 }
 

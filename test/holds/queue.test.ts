@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { operator, planner, stranger } from '../support/actors.js';
 import { expectRefused } from '../support/refusals.js';
@@ -48,4 +50,11 @@ test('operators page through holds, and see the body of one but never its header
   const { text } = await rig.admin('GET', `/holds/${ids[0]}`);
   expect(text).toContain('hello');
   expect(text).not.toContain('s3cret');
+});
+
+test("the files that keep held requests are for the gateway's user alone", async () => {
+  const rig = await Rig.start();
+  await rig.push(stranger);
+  for (const file of ['cortexgate.db', 'cortexgate.db-wal'])
+    expect(statSync(join(rig.folder, 'state', file)).mode & 0o777, file).toBe(0o600);
 });

@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { cliIn } from '../cli/support.js';
@@ -5,7 +7,7 @@ import { Actor, planner, stranger } from '../support/actors.js';
 import { DatabaseLink } from '../support/database-link.js';
 import { query } from '../support/postgres.js';
 import { isReady, postgresForFile, threeReplicas, verifyReceipts } from '../support/replicas.js';
-import { messageFrom, PUSH, type Rig } from '../support/rig.js';
+import { messageFrom, PUSH, Rig } from '../support/rig.js';
 
 const postgres = postgresForFile();
 const start = async (edit?) => threeReplicas(await postgres().newDatabase(), edit);
@@ -166,4 +168,16 @@ test('each replica reports its config at start and on reload, and withdraws on a
   await expect.poll(policies).not.toContain(first);
   expect(await one.stop()).toBe(0);
   expect(await policies()).toHaveLength(2);
+});
+
+test('a replica keeps no embedded store', async () => {
+  const store = await postgres().newDatabase();
+  const rig = await Rig.start((config) => (config.store = store));
+  expect((await rig.push(stranger)).status).toBe(202);
+  expect(readdirSync(join(rig.folder, 'state')).sort()).toEqual([
+    'gateway.key.json',
+    'lock',
+    'receipts',
+    'uses-shared-store',
+  ]);
 });
