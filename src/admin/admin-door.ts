@@ -24,6 +24,7 @@ export function adminDoor(services: Services, inbound: Inbound, endpoint: AdminE
     schemes: ['rfc9421'],
     lookUp: adminLookup(services, inbound, endpoint),
     canShadow: false,
+    admitsAtOnce: false,
     isOpen: () => false,
     classify(actor) {
       const role = actor && roleOf(snapshot, actor);

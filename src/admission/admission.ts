@@ -1,14 +1,15 @@
-import type { Snapshot } from '../config/snapshot.js';
 import { asRefusal, orRefusal, Refusal } from '../core/refusal.js';
 import { type Challenges, looksLikeChallenge } from '../evidence/challenges.js';
 import type { Documents } from '../evidence/documents/documents.js';
 import { isReceipted } from '../policy/decide.js';
 import type { Decision } from '../policy/verdict.js';
 import { type Proof, prove } from '../proof/prove.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Ledger, Settled } from '../receipts/ledger.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
-import type { Charge, Denial } from '../store/store.js';
+import type { Premises } from '../store/premises.js';
+import type { Charge } from '../store/store.js';
 import { agentHeaders } from './agent-headers.js';
+import { quotasOf, refusalFor } from './charges.js';
 import { type Classified, partyRefusal, questionOf, unsigned } from './classify.js';
 import type { Door } from './door.js';
 import type { Inbound } from './inbound.js';
@@ -17,29 +18,10 @@ import { issuePermit, type Permit } from './permit.js';
 import { decisionReceipt, type Petition, postureOfPetition } from './petition.js';
 import { applyShadow, isWaived, shadows } from './shadow.js';
 
-function refusalFor(denial: Denial): Refusal {
-  switch (denial.cause) {
-    case 'replayed':
-      return new Refusal('replayed_proof', 'This proof has been used. Sign each request afresh, with a new nonce.');
-    case 'forgotten':
-      return new Refusal(
-        'stale_proof',
-        "Proofs of this date can no longer be checked for reuse. Check the gateway's clock, and sign again.",
-      );
-    case 'memory_full':
-      return new Refusal('unavailable', 'The replay memory has no room for more of your proofs. Slow down.', {
-        retryAfter: 5,
-      });
-    case 'over_quota':
-      return new Refusal(
-        'rate_limited',
-        `This action's rate limit is used up. Try again in ${denial.retryAfter} s.`,
-        denial,
-      );
-  }
-}
-
-/** `assess` finds out what is to be done. Then `admit` or `reject`, or the hold queue, spends the proof and writes the receipt. */
+/**
+ * `assess` finds out what is to be done. Then `admitAtOnce`, or failing that `admit`, `reject` or the hold queue,
+ * spends the proof and writes the receipt.
+ */
 export class Admission {
   constructor(
     private readonly judge: Judge,
@@ -61,7 +43,7 @@ export class Admission {
       );
       if (!proof && !door.isOpen()) throw unsigned();
       const challenged =
-        proof !== undefined && looksLikeChallenge(proof.nonce) && (await this.spendChallenge(snapshot, proof, door));
+        proof !== undefined && looksLikeChallenge(proof.nonce) && (await this.answersChallenge(petition, proof, door));
       const caller = proof && { name: proof.signer.name, bound: proof.bound, challenged };
       petition.proof = proof;
       petition.caller = caller;
@@ -76,6 +58,32 @@ export class Admission {
     }
     if (snapshot.config.mode === 'shadow' && door.canShadow) applyShadow(petition, door);
     return petition;
+  }
+
+  /**
+   * Admits a request in one step of the store, together with its `companions`, if each verdict is a plain admit and
+   * the premises hold. Otherwise it spends only the challenge, which may change the verdict. Throws a `Refusal`.
+   */
+  async admitAtOnce(
+    petition: Petition,
+    premisesOf: (petition: Petition) => Premises | undefined,
+    companions: readonly Petition[] = [],
+  ): Promise<Permit | undefined> {
+    const { proof, challenge, question, inbound } = petition;
+    const all = [petition, ...companions];
+    if (proof && question && all.every(isPlainAdmit)) {
+      const charge = { premises: premisesOf(petition), challenge, proof: proof.mark, quotas: quotasOf(all) };
+      const receipts = isReceipted(question) ? all.map((each) => decisionReceipt(each, 'admit')) : [];
+      petition.unsettled = true;
+      const settled = await this.ledger.settle(inbound.snapshot, charge, receipts);
+      if (settled.denial?.cause !== 'mistaken') {
+        conclude(petition, settled, all);
+        return permitFor(petition, 'admit');
+      }
+      petition.unsettled = false;
+    }
+    await this.spendChallenge(petition);
+    return undefined;
   }
 
   /** Spends the Airlock attestation that an admission rests on. If another request got there first, this one is judged again. */
@@ -121,19 +129,14 @@ export class Admission {
 
   /** Spends the proof, unless that is done, and writes the receipt in the same step. Gives the receipt's id. */
   async spend(petition: Petition, fields?: ReceiptFields, { counted = true } = {}): Promise<string | undefined> {
-    const { proof, classified, inbound } = petition;
-    const rate = counted ? classified?.intent.rateLimit : undefined;
-    const quota = rate && { key: `${proof?.signer.name ?? ''} ${classified?.intent.action}`, rate };
-    const charge: Charge = petition.spent ? {} : { proof: proof?.mark, quota };
-    if (!charge.proof && !charge.quota && !fields) return undefined;
+    if (petition.challenge) throw new Error('a posture counts on a challenge that is not spent');
+    const limited = counted ? [petition] : [];
+    const charge: Charge = petition.spent ? {} : { proof: petition.proof?.mark, quotas: quotasOf(limited) };
+    if (!charge.proof && !charge.quotas && !fields) return undefined;
 
     petition.unsettled = !petition.spent;
-    const settled = await this.ledger.settle(inbound.snapshot, charge, fields);
-    petition.unsettled = false;
-    petition.spent = true;
-    if (!settled.denial) return (petition.receipt = settled.receipt);
-    if (settled.denial.cause !== 'over_quota') darken(petition);
-    throw refusalFor(settled.denial);
+    const settled = await this.ledger.settle(petition.inbound.snapshot, charge, fields && [fields]);
+    return conclude(petition, settled, limited);
   }
 
   private async weigh(petition: Petition, classified: Classified): Promise<void> {
@@ -153,16 +156,46 @@ export class Admission {
     if (code) petition.refusal = new Refusal(code, reason);
   }
 
-  /** A challenge earns C2 once. After that it is just the caller's own nonce. */
-  private async spendChallenge(snapshot: Snapshot, proof: Proof, door: Door): Promise<boolean> {
-    const mark = await this.challenges.markIn(proof);
-    if (!mark) return false;
+  /** Whether the proof's nonce earns C2, as far as is known yet. Unless that is final, `petition.challenge` is left set. */
+  private async answersChallenge(petition: Petition, proof: Proof, door: Door): Promise<boolean> {
+    const { snapshot } = petition.inbound;
+    const challenge = await this.challenges.markIn(proof);
+    if (!challenge) return false;
     if (snapshot.config.mode === 'shadow' && door.canShadow) {
       const classified = orRefusal(() => door.classify(proof.signer.name));
       if (classified instanceof Refusal || shadows(snapshot, classified)) return true;
     }
-    return !(await this.ledger.settle(snapshot, { proof: mark })).denial;
+    if (!door.admitsAtOnce) return !(await this.ledger.settle(snapshot, { challenge })).denial;
+    petition.challenge = challenge;
+    return true;
   }
+
+  /** A challenge earns C2 once. After that it is just the caller's own nonce, and the request is judged again. */
+  private async spendChallenge(petition: Petition): Promise<void> {
+    const { challenge, caller, classified, judgement, inbound } = petition;
+    if (!challenge || !caller) return;
+    petition.unsettled = true;
+    if ((await this.ledger.settle(inbound.snapshot, { challenge })).denial) {
+      petition.caller = { ...caller, challenged: false };
+      if (classified && judgement) await this.weigh(petition, classified);
+    }
+    petition.challenge = undefined;
+    petition.unsettled = false;
+  }
+}
+
+function isPlainAdmit({ judgement, refusal, airlock }: Petition): boolean {
+  return judgement?.verdict.decision === 'admit' && !refusal && !airlock;
+}
+
+/** Notes on the petition what became of its charge. Gives its receipt's id, or throws the refusal for a denial. */
+function conclude(petition: Petition, settled: Settled, limited: readonly Petition[]): string | undefined {
+  petition.unsettled = false;
+  petition.challenge = undefined;
+  petition.spent = true;
+  if (!settled.denial) return (petition.receipt = settled.receipt);
+  if (settled.denial.cause !== 'over_quota') darken(petition);
+  throw refusalFor(settled.denial, limited);
 }
 
 function permitFor(petition: Petition, decision: Decision): Permit {

@@ -3,6 +3,7 @@ import { Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { classesOf } from '../policy/decide.js';
 import type { Ledger } from '../receipts/ledger.js';
+import { quotasOf, refusalFor } from './charges.js';
 import { type Classified, noEntry, questionOf } from './classify.js';
 import type { Judge } from './judge.js';
 import { decisionReceipt, type Petition } from './petition.js';
@@ -32,42 +33,42 @@ export class Companions {
     private readonly ledger: Ledger,
   ) {}
 
-  /** Gives their verdicts. One that is refused becomes what the petition is about, and its refusal is thrown. */
-  async require(snapshot: Snapshot, petition: Petition): Promise<Petition[]> {
+  /** Each with its verdict, or with the refusal for an operation that has no action. None for a call that is refused. */
+  async assess(snapshot: Snapshot, petition: Petition): Promise<Petition[]> {
     const companions = companionsOf(snapshot, petition);
     for (const companion of companions) {
       if (!(companion instanceof Refusal))
         petition.shadowed &&= isShadowed(snapshot, classesOf(companion.intent, undefined));
     }
-    if (petition.refusal) throw petition.refusal;
-    const admitted: Petition[] = [];
-    for (const classified of companions) {
-      if (classified instanceof Refusal) throw classified;
+    const assessed: Petition[] = [];
+    for (const classified of petition.refusal ? [] : companions) {
+      if (classified instanceof Refusal) return [...assessed, { ...petition, refusal: classified }];
       const question = questionOf(classified, petition.caller);
-      const judged = { classified, question, judgement: await this.judge.judge(snapshot, question) };
-      const { decision, code = 'below_floor', reason } = judged.judgement.verdict;
-      if (decision !== 'admit') {
-        Object.assign(petition, judged);
-        const what = quoted(classified.call.operation ?? '');
-        throw new Refusal(code, `This call also does ${what}. ${reason} Leave that out, and ask for it separately.`);
-      }
-      admitted.push({ ...petition, ...judged });
+      assessed.push({ ...petition, classified, question, judgement: await this.judge.judge(snapshot, question) });
     }
-    return admitted;
+    return assessed;
+  }
+
+  /** Gives their verdicts. One that is refused becomes what the petition is about, and its refusal is thrown. */
+  async require(snapshot: Snapshot, petition: Petition): Promise<Petition[]> {
+    const companions = await this.assess(snapshot, petition);
+    if (petition.refusal) throw petition.refusal;
+    for (const { refusal, classified, question, judgement } of companions) {
+      if (refusal) throw refusal;
+      const { decision, code = 'below_floor', reason } = judgement?.verdict ?? {};
+      if (decision === 'admit') continue;
+      Object.assign(petition, { classified, question, judgement });
+      const what = quoted(classified?.call.operation ?? '');
+      throw new Refusal(code, `This call also does ${what}. ${reason} Leave that out, and ask for it separately.`);
+    }
+    return companions;
   }
 
   /** Counts each toward its rate limit. The call's proof must have been spent. */
-  async charge(companions: readonly Petition[]): Promise<void> {
-    for (const { inbound, caller, classified } of companions) {
-      const { action, rateLimit: rate } = classified?.intent ?? {};
-      if (!rate) continue;
-      const quota = { key: `${caller?.name ?? ''} ${action}`, rate };
-      const { denial } = await this.ledger.settle(inbound.snapshot, { quota });
-      if (!denial) continue;
-      const retryAfter = denial.cause === 'over_quota' ? denial.retryAfter : 1;
-      const reason = `The rate limit of ${action} is used up. Try again in ${retryAfter} s.`;
-      throw new Refusal('rate_limited', reason, { retryAfter });
-    }
+  async charge(snapshot: Snapshot, companions: readonly Petition[]): Promise<void> {
+    const quotas = quotasOf(companions);
+    const denial = quotas && (await this.ledger.settle(snapshot, { quotas })).denial;
+    if (denial) throw refusalFor(denial, companions);
   }
 
   async record(companions: readonly Petition[]): Promise<void> {

@@ -11,6 +11,8 @@ export interface Door {
   schemes: readonly SchemeName[];
   lookUp: KeyLookup;
   canShadow: boolean;
+  /** Whether the path starts with `admitAtOnce`, so that a challenge can be spent together with the proof. */
+  admitsAtOnce: boolean;
   /** Whether a request without a proof gets past that fact. */
   isOpen(): boolean;
   /** Throws a `Refusal`. */
@@ -32,6 +34,7 @@ export function proxyDoor(inbound: Inbound, match: RouteMatch | undefined, lookU
     schemes: snapshot.config.proofs,
     lookUp,
     canShadow: true,
+    admitsAtOnce: true,
     isOpen: () => hasOpenAction(snapshot, method, match),
     classify: (actor) => classify(snapshot, { method, target, headers, body: body?.bytes }, match, actor),
   };

@@ -4,7 +4,7 @@ import type { AirlockDocument } from '../evidence/documents/records.js';
 import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
-import type { Proof } from '../proof/prove.js';
+import type { Proof, ProofMark } from '../proof/prove.js';
 import type { Route } from '../protocols/route.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Classified } from './classify.js';
@@ -32,6 +32,8 @@ export interface Petition {
   unsettled?: boolean;
   /** The id of its latest receipt. */
   receipt?: string;
+  /** The challenge that its posture counts on, until that is spent. */
+  challenge?: ProofMark;
   /** The attestation that its verdict counts on, until that is spent. */
   airlock?: AirlockDocument;
   /** Shadow mode applies: it is forwarded even if it would have been held or refused. */

@@ -3,13 +3,15 @@ import type { Permit } from '../admission/permit.js';
 import type { Petition } from '../admission/petition.js';
 import { asRefusal, type Refusal } from '../core/refusal.js';
 import { permitHeaders } from '../forward/answer-headers.js';
+import { repeatsNoHold } from '../holds/hold-queue.js';
 import type { Dialect } from '../protocols/dialect.js';
 import type { Hold } from '../store/hold.js';
+import type { Premises } from '../store/premises.js';
 import { send } from './answers.js';
 import type { DecisionReport } from './decision-report.js';
 import type { Exchange } from './exchange.js';
 import { forward } from './forwarding.js';
-import { McpSessions } from './mcp-sessions.js';
+import { McpSessions, ownSession } from './mcp-sessions.js';
 import type { Services } from './services.js';
 import { spokenHold, spokenRejection } from './spoken-answers.js';
 import { WaitingCalls } from './waiting-calls.js';
@@ -17,6 +19,10 @@ import { WaitingCalls } from './waiting-calls.js';
 /** A permit comes with a hold where it is that hold's pass. */
 type Outcome =
   { permit: Permit; hold?: Hold; waived?: Refusal } | { permit?: undefined; hold: Hold } | { refusal: Refusal };
+
+function premisesOf(petition: Petition): Premises {
+  return { noHold: repeatsNoHold(petition)?.noHold, record: ownSession(petition) };
+}
 
 /** The path of an MCP or A2A request from its verdict on. Its caller waits, and is answered in its own protocol. */
 export class CallPath {
@@ -61,12 +67,20 @@ export class CallPath {
 
   private async conclude(exchange: Exchange, petition: Petition): Promise<Outcome> {
     const { admission } = this.services;
+    const { snapshot } = petition.inbound;
     try {
-      const companions = await this.companions.require(petition.inbound.snapshot, petition);
+      const atOnce = await admission.admitAtOnce(
+        petition,
+        premisesOf,
+        await this.companions.assess(snapshot, petition),
+      );
+      if (atOnce) return { permit: atOnce };
+      // Again, because the posture may have lost its challenge.
+      const companions = await this.companions.require(snapshot, petition);
       // What follows reads and changes the actor's state, which a replayed proof must not do.
       await admission.spend(petition);
       await this.sessions.requireOwn(petition);
-      await this.companions.charge(companions);
+      await this.companions.charge(snapshot, companions);
       const outcome = await this.admitOrHold(exchange, petition);
       if (outcome.permit) await this.companions.record(companions);
       return outcome;

@@ -3,6 +3,7 @@ import { sha256Hex } from '../core/hash.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { type AnswerFilter, gated } from '../forward/answer-filters.js';
 import { SESSION_HEADER } from '../protocols/mcp-headers.js';
+import type { HasRecord } from '../store/premises.js';
 import type { Collection, Store } from '../store/store.js';
 
 interface Session {
@@ -30,6 +31,20 @@ function sessionOf({ route, proof, inbound }: Petition, sessionId: string): Sess
   };
 }
 
+/** Renewing on every request would cost each a synced write, so it waits until a tenth of the lifetime has passed. */
+function renewalLine({ expiresAt }: Session): number {
+  return expiresAt - (expiresAt - Date.now()) / 10;
+}
+
+/** That the call's session, if it names one, is the caller's own and needs no renewal: `requireOwn` would do nothing. */
+export function ownSession(petition: Petition): HasRecord | undefined {
+  const sessionId = petition.classified?.call.session;
+  if (sessionId === undefined) return undefined;
+  const session = sessionOf(petition, sessionId);
+  const { id, actor, key } = session;
+  return { collection: SESSIONS, id, fields: { actor, key }, outlasting: renewalLine(session) };
+}
+
 /** Who opened which MCP session. It is in the store, so that it outlives a restart and holds on every replica. */
 export class McpSessions {
   constructor(private readonly store: Store) {}
@@ -47,8 +62,7 @@ export class McpSessions {
       const code = petition.shadowed ? 'not_yours' : 'not_found';
       throw new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
     }
-    // Renewing on every request would cost each a synced write.
-    if (renewed.expiresAt - stored.expiresAt < (renewed.expiresAt - Date.now()) / 10) return;
+    if (stored.expiresAt > renewalLine(renewed)) return;
     await this.store.transaction(async (transaction) => {
       if (isOwn(await transaction.get(SESSIONS, renewed.id))) await transaction.put(SESSIONS, renewed);
     });

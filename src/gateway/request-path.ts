@@ -3,6 +3,7 @@ import type { Permit } from '../admission/permit.js';
 import { type Petition, postureOfPetition } from '../admission/petition.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { permitHeaders } from '../forward/answer-headers.js';
+import { repeatsNoHold } from '../holds/hold-queue.js';
 import { parseTarget } from '../protocols/target.js';
 import type { Hold } from '../store/hold.js';
 import { type Answer, holdAnswer, rejection, send } from './answers.js';
@@ -98,11 +99,15 @@ export class RequestPath {
     const { admission, holds } = this.services;
     try {
       if (petition.shadowed) return { permit: await admission.admit(petition) };
-      const repeated = await holds.queue.repeated(petition);
-      if (repeated) return { hold: repeated };
-      if (petition.airlock) await admission.spendAirlock(petition);
-      if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
-      const permit = await admission.admit(petition);
+      let permit = await admission.admitAtOnce(petition, repeatsNoHold);
+      if (!permit) {
+        const repeated = await holds.queue.repeated(petition);
+        if (repeated) return { hold: repeated };
+        await admission.spendAirlock(petition);
+        if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
+        permit = await admission.admit(petition);
+      }
+
       if (permit.question?.intent.servedBy === 'upstream') return { permit };
       return { answer: await answerOwn(this.services, petition.inbound, permit) };
     } catch (error) {

@@ -8,6 +8,7 @@ import { newId } from '../core/ids.js';
 import { digitsOf } from '../core/posture.js';
 import { Refusal } from '../core/refusal.js';
 import { type HeldRequest, type Hold, isPending } from '../store/hold.js';
+import type { Premises } from '../store/premises.js';
 import type { Reader, Store, Transaction } from '../store/store.js';
 import { requireRoom } from './hold-caps.js';
 import type { HoldReview } from './hold-review.js';
@@ -23,6 +24,14 @@ function repeatKeyOf(petition: Petition): string | undefined {
   if (petition.classified?.call.awaited) return passKeyOf(petition);
   const key = headerValue(petition.inbound.request.headers, 'idempotency-key');
   return key ? sha256Hex(key) : undefined;
+}
+
+/** That the request repeats no hold, for one that could. A finished hold still answers to its `Idempotency-Key`. */
+export function repeatsNoHold(petition: Petition): Premises | undefined {
+  const { caller, classified } = petition;
+  const repeatKey = classified?.holdable ? repeatKeyOf(petition) : undefined;
+  if (!caller || repeatKey === undefined) return undefined;
+  return { noHold: { actor: caller.name, repeatKey, whilePending: classified?.call.awaited !== undefined } };
 }
 
 function fingerprintOf({ inbound: { request } }: Petition): string {

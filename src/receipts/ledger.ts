@@ -11,12 +11,12 @@ const LARGEST_BATCH = 512;
 const LONGEST_QUEUE = 20_000;
 const MOST_OWED = 10_000;
 
-/** Either the charge was met and its receipt, if it had one, is written; or it was denied and there is no receipt. */
+/** Either the charge was met and its receipts are written, and this is the first one's id; or it was denied and has none. */
 export type Settled = { receipt?: string; denial?: undefined } | { denial: Denial };
 
 interface Entry {
   charge: Charge;
-  fields: ReceiptFields | undefined;
+  receipts: readonly ReceiptFields[];
   durable: boolean;
   resolve(settled: Settled): void;
   reject(error: unknown): void;
@@ -57,11 +57,11 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   }
 
   /** `snapshot` is the config that the decision was made under, whose audit mode the posture asserts. */
-  settle(snapshot: Snapshot, charge: Charge, fields?: ReceiptFields): Promise<Settled> {
+  settle(snapshot: Snapshot, charge: Charge, receipts: readonly ReceiptFields[] = []): Promise<Settled> {
     return new Promise((resolve, reject) => {
       if (this.queue.length >= LONGEST_QUEUE) throw asRefusal(new Error('too many receipts are waiting to be written'));
-      if (fields) fields.policy = snapshot.hash;
-      this.queue.push({ charge, fields, durable: snapshot.rules.audit === 'durable', resolve, reject });
+      for (const fields of receipts) fields.policy = snapshot.hash;
+      this.queue.push({ charge, receipts, durable: snapshot.rules.audit === 'durable', resolve, reject });
       this.flushing ??= this.flush();
     });
   }
@@ -95,7 +95,7 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   }
 
   private async recordNow(fields: ReceiptFields, snapshot: Snapshot): Promise<string> {
-    const settled = await this.settle(snapshot, {}, fields);
+    const settled = await this.settle(snapshot, {}, [fields]);
     if (settled.denial || settled.receipt === undefined) throw asRefusal(new Error('a receipt was not written'));
     return settled.receipt;
   }
@@ -137,10 +137,7 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
       charges: entries.map(({ charge }) => charge),
       capacity: limits.proofs,
       seal: (denied) =>
-        (batch = chain.seal([
-          ...entries.flatMap(({ fields }, index) => (fields && !denied[index] ? fields : [])),
-          ...upkeep,
-        ])),
+        (batch = chain.seal([...entries.flatMap(({ receipts }, index) => (denied[index] ? [] : receipts)), ...upkeep])),
     });
     let seq = chain.seq;
     if (batch) chain.append(batch);
@@ -149,9 +146,9 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
 
     entries.forEach((entry, index) => {
       const denial = denials[index];
-      const receipt = entry.fields && !denial ? receiptId(chain.id, ++seq) : undefined;
+      const receipt = entry.receipts.length > 0 ? receiptId(chain.id, seq + 1) : undefined;
       entry.resolve(denial ? { denial } : { receipt });
-      if (entry.fields && receipt) this.emit('written', entry.fields, receipt);
+      if (!denial) for (const fields of entry.receipts) this.emit('written', fields, receiptId(chain.id, ++seq));
     });
     if (surplus !== undefined) {
       await chain.sync();

@@ -78,3 +78,8 @@ export interface HeldRequest {
 export function isPending({ status }: Pick<Hold, 'status'>): boolean {
   return PENDING_STATUSES.includes(status);
 }
+
+/** A repeat key is its actor's own, so the store files it under both. */
+export function repeatKeyColumn(actor: Name, repeatKey: string): string {
+  return `${actor} ${repeatKey}`;
+}

@@ -1,6 +1,6 @@
 import type { Name } from '../core/names.js';
 import type { Sql, SqlValue } from './database.js';
-import type { HeldRequest, Hold } from './hold.js';
+import { type HeldRequest, type Hold, repeatKeyColumn } from './hold.js';
 import type { Collection, HoldFilter, Page, Reader, Usage } from './store.js';
 
 /** A condition and its parameter or parameters. It is left out where there is no parameter. */
@@ -81,7 +81,7 @@ export class SqlReader implements Reader {
 
   async holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined> {
     const statement = 'SELECT data FROM holds WHERE repeat_key = ? ORDER BY id DESC LIMIT 1';
-    return (await this.select<Hold>(statement, [`${actor} ${repeatKey}`]))[0];
+    return (await this.select<Hold>(statement, [repeatKeyColumn(actor, repeatKey)]))[0];
   }
 
   holds(filter: HoldFilter): Promise<Hold[]> {

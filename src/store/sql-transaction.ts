@@ -1,10 +1,10 @@
 import type { Sql } from './database.js';
-import { type HeldRequest, type Hold, isPending } from './hold.js';
+import { type HeldRequest, type Hold, isPending, repeatKeyColumn } from './hold.js';
 import { SqlReader } from './sql-reader.js';
 import type { Collection, Transaction } from './store.js';
 
-function repeatKeyColumn({ actor, repeatKey }: Hold): string | null {
-  return repeatKey === undefined ? null : `${actor.name} ${repeatKey}`;
+function repeatKeyOf({ actor, repeatKey }: Hold): string | null {
+  return repeatKey === undefined ? null : repeatKeyColumn(actor.name, repeatKey);
 }
 
 export class SqlTransaction extends SqlReader implements Transaction {
@@ -41,7 +41,7 @@ export class SqlTransaction extends SqlReader implements Transaction {
         hold.id,
         hold.actor.name,
         hold.status,
-        repeatKeyColumn(hold),
+        repeatKeyOf(hold),
         Math.ceil(hold.dueAt),
         Math.ceil(hold.expiresAt),
         JSON.stringify(hold),
@@ -59,14 +59,7 @@ export class SqlTransaction extends SqlReader implements Transaction {
     const next: Hold = { ...hold, ...changes, version: hold.version + 1 };
     await this.sql.run(
       'UPDATE holds SET status = ?, repeat_key = ?, due_at = ?, expires_at = ?, data = ? WHERE id = ?',
-      [
-        next.status,
-        repeatKeyColumn(next),
-        Math.ceil(next.dueAt),
-        Math.ceil(next.expiresAt),
-        JSON.stringify(next),
-        hold.id,
-      ],
+      [next.status, repeatKeyOf(next), Math.ceil(next.dueAt), Math.ceil(next.expiresAt), JSON.stringify(next), hold.id],
     );
     if (isPending(hold) && !isPending(next)) {
       await this.sql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);

@@ -3,6 +3,7 @@ import type { Rate } from '../core/quantities.js';
 import type { ProofMark } from '../proof/prove.js';
 import type { ReceiptArchive } from './archive.js';
 import type { HeldRequest, Hold, HoldStatus } from './hold.js';
+import type { Premises } from './premises.js';
 
 /**
  * A kind of small JSON record: relations, channels, revocations and so on. The module that owns a kind defines it.
@@ -72,14 +73,27 @@ export interface Transaction extends Reader {
   updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold>;
 }
 
-/** What one request uses up. */
-export interface Charge {
-  proof?: ProofMark;
-  quota?: { key: string; rate: Rate };
+export interface Quota {
+  key: string;
+  rate: Rate;
 }
 
-/** Why a charge was not met. Only `over_quota` leaves the proof spent. */
-export type Denial = { cause: 'replayed' | 'forgotten' | 'memory_full' } | { cause: 'over_quota'; retryAfter: number };
+/** What one request uses up. The store looks at the parts in this order, and stops at the first that it denies. */
+export interface Charge {
+  premises?: Premises;
+  /** The mark of a challenge that the request counts on being the first to use. */
+  challenge?: ProofMark;
+  proof?: ProofMark;
+  /** In no set order. */
+  quotas?: readonly Quota[];
+}
+
+/**
+ * Why a charge was not met. Only `over_quota` leaves the proof spent.
+ * `mistaken` is for a premise that is false or a challenge that cannot be spent, and then nothing at all is spent.
+ */
+export type Denial =
+  { cause: 'mistaken' | 'replayed' | 'forgotten' | 'memory_full' } | { cause: 'over_quota'; retryAfter: number };
 
 /** Consecutive receipts under one signature, as the lines that are written. */
 export interface SealedBatch {

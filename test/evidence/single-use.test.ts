@@ -124,6 +124,31 @@ describe('a challenge', () => {
     expect(await consent(rig, PROOFS.rfc9421(await make(rig)))).toBe(1);
   });
 
+  test.each([
+    ['reject', 403],
+    ['hold', 202],
+  ])('meets a floor of C2 once, and then the request gets %s', async (on_shortfall, status) => {
+    const rig = await Rig.start(({ policy }) => {
+      policy.intents.greet = { required_posture: '#12000', on_shortfall };
+      policy.routes = [{ path: '/greet', action: 'greet' }];
+    });
+    const nonce = await issue(rig);
+    const greet = (age) =>
+      rig.send('POST', '/greet', stranger.rfc9421('POST', '/greet', '', { nonce, created: now() - age }));
+    expect((await greet(0)).status).toBe(200);
+    const again = await greet(5);
+    expect([again.status, again.headers['cortex-posture']]).toEqual([status, '#11051']);
+    expect(rig.receipts().map(({ challenged }) => challenged)).toEqual([true, undefined]);
+  });
+
+  test('is used up by a request that is refused', async () => {
+    const rig = await Rig.start();
+    const challenge = await issue(rig);
+    const refused = await rig.send('GET', '/nowhere', PROOFS.jis(challenge));
+    expect([refused.json.code, refused.json.route_posture]).toEqual(['no_route', '#12051']);
+    expect(await consent(rig, PROOFS.rfc9421(challenge))).toBe(1);
+  });
+
   test('is not used up by a wrong signature', async () => {
     const rig = await Rig.start();
     const challenge = await issue(rig);

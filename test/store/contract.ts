@@ -37,11 +37,18 @@ export const newMark = (actor = ANN, signedAt = Math.floor(Date.now() / 1000)) =
   actor,
 });
 
-/** What became of each proof: `spent`, or the cause of its denial. */
-export async function spend(store: Store, proofs, capacity = 1000) {
-  const denials = await store.settle({ charges: proofs.map((proof) => ({ proof })), capacity, seal: () => undefined });
+/** What became of each charge: `spent`, or the cause of its denial. */
+async function outcomes(store: Store, charges, capacity = 1000) {
+  const denials = await store.settle({ charges, capacity, seal: () => undefined });
   return denials.map((denial) => denial?.cause ?? 'spent');
 }
+
+export const spend = (store: Store, proofs, capacity?) =>
+  outcomes(
+    store,
+    proofs.map((proof) => ({ proof })),
+    capacity,
+  );
 
 type Open = () => Promise<Store>;
 
@@ -79,12 +86,56 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
 
   contract('counts a quota in the order of the charges, and not for a replay', async (store) => {
     const [proof, over] = [newMark(), newMark()];
-    const charge = (key, mark?) => ({ proof: mark, quota: { key, rate: { count: 2, seconds: 3600 } } });
+    const charge = (key, mark?) => ({ proof: mark, quotas: [{ key, rate: { count: 2, seconds: 3600 } }] });
     const charges = [charge('\0', proof), charge('\0', proof), charge('b'), charge('\0'), charge('\0', over)];
     const denials = await store.settle({ charges, capacity: 1000, seal: () => undefined });
     const overQuota = { cause: 'over_quota', retryAfter: 3600 };
     expect(denials).toEqual([undefined, { cause: 'replayed' }, undefined, undefined, overQuota]);
     expect(await spend(store, [over])).toEqual(['replayed']);
+  });
+
+  contract('denies a charge if any of its quotas is used up', async (store) => {
+    const quota = (key, count) => ({ key, rate: { count, seconds: 60 } });
+    const charge = { quotas: [quota('wide', 9), quota('narrow', 1)] };
+    expect(await outcomes(store, [charge, charge])).toEqual(['spent', 'over_quota']);
+  });
+
+  contract('spends a challenge once, and nothing of a charge whose challenge is used', async (store) => {
+    const [challenge, first, second] = [newMark(), newMark(), newMark()];
+    const charges = [first, second].map((proof) => ({ challenge, proof }));
+    expect(await outcomes(store, charges)).toEqual(['spent', 'mistaken']);
+    expect(await spend(store, [first, second])).toEqual(['replayed', 'spent']);
+  });
+
+  contract('checks premises, and spends nothing of a charge whose premise is false', async (store) => {
+    await insert(store, 'h1', { repeatKey: 'open' });
+    await insert(store, 'h2', { repeatKey: 'done' });
+    await update(store, 'h2', { status: 'delivered' });
+    await put(store, { id: 'a', about: ANN, until: 2e12 }, { id: 'lasting', about: ANN });
+    const noHold = (repeatKey, whilePending, actor = ANN) => ({ noHold: { actor, repeatKey, whilePending } });
+    const record = (id, about, outlasting) => ({ record: { collection: NOTES, id, fields: { about }, outlasting } });
+    const sound = [
+      {},
+      noHold('new\0', false),
+      noHold('open', false, BOB),
+      noHold('done', true),
+      record('a', ANN, 2e12 - 1),
+      record('lasting', ANN, 3e12),
+    ];
+    const mistaken = [
+      noHold('open', true),
+      noHold('done', false),
+      record('a', ANN, 2e12),
+      record('a', BOB, 0),
+      record('a\0', ANN, 0),
+      { ...noHold('new', false), ...record('absent', ANN, 0) },
+      { ...noHold('open', true), ...record('lasting', ANN, 0) },
+    ];
+    const charges = [...sound, ...mistaken].map((premises) => ({ premises, challenge: newMark(), proof: newMark() }));
+    const expected = (ifSound, ifNot) => [...sound.map(() => ifSound), ...mistaken.map(() => ifNot)];
+    expect(await outcomes(store, charges)).toEqual(expected('spent', 'mistaken'));
+    const again = charges.map(({ challenge, proof }) => ({ challenge, proof }));
+    expect(await outcomes(store, again)).toEqual(expected('mistaken', 'spent'));
   });
 
   contract('agrees with itself on a config', async (store) => {

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { mcpPolicy, post, toolCall } from '../protocols/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { DatabaseLink } from '../support/database-link.js';
 import { query } from '../support/postgres.js';
@@ -26,26 +28,59 @@ async function expectInStep(rig: Rig) {
   return shared.chains[0];
 }
 
-test('an admitted request costs one round trip, and those that arrive together share it', async () => {
+const LIMITED = { rate_limit: '1000/hour' };
+const SEND_AND_REGISTER = JSON.stringify({
+  jsonrpc: '2.0',
+  id: 1,
+  method: 'SendMessage',
+  params: { message: { parts: [] }, configuration: { taskPushNotificationConfig: { url: 'https://a.example' } } },
+});
+
+async function answerChallenge(rig: Rig) {
+  const { json } = await rig.send('POST', '/api/mux/route/challenge', {}, JSON.stringify({ agent: stranger.name }));
+  const answer = await rig.send('POST', '/open-to-challenged', stranger.jis(json.challenge));
+  expect(answer.headers['cortex-posture']).toBe('#12051');
+  return answer;
+}
+
+test.each<[string, (rig: Rig) => Promise<any>]>([
+  ['a PUSH', (rig) => rig.push(planner)],
+  ['a PUSH with an Idempotency-Key', (rig) => rig.push(planner, {}, { 'idempotency-key': randomUUID() })],
+  ['an answer to a challenge', answerChallenge],
+  ['an MCP call in a session', (rig) => post(rig, toolCall('look'), { 'mcp-session-id': 's' })],
+  ['an A2A send that also registers an address', (rig) => post(rig, SEND_AND_REGISTER, {}, planner, '/a2a')],
+])('%s costs one round trip, and those that arrive together share it', async (_name, send) => {
   // Background work runs on intervals. With those stopped, every round trip that is left belongs to a request.
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => void vi.useRealTimers());
-  const { link, rig } = await linked(({ policy }) => {
-    policy.intents.ipoll_push = { required_posture: '#24358', rate_limit: '1000/hour' };
+  const { link, rig } = await linked((config) => {
+    mcpPolicy(config);
+    const { intents, routes } = config.policy;
+    Object.assign(intents, { ipoll_push: LIMITED, use_tools: LIMITED, register: LIMITED });
+    intents.challenged = { required_posture: '#12000' };
+    const calls = { SendMessage: 'use_tools', CreateTaskPushNotificationConfig: 'register' };
+    routes.push({ path: '/a2a', protocol: 'a2a', action: 'mcp_use', calls });
+    routes.push({ path: '/open-to-challenged', action: 'challenged' });
   });
+  rig.agent.respond = (_request, response) => response.setHeader('mcp-session-id', 's').end();
+  await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize' }));
+  // Another call of the same actor waits meanwhile.
+  expect((await post(rig, toolCall('refund'))).headers['cortex-decision']).toBe('hold');
+
   const tripsFor = async (work) => {
     const before = link.roundTrips;
     await work();
     return link.roundTrips - before;
   };
-  const push = async () => expect((await rig.push(planner)).status).toBe(200);
+  const one = async () => expect((await send(rig)).headers['cortex-decision']).toBe('admit');
   const twenty = async () => {
-    for (let count = 0; count < 20; count += 1) await push();
+    for (let count = 0; count < 20; count += 1) await one();
   };
   await twenty();
-  await expect.poll(() => tripsFor(push)).toBe(1);
-  expect(await tripsFor(twenty)).toBe(20);
-  expect(await tripsFor(() => Promise.all(Array.from({ length: 100 }, push)))).toBeLessThan(100);
+  await expect.poll(() => tripsFor(one)).toBe(1);
+  await expect.poll(() => tripsFor(twenty)).toBe(20);
+  expect(await tripsFor(() => Promise.all(Array.from({ length: 100 }, one)))).toBeLessThan(100);
+  await expectInStep(rig);
 });
 
 test('a batch with a replay in it is sealed again', async () => {

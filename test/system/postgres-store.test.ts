@@ -52,7 +52,9 @@ test('batches in opposite orders do not deadlock, and share their proofs and quo
   const { one, other } = await two();
   for (let round = 0; round < 10; round += 1) {
     const proofs = Array.from({ length: 200 }, () => ({ proof: newMark() }));
-    const quotas = proofs.map((_, index) => ({ quota: { key: `${round} ${index}`, rate: { count: 1, seconds: 99 } } }));
+    const quotas = proofs.map((_, index) => ({
+      quotas: [{ key: `${round} ${index}`, rate: { count: 1, seconds: 99 } }],
+    }));
     for (const charges of [proofs, quotas]) {
       const denials = await Promise.all([
         one.settle({ charges, capacity: 1e6, seal: () => undefined }),

@@ -78,7 +78,7 @@ export const CLAIM_ENDPOINTS: Endpoint[] = [
       const { channel, evidence } = request.body(verifySchema);
       const claim = await ownClaim(request, services);
       const { denial } = await services.ledger.settle(request.snapshot, {
-        quota: { key: `${claim.name} claim verify`, rate: VERIFICATIONS },
+        quotas: [{ key: `${claim.name} claim verify`, rate: VERIFICATIONS }],
       });
       if (denial?.cause === 'over_quota')
         throw new Refusal('rate_limited', `A name gets ${VERIFICATIONS.count} verifications an hour.`, denial);

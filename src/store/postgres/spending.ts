@@ -1,6 +1,8 @@
-import { FRESH_SECONDS } from '../../proof/prove.js';
+import { FRESH_SECONDS, type ProofMark } from '../../proof/prove.js';
 import type { Sql } from '../database.js';
-import type { Charge, Denial, SealedBatch } from '../store.js';
+import { HOLD_STATUSES, PENDING_STATUSES, repeatKeyColumn } from '../hold.js';
+import type { Premises } from '../premises.js';
+import type { Charge, Denial, Quota, SealedBatch } from '../store.js';
 import { escapeText } from './connections.js';
 import type { News } from './news.js';
 import { batchParameters } from './postgres-archive.js';
@@ -14,16 +16,40 @@ interface Settled {
   news: News;
 }
 
-function chargeRow({ proof, quota }: Charge, index: number): object {
+function markRow(place: number, { id, signedAt, actor }: ProofMark): object {
+  return { place, id: id.toString('hex'), signed_at: Math.floor(signedAt), actor };
+}
+
+function quotaRow(place: number, { key, rate }: Quota): object {
+  return { place, quota: escapeText(key), allowed: rate.count, period: Math.ceil(rate.seconds * 1000) };
+}
+
+function premiseRow(place: number, { noHold, record }: Premises): object {
   return {
-    place: index + 1,
-    ...(proof && { id: proof.id.toString('hex'), signed_at: Math.floor(proof.signedAt), actor: proof.actor }),
-    ...(quota && {
-      quota: escapeText(quota.key),
-      allowed: quota.rate.count,
-      period: Math.ceil(quota.rate.seconds * 1000),
+    place,
+    ...(noHold && {
+      repeat_key: escapeText(repeatKeyColumn(noHold.actor, noHold.repeatKey)),
+      statuses: noHold.whilePending ? PENDING_STATUSES : HOLD_STATUSES,
+    }),
+    ...(record && {
+      kind: record.collection.kind,
+      id: escapeText(record.id),
+      fields: record.fields,
+      outlasting: Math.floor(record.outlasting),
     }),
   };
+}
+
+/** A list for each part of the charges. `place` is the charge's own, from 1. */
+function chargeRows(charges: readonly Charge[]): object {
+  const rows: Record<keyof Charge, object[]> = { premises: [], challenge: [], proof: [], quotas: [] };
+  charges.forEach(({ premises, challenge, proof, quotas = [] }, index) => {
+    if (premises) rows.premises.push(premiseRow(index + 1, premises));
+    if (challenge) rows.challenge.push(markRow(index + 1, challenge));
+    if (proof) rows.proof.push(markRow(index + 1, proof));
+    for (const quota of quotas) rows.quotas.push(quotaRow(index + 1, quota));
+  });
+  return { count: charges.length, ...rows };
 }
 
 /** One round trip. `guess` is stored if, and only if, nothing is denied. */
@@ -34,7 +60,7 @@ export async function spend(
   since: number,
 ): Promise<{ denials: (Denial | undefined)[]; news: News }> {
   const [settled] = await sql.rows<Settled>('SELECT * FROM cortexgate_settle(?, ?, ?, ?, ?, ?, ?, ?)', [
-    JSON.stringify(charges.map(chargeRow)),
+    JSON.stringify(chargeRows(charges)),
     capacity,
     since,
     ...(guess ? batchParameters(guess) : [null, null, null, null, null]),

@@ -1,5 +1,5 @@
 import type { Sql } from '../database.js';
-import type { Charge, Denial } from '../store.js';
+import type { Denial, Quota } from '../store.js';
 
 interface Window {
   id: string;
@@ -18,7 +18,7 @@ export class Quotas {
     return new Quotas(new Map(rows.map((window) => [window.id, window])));
   }
 
-  take({ key, rate }: NonNullable<Charge['quota']>, now: number): Denial | undefined {
+  take({ key, rate }: Quota, now: number): Denial | undefined {
     const window = this.windows.get(key) ?? { id: key, used: 0, resets_at: 0 };
     this.windows.set(key, window);
     const latestReset = now + Math.ceil(rate.seconds * 1000);

@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { InputError, messageOf } from '../../core/input-error.js';
 import type { ProofMark } from '../../proof/prove.js';
 import { migrate } from '../migrations.js';
+import { premisesHold } from '../premises.js';
 import { SqlStore } from '../sql-store.js';
 import { readRevision } from '../sql-transaction.js';
-import type { Denial, Settlement, Store } from '../store.js';
+import type { Charge, Denial, Settlement, Store } from '../store.js';
 import { ProofLog } from './proof-log.js';
 import { Quotas } from './quotas.js';
 import { SqliteDatabase } from './sqlite-database.js';
@@ -19,24 +20,31 @@ class SqliteStore extends SqlStore {
     super(database, revision);
   }
 
-  settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
-    return new Promise((resolve) => {
-      const { charges, capacity } = settlement;
-      const now = Date.now();
-      const spent: ProofMark[] = [];
-      const denials = charges.map(({ proof, quota }): Denial | undefined => {
-        if (proof) {
-          const cause = this.proofs.memory.check(proof, capacity);
-          if (cause) return { cause };
-          this.proofs.memory.spend(proof, capacity);
-          spent.push(proof);
-        }
-        return quota && this.quotas.take(quota, now);
-      });
-      this.proofs.append(spent);
-      settlement.seal(denials);
-      resolve(denials);
+  async settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
+    const { charges, capacity } = settlement;
+    const mistaken: Charge[] = [];
+    for (const charge of charges)
+      if (charge.premises && !(await premisesHold(this, charge.premises))) mistaken.push(charge);
+
+    const now = Date.now();
+    const spent: ProofMark[] = [];
+    const spend = (mark: ProofMark): Denial | undefined => {
+      const cause = this.proofs.memory.check(mark, capacity);
+      if (cause) return { cause };
+      this.proofs.memory.spend(mark, capacity);
+      spent.push(mark);
+      return undefined;
+    };
+    const denials = charges.map((charge): Denial | undefined => {
+      const { challenge, proof, quotas } = charge;
+      if (mistaken.includes(charge) || (challenge && spend(challenge))) return { cause: 'mistaken' };
+      let denial = proof && spend(proof);
+      if (quotas) for (const quota of quotas) denial ??= this.quotas.take(quota, now);
+      return denial;
     });
+    this.proofs.append(spent);
+    settlement.seal(denials);
+    return denials;
   }
 
   sync(): Promise<void> {

@@ -1,0 +1,46 @@
+import type { Name } from '../core/names.js';
+import { isPending } from './hold.js';
+import type { Collection, Reader } from './store.js';
+
+/** The newest hold of this actor with this key does not exist or, with `whilePending`, is finished. */
+export interface NoHold {
+  actor: Name;
+  repeatKey: string;
+  whilePending: boolean;
+}
+
+/**
+ * This record exists, has these fields, and is not to be discarded until after `outlasting`.
+ * Only for a collection that holds no caller's text: PostgreSQL cannot read JSON with a NUL in it.
+ */
+export interface HasRecord {
+  collection: Collection<never>;
+  id: string;
+  fields: Readonly<Record<string, string>>;
+  outlasting: number;
+}
+
+/**
+ * What a request expects to find in the store, and nearly always would. A shared store checks it in the round trip
+ * that spends the proof, which saves the request a look-up of its own.
+ */
+export interface Premises {
+  noHold?: NoHold;
+  record?: HasRecord;
+}
+
+async function hasNoHold(reader: Reader, { actor, repeatKey, whilePending }: NoHold): Promise<boolean> {
+  const hold = await reader.holdByRepeatKey(actor, repeatKey);
+  return !hold || (whilePending && !isPending(hold));
+}
+
+async function hasRecord(reader: Reader, { collection, id, fields, outlasting }: HasRecord): Promise<boolean> {
+  const records = collection as Collection<Record<string, unknown>>;
+  const record = await reader.get(records, id);
+  if (!record || (records.discardAt?.(record) ?? Infinity) <= outlasting) return false;
+  return Object.entries(fields).every(([name, value]) => record[name] === value);
+}
+
+export async function premisesHold(reader: Reader, { noHold, record }: Premises): Promise<boolean> {
+  return (!noHold || (await hasNoHold(reader, noHold))) && (!record || (await hasRecord(reader, record)));
+}
