@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { mcpPolicy, post, toolCall } from '../protocols/support.js';
 import { operator, planner, stranger } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
@@ -18,6 +18,18 @@ import {
 const notifying = (notify) => (config) => (config.owners[owner.name].notify = notify);
 const notificationKey = async (rig) => (await rig.admin('GET', '/me', undefined, owner)).json.notification_key;
 const outcomes = (rig, result) => rig.metric('cortexgate_notifications_total', { result });
+
+/** Each `AbortSignal.timeout` in this process starts to run only once the function that this gives has been called. */
+function holdBackTimeouts() {
+  const waiting: (() => unknown)[] = [];
+  const spy = vi.spyOn(AbortSignal, 'timeout').mockImplementation((milliseconds) => {
+    const later = new AbortController();
+    waiting.push(() => setTimeout(() => later.abort(), milliseconds).unref());
+    return later.signal;
+  });
+  onTestFinished(() => spy.mockRestore());
+  return () => (spy.mockRestore(), waiting.forEach((start) => start()));
+}
 
 async function started(format = 'json') {
   const receiver = await startReceiver();
@@ -119,14 +131,16 @@ test("a receiver that hangs holds up no request and nobody else's letters, and i
     notifying(stuck.url)(config);
     config.owners[otherOwner.name].notify = working.url;
   });
+  const startTimeouts = holdBackTimeouts();
   await act(rig, 'pay');
   await expect.poll(stuck.letters).toHaveLength(1);
   await setScore(rig, 80);
   expect([(await act(rig, 'draft')).status, (await act(rig, 'pay')).status]).toEqual([200, 202]);
-  // Both were answered while the first attempt was still open.
-  expect(await outcomes(rig, 'failed')).toBe(0);
   await act(rig, 'draft', rival);
   await expect.poll(working.letters).toHaveLength(1);
+  // All that happened while the first attempt was still open.
+  expect(await outcomes(rig, 'failed')).toBe(0);
+  startTimeouts();
   await expect.poll(() => stuck.letters()[1]?.id, { timeout: 30_000 }).toBe(stuck.letters()[0].id);
 });
 

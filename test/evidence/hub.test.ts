@@ -93,15 +93,15 @@ test('a hub cannot give a key a second name, nor lift a revocation', async () =>
   expect((await startClaim(rig, new Actor(visitor.name))).status).toBe(409);
 });
 
-test.each<[string, (hub: Agent) => unknown]>([
+test.each<[string, (hub: Agent) => unknown, number?]>([
   ['is down', (hub) => hub.close()],
-  ['never answers', (hub) => (hub.respond = () => undefined)],
-  ['stops halfway', (hub) => (hub.respond = (_request, response) => response.write('{'))],
+  ['never answers', (hub) => (hub.respond = () => undefined), 0.3],
+  ['stops halfway', (hub) => (hub.respond = (_request, response) => response.write('{')), 0.3],
   ['answers 500', (hub) => (hub.respond = (_request, response) => response.writeHead(500).end('{}'))],
   ['answers HTML', (hub) => (hub.respond = (_request, response) => response.end('<html>'))],
   ['answers too much', (hub) => (hub.respond = (_request, response) => response.end(`{}${' '.repeat(100_000)}`))],
-])('a hub that %s admits no one new, and disturbs no configured actor', async (_name, fail) => {
-  const { rig, hub } = await start({ timeout: 0.3 });
+])('a hub that %s admits no one new, and disturbs no configured actor', async (...[, fail, timeout = 20]) => {
+  const { rig, hub } = await start({ timeout });
   fail(hub);
   const answer = await rig.push(visitor);
   expectRefused(rig, answer, 'unavailable');

@@ -8,6 +8,7 @@ import { limitsSchema } from '../../src/config/limits-schema.js';
 import { listSegments } from '../../src/receipts/segments.js';
 import { approve, mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
 import { Actor, planner, stranger } from '../support/actors.js';
+import { inTime } from '../support/clock.js';
 import { raw } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
 import { messageFrom, PUSH, type Rig } from '../support/rig.js';
@@ -111,7 +112,7 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
     2,
     async (rig) => {
       rig.agent.respond = (_request, response) => setTimeout(() => response.end(), 500);
-      expect((await rig.push(planner)).status).toBe(200);
+      expect((await inTime(1.5, () => rig.push(planner))).status).toBe(200);
       rig.agent.respond = () => undefined;
       // undici's timers tick twice a second.
       expect((await notBefore(1.5, () => rig.push(planner))).json.code).toBe('upstream_timeout');
@@ -189,7 +190,7 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
         await sleep(seconds * 1000);
         return (await post(rig, toolCall('refund'))).headers['cortex-decision'];
       };
-      expect([await callAfter(0), await callAfter(3.05)]).toEqual(['admit', 'hold']);
+      expect([await inTime(3, () => callAfter(0)), await callAfter(3.05)]).toEqual(['admit', 'hold']);
     },
   ],
   mcp_sessions: [
@@ -211,8 +212,8 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
   mcp_session_ttl: [
     3,
     async (rig) => {
-      const id = await openSession(rig);
-      expect(await useSession(rig, id)).toBe(200);
+      let id;
+      expect(await inTime(3, async () => useSession(rig, (id = await openSession(rig))))).toBe(200);
       await sleep(3050);
       expect(await useSession(rig, id)).toBe(404);
     },

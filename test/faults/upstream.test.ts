@@ -37,11 +37,11 @@ const FAULTS: [string, (response) => unknown, RegExp][] = [
   ],
 ];
 
-async function withFaultyAgent(misbehave) {
+async function withFaultyAgent(misbehave, timeout = 3) {
   const rig = await spawnCapped(({ policy, limits }) => {
     policy.intents.work = {};
     policy.routes.push({ path: '/work', action: 'work' });
-    limits.upstream_timeout = 3;
+    limits.upstream_timeout = timeout;
   });
   const behave = rig.agent.respond;
   rig.agent.respond = (request, response) => (request.url === PUSH ? behave(request, response) : misbehave(response));
@@ -49,7 +49,8 @@ async function withFaultyAgent(misbehave) {
 }
 
 test.each(FAULTS)('an agent that %s costs only the calls that meet it', async (fault, misbehave, expected) => {
-  const { rig, mend } = await withFaultyAgent(misbehave);
+  // A short time-out would race the other faults, and on a busy machine answer in their place.
+  const { rig, mend } = await withFaultyAgent(misbehave, expected.test('504 upstream_timeout') ? 3 : 60);
   const before = await vitals(rig);
   const held = (await rig.bound(stranger, 'POST', '/work', {})).json.id;
   await rig.admin('POST', `/holds/${held}/approve`);

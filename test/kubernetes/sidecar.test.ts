@@ -29,7 +29,7 @@ test("the sidecar guards the agent with a laptop's config, and follows its edits
   const push = async (headers) => (await call(ready.url, 'POST', PUSH, headers, messageFrom(planner))).status;
   expect([await push({}), await push(planner.jis())]).toEqual([401, 200]);
   expect(existsSync(join(root, 'var/lib/cortexgate/state/gateway.key.json'))).toBe(true);
-  expect(logged('the state dies with this pod')).toHaveLength(1);
+  await expect.poll(() => logged('the state dies with this pod')).toHaveLength(1);
 
   writeFileSync(join(root, 'etc/cortexgate/cortexgate.yaml'), laptopConfig({ actors: {} }));
   await expect.poll(() => logged('config reloaded')).toHaveLength(1);

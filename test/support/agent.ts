@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { reservePort } from './ports.js';
 
 /** A real HTTP server on loopback that records what reaches it. It closes when the test ends. */
 export class Agent {
   readonly received: { method: string; url: string; headers: any; body: string }[] = [];
-  port = 0;
 
   /** Replace this to answer differently. */
   respond = (_request: IncomingMessage, response: ServerResponse): unknown =>
@@ -27,10 +27,13 @@ export class Agent {
     );
   });
 
+  private constructor(readonly port: number) {}
+
   static async start() {
-    const agent = new Agent();
+    const { port, release } = await reservePort();
+    const agent = new Agent(port);
+    onTestFinished(() => (agent.close(), release()));
     await agent.listen();
-    onTestFinished(() => agent.close());
     return agent;
   }
 
@@ -41,7 +44,6 @@ export class Agent {
   /** After `close`, it listens on the same port again. */
   async listen() {
     await once(this.server.listen(this.port, '127.0.0.1'), 'listening');
-    this.port = (this.server.address() as any).port;
   }
 
   close() {

@@ -2,12 +2,12 @@ import { execFile, execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { reservePort } from './ports.js';
 
 const DEBIAN = '/usr/lib/postgresql';
 /** PostgreSQL's own shutdown modes. After `immediate` it recovers from its log, as after a crash. */
@@ -26,14 +26,6 @@ function account(): { uid?: number; gid?: number } {
   if (process.getuid?.() !== 0) return {};
   const id = (flag) => Number(execFileSync('id', [flag, 'nobody'], { encoding: 'utf8' }));
   return { uid: id('-u'), gid: id('-g') };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** One statement, on a connection of its own. */
@@ -60,12 +52,14 @@ export class Postgres {
 
   private constructor(
     readonly port: number,
+    private readonly releasePort: () => void,
     private readonly settings: Record<string, string>,
   ) {}
 
   /** `settings` are the server's, such as `{ shared_buffers: '256MB' }`. */
   static async create(settings: Record<string, string> = {}) {
-    const postgres = new Postgres(await freePort(), settings);
+    const { port, release } = await reservePort();
+    const postgres = new Postgres(port, release, settings);
     try {
       await postgres.initialise();
       await postgres.start();
@@ -120,6 +114,7 @@ export class Postgres {
 
   async destroy() {
     await this.stop('immediate');
+    this.releasePort();
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
 

@@ -131,7 +131,7 @@ describe('the inbox', () => {
 
     await button(page, 'Approve once').click();
     await shows(paneOf(page), `The hold has changed since version ${stale.version}`);
-    await page.unrouteAll();
+    await page.unrouteAll({ behavior: 'wait' });
     await shows(paneOf(page), 'Read it again');
     expect(await button(page, 'Approve once').isDisabled()).toBe(true);
     expect(await rig.holdStatus(id)).toBe('held');
