@@ -49,7 +49,8 @@ test.each(['sign-ahead', 'durable'])('a full disk stops all but a revocation, un
   const holds = new Tally();
   for (let count = 0; count < sized(500, 20); count++) holds.add(outcomeOf(await rig.push(stranger)));
   expect(holds.outcomes).toEqual(['503 unavailable']);
-  const revoked = await rig.admin('POST', '/revoke', { agent: leaked.name });
+  // How much room the receipts' last page has left is luck. Escaped, this reason is longer than a whole page.
+  const revoked = await rig.admin('POST', '/revoke', { agent: leaked.name, reason: '\u0001'.repeat(700) });
   expect(revoked.json).toMatchObject({ agent: leaked.name, stored: false, receipted: false });
   expect(outcomeOf(await rig.push(leaked))).toBe('401 bad_proof');
 

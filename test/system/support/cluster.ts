@@ -2,19 +2,17 @@ import { spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { makeCertificate, writeCertificate } from '../../support/certificates.js';
 import { scratchFolder } from '../../support/files.js';
+import { reservePort } from '../../support/ports.js';
 import { output } from './programs.js';
 
 export async function freePorts(count: number) {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
+  const reserved = await Promise.all(Array.from({ length: count }, reservePort));
+  onTestFinished(() => reserved.forEach(({ release }) => release()));
+  return reserved.map(({ port }) => port);
 }
 
 async function daemon(program: string, flags: object) {
