@@ -1,3 +1,4 @@
+import { andThen, type Eventually } from '../core/eventually.js';
 import { asRefusal, orRefusal, Refusal } from '../core/refusal.js';
 import { type Challenges, looksLikeChallenge } from '../evidence/challenges.js';
 import type { Documents } from '../evidence/documents/documents.js';
@@ -15,7 +16,7 @@ import type { Door } from './door.js';
 import type { Inbound } from './inbound.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
-import { decisionReceipt, type Petition, postureOfPetition } from './petition.js';
+import { decisionReceipt, newPetition, type Petition, postureOfPetition } from './petition.js';
 import { applyShadow, isWaived, shadows } from './shadow.js';
 
 /**
@@ -33,14 +34,11 @@ export class Admission {
   /** Never throws: an error becomes the petition's refusal. The steps stand in the order of refusals. */
   async assess(inbound: Inbound, door: Door): Promise<Petition> {
     const { snapshot, request } = inbound;
-    const petition: Petition = { inbound };
+    const started = performance.now();
+    const petition = newPetition(inbound);
     try {
-      const proof = await prove(
-        request,
-        { gateway: snapshot.config.name, schemes: door.schemes },
-        door.lookUp,
-        Date.now(),
-      );
+      const proving = prove(request, { gateway: snapshot.config.name, schemes: door.schemes }, door.lookUp, Date.now());
+      const proof = proving instanceof Promise ? await proving : proving;
       if (!proof && !door.isOpen()) throw unsigned();
       const challenged =
         proof !== undefined && looksLikeChallenge(proof.nonce) && (await this.answersChallenge(petition, proof, door));
@@ -51,12 +49,14 @@ export class Admission {
       petition.classified = door.classify(caller?.name);
       const refusal = partyRefusal(snapshot, petition.classified, caller?.name);
       if (refusal) throw refusal;
-      await this.weigh(petition, petition.classified);
+      const weighing = this.weigh(petition, petition.classified);
+      if (weighing instanceof Promise) await weighing;
     } catch (error) {
       const refusal = asRefusal(error);
       petition.refusal = refusal.code === 'no_route' && !petition.proof ? unsigned() : refusal;
     }
     if (snapshot.config.mode === 'shadow' && door.canShadow) applyShadow(petition, door);
+    petition.assessedIn = (performance.now() - started) / 1000;
     return petition;
   }
 
@@ -139,21 +139,24 @@ export class Admission {
     return conclude(petition, settled, limited);
   }
 
-  private async weigh(petition: Petition, classified: Classified): Promise<void> {
+  private weigh(petition: Petition, classified: Classified): Eventually<void> {
     const { caller, inbound } = petition;
     const { snapshot, request } = inbound;
-    if (classified.intent.requireAirlock && caller && request.body) {
-      petition.airlock = await this.documents.findAirlock(
-        snapshot,
-        caller.name,
-        classified.recipient,
-        request.body.sha256,
-      );
-    }
-    petition.question = questionOf(classified, caller, petition.airlock !== undefined);
-    petition.judgement = await this.judge.judge(snapshot, petition.question);
-    const { code, reason } = petition.judgement.verdict;
-    if (code) petition.refusal = new Refusal(code, reason);
+    const { intent, recipient } = classified;
+    const found =
+      intent.requireAirlock && caller && request.body
+        ? this.documents.findAirlock(snapshot, caller.name, recipient, request.body.sha256)
+        : undefined;
+    const judged = andThen(found, (airlock) => {
+      petition.airlock = airlock;
+      petition.question = questionOf(classified, caller, airlock !== undefined);
+      return this.judge.judge(snapshot, petition.question);
+    });
+    return andThen(judged, (judgement) => {
+      petition.judgement = judgement;
+      const { code, reason } = judgement.verdict;
+      if (code) petition.refusal = new Refusal(code, reason);
+    });
   }
 
   /** Whether the proof's nonce earns C2, as far as is known yet. Unless that is final, `petition.challenge` is left set. */

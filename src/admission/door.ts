@@ -1,3 +1,4 @@
+import { andThen } from '../core/eventually.js';
 import { type Name, parseName } from '../core/names.js';
 import type { Directory } from '../evidence/directory.js';
 import type { KeyLookup } from '../proof/prove.js';
@@ -20,10 +21,9 @@ export interface Door {
 }
 
 export function directoryLookup(directory: Directory, { snapshot }: Inbound): KeyLookup {
-  return async (keyId) => {
+  return (keyId) => {
     const name = parseName(keyId);
-    const signer = name && (await directory.lookUp(snapshot, name));
-    return signer && { signer };
+    return name && andThen(directory.lookUp(snapshot, name), (signer) => signer && { signer });
   };
 }
 

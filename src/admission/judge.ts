@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Snapshot } from '../config/snapshot.js';
+import type { Eventually } from '../core/eventually.js';
 import { factsOf } from '../evidence/facts-of.js';
 import type { Gatherer } from '../evidence/gatherer.js';
 import type { StoredEvidence } from '../evidence/kind.js';
@@ -56,7 +57,7 @@ export class Judge {
     private readonly metrics: Metrics,
   ) {}
 
-  async judge(snapshot: Snapshot, question: Question): Promise<Judgement> {
+  judge(snapshot: Snapshot, question: Question): Eventually<Judgement> {
     const cache = question.caller && this.cacheOf(snapshot);
     if (!cache) return this.afresh(snapshot, question);
     const key = cacheKey(question);
@@ -65,9 +66,10 @@ export class Judge {
     const hit = cached?.revision === this.store.revision() && now >= cached.from && now < cached.until;
     this.metrics.decisionCache.inc({ result: hit ? 'hit' : 'miss' });
     if (hit) return cached;
-    const judged = await this.afresh(snapshot, question);
-    cache.set(key, judged);
-    return judged;
+    return this.afresh(snapshot, question).then((judged) => {
+      cache.set(key, judged);
+      return judged;
+    });
   }
 
   async afresh(snapshot: Snapshot, question: Question): Promise<Cached> {

@@ -16,6 +16,8 @@ export const LONGEST_PATH_IN_RECEIPT = 512;
 /** A request and what has been found out about it. Each part is absent if a refusal came before it. */
 export interface Petition {
   readonly inbound: Inbound;
+  /** Seconds from proof to verdict. */
+  assessedIn: number;
   /** Set for MCP and A2A alone, and whatever the refusal. */
   route?: Route;
   /** Taken away again if it turns out to be a replay. */
@@ -38,6 +40,27 @@ export interface Petition {
   airlock?: AirlockDocument;
   /** Shadow mode applies: it is forwarded even if it would have been held or refused. */
   shadowed?: boolean;
+}
+
+/** With every field from the start, so that all petitions have one shape and one allocation. */
+export function newPetition(inbound: Inbound): Petition {
+  return {
+    inbound,
+    assessedIn: 0,
+    route: undefined,
+    proof: undefined,
+    caller: undefined,
+    classified: undefined,
+    question: undefined,
+    judgement: undefined,
+    refusal: undefined,
+    spent: false,
+    unsettled: false,
+    receipt: undefined,
+    challenge: undefined,
+    airlock: undefined,
+    shadowed: false,
+  };
 }
 
 /** Where the floor was never reached, no evidence was looked up, and the posture is what the proof alone shows. */

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../config/snapshot.js';
+import { andThen, type Eventually } from '../core/eventually.js';
 import { familyOf, type Name } from '../core/names.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
 import type { ClaimedNames } from './claims/claimed-names.js';
@@ -14,11 +15,12 @@ export class Directory {
   ) {}
 
   /** Nothing for a name that is unknown or revoked, and the caller must not let anyone tell which. */
-  async lookUp(snapshot: Snapshot, name: Name): Promise<Signer | undefined> {
-    const key = snapshot.keys.byName.get(name) ?? (await this.keyOf(snapshot, name));
-    if (key === undefined) return undefined;
-    const signer = { name, key };
-    return (await this.revocations.bars(signer)) ? undefined : signer;
+  lookUp(snapshot: Snapshot, name: Name): Eventually<Signer | undefined> {
+    return andThen(snapshot.keys.byName.get(name) ?? this.keyOf(snapshot, name), (key) => {
+      if (key === undefined) return undefined;
+      const signer = { name, key };
+      return andThen(this.revocations.bars(signer), (barred) => (barred ? undefined : signer));
+    });
   }
 
   /** Whether what this signer once authorised still counts: its key is not revoked, rotated or removed. */

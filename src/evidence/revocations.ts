@@ -1,3 +1,4 @@
+import { andThen, type Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
 import type { Collection, Store } from '../store/store.js';
@@ -20,19 +21,20 @@ const REVOCATIONS: Collection<Revocation> = {
 
 /** Every request asks about revocation, so the whole list is kept in memory and read again when evidence changes. */
 export class Revocations {
-  private loaded: { revision: number; barred: Promise<Set<string>> } | undefined;
+  private loaded: { revision: number; barred: Eventually<Set<string>> } | undefined;
   /** In force here, and not yet in the store. */
   private readonly unsaved = new Map<Name, Revocation>();
 
   constructor(private readonly store: Store) {}
 
-  async bars({ name, key }: Partial<Signer>): Promise<boolean> {
-    const barred = await this.barred();
-    if (barred.has(name ?? '') || barred.has(key ?? '')) return true;
-    return (
-      this.unsaved.size > 0 &&
-      [...this.unsaved.values()].some((entry) => entry.name === name || (key && entry.key === key))
-    );
+  bars({ name, key }: Partial<Signer>): Eventually<boolean> {
+    return andThen(this.barred(), (barred) => {
+      if (barred.has(name ?? '') || barred.has(key ?? '')) return true;
+      return (
+        this.unsaved.size > 0 &&
+        [...this.unsaved.values()].some((entry) => entry.name === name || (key && entry.key === key))
+      );
+    });
   }
 
   async list(): Promise<Revocation[]> {
@@ -66,14 +68,17 @@ export class Revocations {
     });
   }
 
-  private barred(): Promise<Set<string>> {
+  private barred(): Eventually<Set<string>> {
     const revision = this.store.revision();
     if (this.loaded?.revision !== revision) {
       const barred = this.store
         .list(REVOCATIONS)
         .then((all) => new Set(all.flatMap(({ name, key }) => [name, key ?? name])));
-      barred.catch(() => (this.loaded = undefined));
-      this.loaded = { revision, barred };
+      const loading: Revocations['loaded'] = (this.loaded = { revision, barred });
+      barred.then(
+        (all) => (loading.barred = all),
+        () => (this.loaded = undefined),
+      );
     }
     return this.loaded.barred;
   }

@@ -88,9 +88,9 @@ export class RequestPath {
     const isClaim =
       match?.entry.actions[0] === 'ains_register' && snapshot.intents.get('ains_register')?.servedBy === 'gateway';
     const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(directory, inbound);
-    const started = performance.now();
+
     const petition = await admission.assess(inbound, proxyDoor(inbound, match, lookUp));
-    metrics.decisionDuration.observe((performance.now() - started) / 1000);
+    metrics.decisionDuration.observe(petition.assessedIn);
     if (match?.entry.dialect) petition.route = match.entry;
     return petition;
   }

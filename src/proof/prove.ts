@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { andThen, type Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
@@ -33,8 +34,13 @@ export interface Proof {
   mark: ProofMark;
 }
 
-/** Finds who a key id stands for. `key` is the key that must have signed, where that is not the signer's own. */
-export type KeyLookup = (keyId: string) => Promise<{ signer: Signer; key?: PublicKey } | undefined>;
+/** Who a key id stands for. `key` is the key that must have signed, where that is not the signer's own. */
+interface KeyHolder {
+  signer: Signer;
+  key?: PublicKey;
+}
+
+export type KeyLookup = (keyId: string) => Eventually<KeyHolder | undefined>;
 
 export interface ProofRules {
   gateway: Name;
@@ -71,20 +77,23 @@ function requireFresh({ signedAt, expiresAt }: Assertion, now: number): void {
     throw new Refusal('stale_proof', 'The proof has expired. Sign again.');
 }
 
-let decoy: PublicKey | undefined;
-
 /** Verifies a request's proof. Gives nothing for a request without one, and throws a `Refusal` for a bad one. */
-export async function prove(
+export function prove(
   request: SignedRequest,
   rules: ProofRules,
   lookUp: KeyLookup,
   now: number,
-): Promise<Proof | undefined> {
+): Eventually<Proof | undefined> {
   const scheme = schemeOf(request, rules.schemes);
   if (!scheme) return undefined;
   const assertion = scheme.read(request, rules.gateway);
   requireFresh(assertion, now);
-  const found = await lookUp(assertion.keyId);
+  return andThen(lookUp(assertion.keyId), (found) => verify(scheme, assertion, found));
+}
+
+let decoy: PublicKey | undefined;
+
+function verify(scheme: Scheme, assertion: Assertion, found: KeyHolder | undefined): Proof {
   // An unknown name costs a verification too, so that neither the answer nor its delay tells who exists.
   const key = found?.key ?? found?.signer.key ?? (decoy ??= publicKeyOfBytes(publicKeyOfSeed(newSeed())));
   const verified = verifySignature(assertion.signature, assertion.signedBytes, key);
