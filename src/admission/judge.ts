@@ -64,7 +64,7 @@ export class Judge {
     const cached = cache.get(key);
     const now = Date.now();
     const hit = cached?.revision === this.store.revision() && now >= cached.from && now < cached.until;
-    this.metrics.decisionCache.inc({ result: hit ? 'hit' : 'miss' });
+    this.metrics.decisionCache.add(hit ? 'hit' : 'miss');
     if (hit) return cached;
     return this.afresh(snapshot, question).then((judged) => {
       cache.set(key, judged);

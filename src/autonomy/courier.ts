@@ -1,4 +1,4 @@
-import { Agent, request } from 'undici';
+import { Agent, destinationOf } from '../core/dispatchers.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { newId } from '../core/ids.js';
 import { codeOf } from '../core/input-error.js';
@@ -121,11 +121,12 @@ export class Courier {
     const headers = { ...proof, 'content-type': 'application/json', 'idempotency-key': letter.id };
     let cause: string | number;
     try {
-      const answer = await request(url, {
+      const answer = await this.dispatcher.request({
+        ...destinationOf(url),
         method: 'POST',
         headers,
         body,
-        dispatcher: this.dispatcher,
+
         signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
       });
       await answer.body.dump().catch(() => undefined);

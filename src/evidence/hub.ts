@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import { Agent, request } from 'undici';
+import { Agent, destinationOf } from '../core/dispatchers.js';
 import { z } from 'zod';
 import type { Snapshot } from '../config/snapshot.js';
 import { type Name, parseName } from '../core/names.js';
@@ -91,7 +91,7 @@ class HubClient {
     const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
     // undici does not hear the signal while it is still connecting.
     const { statusCode, body } = await Promise.race([
-      request(`${this.url}/api/ains/resolve/${name}`, { dispatcher: this.dispatcher, signal }),
+      this.dispatcher.request({ ...destinationOf(`${this.url}/api/ains/resolve/${name}`), method: 'GET', signal }),
       once(signal, 'abort').then(() => Promise.reject(new Error(`the hub did not answer in ${timeout} s`))),
     ]);
     const bytes = await readCapped(body, LARGEST_ANSWER_BYTES);

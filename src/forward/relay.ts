@@ -1,6 +1,10 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Dispatcher } from 'undici';
+import { Turnstile } from '../core/turnstile.js';
 import { flushHead } from './answer-headers.js';
+
+/** Answers that arrive together go out together. */
+const endings = new Turnstile();
 
 export interface RelayEvents {
   /** The agent has begun to answer. Gives the headers to send on. */
@@ -51,8 +55,7 @@ export class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    // Answers that arrive together go out together, for the same reason that requests are decided together.
-    setImmediate(() => this.response.end(this.whole));
+    void endings.wait().then(() => this.response.end(this.whole));
   }
 
   /** An answer that breaks off must not look complete, so the caller's connection is cut too. */

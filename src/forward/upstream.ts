@@ -1,7 +1,8 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
-import { type Dispatcher, Pool } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Permit } from '../admission/permit.js';
 import type { Snapshot } from '../config/snapshot.js';
+import { Pool } from '../core/dispatchers.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';

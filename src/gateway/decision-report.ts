@@ -17,7 +17,8 @@ export class DecisionReport {
   decided(decision: Decision, petition: Petition | undefined, refusal?: Refusal): void {
     const { log, metrics } = this.services;
     const action = petition?.classified?.intent.action ?? 'none';
-    metrics.decisions.inc({ decision, action, code: refusal?.code ?? 'none' });
+    if (decision === 'admit' && !refusal) metrics.decisions.add(action);
+    else metrics.decisions.inc({ decision, action, code: refusal?.code ?? 'none' });
     const level = decision === 'admit' ? 'debug' : 'info';
     if (refusal?.code === 'unavailable') this.failed(refusal);
     if (!log.isLevelEnabled(level) || (level === 'info' && !this.mayLog())) return;

@@ -2,6 +2,7 @@ import { directoryLookup, proxyDoor } from '../admission/door.js';
 import type { Permit } from '../admission/permit.js';
 import { type Petition, postureOfPetition } from '../admission/petition.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
+import { Turnstile } from '../core/turnstile.js';
 import { permitHeaders } from '../forward/answer-headers.js';
 import { repeatsNoHold } from '../holds/hold-queue.js';
 import { parseTarget } from '../protocols/target.js';
@@ -16,7 +17,6 @@ import { declaresBody, inboundOf, NO_BODY } from './inbound-of.js';
 import { claimantLookup } from './own/claims.js';
 import { answerOwn } from './own/endpoints.js';
 import type { Services } from './services.js';
-import { Turnstile } from './turnstile.js';
 
 /** In shadow mode, a permit may come with the refusal that it overrides. */
 type Outcome = { permit: Permit; waived?: Refusal } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };

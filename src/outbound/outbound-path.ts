@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+import { Agent } from '../core/dispatchers.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { headerFields } from '../core/headers.js';
 import { codeOf, messageOf } from '../core/input-error.js';

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import type { ConnectionOptions } from 'node:tls';
-import { Agent } from 'undici';
+import { Agent } from '../core/dispatchers.js';
 import { isLoopback } from '../config/outbound-schema.js';
 
 const WILDCARDS = new Map([

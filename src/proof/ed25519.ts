@@ -12,6 +12,7 @@ export interface Ed25519 {
   readonly name: 'libsodium' | 'noble';
   verify(signature: Buffer, message: Buffer, publicKey: Buffer): boolean;
   signer(seed: Buffer): (message: Buffer) => Buffer;
+  publicKeyOf(seed: Buffer): Buffer;
   /** True only of a sound key. It may be false of one too. */
   vouchesFor?(publicKey: Buffer): boolean;
 }
@@ -21,17 +22,24 @@ export const portableEd25519: Ed25519 = {
   verify: (signature, message, publicKey) =>
     signature.length === SIGNATURE_BYTES && noble.verify(signature, message, publicKey, { zip215: false }),
   signer: (seed) => (message) => Buffer.from(noble.sign(message, seed)),
+  publicKeyOf: (seed) => Buffer.from(noble.getPublicKey(seed)),
 };
 
 function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
+  const keysOf = (seed: Buffer): { publicKey: Buffer; secretKey: Buffer } => {
+    const publicKey = Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES);
+    const secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
+    sodium.crypto_sign_seed_keypair(publicKey, secretKey, seed);
+    return { publicKey, secretKey };
+  };
   return {
     name: 'libsodium',
     verify: (signature, message, publicKey) =>
       signature.length === SIGNATURE_BYTES && sodium.crypto_sign_verify_detached(signature, message, publicKey),
     vouchesFor: (publicKey) => sodium.crypto_core_ed25519_is_valid_point(publicKey),
+    publicKeyOf: (seed) => keysOf(seed).publicKey,
     signer(seed) {
-      const secretKey = Buffer.alloc(sodium.crypto_sign_SECRETKEYBYTES);
-      sodium.crypto_sign_seed_keypair(Buffer.alloc(sodium.crypto_sign_PUBLICKEYBYTES), secretKey, seed);
+      const { secretKey } = keysOf(seed);
       return (message) => {
         const signature = Buffer.allocUnsafe(SIGNATURE_BYTES);
         sodium.crypto_sign_detached(signature, message, secretKey);
@@ -52,8 +60,9 @@ export function fastestEd25519(): Ed25519 {
   }
 }
 
+/** The portable code first builds its tables, which would be a twentieth of the gateway's start. */
 export function publicKeyOfSeed(seed: Buffer): Buffer {
-  return Buffer.from(noble.getPublicKey(seed));
+  return fastestEd25519().publicKeyOf(seed);
 }
 
 export function newSeed(): Buffer {

@@ -18,6 +18,15 @@ function bytesOf(member: Item | InnerList | undefined): Buffer | undefined {
   return member?.[0] instanceof ArrayBuffer ? Buffer.from(member[0]) : undefined;
 }
 
+function signatureUnder(request: SignedRequest, label: string): Buffer | undefined {
+  // The usual header is just what these bytes are written as, and comparing it costs less than parsing it.
+  const header = headerValue(request.headers, 'signature') ?? '';
+  const bytes = Buffer.from(header.slice(label.length + 2, -1), 'base64');
+  return header === `${label}=:${bytes.toString('base64')}:`
+    ? bytes
+    : bytesOf(dictionary(request, 'signature').get(label));
+}
+
 function isTaggedFor(gateway: Name, [, parameters]: Item | InnerList): boolean {
   const tag = parameters.get('tag');
   return typeof tag === 'string' && (tag === gateway || parseName(tag) === gateway);
@@ -82,7 +91,7 @@ export const rfc9421: Scheme = {
   headers: ['signature-input', 'signature'],
   read(request, gateway): Assertion {
     const [label, input] = chooseSignature(dictionary(request, 'signature-input'), gateway);
-    const signature = bytesOf(dictionary(request, 'signature').get(label));
+    const signature = signatureUnder(request, label);
     if (signature?.length !== SIGNATURE_BYTES) {
       throw malformed('The Signature header must hold 64 bytes under the label that Signature-Input uses.');
     }

@@ -1,4 +1,6 @@
-import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, type Metric, Registry } from 'prom-client';
+import { Durations } from './durations.js';
+import { Tally } from './tally.js';
 
 const DECISION_BUCKETS = [25e-6, 50e-6, 75e-6, 100e-6, 150e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1];
 const UPSTREAM_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 300];
@@ -7,13 +9,19 @@ const UPSTREAM_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 3
 export class Metrics {
   readonly registry = new Registry();
 
-  readonly decisions = this.counter('decisions_total', 'Requests on the proxy port, by decision.', [
-    'decision',
-    'action',
-    'code',
-  ]);
+  /** `add` counts an admit, by its action. */
+  readonly decisions = new Tally(
+    {
+      ...this.named('decisions_total', 'Requests on the proxy port, by decision.'),
+      labelNames: ['decision', 'action', 'code'],
+    },
+    (action) => ({ decision: 'admit', action, code: 'none' }),
+  );
   readonly decisionDuration = this.histogram('decision_duration_seconds', 'From proof to verdict.', DECISION_BUCKETS);
-  readonly decisionCache = this.counter('decision_cache_requests_total', 'Look-ups in the decision cache.', ['result']);
+  readonly decisionCache = new Tally(
+    { ...this.named('decision_cache_requests_total', 'Look-ups in the decision cache.'), labelNames: ['result'] },
+    (result) => ({ result }),
+  );
   readonly upstreamDuration = this.histogram(
     'upstream_duration_seconds',
     "Until the first byte of the agent's answer.",
@@ -68,8 +76,10 @@ export class Metrics {
     return new Gauge({ ...this.named(name, help), labelNames });
   }
 
-  private histogram(name: string, help: string, buckets: number[]): Histogram {
-    return new Histogram({ ...this.named(name, help), buckets });
+  private histogram(name: string, help: string, buckets: number[]): Durations {
+    const histogram = new Durations(this.named(name, help).name, help, buckets);
+    this.registry.registerMetric(histogram as unknown as Metric);
+    return histogram;
   }
 
   private named(name: string, help: string): { name: string; help: string; registers: Registry[] } {
