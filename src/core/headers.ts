@@ -5,7 +5,8 @@ export type HeaderFields = ReadonlyMap<string, readonly string[]>;
 export function headerFields(flat: readonly string[]): HeaderFields {
   const fields = new Map<string, string[]>();
   for (let index = 0; index < flat.length; index += 2) {
-    const [name, value] = [(flat[index] ?? '').toLowerCase(), flat[index + 1] ?? ''];
+    const name = (flat[index] ?? '').toLowerCase();
+    const value = flat[index + 1] ?? '';
     const earlier = fields.get(name);
     if (earlier) earlier.push(value);
     else fields.set(name, [value]);

@@ -1,9 +1,10 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import { type Petition, postureOfPetition } from '../admission/petition.js';
+import type { Rejection } from '../client/errors.js';
 import { DARK, type Posture } from '../core/posture.js';
-import type { Refusal, RefusalCode } from '../core/refusal.js';
+import type { Refusal } from '../core/refusal.js';
 import { type SenderHoldView, viewForSender } from '../holds/hold-views.js';
-import type { Need } from '../policy/verdict.js';
+
 import type { Hold } from '../store/hold.js';
 import type { Exchange } from './exchange.js';
 
@@ -16,21 +17,10 @@ export interface Answer {
   body: unknown;
 }
 
-export interface RejectionBody {
-  decision: 'reject';
-  code: RefusalCode;
-  reason: string;
-  route_posture: Posture;
-  /** The rest is for proven callers alone. Null where no route matched. */
-  action?: string | null;
-  required_posture?: Posture | null;
-  needs?: readonly Need[];
-}
-
 export type HoldBody = SenderHoldView & { decision: 'hold' };
 
 /** The one place where a refusal becomes HTTP. */
-export function rejection(refusal: Refusal, petition?: Petition): Answer & { body: RejectionBody } {
+export function rejection(refusal: Refusal, petition?: Petition): Answer & { body: Rejection } {
   const posture = petition ? postureOfPetition(petition) : DARK;
   const intent = petition?.classified?.intent;
   const forProven = petition?.caller && {

@@ -57,11 +57,17 @@ export function markOf(key: string, signedBytes: Buffer, signedAt: number, actor
 }
 
 function schemeOf({ headers }: SignedRequest, accepted: readonly SchemeName[]): Scheme | undefined {
-  const [scheme, another] = SCHEMES.filter((candidate) => candidate.headers.some((name) => headers.has(name)));
+  const isPresent = (name: string): boolean => headers.has(name);
+  let scheme: Scheme | undefined;
+  for (const candidate of SCHEMES) {
+    if (!candidate.headers.some(isPresent)) continue;
+    if (scheme)
+      throw malformed(`Send one proof: this request has headers of both ${scheme.name} and ${candidate.name}.`);
+    scheme = candidate;
+  }
   if (!scheme) return undefined;
-  if (another) throw malformed(`Send one proof: this request has headers of both ${scheme.name} and ${another.name}.`);
-  const missing = scheme.headers.filter((name) => !headers.has(name));
-  if (missing.length > 0) throw malformed(`The ${scheme.name} proof lacks ${missing.join(', ')}.`);
+  if (!scheme.headers.every(isPresent))
+    throw malformed(`The ${scheme.name} proof lacks ${scheme.headers.filter((name) => !isPresent(name)).join(', ')}.`);
   if (!accepted.includes(scheme.name))
     throw malformed(`Sign with ${accepted.join(' or ')}; ${scheme.name} is not accepted here.`);
   return scheme;

@@ -73,9 +73,11 @@ function digestsMatch(request: SignedRequest, body: NonNullable<SignedRequest['b
 }
 
 function readParameters([, parameters]: InnerList): Pick<Assertion, 'keyId' | 'nonce' | 'signedAt' | 'expiresAt'> {
-  const [keyId, nonce, signedAt, expiresAt, algorithm] = ['keyid', 'nonce', 'created', 'expires', 'alg'].map((name) =>
-    parameters.get(name),
-  );
+  const keyId = parameters.get('keyid');
+  const nonce = parameters.get('nonce');
+  const signedAt = parameters.get('created');
+  const expiresAt = parameters.get('expires');
+  const algorithm = parameters.get('alg');
   if (typeof keyId !== 'string') throw malformed("The signature needs keyid: the actor's name, in quotes.");
   if (typeof nonce !== 'string' || nonce === '') throw malformed('The signature needs a nonce, in quotes.');
   const isSeconds = (value: unknown): value is number => Number.isInteger(value);

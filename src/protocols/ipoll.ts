@@ -17,19 +17,25 @@ function nameIn(text: string, key: string): Name {
 }
 
 function pollTypeIn(text: string, key: string): PollType {
-  const type = POLL_TYPES.find((known) => known === text.trim().toUpperCase());
+  const spelled = text.trim().toUpperCase();
+  const type = POLL_TYPES.find((known) => known === spelled);
   if (!type) throw new Refusal('bad_request', `${key} must be one of ${POLL_TYPES.join(', ')}, not ${quoted(text)}.`);
   return type;
 }
 
+type Parse<T> = (text: string, key: string) => T;
+
+function parsed<T>(message: JsonObject, key: string, parse: Parse<T>): T | undefined {
+  const text = message.text(key);
+  return text === undefined ? undefined : parse(text, key);
+}
+
 /** Clients prefer the short key and hubs the long one, so where both are present they must agree. */
-function twins<T>(message: JsonObject, keys: [string, string], parse: (text: string, key: string) => T): T | undefined {
-  const [long, short] = keys.map((key) => {
-    const text = message.text(key);
-    return text === undefined ? undefined : parse(text, key);
-  });
+function twins<T>(message: JsonObject, longKey: string, shortKey: string, parse: Parse<T>): T | undefined {
+  const long = parsed(message, longKey, parse);
+  const short = parsed(message, shortKey, parse);
   if (long !== undefined && short !== undefined && long !== short) {
-    throw new Refusal('bad_request', `${keys.join(' and ')} disagree. Give one of them, or make them equal.`);
+    throw new Refusal('bad_request', `${longKey} and ${shortKey} disagree. Give one of them, or make them equal.`);
   }
   return long ?? short;
 }
@@ -44,9 +50,9 @@ function readMessage({ body, headers, target, maxJsonDepth }: Readable, defaultT
   const message = readJsonObject(body, headers, maxJsonDepth);
   requireNotInQuery(target.query, KEYS_READ);
   return {
-    operation: twins(message, ['poll_type', 'type'], pollTypeIn) ?? defaultType,
-    sender: twins(message, ['from_agent', 'from'], nameIn),
-    recipient: twins(message, ['to_agent', 'to'], nameIn),
+    operation: twins(message, 'poll_type', 'type', pollTypeIn) ?? defaultType,
+    sender: twins(message, 'from_agent', 'from', nameIn),
+    recipient: twins(message, 'to_agent', 'to', nameIn),
     declaredClass: declaredClassOf(message),
     json: true,
   };

@@ -54,9 +54,20 @@ export class JsonObject {
 
   private spellingOf(name: string, aliases: string[]): string | undefined {
     const fold = foldKey(name);
-    if (!this.folds.includes(fold)) return undefined;
-    const present = this.listing.keys.filter((_key, index) => this.folds[index] === fold);
-    const spelling = soleSpelling(present, [name, ...aliases], 'The body');
+    const {
+      folds,
+      listing: { keys },
+    } = this;
+    const first = folds.indexOf(fold);
+    if (first < 0) return undefined;
+    const isPlain = keys[first] === name && !folds.includes(fold, first + 1);
+    const spelling = isPlain
+      ? name
+      : soleSpelling(
+          keys.filter((_key, index) => folds[index] === fold),
+          [name, ...aliases],
+          'The body',
+        );
     // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
     if (spelling !== undefined && !Object.hasOwn(this.value, spelling))
       throw new Refusal('bad_request', `Write the key ${spelling} without escapes.`);

@@ -47,10 +47,10 @@ class Branch<T> {
   }
 
   collect(folded: readonly string[], depth: number, found: Leaf<T>[]): void {
-    found.push(...this.takesRest);
+    for (const leaf of this.takesRest) found.push(leaf);
     const segment = folded[depth];
     if (segment === undefined) {
-      found.push(...this.endsHere);
+      for (const leaf of this.endsHere) found.push(leaf);
       return;
     }
     this.literals.get(segment)?.collect(folded, depth + 1, found);
@@ -75,7 +75,8 @@ export class PathIndex<T extends { path: string }> {
   find(segments: readonly string[], accepts: (entry: T) => boolean = () => true): PathMatch<T> | undefined {
     const found: Leaf<T>[] = [];
     this.root.collect(segments.map(foldCase), 0, found);
-    const leaf = found.sort((one, other) => one.order - other.order).find(({ entry }) => accepts(entry));
+    let leaf: Leaf<T> | undefined;
+    for (const next of found) if (next.order < (leaf?.order ?? Infinity) && accepts(next.entry)) leaf = next;
     if (!leaf) return undefined;
     const parameters: Record<string, string> = {};
     leaf.pattern.forEach((segment, index) => {
