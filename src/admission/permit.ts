@@ -31,7 +31,7 @@ export type Permit = Readonly<Terms> & { readonly [admitted]: true };
 /** For this folder alone; the linter refuses its import elsewhere. */
 export function issuePermit(terms: Terms): Permit {
   const { actor, question, action = question?.intent.action, posture, receipt, shadow } = terms;
-  const headers = terms.headers.concat('cortex-posture', posture);
+  const headers = [...terms.headers, 'cortex-posture', posture];
   if (action) headers.push('cortex-action', action);
   if (shadow) headers.push('cortex-mode', 'shadow', 'cortex-decision', shadow);
   if (actor) headers.push('cortex-actor', actor.name);

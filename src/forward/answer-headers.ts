@@ -16,12 +16,13 @@ export function answerHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): A
   }
   // Last, because Node garbles or refuses a non-ASCII Content-Disposition that comes after the length.
   if (fromAgent['content-length'] !== undefined) headers['content-length'] = fromAgent['content-length'];
-  return Object.assign(headers, permitHeaders(permit));
+  return permitHeaders(permit, headers);
 }
 
-/** What the gateway says of itself in the answer to a request that it let through. */
-export function permitHeaders({ posture, receipt, shadow }: Permit): Record<string, string> {
-  const headers: Record<string, string> = { 'cortex-decision': shadow ?? 'admit', 'cortex-posture': posture };
+/** What the gateway says of itself in the answer to a request that it let through, added to `headers`. */
+export function permitHeaders({ posture, receipt, shadow }: Permit, headers: AnswerHeaders = {}): AnswerHeaders {
+  headers['cortex-decision'] = shadow ?? 'admit';
+  headers['cortex-posture'] = posture;
   if (shadow) headers['cortex-mode'] = 'shadow';
   if (receipt) headers['cortex-receipt'] = receipt;
   return headers;

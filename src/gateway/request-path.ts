@@ -77,7 +77,8 @@ export class RequestPath {
         'Only a route with stream: true can upgrade to a WebSocket, and without a body.',
       );
     }
-    const body = streamed ? undefined : hasBody ? await this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
+    const reading = streamed ? undefined : hasBody ? this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
+    const body = reading instanceof Promise ? await reading : reading;
     // A slow body must not keep an old config alive.
     if (snapshot !== config.current) {
       snapshot = config.current;

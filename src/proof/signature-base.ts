@@ -33,10 +33,9 @@ function componentLine(request: SignedParts, [name, parameters]: Item): string {
 }
 
 /** As the library writes it, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
-function signatureParameters(input: InnerList): string {
-  const [components, parameters] = input;
-  let text = `(${components.map(([name]) => `"${name as string}"`).join(' ')})`;
-  for (const [key, value] of parameters) {
+function signatureParameters(input: InnerList, names: string): string {
+  let text = `(${names})`;
+  for (const [key, value] of input[1]) {
     if (typeof value === 'string' && NEEDS_NO_ESCAPE.test(value)) text += `;${key}="${value}"`;
     else if (typeof value === 'number' && Number.isInteger(value)) text += `;${key}=${value}`;
     else return serializeInnerList(input);
@@ -46,12 +45,16 @@ function signatureParameters(input: InnerList): string {
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
 export function signatureBase(request: SignedParts, input: InnerList): Buffer {
-  const [components] = input;
-  if (new Set(components.map(([name]) => name)).size < components.length) {
-    throw malformed('The signature covers a component twice.');
-  }
+  const covered = new Set<unknown>();
   let base = '';
-  for (const component of components) base += componentLine(request, component);
+  let names = '';
+  for (const component of input[0]) {
+    const name = component[0] as string;
+    if (covered.has(name)) throw malformed('The signature covers a component twice.');
+    covered.add(name);
+    base += componentLine(request, component);
+    names += names ? ` "${name}"` : `"${name}"`;
+  }
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  return Buffer.from(`${base}"@signature-params": ${signatureParameters(input)}`, 'latin1');
+  return Buffer.from(`${base}"@signature-params": ${signatureParameters(input, names)}`, 'latin1');
 }

@@ -10,15 +10,20 @@ export interface Target {
   path: string;
   /** Percent-decoded, without a trailing empty segment. */
   segments: readonly string[];
+  /** Not to be changed: requests without one share it. */
   query: URLSearchParams;
 }
 
 /** Separators and control characters, and escapes that a server which decodes twice would turn into them. */
 const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
+/** Nothing in such a path can be decoded or be unsafe. */
+const PLAIN_PATH = /^(?:\/[\w-]+)+$/;
 const DOT_SEGMENT = /^\s*\.\.?\s*$/;
 const MAY_BE_TIDIED = /[^!-~]|[%?#]|\.$/;
 /** Express and PHP read this many parameters, and drop the rest in silence. */
 const MOST_PARAMETERS = 1000;
+
+const NO_QUERY = new URLSearchParams();
 
 function bad(reason: string): Refusal {
   return new Refusal('bad_request', reason);
@@ -72,7 +77,7 @@ export function parseTarget(raw: string): Target {
   const path = mark < 0 ? raw : raw.slice(0, mark);
   const encoded = path.slice(1).split('/');
   if (encoded.at(-1) === '') encoded.pop();
-  const segments = encoded.map(decodeSegment);
-  const query = mark < 0 ? new URLSearchParams() : readQuery(raw.slice(mark));
+  const segments = PLAIN_PATH.test(path) ? encoded : encoded.map(decodeSegment);
+  const query = mark < 0 ? NO_QUERY : readQuery(raw.slice(mark));
   return { raw, path, segments, query };
 }

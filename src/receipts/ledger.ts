@@ -136,8 +136,11 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
     const denials = await store.settle({
       charges: entries.map(({ charge }) => charge),
       capacity: limits.proofs,
-      seal: (denied) =>
-        (batch = chain.seal([...entries.flatMap(({ receipts }, index) => (denied[index] ? [] : receipts)), ...upkeep])),
+      seal: (denied) => {
+        const met: ReceiptFields[] = [];
+        entries.forEach(({ receipts }, index) => denied[index] ?? met.push(...receipts));
+        return (batch = chain.seal(met.concat(upkeep)));
+      },
     });
     let seq = chain.seq;
     if (batch) chain.append(batch);
