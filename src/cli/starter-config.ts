@@ -1,5 +1,5 @@
 import type { Protocol } from '../protocols/dialect.js';
-import { PROTOCOL_STARTERS } from './starter-protocols.js';
+import { PROTOCOL_STARTERS, relationFlag } from './starter-protocols.js';
 
 export interface Starter {
   name: string;
@@ -72,7 +72,7 @@ audit: sign-ahead
 operators:${keys ? entry(keys.operatorName, keys.operator) : ' {}'}
 
 # Who may call. The messages of an actor without a relation are held for an operator.
-# Add one with: cortexgate actors add NAME ${protocol ? `--intents ${PROTOCOL_STARTERS[protocol].actions.replaceAll(' ', '')}` : '--relation'}
+# Add one with: cortexgate actors add NAME ${relationFlag(protocol)}
 actors:${keys ? entry(name, keys.agent) + callerSettings(starter) : ' {}'}
 
 policy:

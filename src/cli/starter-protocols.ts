@@ -56,3 +56,8 @@ export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: stri
 `,
   },
 };
+
+/** What `actors add` needs to give a caller the usual relation of a starter config, and no more. */
+export function relationFlag(protocol: Protocol | undefined): string {
+  return protocol ? `--intents ${PROTOCOL_STARTERS[protocol].actions.replaceAll(' ', '')}` : '--relation';
+}

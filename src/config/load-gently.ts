@@ -10,7 +10,7 @@ import type { Report } from './compile-policy.js';
 import type { Job, Result } from './load-worker.js';
 import type { Config } from './schema.js';
 import { compileSnapshot, hashOf, type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
-import { describeProblem, readTextFile } from './yaml-file.js';
+import { describeProblem, readUtf8File } from './yaml-file.js';
 
 /** Up to this length, parsing takes less time than starting a thread. */
 const LONGEST_PARSED_IN_PLACE = 16 * 1024;
@@ -33,7 +33,7 @@ async function parseInThread(
   named: string[],
   signal: AbortSignal | undefined,
 ): Promise<Snapshot> {
-  const worker = new Worker(WORKER, { workerData: job });
+  const worker = new Worker(WORKER, { workerData: job, transferList: [job.bytes.buffer] });
   const [result] = (await once(worker, 'message', { signal }).finally(() => worker.terminate())) as [Result];
   named.push(...result.named);
   if ('problem' in result) throw new InputError(result.problem);
@@ -67,12 +67,12 @@ export async function loadGently(
   file: string,
   { overrides = {}, named = [], previous, signal }: Loading = {},
 ): Promise<Snapshot> {
-  const text = readTextFile(file);
-  if (text.length <= LONGEST_PARSED_IN_PLACE) return parseSnapshot(file, text, overrides, named);
-  // Reading, hashing and copying megabytes each take tens of milliseconds, so requests go in between.
+  const bytes = readUtf8File(file);
+  if (bytes.length <= LONGEST_PARSED_IN_PLACE) return parseSnapshot(file, bytes.toString(), overrides, named);
+  // Reading and hashing megabytes each take some milliseconds, so requests go in between.
   await nextTurn();
-  const hash = hashOf(text);
+  const hash = hashOf(bytes);
   await nextTurn();
   const unchanged = previous?.hash === hash ? withFreshCertificates(previous, named) : undefined;
-  return unchanged ?? parseInThread({ file, text, overrides }, hash, named, signal);
+  return unchanged ?? parseInThread({ file, bytes, overrides }, hash, named, signal);
 }

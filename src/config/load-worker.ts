@@ -9,7 +9,8 @@ const ACTORS_A_SLICE = 1000;
 
 export interface Job {
   file: string;
-  text: string;
+  /** Handed over, not copied. */
+  bytes: Uint8Array<ArrayBuffer>;
   overrides: Overrides;
 }
 
@@ -32,10 +33,10 @@ function slicesOf(actors: Config['actors']): Uint8Array[] {
   );
 }
 
-function run({ file, text, overrides }: Job): Result {
+function run({ file, bytes, overrides }: Job): Result {
   const named: string[] = [];
   try {
-    const { config, warnings } = parseSnapshot(file, text, overrides, named);
+    const { config, warnings } = parseSnapshot(file, Buffer.from(bytes).toString(), overrides, named);
     return { named, config: { ...config, actors: new Map() }, actorSlices: slicesOf(config.actors), warnings };
   } catch (error) {
     if (error instanceof InputError) return { named, problem: error.message };

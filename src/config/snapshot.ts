@@ -45,7 +45,7 @@ function blockListOf(subnets: readonly string[]): BlockList | undefined {
   return list;
 }
 
-export function hashOf(text: string): string {
+export function hashOf(text: string | Uint8Array): string {
   return sha256Hex(text).slice(0, 16);
 }
 

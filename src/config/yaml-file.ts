@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { type Document, isMap, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
@@ -20,12 +21,19 @@ const PASTED_IN: [RegExp, string][] = [
   [/:\u00a0|^ *\u00a0/m, 'this line has a no-break space: type a plain one'],
 ];
 
-export function readTextFile(file: string): string {
+/** The bytes of a text file, without its byte order mark. */
+export function readUtf8File(file: string): Buffer<ArrayBuffer> {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    const bytes = readFileSync(file);
+    if (!isUtf8(bytes)) throw new InputError('save it as UTF-8');
+    return bytes.subarray(bytes.toString('utf8', 0, 3) === '\ufeff' ? 3 : 0);
   } catch (error) {
-    throw new InputError(`cannot read ${file}: ${error instanceof TypeError ? 'save it as UTF-8' : causeOf(error)}`);
+    throw new InputError(`cannot read ${file}: ${causeOf(error)}`);
   }
+}
+
+export function readTextFile(file: string): string {
+  return readUtf8File(file).toString();
 }
 
 function describeIssue(issue: z.core.$ZodIssue): Problem[] {

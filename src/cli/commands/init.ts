@@ -8,6 +8,7 @@ import { makeFolderFor } from '../files.js';
 import { asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { say, show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
+import { relationFlag } from '../starter-protocols.js';
 
 type InitOptions = CommonOptions &
   Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
@@ -80,7 +81,7 @@ async function initialise(options: InitOptions): Promise<void> {
       ...(caller ? [`Wrote ${callerFile}. Calls to http://${caller.listen}/peers/${name}/ are signed with it.`] : []),
       '',
       'Next:',
-      ...(caller ? [] : [`  cortexgate actors add planner.aint ${protocol ? "--intents '*'" : '--relation'}${flag}`]),
+      ...(caller ? [] : [`  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`]),
       `  cortexgate serve${flag}`,
     );
   });
