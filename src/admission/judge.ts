@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Snapshot } from '../config/snapshot.js';
-import type { Eventually } from '../core/eventually.js';
+import { andThen, type Eventually } from '../core/eventually.js';
 import { factsOf } from '../evidence/facts-of.js';
 import type { Gatherer } from '../evidence/gatherer.js';
 import type { StoredEvidence } from '../evidence/kind.js';
@@ -46,6 +46,21 @@ function cacheKey({
   return `${caller?.name} ${intent.servedBy} ${intent.action} ${recipient} ${flags} ${declaredClass ?? '-'} ${approved?.join() ?? ''}`;
 }
 
+function judgementOn(snapshot: Snapshot, question: Question, stored: StoredEvidence, revision: number): Cached {
+  const facts = question.caller ? factsOf(snapshot, question.caller.name, stored) : NO_FACTS;
+  const now = Date.now();
+  const evidence = Object.keys(stored).length > 0 ? stored : undefined;
+  const span = steadySpan(facts, now);
+  if (snapshot.config.ains.hub !== undefined) span.until = Math.min(span.until, now + HUB_RECHECK_MILLISECONDS);
+  return {
+    verdict: decide(question, snapshot.rules, facts, now),
+    evidence,
+    revision,
+    from: span.from,
+    until: span.until,
+  };
+}
+
 /** Gathers evidence and decides, remembering the result. Whether the caller is who it says is settled before, and never cached. */
 export class Judge {
   private cache: LRUCache<string, Cached> | undefined;
@@ -66,28 +81,19 @@ export class Judge {
     const hit = cached?.revision === this.store.revision() && now >= cached.from && now < cached.until;
     this.metrics.decisionCache.add(hit ? 'hit' : 'miss');
     if (hit) return cached;
-    return this.afresh(snapshot, question).then((judged) => {
+    return andThen(this.afresh(snapshot, question), (judged) => {
       cache.set(key, judged);
       return judged;
     });
   }
 
-  async afresh(snapshot: Snapshot, question: Question): Promise<Cached> {
+  afresh(snapshot: Snapshot, question: Question): Eventually<Cached> {
     const { caller, recipient } = question;
-    const revision = caller ? this.store.revision() : 0;
-    const stored = caller ? await this.gatherer.gather(snapshot, caller.name, recipient) : {};
-    const facts = caller ? factsOf(snapshot, caller.name, stored) : NO_FACTS;
-    const now = Date.now();
-    const evidence = Object.keys(stored).length > 0 ? stored : undefined;
-    const span = steadySpan(facts, now);
-    if (snapshot.config.ains.hub !== undefined) span.until = Math.min(span.until, now + HUB_RECHECK_MILLISECONDS);
-    return {
-      verdict: decide(question, snapshot.rules, facts, now),
-      evidence,
-      revision,
-      from: span.from,
-      until: span.until,
-    };
+    if (!caller) return judgementOn(snapshot, question, {}, 0);
+    const revision = this.store.revision();
+    return andThen(this.gatherer.gather(snapshot, caller.name, recipient), (stored) =>
+      judgementOn(snapshot, question, stored, revision),
+    );
   }
 
   /** For a change that the store's revision does not show. */

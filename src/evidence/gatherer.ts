@@ -1,4 +1,5 @@
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
+import { andThen, type Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
 import type { Store } from '../store/store.js';
 import type { Directory } from './directory.js';
@@ -21,24 +22,34 @@ export class Gatherer {
     private readonly directory: Directory,
   ) {}
 
-  async gather(snapshot: Snapshot, actor: Name, recipient: Name): Promise<StoredEvidence> {
+  gather(snapshot: Snapshot, actor: Name, recipient: Name): Eventually<StoredEvidence> {
     const owner = ownerOf(snapshot, actor);
-    const evidence = await this.about(snapshot, actor, undefined, recipient);
-    return owner ? Object.assign(evidence, await this.gatherOwner(snapshot, owner)) : evidence;
+    return andThen(this.about(snapshot, actor, undefined, recipient), (evidence) =>
+      owner ? andThen(this.gatherOwner(snapshot, owner), (owners) => Object.assign(evidence, owners)) : evidence,
+    );
   }
 
-  gatherOwner(snapshot: Snapshot, owner: Name): Promise<StoredEvidence> {
+  gatherOwner(snapshot: Snapshot, owner: Name): Eventually<StoredEvidence> {
     return this.about(snapshot, owner, 'owner', snapshot.config.name);
   }
 
-  private async about(
+  private about(
+    snapshot: Snapshot,
+    subject: Name,
+    role: 'owner' | undefined,
+    recipient: Name,
+  ): Eventually<StoredEvidence> {
+    return andThen(this.subjects.has(subject), (has) => (has ? this.read(snapshot, subject, role, recipient) : {}));
+  }
+
+  private async read(
     snapshot: Snapshot,
     subject: Name,
     role: 'owner' | undefined,
     recipient: Name,
   ): Promise<StoredEvidence> {
     const evidence: StoredEvidence = {};
-    if (!(await this.subjects.has(subject))) return evidence;
+
     const recordsOf = await this.store.evidenceAbout(subject);
     for (const kind of EVIDENCE_KINDS.filter(({ about }) => about === role)) {
       for (const record of recordsOf(kind.collection)) {

@@ -1,3 +1,4 @@
+import type { Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
 import type { Store } from '../store/store.js';
 
@@ -8,12 +9,13 @@ export class Subjects {
 
   constructor(private readonly store: Store) {}
 
-  async has(name: Name): Promise<boolean> {
+  has(name: Name): Eventually<boolean> {
     const revision = this.store.revision();
-    if (revision > this.revision) {
-      for (const subject of await this.store.subjectsSince(this.revision)) this.names.add(subject);
-      this.revision = Math.max(this.revision, revision);
-    }
-    return this.names.has(name);
+    return revision > this.revision ? this.catchUp(revision).then(() => this.names.has(name)) : this.names.has(name);
+  }
+
+  private async catchUp(revision: number): Promise<void> {
+    for (const subject of await this.store.subjectsSince(this.revision)) this.names.add(subject);
+    this.revision = Math.max(this.revision, revision);
   }
 }
