@@ -8,7 +8,7 @@ import { nginxAgent, nginxWithAuth, plainNginx, type Server, traefikWithAuth, ve
 
 export const MANY_ROUTES = 1000;
 /** After about this many requests, V8 has finished compiling a Node.js server's path. */
-const JIT_REQUESTS = 12_000;
+const JIT_REQUESTS = 8000;
 const HOLD_ROOM = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
 
 export interface Running extends Server {

@@ -3,8 +3,8 @@ import type { Progress } from './progress.js';
 import { type Row, type RowName, rowsFor } from './rows.js';
 import { Entrant, Runner } from './runner.js';
 
-/** For a process that has been warm before. V8 drops some of its compiled code while a process is idle. */
-const REWARM = 4000;
+/** For a process that has been warm before. V8 shrinks the young generation of one that is idle. */
+const REWARM = 2000;
 
 /** Every row of a run, started. */
 export interface Field {
@@ -49,10 +49,14 @@ export async function assemble(
 /** Warms rows just before they are measured: first the processes that are cold, then all, so that none has long been idle. */
 export async function warmUp(names: readonly RowName[], { runners }: Field, cap = Infinity): Promise<void> {
   const wanted = names.flatMap((name) => runners.get(name) ?? []);
-  for (const runner of wanted) {
-    const { entrant } = runner;
-    if (!entrant.warmed) await runner.warmUp(Math.min(entrant.contender.warmUp - REWARM, cap));
-    entrant.warmed = true;
-  }
+  // Together, so that one is served while requests for another are signed.
+  await Promise.all(
+    wanted.map(async (runner) => {
+      const { entrant } = runner;
+      if (entrant.warmed) return;
+      entrant.warmed = true;
+      await runner.warmUp(Math.min(entrant.contender.warmUp - REWARM, cap));
+    }),
+  );
   for (const runner of wanted) await runner.warmUp(Math.min(runner.entrant.contender.warmUp, REWARM, cap));
 }

@@ -16,6 +16,7 @@ import {
   type SoakFigures,
   type StartFigures,
 } from './trials.js';
+import { watchSteal } from './usage.js';
 
 const TMPFS = 0x01021994;
 
@@ -39,6 +40,8 @@ export interface Results {
   machine: { cpu: string; cpus: number; gigabytes: number; system: string; stateInMemory: boolean; cores?: Cores };
   versions: Record<string, string>;
   agent: string;
+  /** Of the time that the cores wanted to run while rows were measured. */
+  stolenShare: number;
   rows: RowFigures[];
   absent: string[];
   curves: Curve[];
@@ -77,6 +80,7 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
   const verifier = lab.spawn('bare-verify', [process.execPath, lab.script('bare-verify')], { ipc: true });
   await verifier.line('ready');
 
+  const stolen = watchSteal();
   const rows: RowFigures[] = [];
   const points = [];
   for (const [index, heat] of heats.entries()) {
@@ -97,6 +101,7 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
     }
   }
 
+  const stolenShare = stolen();
   const large = wanted('reload') ? field.runners.get('large') : undefined;
   if (large) progress(`reload: ${large.row.title}`);
   if (large) await warmUp(['large'], field, plan.warmUp);
@@ -108,6 +113,7 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
     machine: machineOf(lab),
     versions: { 'Node.js': process.versions.node, ...surroundings.versions },
     agent: surroundings.agentKind,
+    stolenShare,
     rows,
     absent: field.absent,
     curves: curvesOf(points),

@@ -4,6 +4,7 @@ import type { Results } from './measure.js';
 import { outcomeOf, type Target, targetsOf } from './targets.js';
 
 const LIMITED = '†';
+const MOST_STOLEN = 0.05;
 
 const shown = (amount: number, digits = 0, unit = ''): string =>
   Number.isFinite(amount)
@@ -53,7 +54,7 @@ function rowTable(rows: RowFigures[]): string {
   return table(rows, columns, ['Row']);
 }
 
-function conditions({ date, machine, versions, agent, plan }: Results): string {
+function conditions({ date, machine, versions, agent, plan, stolenShare }: Results): string {
   const { cpu, cpus, gigabytes, system, cores, stateInMemory } = machine;
   const others = `the agent (${agent})${versions.PostgreSQL === undefined ? '' : ' and PostgreSQL'}`;
   const programs = Object.entries(versions).map((entry) => entry.join(' '));
@@ -63,6 +64,10 @@ function conditions({ date, machine, versions, agent, plan }: Results): string {
       ? `Each contender ran on core ${cores.contender}, the load on core ${cores.load}, ${others} on core ${cores.agent}.`
       : `Nothing was pinned, which needs taskset and two cores, so a contender could use several.`,
     `Rounds: ${plan.rounds}, in turns of ${plan.turn} ms.`,
+    ...(stolenShare > 0 ? [`The host took ${shown(stolenShare * 100, 1, '%')} of the cores' time for others.`] : []),
+    ...(stolenShare > MOST_STOLEN
+      ? ['That is enough to swamp the latencies and to skew the ratios: run it again.']
+      : []),
     ...(stateInMemory ? ['The state was on tmpfs, where a sync costs nothing: set TMPDIR to a folder on a disk.'] : []),
   ].join('\n');
 }

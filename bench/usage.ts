@@ -50,3 +50,19 @@ export function idleSeconds(core: number | undefined): number {
   const [, idle, waiting] = new RegExp(`^cpu${core} \\d+ \\d+ \\d+ (\\d+) (\\d+)`, 'm').exec(read('stat')) ?? [];
   return (Number(idle) + Number(waiting)) / TICKS_PER_SECOND;
 }
+
+/** Starts a watch. It tells for what share of the time that they wanted to run the cores were kept waiting by a hypervisor. */
+export function watchSteal(): () => number {
+  const ticks = (): { stolen: number; wanted: number } => {
+    const [user = NaN, nice = 0, system = 0, , , irq = 0, softIrq = 0, stolen = NaN] = read('stat')
+      .split(/\s+/, 9)
+      .slice(1)
+      .map(Number);
+    return { stolen, wanted: sum([user, nice, system, irq, softIrq, stolen]) };
+  };
+  const before = ticks();
+  return () => {
+    const now = ticks();
+    return (now.stolen - before.stolen) / (now.wanted - before.wanted);
+  };
+}
