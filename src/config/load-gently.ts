@@ -74,5 +74,6 @@ export async function loadGently(
   const hash = hashOf(bytes);
   await nextTurn();
   const unchanged = previous?.hash === hash ? withFreshCertificates(previous, named) : undefined;
-  return unchanged ?? parseInThread({ file, bytes, overrides }, hash, named, signal);
+  // A copy, because what was read may lie in Node's buffer pool, which cannot be handed to a thread.
+  return unchanged ?? parseInThread({ file, bytes: new Uint8Array(bytes), overrides }, hash, named, signal);
 }

@@ -9,7 +9,7 @@ const ACTORS_A_SLICE = 1000;
 
 export interface Job {
   file: string;
-  /** Handed over, not copied. */
+  /** Handed over: a string of this size would take long to clone. */
   bytes: Uint8Array<ArrayBuffer>;
   overrides: Overrides;
 }

@@ -22,7 +22,7 @@ const PASTED_IN: [RegExp, string][] = [
 ];
 
 /** The bytes of a text file, without its byte order mark. */
-export function readUtf8File(file: string): Buffer<ArrayBuffer> {
+export function readUtf8File(file: string): Buffer {
   try {
     const bytes = readFileSync(file);
     if (!isUtf8(bytes)) throw new InputError('save it as UTF-8');

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Actor, planner } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 
@@ -27,5 +27,13 @@ test('a problem in such a config is reported with its line, and the last good on
   rig.write((config) => (config.actors[last.name].public_key = first.publicKey));
   const { json } = await rig.admin('POST', '/reload');
   expect(json.reason).toMatch(/cortexgate\.yaml:\d{4}: actors\.agent-1199\.aint: has the key of agent-0\.aint/);
+  expect((await rig.push(last)).status).toBe(200);
+});
+
+test("a config that is read into Node's buffer pool can be parsed in a thread", async () => {
+  const { poolSize } = Buffer;
+  onTestFinished(() => void (Buffer.poolSize = poolSize));
+  Buffer.poolSize = 2 ** 20;
+  const rig = await Rig.start(withCrowd);
   expect((await rig.push(last)).status).toBe(200);
 });
