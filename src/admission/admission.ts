@@ -1,10 +1,10 @@
 import { andThen, type Eventually } from '../core/eventually.js';
-import { asRefusal, orRefusal, Refusal } from '../core/refusal.js';
+import { asRefusal, Refusal } from '../core/refusal.js';
 import { type Challenges, looksLikeChallenge } from '../evidence/challenges.js';
 import type { Documents } from '../evidence/documents/documents.js';
 import { isReceipted } from '../policy/decide.js';
 import type { Decision } from '../policy/verdict.js';
-import { type Proof, prove } from '../proof/prove.js';
+import { type Proof, type ProofMark, prove } from '../proof/prove.js';
 import type { Ledger, Settled } from '../receipts/ledger.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Premises } from '../store/premises.js';
@@ -17,7 +17,7 @@ import type { Inbound } from './inbound.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
 import { decisionReceipt, newPetition, type Petition, postureOfPetition } from './petition.js';
-import { applyShadow, isWaived, shadows } from './shadow.js';
+import { applyShadow, isWaived } from './shadow.js';
 
 /**
  * `assess` finds out what is to be done. Then `admitAtOnce`, or failing that `admit`, `reject` or the hold queue,
@@ -69,10 +69,15 @@ export class Admission {
     premisesOf: (petition: Petition) => Premises | undefined,
     companions: readonly Petition[] = [],
   ): Promise<Permit | undefined> {
-    const { proof, challenge, question, inbound } = petition;
+    const { proof, question, inbound } = petition;
     const all = [petition, ...companions];
     if (proof && question && all.every(isPlainAdmit)) {
-      const charge = { premises: premisesOf(petition), challenge, proof: proof.mark, quotas: quotasOf(all) };
+      const charge = {
+        premises: premisesOf(petition),
+        challenge: challengeToSpend(petition),
+        proof: proof.mark,
+        quotas: quotasOf(all),
+      };
       const receipts = isReceipted(question) ? all.map((each) => decisionReceipt(each, 'admit')) : [];
       petition.unsettled = true;
       const settled = await this.ledger.settle(inbound.snapshot, charge, receipts);
@@ -118,6 +123,7 @@ export class Admission {
     if (!petition.proof) return refusal;
     const receipted = !petition.question || isReceipted(petition.question);
     try {
+      await this.spendChallenge(petition);
       const receipt = { ...decisionReceipt(petition, 'reject'), code: refusal.code };
       await this.spend(petition, receipted ? receipt : undefined, { counted: false });
       return refusal;
@@ -129,7 +135,7 @@ export class Admission {
 
   /** Spends the proof, unless that is done, and writes the receipt in the same step. Gives the receipt's id. */
   async spend(petition: Petition, fields?: ReceiptFields, { counted = true } = {}): Promise<string | undefined> {
-    if (petition.challenge) throw new Error('a posture counts on a challenge that is not spent');
+    if (challengeToSpend(petition)) throw new Error('a posture counts on a challenge that is not spent');
     const limited = counted ? [petition] : [];
     const charge: Charge = petition.spent ? {} : { proof: petition.proof?.mark, quotas: quotasOf(limited) };
     if (!charge.proof && !charge.quotas && !fields) return undefined;
@@ -164,10 +170,6 @@ export class Admission {
     const { snapshot } = petition.inbound;
     const challenge = await this.challenges.markIn(proof);
     if (!challenge) return false;
-    if (snapshot.config.mode === 'shadow' && door.canShadow) {
-      const classified = orRefusal(() => door.classify(proof.signer.name));
-      if (classified instanceof Refusal || shadows(snapshot, classified)) return true;
-    }
     if (!door.admitsAtOnce) return !(await this.ledger.settle(snapshot, { challenge })).denial;
     petition.challenge = challenge;
     return true;
@@ -175,7 +177,8 @@ export class Admission {
 
   /** A challenge earns C2 once. After that it is just the caller's own nonce, and the request is judged again. */
   private async spendChallenge(petition: Petition): Promise<void> {
-    const { challenge, caller, classified, judgement, inbound } = petition;
+    const { caller, classified, judgement, inbound } = petition;
+    const challenge = challengeToSpend(petition);
     if (!challenge || !caller) return;
     petition.unsettled = true;
     if ((await this.ledger.settle(inbound.snapshot, { challenge })).denial) {
@@ -185,6 +188,11 @@ export class Admission {
     petition.challenge = undefined;
     petition.unsettled = false;
   }
+}
+
+/** Shadow mode spends no evidence. */
+function challengeToSpend({ challenge, shadowed }: Petition): ProofMark | undefined {
+  return shadowed ? undefined : challenge;
 }
 
 function isPlainAdmit({ judgement, refusal, airlock }: Petition): boolean {

@@ -1,5 +1,6 @@
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
+import { shortened } from '../core/text.js';
 import type { AirlockDocument } from '../evidence/documents/records.js';
 import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
@@ -82,7 +83,7 @@ export function verdictFields({ posture, floor, needs, timingWaived, autonomy }:
 
 export function decisionReceipt(petition: Petition, decision: Decision): ReceiptFields {
   const { inbound, proof, caller, classified, judgement } = petition;
-  const { path } = inbound.target;
+
   // Field by field: a spread here costs every request several microseconds.
   const judged = judgement && verdictFields(judgement.verdict);
   return {
@@ -98,7 +99,7 @@ export function decisionReceipt(petition: Petition, decision: Decision): Receipt
     tier: judged?.tier,
     mode: petition.shadowed ? 'shadow' : undefined,
     method: inbound.request.method,
-    path: path.length > LONGEST_PATH_IN_RECEIPT ? `${path.slice(0, LONGEST_PATH_IN_RECEIPT)}…` : path,
+    path: shortened(inbound.target.path, LONGEST_PATH_IN_RECEIPT),
     operation: classified?.call.operation,
     recipient: classified?.recipient,
     declared_class: classified?.call.declaredClass,

@@ -24,7 +24,7 @@ function isOwnAction(action: string): boolean {
 }
 
 /** Whether shadow mode applies to a request that has been classified. */
-export function shadows(snapshot: Snapshot, { intent, call }: Classified): boolean {
+function shadows(snapshot: Snapshot, { intent, call }: Classified): boolean {
   return isShadowed(snapshot, classesOf(intent, call.declaredClass)) && !isOwnAction(intent.action);
 }
 

@@ -12,7 +12,6 @@ import type { KeyPair } from '../proof/key-file.js';
 import { Chain } from '../receipts/chain.js';
 import { Ledger } from '../receipts/ledger.js';
 import { receiptsFolder } from '../receipts/segments.js';
-
 import { loadGatewayKey, lockStateFolder } from '../store/state-folder.js';
 import { countPending } from '../store/store.js';
 import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';

@@ -126,7 +126,6 @@ export class Courier {
         method: 'POST',
         headers,
         body,
-
         signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
       });
       await answer.body.dump().catch(() => undefined);

@@ -3,18 +3,25 @@ import type * as Undici from 'undici';
 
 const require = createRequire(import.meta.url);
 
+/** Throws unless that file of undici is a class or a function. */
+function part(path: string): unknown {
+  const exported: unknown = require(`undici/lib/${path}.js`);
+  if (typeof exported !== 'function') throw new Error(`undici's ${path} has changed`);
+  return exported;
+}
+
 /**
- * undici's entry point also loads its fetch, WebSocket, cache and mocks, which is a fifth of the gateway's start and
- * 10 MB. This takes the same classes from their own files, or from the entry point if a release has moved those.
+ * undici's entry point also loads its fetch, WebSocket, cache and mocks, which is a sixth of the gateway's start and
+ * 10 MB. This takes the same classes from their own files, or from the entry point if a release has changed those.
  */
 function load(): Pick<typeof Undici, 'Agent' | 'Client' | 'Pool'> {
   try {
-    const { prototype } = require('undici/lib/dispatcher/dispatcher.js') as typeof Undici.Dispatcher;
-    prototype.request = require('undici/lib/api/api-request.js') as Undici.Dispatcher['request'];
+    const { prototype } = part('dispatcher/dispatcher') as typeof Undici.Dispatcher;
+    prototype.request = part('api/api-request') as Undici.Dispatcher['request'];
     return {
-      Agent: require('undici/lib/dispatcher/agent.js') as typeof Undici.Agent,
-      Client: require('undici/lib/dispatcher/client.js') as typeof Undici.Client,
-      Pool: require('undici/lib/dispatcher/pool.js') as typeof Undici.Pool,
+      Agent: part('dispatcher/agent') as typeof Undici.Agent,
+      Client: part('dispatcher/client') as typeof Undici.Client,
+      Pool: part('dispatcher/pool') as typeof Undici.Pool,
     };
   } catch {
     return require('undici') as typeof Undici;

@@ -49,7 +49,6 @@ export class Gatherer {
     recipient: Name,
   ): Promise<StoredEvidence> {
     const evidence: StoredEvidence = {};
-
     const recordsOf = await this.store.evidenceAbout(subject);
     for (const kind of EVIDENCE_KINDS.filter(({ about }) => about === role)) {
       for (const record of recordsOf(kind.collection)) {

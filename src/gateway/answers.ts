@@ -4,7 +4,6 @@ import type { Rejection } from '../client/errors.js';
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
 import { type SenderHoldView, viewForSender } from '../holds/hold-views.js';
-
 import type { Hold } from '../store/hold.js';
 import type { Exchange } from './exchange.js';
 

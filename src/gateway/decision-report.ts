@@ -2,7 +2,6 @@ import type { Petition } from '../admission/petition.js';
 import type { Refusal } from '../core/refusal.js';
 import { throttle } from '../core/throttle.js';
 import type { Decision } from '../policy/verdict.js';
-
 import type { Services } from './services.js';
 
 const LINES_PER_SECOND = 20;

@@ -7,12 +7,15 @@ import { headerValue } from '../core/headers.js';
 import { newId } from '../core/ids.js';
 import { digitsOf } from '../core/posture.js';
 import { Refusal } from '../core/refusal.js';
-import { type HeldRequest, type Hold, isPending } from '../store/hold.js';
+import { type HeldRequest, type Hold, HOLD_STATUSES, isPending, PENDING_STATUSES } from '../store/hold.js';
 import type { Premises } from '../store/premises.js';
 import type { Reader, Store, Transaction } from '../store/store.js';
 import { requireRoom } from './hold-caps.js';
 import type { HoldReview } from './hold-review.js';
 import type { HoldSteps } from './hold-steps.js';
+
+/** A larger call is slow to digest, which a replay must not be able to cause. It counts on its actor having no hold at all. */
+const LARGEST_DIGESTED_AT_ONCE = 8 * 1024;
 
 /** The prefix keeps it apart from every digest of an `Idempotency-Key`. */
 export function passKeyOf({ classified }: Petition): string | undefined {
@@ -28,10 +31,16 @@ function repeatKeyOf(petition: Petition): string | undefined {
 
 /** That the request repeats no hold, for one that could. A finished hold still answers to its `Idempotency-Key`. */
 export function repeatsNoHold(petition: Petition): Premises | undefined {
-  const { caller, classified } = petition;
-  const repeatKey = classified?.holdable ? repeatKeyOf(petition) : undefined;
-  if (!caller || repeatKey === undefined) return undefined;
-  return { noHold: { actor: caller.name, repeatKey, whilePending: classified?.call.awaited !== undefined } };
+  const { caller, classified, inbound } = petition;
+  if (!caller || !classified?.holdable) return undefined;
+  if (classified.call.awaited) {
+    const isSmall = (inbound.request.body?.bytes.length ?? 0) <= LARGEST_DIGESTED_AT_ONCE;
+    return {
+      noHold: { actor: caller.name, repeatKey: isSmall ? passKeyOf(petition) : undefined, statuses: PENDING_STATUSES },
+    };
+  }
+  const repeatKey = repeatKeyOf(petition);
+  return repeatKey === undefined ? undefined : { noHold: { actor: caller.name, repeatKey, statuses: HOLD_STATUSES } };
 }
 
 function fingerprintOf({ inbound: { request } }: Petition): string {

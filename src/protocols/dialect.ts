@@ -29,7 +29,7 @@ export interface Dialect {
   answer(asked: Asked, notice: Notice): SpokenAnswer;
 }
 
-/** What makes two requests the same call. It is worked out when first asked for, which most calls never are. */
+/** What makes two requests the same call. It is slow for a large body, so it is worked out only when asked for. */
 export function callDigest(
   { method, target, headers, body }: Readable,
   omissions: Omissions,

@@ -1,12 +1,12 @@
 import type { Name } from '../core/names.js';
-import { isPending } from './hold.js';
+import type { HoldStatus } from './hold.js';
 import type { Collection, Reader } from './store.js';
 
-/** The newest hold of this actor with this key does not exist or, with `whilePending`, is finished. */
+/** The actor has no hold in these statuses. With a `repeatKey`, only the newest hold with that key counts. */
 export interface NoHold {
   actor: Name;
-  repeatKey: string;
-  whilePending: boolean;
+  repeatKey?: string;
+  statuses: readonly HoldStatus[];
 }
 
 /**
@@ -29,9 +29,10 @@ export interface Premises {
   record?: HasRecord;
 }
 
-async function hasNoHold(reader: Reader, { actor, repeatKey, whilePending }: NoHold): Promise<boolean> {
+async function hasNoHold(reader: Reader, { actor, repeatKey, statuses }: NoHold): Promise<boolean> {
+  if (repeatKey === undefined) return (await reader.holds({ actors: [actor], statuses, limit: 1 })).length === 0;
   const hold = await reader.holdByRepeatKey(actor, repeatKey);
-  return !hold || (whilePending && !isPending(hold));
+  return !hold || !statuses.includes(hold.status);
 }
 
 async function hasRecord(reader: Reader, { collection, id, fields, outlasting }: HasRecord): Promise<boolean> {

@@ -84,7 +84,7 @@ export interface Charge {
   /** The mark of a challenge that the request counts on being the first to use. */
   challenge?: ProofMark;
   proof?: ProofMark;
-  /** In no set order. */
+  /** Either all are counted, or none. */
   quotas?: readonly Quota[];
 }
 

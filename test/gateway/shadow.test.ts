@@ -142,3 +142,19 @@ test('a challenge is spent only on a route that is enforced', async () => {
     'reject #11051',
   ]);
 });
+
+test('a challenge is spent by a call that also does something that is enforced', async () => {
+  const rig = await start();
+  const calls = { SendMessage: 'once', CreateTaskPushNotificationConfig: 'pay' };
+  await rig.reconfigure(({ policy }) => (policy.routes = [{ path: '/a2a', protocol: 'a2a', action: 'once', calls }]));
+  const { challenge: nonce } = (await rig.send('POST', '/api/mux/route/challenge', {}, '{"agent":"stranger"}')).json;
+  const params = {
+    message: { parts: [] },
+    configuration: { taskPushNotificationConfig: { url: 'https://a.example' } },
+  };
+  const send = async (id) => {
+    const body = JSON.stringify({ jsonrpc: '2.0', id, method: 'SendMessage', params });
+    return outcome(await rig.send('POST', '/a2a', stranger.rfc9421('POST', '/a2a', body, { nonce }), body));
+  };
+  expect([await send(1), await send(2)]).toEqual(['reject #12051', 'reject #11051']);
+});

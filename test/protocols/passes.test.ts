@@ -73,11 +73,12 @@ test('a pass does not outlast its approver', async () => {
   expect(rig.agent.received).toEqual([]);
 });
 
-test('a call that is admitted without its hold uses that hold up', async () => {
+test.each([0, 20_000])('a call of %i letters that is admitted without its hold uses that hold up', async (letters) => {
   const rig = await start();
-  const id = detailOf(await post(rig, toolCall('look'), {}, stranger)).id;
+  const call = toolCall('look', { at: 'x'.repeat(letters) });
+  const id = detailOf(await post(rig, call, {}, stranger)).id;
   await rig.admin('PUT', `/relations/${stranger.name}`, { intents: ['*'] });
-  expect((await post(rig, toolCall('look'), {}, stranger)).headers['cortex-decision']).toBe('admit');
+  expect((await post(rig, call, {}, stranger)).headers['cortex-decision']).toBe('admit');
   expect(await rig.holdStatus(id)).toBe('delivered');
 });
 

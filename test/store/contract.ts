@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
+import { HOLD_STATUSES, PENDING_STATUSES } from '../../src/store/hold.js';
 import type { Collection, Store } from '../../src/store/store.js';
 
 export const NOTES: Collection<any> = {
@@ -94,10 +95,11 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(await spend(store, [over])).toEqual(['replayed']);
   });
 
-  contract('denies a charge if any of its quotas is used up', async (store) => {
+  contract('counts a charge toward all of its quotas, or toward none', async (store) => {
     const quota = (key, count) => ({ key, rate: { count, seconds: 60 } });
-    const charge = { quotas: [quota('wide', 9), quota('narrow', 1)] };
-    expect(await outcomes(store, [charge, charge])).toEqual(['spent', 'over_quota']);
+    const wide = [quota('a', 2), quota('z', 2)];
+    const [all, some] = [{ quotas: [wide[0], quota('narrow', 1), wide[1]] }, { quotas: wide }];
+    expect(await outcomes(store, [all, all, some, some])).toEqual(['spent', 'over_quota', 'spent', 'over_quota']);
   });
 
   contract('spends a challenge once, and nothing of a charge whose challenge is used', async (store) => {
@@ -112,19 +114,23 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     await insert(store, 'h2', { repeatKey: 'done' });
     await update(store, 'h2', { status: 'delivered' });
     await put(store, { id: 'a', about: ANN, until: 2e12 }, { id: 'lasting', about: ANN });
-    const noHold = (repeatKey, whilePending, actor = ANN) => ({ noHold: { actor, repeatKey, whilePending } });
+    const noHold = (repeatKey, whilePending, actor = ANN) => ({
+      noHold: { actor, repeatKey, statuses: whilePending ? PENDING_STATUSES : HOLD_STATUSES },
+    });
     const record = (id, about, outlasting) => ({ record: { collection: NOTES, id, fields: { about }, outlasting } });
     const sound = [
       {},
       noHold('new\0', false),
       noHold('open', false, BOB),
       noHold('done', true),
+      noHold(undefined, true, BOB),
       record('a', ANN, 2e12 - 1),
       record('lasting', ANN, 3e12),
     ];
     const mistaken = [
       noHold('open', true),
       noHold('done', false),
+      noHold(undefined, true),
       record('a', ANN, 2e12),
       record('a', BOB, 0),
       record('a\0', ANN, 0),

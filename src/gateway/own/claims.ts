@@ -4,7 +4,6 @@ import type { Inbound } from '../../admission/inbound.js';
 import * as value from '../../config/values.js';
 import { parseName } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
-
 import { type Claim, VERIFICATION_CHANNELS, verifyTextOf, viewClaim } from '../../evidence/claims/records.js';
 import type { KeyLookup } from '../../proof/prove.js';
 import { AdmittedRequest, type Endpoint, ok } from '../endpoint.js';

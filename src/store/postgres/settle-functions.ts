@@ -4,8 +4,10 @@ CREATE FUNCTION cortexgate_mistaken(premises json) RETURNS SETOF INT LANGUAGE pl
 BEGIN
   RETURN QUERY SELECT place
   FROM json_to_recordset(premises)
-    AS given (place INT, repeat_key TEXT, statuses TEXT[], kind TEXT, id TEXT, fields jsonb, outlasting BIGINT)
+    AS given (place INT, actor TEXT, repeat_key TEXT, statuses TEXT[], kind TEXT, id TEXT, fields jsonb, outlasting BIGINT)
   WHERE (SELECT status FROM holds WHERE repeat_key = given.repeat_key ORDER BY holds.id DESC LIMIT 1) = ANY (statuses)
+     OR given.actor IS NOT NULL AND (
+       SELECT true FROM holds WHERE actor = given.actor AND status = ANY (statuses) LIMIT 1)
      OR given.kind IS NOT NULL AND (
        SELECT coalesce(discard_at > outlasting, true) AND data::jsonb @> fields
        FROM records WHERE kind = given.kind AND id = given.id) IS NOT TRUE;
@@ -69,7 +71,7 @@ DECLARE
   now_ms BIGINT := floor(extract(epoch FROM clock_timestamp()) * 1000);
   mistaken INT;
   charge RECORD;
-  tally quotas;
+  used_up_until BIGINT;
 BEGIN
   IF json_array_length(charges -> 'premises') > 0 THEN
     FOR mistaken IN SELECT cortexgate_mistaken(charges -> 'premises') LOOP causes[mistaken] := 'mistaken'; END LOOP;
@@ -83,20 +85,27 @@ BEGIN
   causes := cortexgate_spend_marks(charges -> 'proof', capacity, causes);
 
   FOR charge IN
-    SELECT * FROM json_to_recordset(charges -> 'quotas') AS given (place INT, quota TEXT, allowed BIGINT, period BIGINT)
-    ORDER BY quota COLLATE "C", place
+    SELECT quota, min(period) AS period
+    FROM json_to_recordset(charges -> 'quotas') AS given (place INT, quota TEXT, period BIGINT)
+    WHERE causes[place] IS NULL GROUP BY quota ORDER BY quota COLLATE "C"
   LOOP
-    CONTINUE WHEN causes[charge.place] IS NOT NULL;
     INSERT INTO quotas AS kept (id, used, resets_at) VALUES (charge.quota, 0, now_ms + charge.period)
     ON CONFLICT (id) DO UPDATE SET
       used = CASE WHEN kept.resets_at <= now_ms THEN 0 ELSE kept.used END,
-      resets_at = CASE WHEN kept.resets_at <= now_ms THEN excluded.resets_at ELSE least(kept.resets_at, excluded.resets_at) END
-    RETURNING * INTO tally;
-    IF tally.used < charge.allowed THEN
-      UPDATE quotas SET used = used + 1 WHERE id = charge.quota;
+      resets_at = CASE WHEN kept.resets_at <= now_ms THEN excluded.resets_at ELSE least(kept.resets_at, excluded.resets_at) END;
+  END LOOP;
+  FOR charge IN
+    SELECT place, array_agg(quota) AS ids, array_agg(allowed) AS allowances
+    FROM json_to_recordset(charges -> 'quotas') AS given (place INT, quota TEXT, allowed BIGINT)
+    WHERE causes[place] IS NULL GROUP BY place ORDER BY place
+  LOOP
+    SELECT max(resets_at) INTO used_up_until FROM quotas
+    WHERE id = ANY (charge.ids) AND used >= charge.allowances[array_position(charge.ids, id)];
+    IF used_up_until IS NULL THEN
+      UPDATE quotas SET used = used + 1 WHERE id = ANY (charge.ids);
     ELSE
       causes[charge.place] := 'over_quota';
-      waits[charge.place] := ceil((tally.resets_at - now_ms) / 1000.0);
+      waits[charge.place] := ceil((used_up_until - now_ms) / 1000.0);
     END IF;
   END LOOP;
 

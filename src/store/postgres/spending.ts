@@ -1,6 +1,6 @@
 import { FRESH_SECONDS, type ProofMark } from '../../proof/prove.js';
 import type { Sql } from '../database.js';
-import { HOLD_STATUSES, PENDING_STATUSES, repeatKeyColumn } from '../hold.js';
+import { repeatKeyColumn } from '../hold.js';
 import type { Premises } from '../premises.js';
 import type { Charge, Denial, Quota, SealedBatch } from '../store.js';
 import { escapeText } from './connections.js';
@@ -28,8 +28,10 @@ function premiseRow(place: number, { noHold, record }: Premises): object {
   return {
     place,
     ...(noHold && {
-      repeat_key: escapeText(repeatKeyColumn(noHold.actor, noHold.repeatKey)),
-      statuses: noHold.whilePending ? PENDING_STATUSES : HOLD_STATUSES,
+      statuses: noHold.statuses,
+      ...(noHold.repeatKey === undefined
+        ? { actor: noHold.actor }
+        : { repeat_key: escapeText(repeatKeyColumn(noHold.actor, noHold.repeatKey)) }),
     }),
     ...(record && {
       kind: record.collection.kind,

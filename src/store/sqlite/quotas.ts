@@ -18,17 +18,18 @@ export class Quotas {
     return new Quotas(new Map(rows.map((window) => [window.id, window])));
   }
 
-  take({ key, rate }: Quota, now: number): Denial | undefined {
-    const window = this.windows.get(key) ?? { id: key, used: 0, resets_at: 0 };
-    this.windows.set(key, window);
-    const latestReset = now + Math.ceil(rate.seconds * 1000);
-    if (window.resets_at <= now) Object.assign(window, { used: 0, resets_at: latestReset });
-    // A period that was shortened, or a clock that was set back, must not lock a caller out for longer than one period.
-    window.resets_at = Math.min(window.resets_at, latestReset);
-    if (window.used >= rate.count)
-      return { cause: 'over_quota', retryAfter: Math.ceil((window.resets_at - now) / 1000) };
-    window.used += 1;
-    this.unsaved.add(window);
+  /** Counts one request toward all of these, or toward none. */
+  take(quotas: readonly Quota[], now: number): Denial | undefined {
+    const windows = quotas.map((quota) => this.windowOf(quota, now));
+    const usedUp = windows.filter(({ used }, index) => used >= (quotas[index]?.rate.count ?? 0));
+    if (usedUp.length > 0) {
+      const until = Math.max(...usedUp.map(({ resets_at }) => resets_at));
+      return { cause: 'over_quota', retryAfter: Math.ceil((until - now) / 1000) };
+    }
+    for (const window of windows) {
+      window.used += 1;
+      this.unsaved.add(window);
+    }
     return undefined;
   }
 
@@ -43,5 +44,15 @@ export class Quotas {
         window.resets_at,
       ]);
     }
+  }
+
+  private windowOf({ key, rate }: Quota, now: number): Window {
+    const window = this.windows.get(key) ?? { id: key, used: 0, resets_at: 0 };
+    this.windows.set(key, window);
+    const latestReset = now + Math.ceil(rate.seconds * 1000);
+    if (window.resets_at <= now) Object.assign(window, { used: 0, resets_at: latestReset });
+    // A period that was shortened, or a clock that was set back, must not lock a caller out for longer than one period.
+    window.resets_at = Math.min(window.resets_at, latestReset);
+    return window;
   }
 }

@@ -23,8 +23,9 @@ class SqliteStore extends SqlStore {
   async settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
     const { charges, capacity } = settlement;
     const mistaken: Charge[] = [];
+    // A read that fails must not fail the others in the batch. Its own request will try it again.
     for (const charge of charges)
-      if (charge.premises && !(await premisesHold(this, charge.premises))) mistaken.push(charge);
+      if (charge.premises && !(await premisesHold(this, charge.premises).catch(() => false))) mistaken.push(charge);
 
     const now = Date.now();
     const spent: ProofMark[] = [];
@@ -38,9 +39,7 @@ class SqliteStore extends SqlStore {
     const denials = charges.map((charge): Denial | undefined => {
       const { challenge, proof, quotas } = charge;
       if (mistaken.includes(charge) || (challenge && spend(challenge))) return { cause: 'mistaken' };
-      let denial = proof && spend(proof);
-      if (quotas) for (const quota of quotas) denial ??= this.quotas.take(quota, now);
-      return denial;
+      return (proof && spend(proof)) ?? (quotas && this.quotas.take(quotas, now));
     });
     this.proofs.append(spent);
     settlement.seal(denials);
