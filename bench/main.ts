@@ -29,7 +29,7 @@ const command = new Command('npm run bench --')
   .description('Measures the gateway and its peers, in alternating turns, under the same load.')
   .option('--only <parts>', `just these, and what they are compared with: ${PARTS.join(', ')}`, asParts)
   .option('--rounds <n>', 'each figure is the median of this many', between(1, 25), FULL.rounds)
-  .option('--turn <ms>', 'the length of one turn', between(20, 5000), 150)
+  .option('--turn <ms>', 'the length of one turn', between(20, 5000), 100)
   .option('--actors <n>', 'in the large config', between(10, 1_000_000), FULL.actors)
   .option('--warm-up <n>', 'the most requests that warm a row up; for a quick trial', between(1, 12_000))
   .addOption(
