@@ -104,9 +104,12 @@ export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise
   const stolenShare = stolen();
   const large = wanted('reload') ? field.runners.get('large') : undefined;
   if (large) progress(`reload: ${large.row.title}`);
+  for (const entrant of field.entrants) entrant.requireReceipts();
+  // What the others do in the background, such as reviewing thousands of holds, would count as the reload's pause.
+  for (const entrant of field.entrants) if (entrant !== large?.entrant) await entrant.running.gateway?.child.stop();
   if (large) await warmUp(['large'], field, plan.warmUp);
   const reload = large && (await measureReload(large, plan.actors));
-  for (const entrant of field.entrants) entrant.requireReceipts();
+  large?.entrant.requireReceipts();
   return {
     date: new Date().toISOString(),
     plan,
