@@ -83,7 +83,6 @@ export function verdictFields({ posture, floor, needs, timingWaived, autonomy }:
 
 export function decisionReceipt(petition: Petition, decision: Decision): ReceiptFields {
   const { inbound, proof, caller, classified, judgement } = petition;
-
   // Field by field: a spread here costs every request several microseconds.
   const judged = judgement && verdictFields(judgement.verdict);
   return {

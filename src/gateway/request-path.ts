@@ -89,7 +89,6 @@ export class RequestPath {
     const isClaim =
       match?.entry.actions[0] === 'ains_register' && snapshot.intents.get('ains_register')?.servedBy === 'gateway';
     const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(directory, inbound);
-
     const petition = await admission.assess(inbound, proxyDoor(inbound, match, lookUp));
     metrics.decisionDuration.observe(petition.assessedIn);
     if (match?.entry.dialect) petition.route = match.entry;
@@ -108,7 +107,6 @@ export class RequestPath {
         if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
         permit = await admission.admit(petition);
       }
-
       if (permit.question?.intent.servedBy === 'upstream') return { permit };
       return { answer: await answerOwn(this.services, petition.inbound, permit) };
     } catch (error) {

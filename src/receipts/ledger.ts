@@ -138,7 +138,9 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
       capacity: limits.proofs,
       seal: (denied) => {
         const met: ReceiptFields[] = [];
-        entries.forEach(({ receipts }, index) => denied[index] ?? met.push(...receipts));
+        entries.forEach(({ receipts }, index) => {
+          if (!denied[index]) met.push(...receipts);
+        });
         return (batch = chain.seal(met.concat(upkeep)));
       },
     });

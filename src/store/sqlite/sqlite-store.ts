@@ -22,10 +22,10 @@ class SqliteStore extends SqlStore {
 
   async settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
     const { charges, capacity } = settlement;
-    const mistaken: Charge[] = [];
+    const mistaken = new Set<Charge>();
     // A read that fails must not fail the others in the batch. Its own request will try it again.
     for (const charge of charges)
-      if (charge.premises && !(await premisesHold(this, charge.premises).catch(() => false))) mistaken.push(charge);
+      if (charge.premises && !(await premisesHold(this, charge.premises).catch(() => false))) mistaken.add(charge);
 
     const now = Date.now();
     const spent: ProofMark[] = [];
@@ -38,7 +38,7 @@ class SqliteStore extends SqlStore {
     };
     const denials = charges.map((charge): Denial | undefined => {
       const { challenge, proof, quotas } = charge;
-      if (mistaken.includes(charge) || (challenge && spend(challenge))) return { cause: 'mistaken' };
+      if (mistaken.has(charge) || (challenge && spend(challenge))) return { cause: 'mistaken' };
       return (proof && spend(proof)) ?? (quotas && this.quotas.take(quotas, now));
     });
     this.proofs.append(spent);
