@@ -14,7 +14,7 @@ function part(path: string): unknown {
  * undici's entry point also loads its fetch, WebSocket, cache and mocks, which is a sixth of the gateway's start and
  * 10 MB. This takes the same classes from their own files, or from the entry point if a release has changed those.
  */
-function load(): Pick<typeof Undici, 'Agent' | 'Client' | 'Pool'> {
+function load(): Pick<typeof Undici, 'Agent' | 'Client' | 'Pool' | 'buildConnector'> {
   try {
     const { prototype } = part('dispatcher/dispatcher') as typeof Undici.Dispatcher;
     prototype.request = part('api/api-request') as Undici.Dispatcher['request'];
@@ -22,6 +22,7 @@ function load(): Pick<typeof Undici, 'Agent' | 'Client' | 'Pool'> {
       Agent: part('dispatcher/agent') as typeof Undici.Agent,
       Client: part('dispatcher/client') as typeof Undici.Client,
       Pool: part('dispatcher/pool') as typeof Undici.Pool,
+      buildConnector: part('core/connect') as typeof Undici.buildConnector,
     };
   } catch {
     return require('undici') as typeof Undici;
@@ -29,7 +30,7 @@ function load(): Pick<typeof Undici, 'Agent' | 'Client' | 'Pool'> {
 }
 
 /** Of undici's calls, they are sure to have only `dispatch` and `request`. */
-export const { Agent, Client, Pool } = load();
+export const { Agent, Client, Pool, buildConnector } = load();
 export type Agent = Undici.Agent;
 export type Pool = Undici.Pool;
 

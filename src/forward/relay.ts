@@ -10,7 +10,7 @@ export interface RelayEvents {
   /** The agent has begun to answer. Gives the headers to send on. */
   answered(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
   /** Those headers were accepted, so `failed` will not follow. */
-  begun(): void;
+  begun?(): void;
   /** Nothing has been sent to the caller yet. */
   failed(error: unknown): void;
 }
@@ -42,7 +42,7 @@ export class Relay implements Dispatcher.DispatchHandler {
     this.length = Number(headers['content-length']);
     // An answer of unknown length may be a stream whose first event is far off.
     if (headers['content-length'] === undefined) flushHead(this.response);
-    this.events.begun();
+    this.events.begun?.();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {

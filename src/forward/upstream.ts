@@ -3,11 +3,13 @@ import type { Dispatcher } from 'undici';
 import type { Permit } from '../admission/permit.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { Pool } from '../core/dispatchers.js';
+import type { Refusal } from '../core/refusal.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { AnswerFilter } from './answer-filters.js';
 import { answerHeaders } from './answer-headers.js';
+import { connectPlainly } from './plain-connector.js';
 import { Relay } from './relay.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
@@ -15,7 +17,12 @@ const LONGEST_KEPT_ANSWER_BYTES = 64 * 1024;
 const HTTP_VERSION = Buffer.from('HTTP/');
 const OPEN_BRACE = 0x7b;
 
-export type OnAnswer = (status: number, headers: IncomingHttpHeaders) => void;
+/** Callbacks and not a promise, so that nothing is left to resume once an answer is on its way. */
+export interface AnswerWatcher {
+  answered(headers: IncomingHttpHeaders): void;
+  /** Nothing has been sent, and the caller still waits. It must not throw. */
+  failed(refusal: Refusal): void;
+}
 
 interface Connections {
   snapshot: Snapshot;
@@ -30,31 +37,24 @@ export class Upstream {
 
   constructor(private readonly metrics: Metrics) {}
 
-  /** Resolves once the answer has begun, or the caller has left. Rejects, with a `Refusal`, only while nothing has been sent. */
-  relay(permit: Permit, response: ServerResponse, onAnswer?: OnAnswer, filter?: AnswerFilter): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const started = performance.now();
-      let mayRetry = isRead(permit.method);
-      const dispatch = (): boolean => {
-        const { pool, basePath } = this.connectionsFor(permit.snapshot);
-        return pool.dispatch(requestOf(permit, basePath), filter?.(relay) ?? relay);
-      };
-      const relay: Relay = new Relay(response, {
-        answered: (status, headers) => {
-          this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
-          onAnswer?.(status, headers);
-          return answerHeaders(permit, headers);
-        },
-        begun: resolve,
-        failed: (error) => {
-          if (response.destroyed) resolve();
-          else if (mayRetry && isDroppedConnection(error)) dispatch();
-          else reject(upstreamFailure(error));
-          mayRetry = false;
-        },
-      });
-      dispatch();
+  relay(permit: Permit, response: ServerResponse, watcher: AnswerWatcher, filter?: AnswerFilter): void {
+    const started = performance.now();
+    let mayRetry = isRead(permit.method);
+    const relay: Relay = new Relay(response, {
+      answered: (_status, headers) => {
+        this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
+        watcher.answered(headers);
+        return answerHeaders(permit, headers);
+      },
+      failed: (error) => {
+        if (response.destroyed) return;
+        const retries = mayRetry && isDroppedConnection(error);
+        mayRetry = false;
+        if (retries) this.dispatch(permit, relay, filter);
+        else watcher.failed(upstreamFailure(error));
+      },
     });
+    this.dispatch(permit, relay, filter);
   }
 
   /** Sends a held request, and keeps the start of the answer for its sender. Throws where there was no answer. */
@@ -87,14 +87,21 @@ export class Upstream {
     await this.connections?.pool.destroy();
   }
 
+  private dispatch(permit: Permit, relay: Relay, filter: AnswerFilter | undefined): void {
+    const { pool, basePath } = this.connectionsFor(permit.snapshot);
+    pool.dispatch(requestOf(permit, basePath), filter?.(relay) ?? relay);
+  }
+
   private connectionsFor(snapshot: Snapshot): Connections {
     const old = this.connections;
     if (old?.snapshot === snapshot) return old;
     const settings = JSON.stringify([snapshot.config.upstream, snapshot.certificates.upstream]);
     if (old?.settings === settings) return (this.connections = { ...old, snapshot });
     old?.pool.close().catch(() => undefined);
-    const { origin } = new URL(snapshot.config.upstream);
-    const pool = new Pool(origin, { connect: { ...snapshot.certificates.upstream, rejectUnauthorized: true } });
+    const { origin, protocol } = new URL(snapshot.config.upstream);
+    const connect =
+      protocol === 'https:' ? { ...snapshot.certificates.upstream, rejectUnauthorized: true } : connectPlainly;
+    const pool = new Pool(origin, { connect });
     return (this.connections = { snapshot, settings, pool, basePath: snapshot.config.upstream.slice(origin.length) });
   }
 }
@@ -119,5 +126,7 @@ function requestOf({ snapshot, method, target, headers, body }: Permit, basePath
     headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
     // An event stream may be silent for as long as it likes.
     bodyTimeout: 0,
+    // A connection carries one request at a time, so there is none to hold back.
+    blocking: false,
   };
 }

@@ -62,7 +62,7 @@ export class CallPath {
       });
     };
     const filter = dialect.protocol === 'mcp' ? this.sessions.filterFor(petition) : undefined;
-    await forward(this.services, exchange, permit, onFailure, filter);
+    forward(this.services, exchange, permit, onFailure, filter);
   }
 
   private async conclude(exchange: Exchange, petition: Petition): Promise<Outcome> {

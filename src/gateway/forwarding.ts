@@ -1,37 +1,72 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Permit } from '../admission/permit.js';
 import { asRefusal, type Refusal } from '../core/refusal.js';
 import type { AnswerFilter } from '../forward/answer-filters.js';
-import type { OnAnswer } from '../forward/upstream.js';
+import type { AnswerWatcher } from '../forward/upstream.js';
+import type { Metrics } from '../telemetry/metrics.js';
 import type { Exchange } from './exchange.js';
+import type { OpenAnswer } from './open-answers.js';
 import type { Services } from './services.js';
 
+/** An admitted request, from when it is sent on until its answer ends. */
+class Forwarded implements OpenAnswer, AnswerWatcher {
+  endless: boolean;
+
+  constructor(
+    readonly exchange: Exchange,
+    readonly permit: Permit,
+    private readonly onFailure: (refusal: Refusal) => void,
+  ) {
+    this.endless = !permit.body;
+  }
+
+  answered(headers: IncomingHttpHeaders): void {
+    this.endless = /^text\/event-stream/i.test(headers['content-type'] ?? '');
+  }
+
+  failed(refusal: Refusal): void {
+    try {
+      this.onFailure(refusal);
+    } catch {
+      this.exchange.response.destroy();
+    }
+  }
+}
+
 /** Sends an admitted request on by the way that suits it. `onFailure` must answer the caller before it returns. */
-export async function forward(
+export function forward(
   { upstream, openAnswers, metrics, senders }: Services,
   exchange: Exchange,
   permit: Permit,
   onFailure: (refusal: Refusal) => void,
   filter: AnswerFilter | undefined = permit.snapshot.config.outbound && senders.watchPush(permit),
-): Promise<void> {
+): void {
+  if (exchange.response.destroyed) return;
+  const forwarded = new Forwarded(exchange, permit, onFailure);
+  openAnswers.add(forwarded);
+  if (!permit.body) {
+    pipe(forwarded, metrics).catch((error: unknown) => {
+      forwarded.failed(asRefusal(error));
+    });
+    return;
+  }
+  try {
+    upstream.relay(permit, exchange.response, forwarded, filter);
+  } catch (error) {
+    forwarded.failed(asRefusal(error));
+  }
+}
+
+async function pipe(forwarded: Forwarded, metrics: Metrics): Promise<void> {
+  const { permit, exchange } = forwarded;
   const { request, response, upgrade, expectsContinue } = exchange;
   // Few gateways have a streamed route, and the others start sooner without its library.
-  const streams = permit.body ? undefined : await import('../forward/stream-proxy.js');
+  const { pipeStream, pipeWebSocket } = await import('../forward/stream-proxy.js');
   if (response.destroyed) return;
-  const answer = { permit, endless: streams !== undefined };
-  openAnswers.add(exchange, answer);
-  const onAnswer: OnAnswer = (_status, headers) => {
-    answer.endless = /^text\/event-stream/i.test(headers['content-type'] ?? '');
-  };
-  try {
-    if (!streams) {
-      await upstream.relay(permit, response, onAnswer, filter);
-    } else if (upgrade) {
-      streams.pipeWebSocket(permit, request, upgrade, metrics, onFailure);
-    } else {
-      if (expectsContinue) response.writeContinue();
-      await streams.pipeStream(permit, request, response, metrics);
-    }
-  } catch (error) {
-    onFailure(asRefusal(error));
+  if (upgrade) {
+    pipeWebSocket(permit, request, upgrade, metrics, forwarded.failed.bind(forwarded));
+    return;
   }
+  if (expectsContinue) response.writeContinue();
+  await pipeStream(permit, request, response, metrics);
 }

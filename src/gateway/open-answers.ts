@@ -7,6 +7,7 @@ import { Roster } from '../core/roster.js';
 import type { Exchange } from './exchange.js';
 
 export interface OpenAnswer {
+  exchange: Exchange;
   permit: Permit;
   /** It has no natural end: a streamed route, a WebSocket or an event stream. */
   endless: boolean;
@@ -15,7 +16,7 @@ export interface OpenAnswer {
 /** The admitted requests that are still being answered. Any ends with its actor's key; an endless one also when the policy would refuse it. */
 export class OpenAnswers {
   readonly chore: Chore;
-  private readonly open = new Roster<{ response: Exchange['response']; answer: OpenAnswer }>();
+  private readonly open = new Roster<OpenAnswer>();
 
   constructor(
     private readonly reconsideration: Reconsideration,
@@ -29,12 +30,13 @@ export class OpenAnswers {
     return this.open.size;
   }
 
-  add({ response }: Exchange, answer: OpenAnswer): void {
-    response.on('close', this.open.add({ response, answer }));
+  add(answer: OpenAnswer): void {
+    answer.exchange.response.on('close', this.open.add(answer));
   }
 
   private async endDisallowed(): Promise<void> {
-    for (const { response, answer } of this.open.members()) {
+    for (const answer of this.open.members()) {
+      const { response } = answer.exchange;
       // A stream that cannot be checked is ended. A plain request was decided once and for all, and may finish.
       const allowed = await this.allows(answer).catch(() => !answer.endless);
       if (!allowed && !response.writableFinished) response.destroy();

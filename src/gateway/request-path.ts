@@ -1,10 +1,12 @@
-import { directoryLookup, proxyDoor } from '../admission/door.js';
+import { directoryLookup, type Door, proxyDoor } from '../admission/door.js';
+import type { Inbound } from '../admission/inbound.js';
 import type { Permit } from '../admission/permit.js';
 import { type Petition, postureOfPetition } from '../admission/petition.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { Turnstile } from '../core/turnstile.js';
 import { permitHeaders } from '../forward/answer-headers.js';
 import { repeatsNoHold } from '../holds/hold-queue.js';
+import type { RouteMatch } from '../protocols/route-table.js';
 import { parseTarget } from '../protocols/target.js';
 import type { Hold } from '../store/hold.js';
 import { type Answer, holdAnswer, rejection, send } from './answers.js';
@@ -18,6 +20,9 @@ import { claimantLookup } from './own/claims.js';
 import { answerOwn } from './own/endpoints.js';
 import type { Services } from './services.js';
 
+/** A group that was admitted needs about this many turns of the event loop to reach the agent and be answered. */
+const TURNS_TO_GATHER = 6;
+
 /** In shadow mode, a permit may come with the refusal that it overrides. */
 type Outcome = { permit: Permit; waived?: Refusal } | { answer: Answer } | { hold: Hold } | { refusal: Refusal };
 
@@ -26,7 +31,7 @@ export class RequestPath {
   readonly bodies = new BodyReader();
   readonly calls: CallPath;
   private readonly report: DecisionReport;
-  private readonly turnstile = new Turnstile();
+  private readonly turnstile = new Turnstile(TURNS_TO_GATHER);
 
   constructor(private readonly services: Services) {
     this.report = new DecisionReport(services);
@@ -35,8 +40,14 @@ export class RequestPath {
 
   /** Throws only a refusal that came before the proof was looked at. */
   async handle(exchange: Exchange): Promise<void> {
-    const petition = await this.assess(exchange);
-    if (petition.route?.dialect) return this.calls.handle(exchange, petition, petition.route.dialect);
+    const { admission, metrics } = this.services;
+    const { inbound, match } = await this.read(exchange);
+    const petition = await admission.assess(inbound, this.doorFor(inbound, match));
+    metrics.decisionDuration.observe(petition.assessedIn);
+    if (match?.entry.dialect) {
+      petition.route = match.entry;
+      return this.calls.handle(exchange, petition, match.entry.dialect);
+    }
     const outcome = await this.conclude(petition);
     if ('refusal' in outcome) {
       send(exchange, this.refuse(outcome.refusal, petition));
@@ -48,7 +59,7 @@ export class RequestPath {
       send(exchange, outcome.answer);
     } else {
       this.report.decided(outcome.permit.shadow ?? 'admit', petition, outcome.waived);
-      await forward(this.services, exchange, outcome.permit, (refusal) => {
+      forward(this.services, exchange, outcome.permit, (refusal) => {
         this.report.upstreamFailed(refusal);
         send(exchange, { ...rejection(refusal, petition), headers: permitHeaders(outcome.permit) });
       });
@@ -60,8 +71,8 @@ export class RequestPath {
     return rejection(refusal, petition);
   }
 
-  private async assess(exchange: Exchange): Promise<Petition> {
-    const { config, admission, directory, metrics } = this.services;
+  private async read(exchange: Exchange): Promise<{ inbound: Inbound; match: RouteMatch | undefined }> {
+    const { config } = this.services;
     const { request, upgrade } = exchange;
     await this.turnstile.wait();
     const method = request.method ?? '';
@@ -79,20 +90,23 @@ export class RequestPath {
     }
     const reading = streamed ? undefined : hasBody ? this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
     const body = reading instanceof Promise ? await reading : reading;
+    // Bodies that end in the same turn go on together too.
+    if (reading instanceof Promise) await this.turnstile.wait();
     // A slow body must not keep an old config alive.
     if (snapshot !== config.current) {
       snapshot = config.current;
       match = snapshot.routes.soleMatch(method, target.segments);
     }
 
-    const inbound = inboundOf(snapshot, request, target, body, snapshot.config.public_url);
+    return { inbound: inboundOf(snapshot, request, target, body, snapshot.config.public_url), match };
+  }
+
+  private doorFor(inbound: Inbound, match: RouteMatch | undefined): Door {
     const isClaim =
-      match?.entry.actions[0] === 'ains_register' && snapshot.intents.get('ains_register')?.servedBy === 'gateway';
-    const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(directory, inbound);
-    const petition = await admission.assess(inbound, proxyDoor(inbound, match, lookUp));
-    metrics.decisionDuration.observe(petition.assessedIn);
-    if (match?.entry.dialect) petition.route = match.entry;
-    return petition;
+      match?.entry.actions[0] === 'ains_register' &&
+      inbound.snapshot.intents.get('ains_register')?.servedBy === 'gateway';
+    const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(this.services.directory, inbound);
+    return proxyDoor(inbound, match, lookUp);
   }
 
   private async conclude(petition: Petition): Promise<Outcome> {

@@ -22,6 +22,13 @@ interface Entry {
   reject(error: unknown): void;
 }
 
+/** By then all the requests that are being decided together have come, and what is known of them is still in the processor's cache. */
+function afterMicrotasks(): Promise<void> {
+  return new Promise((resolve) => {
+    process.nextTick(resolve);
+  });
+}
+
 /**
  * Spends proofs and writes receipts. Requests that arrive together share one step in the store, one signature and one write.
  * Every promise here rejects, with `unavailable`, unless what it was given is safe from `kill -9`.
@@ -107,8 +114,8 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   }
 
   private async flush(): Promise<void> {
+    await afterMicrotasks();
     do {
-      await nextTurn();
       const entries = this.queue.splice(0, LARGEST_BATCH);
       try {
         await this.write(entries);
@@ -118,6 +125,7 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
         for (const entry of entries) entry.reject(asRefusal(error));
         this.emit('failed', error);
       }
+      if (this.queue.length > 0) await nextTurn();
     } while (this.queue.length > 0);
     this.flushing = undefined;
   }

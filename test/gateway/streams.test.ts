@@ -70,6 +70,19 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
     expect(answer.headers).toMatchObject({ ...headers, 'cortex-decision': 'admit' });
   });
 
+  test('stays its own while many others arrive with it', async () => {
+    const rig = await start();
+    const answerTo = (id) => `${id},`.repeat(id % 2 === 0 ? 10 : 50_000);
+    const waiting: (() => unknown)[] = [];
+    const ids = Array.from({ length: 24 }, (_, id) => id);
+    rig.agent.respond = ({ headers }, response) => {
+      if (waiting.push(() => response.end(answerTo(Number(headers['x-id'])))) === ids.length)
+        for (const answer of waiting) answer();
+    };
+    const answers = await Promise.all(ids.map((id) => rig.send('GET', target, { ...planner.jis(), 'x-id': id })));
+    expect(ids.filter((id) => answers[id]?.text !== answerTo(id))).toEqual([]);
+  });
+
   test('keeps a file name in UTF-8, and the agent gets header bytes as they were sent', async () => {
     const rig = await start();
     const name = Buffer.from('attachment; filename="€.txt"').toString('latin1');
