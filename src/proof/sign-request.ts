@@ -1,8 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import { type BareItem, type InnerList, type Item, serializeInnerList } from 'structured-headers';
+import { type BareItem, serializeParameters } from 'structured-headers';
 import { headerFields } from '../core/headers.js';
 import { unixSeconds } from '../core/quantities.js';
+import { leastCovering } from './covered-components.js';
 import { signatureBase, splitTarget } from './signature-base.js';
+import { USUAL_LABEL } from './signature-input.js';
 
 export interface RequestToSign {
   method: string;
@@ -22,19 +24,19 @@ export function signRequest(
   { method, target, body, tag, nonce }: RequestToSign,
 ): Record<string, string> {
   const digest = body?.length ? { 'content-digest': `sha-256=:${hash('sha256', body, 'base64')}:` } : undefined;
-  const covered = ['@method', '@path', ...(splitTarget(target).query ? ['@query'] : []), ...Object.keys(digest ?? {})];
+  const covered = leastCovering({ query: splitTarget(target).query !== '', body: digest !== undefined });
   const parameters = new Map<string, BareItem>([
     ['created', unixSeconds()],
     ['keyid', keyId],
     ['nonce', nonce ?? randomBytes(12).toString('base64url')],
   ]);
   if (tag !== undefined) parameters.set('tag', tag);
-  const input: InnerList = [covered.map((name): Item => [name, new Map<string, BareItem>()]), parameters];
+
   const headers = headerFields(Object.entries(digest ?? {}).flat());
-  const signature = sign(signatureBase({ method, target, origin: '', headers }, input));
+  const signature = sign(signatureBase({ method, target, origin: '', headers }, covered, parameters));
   return {
     ...digest,
-    'signature-input': `sig1=${serializeInnerList(input)}`,
-    signature: `sig1=:${signature.toString('base64')}:`,
+    'signature-input': `${USUAL_LABEL}=${covered.text}${serializeParameters(parameters)}`,
+    signature: `${USUAL_LABEL}=:${signature.toString('base64')}:`,
   };
 }

@@ -1,6 +1,7 @@
-import { type InnerList, type Item, serializeInnerList } from 'structured-headers';
+import { type Parameters, serializeParameters } from 'structured-headers';
 import { headerValue } from '../core/headers.js';
 import { quoted } from '../core/text.js';
+import type { CoveredComponents } from './covered-components.js';
 import { malformed, type SignedRequest } from './scheme.js';
 
 export type SignedParts = Pick<SignedRequest, 'method' | 'target' | 'origin' | 'headers'>;
@@ -22,39 +23,28 @@ const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@query', ({ target }) => `?${splitTarget(target).query}`],
 ]);
 
-function componentLine(request: SignedParts, [name, parameters]: Item): string {
-  if (typeof name !== 'string' || parameters.size > 0) {
-    throw malformed('Covered components must be plain quoted names; component parameters are not supported.');
-  }
+function componentLine(request: SignedParts, name: string): string {
   const value = name.startsWith('@') ? DERIVED.get(name)?.(request) : headerValue(request.headers, name);
   if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
   // A derived component's or a header's name has nothing in it to escape.
   return `"${name}": ${value}\n`;
 }
 
-/** As the library writes it, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
-function signatureParameters(input: InnerList, names: string): string {
-  let text = `(${names})`;
-  for (const [key, value] of input[1]) {
+/** As the library writes them, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
+function parametersText(parameters: Parameters): string {
+  let text = '';
+  for (const [key, value] of parameters) {
     if (typeof value === 'string' && NEEDS_NO_ESCAPE.test(value)) text += `;${key}="${value}"`;
     else if (typeof value === 'number' && Number.isInteger(value)) text += `;${key}=${value}`;
-    else return serializeInnerList(input);
+    else return serializeParameters(parameters);
   }
   return text;
 }
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
-export function signatureBase(request: SignedParts, input: InnerList): Buffer {
-  const covered = new Set<unknown>();
+export function signatureBase(request: SignedParts, covered: CoveredComponents, parameters: Parameters): Buffer {
   let base = '';
-  let names = '';
-  for (const component of input[0]) {
-    const name = component[0] as string;
-    if (covered.has(name)) throw malformed('The signature covers a component twice.');
-    covered.add(name);
-    base += componentLine(request, component);
-    names += names ? ` "${name}"` : `"${name}"`;
-  }
+  for (const name of covered.names) base += componentLine(request, name);
   // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  return Buffer.from(`${base}"@signature-params": ${signatureParameters(input, names)}`, 'latin1');
+  return Buffer.from(`${base}"@signature-params": ${covered.text}${parametersText(parameters)}`, 'latin1');
 }
