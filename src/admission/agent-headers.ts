@@ -61,6 +61,30 @@ function isAboutOrigin(name: string): boolean {
   return name.startsWith('x-forwarded-') || ABOUT_ORIGIN.has(name);
 }
 
+/** Whether the agent gets a header: never, always, or depending on the config, the peer or the body. */
+type Treatment = 'dropped' | 'kept' | 'proof' | 'origin' | 'content';
+
+function workOutTreatment(name: string): Treatment {
+  // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
+  const read = name.replace(/[^a-z0-9-]/g, '-');
+  if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || ALWAYS_SET.has(read)) return 'dropped';
+  if (PROOF_HEADERS.has(read)) return read === name ? 'proof' : 'dropped';
+  if (isAboutOrigin(read)) return read === name ? 'origin' : 'dropped';
+  return read === 'content-type' || read === 'content-encoding' ? 'content' : 'kept';
+}
+
+const USUAL_TREATMENTS: ReadonlyMap<string, Treatment> = new Map(
+  [
+    ...NEVER_FORWARDED,
+    ...PROOF_HEADERS,
+    'content-type',
+    'content-digest',
+    'accept',
+    'accept-encoding',
+    'user-agent',
+  ].map((name) => [name, workOutTreatment(name)]),
+);
+
 /**
  * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
  * `json` says that the body was judged as JSON: under another type or charset, the agent could read other fields from it.
@@ -70,13 +94,13 @@ export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, 
   const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
   const kept: string[] = [];
   for (const [name, values] of headers) {
-    // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
-    const read = /^[a-z0-9-]+$/.test(name) ? name : name.replace(/[^a-z0-9-]/g, '-');
-    const asSpelled = read === name;
-    if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || thisHopOnly.has(name)) continue;
-    if (PROOF_HEADERS.has(read) && !(snapshot.config.forward_proof && asSpelled)) continue;
-    if (isAboutOrigin(read) && !(trusted && asSpelled && !ALWAYS_SET.has(name))) continue;
-    if (json && (read === 'content-type' || read === 'content-encoding')) continue;
+    const treatment = USUAL_TREATMENTS.get(name) ?? workOutTreatment(name);
+    const passes =
+      treatment === 'kept' ||
+      (treatment === 'proof' && snapshot.config.forward_proof) ||
+      (treatment === 'origin' && trusted) ||
+      (treatment === 'content' && !json);
+    if (!passes || thisHopOnly.has(name)) continue;
     for (const value of values) kept.push(name, value);
   }
 
