@@ -50,7 +50,7 @@ export function serialize({ headers, body }: Answer): { headers: OutgoingHttpHea
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
   };
-  return { headers: { ...usual, ...headers, 'content-length': Buffer.byteLength(payload) }, payload };
+  return { headers: { ...usual, ...headers, 'content-length': String(Buffer.byteLength(payload)) }, payload };
 }
 
 export function send({ request, response, upgrade }: Exchange, answer: Answer): void {

@@ -52,6 +52,14 @@ function refusalOfParser(error: Error, { headers }: ListenerSettings['limits']):
   return code.startsWith('HPE_') ? new Refusal('bad_request', 'The request is not well-formed HTTP/1.1.') : undefined;
 }
 
+/**
+ * Node adds a socket's peer and time-out when they are first used. So a probe's socket would have another shape than a
+ * caller's, and meeting it would make V8 throw away the compiled path of a request.
+ */
+function settleShape(socket: Socket): string | undefined {
+  return socket.setTimeout(0).remoteAddress;
+}
+
 /** An HTTP or HTTPS server with bounded connections and time-outs, that answers every failure itself and can drain. */
 export class Listener {
   private readonly server: http.Server | https.Server;
@@ -126,6 +134,7 @@ export class Listener {
   }
 
   private onConnection(socket: Socket): void {
+    settleShape(socket);
     if (this.connections.size - this.surplus.size >= this.settings.limits.connections) this.addSurplus(socket);
     this.connections.set(socket, []);
     socket.once('close', () => {
