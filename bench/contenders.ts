@@ -106,8 +106,8 @@ export function contendersIn(surroundings: Surroundings, manyActors: number) {
     nginxAuth: peer(() => surroundings.withAuth('nginx', nginxWithAuth), JIT_REQUESTS, true),
     traefikAuth: peer(() => surroundings.withAuth('traefik', traefikWithAuth), 3000, true),
     httpProxy: peer(() => startScript(lab, 'bare-proxy', [agent.url]), JIT_REQUESTS),
-    // Nearly all of its time goes to a few loops of field arithmetic, which are compiled within the first requests.
-    noble: peer(() => startScript(lab, 'noble-proxy', [agent.url, callerKeys()]), 1000, true),
+
+    noble: peer(() => startScript(lab, 'noble-proxy', [agent.url, callerKeys()]), JIT_REQUESTS, true),
   };
 }
 

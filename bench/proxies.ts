@@ -64,7 +64,9 @@ async function startNginx(lab: Lab, upstreams: Record<string, string>, locations
 }
 
 export function nginxAgent(lab: Lab): Promise<Server> {
-  const answer = `location / { default_type application/json; return 200 '{"status":"delivered"}'; }`;
+  // Unless it is told how long it may, undici closes a connection after 4 s, and would open each anew in a measured turn.
+  const announced = 'keepalive_timeout 1h 1h;';
+  const answer = `location / { ${announced} default_type application/json; return 200 '{"status":"delivered"}'; }`;
   return startNginx(lab, {}, answer, lab.cores?.agent);
 }
 

@@ -81,11 +81,14 @@ export class Runner {
     this.source = signedRequests({ ...PUSHES, ...row.traffic });
   }
 
+  /** Each step also does what the rounds do beside saturating, or V8 would first meet that, and compile again, within them. */
   async warmUp(requests: number): Promise<void> {
     for (let left = requests; left > 0; left -= WARM_UP_STEP) {
       const sample = new Sample();
       await this.send('saturation', Math.min(left, WARM_UP_STEP), sample);
       this.capacity = sample.requests / sample.seconds;
+      await this.pace(this.capacity / 2, 0, new Sample());
+      await this.entrant.running.gateway?.cacheHits();
     }
   }
 
