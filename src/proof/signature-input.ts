@@ -1,4 +1,4 @@
-import { type InnerList, isInnerList, type Item, type Parameters } from 'structured-headers';
+import { isInnerList, type Parameters, parseItem } from 'structured-headers';
 import { type Name, parseName } from '../core/names.js';
 import { CoveredComponents, LEAST_COVERINGS } from './covered-components.js';
 import { malformed } from './scheme.js';
@@ -34,18 +34,16 @@ export function chooseInput(header: string, gateway: Name): SignatureInput {
 }
 
 /**
- * What `chooseInput` gives, for a header that starts as the client library's do. The parser then sees an empty list in
- * place of the known one, which halves its work. Without a comma, the header has no second member.
+ * What `chooseInput` gives, for a sound header of one member that starts as the client library's do. The parser is
+ * given only the parameters, on an empty string, which halves its work.
  */
 export function usualInput(header: string): SignatureInput | undefined {
-  if (header.includes(',')) return undefined;
-  for (const { start, covered } of USUAL_STARTS) {
-    if (!header.startsWith(start)) continue;
-    const member: Item | InnerList | undefined = dictionaryIn(
-      'signature-input',
-      `s=()${header.slice(start.length)}`,
-    ).get('s');
-    return member && { label: USUAL_LABEL, covered, parameters: member[1] };
+  const usual = USUAL_STARTS.find(({ start }) => header.startsWith(start));
+  if (!usual) return undefined;
+  try {
+    const [, parameters] = parseItem(`""${header.slice(usual.start.length)}`);
+    return { label: USUAL_LABEL, covered: usual.covered, parameters };
+  } catch {
+    return undefined;
   }
-  return undefined;
 }

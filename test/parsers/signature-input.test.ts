@@ -18,16 +18,17 @@ const start = fc.constantFrom(...LEAST_COVERINGS.map(({ text }) => `sig1=${text}
 const whole = fc.tuple(start, madeOf(PIECES, 4)).map((parts) => parts.join(''));
 const headers = fc.oneof(whole, damaged(whole, PIECES));
 
-test('a header that starts as usual is read, or refused, just as any other', TIME, () => {
-  const outcomes = new Set<string>();
+test('a header that starts as usual is read just as any other, or left to the general way', TIME, () => {
+  let taken = 0;
   fc.assert(
     fc.property(headers, (header) => {
-      const usual = unlessRefused(() => usualInput(header) ?? 'unusual');
-      outcomes.add(typeof usual);
-      if (usual !== 'unusual') expect(usual).toEqual(unlessRefused(() => chooseInput(header, GATEWAY)));
+      const usual = usualInput(header);
+      if (!usual) return;
+      taken += 1;
+      expect(usual).toEqual(chooseInput(header, GATEWAY));
     }),
   );
-  expect([...outcomes].sort()).toEqual(['object', 'string', 'undefined']);
+  expect(taken).toBeGreaterThan(50);
 });
 
 test("a signature base ends with the input as the library's serializer writes it", TIME, () => {
