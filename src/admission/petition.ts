@@ -12,7 +12,7 @@ import type { Classified } from './classify.js';
 import type { Inbound } from './inbound.js';
 import type { Judgement } from './judge.js';
 
-export const LONGEST_PATH_IN_RECEIPT = 512;
+const LONGEST_PATH_IN_RECEIPT = 512;
 
 /** A request and what has been found out about it. Each part is absent if a refusal came before it. */
 export interface Petition {
@@ -70,6 +70,10 @@ export function postureOfPetition({ caller, judgement, inbound }: Petition): Pos
   return judgement?.verdict.posture ?? derivePosture(caller, undefined, NO_FACTS, inbound.snapshot.rules.audit, 0);
 }
 
+export function pathInReceipt(path: string): string {
+  return shortened(path, LONGEST_PATH_IN_RECEIPT);
+}
+
 export function verdictFields({ posture, floor, needs, timingWaived, autonomy }: Verdict): Partial<ReceiptFields> {
   return {
     posture,
@@ -98,7 +102,7 @@ export function decisionReceipt(petition: Petition, decision: Decision): Receipt
     tier: judged?.tier,
     mode: petition.shadowed ? 'shadow' : undefined,
     method: inbound.request.method,
-    path: shortened(inbound.target.path, LONGEST_PATH_IN_RECEIPT),
+    path: pathInReceipt(inbound.target.path),
     operation: classified?.call.operation,
     recipient: classified?.recipient,
     declared_class: classified?.call.declaredClass,

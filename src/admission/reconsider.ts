@@ -15,7 +15,7 @@ import type { Approval, HeldRequest, Hold, Standing } from '../store/hold.js';
 import { classify, noRoute, partyRefusal } from './classify.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
-import { LONGEST_PATH_IN_RECEIPT, verdictFields } from './petition.js';
+import { pathInReceipt, verdictFields } from './petition.js';
 
 export interface Reconsidered {
   decision: Decision;
@@ -166,7 +166,7 @@ export class Reconsideration {
         decision: 'admit',
         ...verdictFields(verdict),
         method: hold.method,
-        path: hold.path.slice(0, LONGEST_PATH_IN_RECEIPT),
+        path: pathInReceipt(hold.path),
         recipient: question.recipient,
         body_sha256: use?.sha256 ?? hold.bodySha256,
         detail: { attempt: use ? undefined : hold.attempts, approved: question.approved },

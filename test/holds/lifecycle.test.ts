@@ -35,6 +35,19 @@ describe('approval', () => {
     expect(steps).toEqual(['created', 'approved', 'released', 'delivering', 'delivered']);
   });
 
+  test("marks a long path as cut in the delivery's receipt, as in the decision's", async () => {
+    const rig = await Rig.start((config) => {
+      config.policy.intents.file = {};
+      config.policy.routes = [{ path: '/files/**', action: 'file' }];
+    });
+    const path = `/files/${'a'.repeat(600)}`;
+    const { id } = (await rig.bound(stranger, 'POST', path, {})).json;
+    await rig.admin('POST', `/holds/${id}/approve`, {});
+    await expect.poll(() => rig.holdStatus(id)).toBe('delivered');
+    const paths = rig.receipts().flatMap((receipt) => (receipt.hold === id && receipt.path ? receipt.path : []));
+    expect(paths).toEqual(Array(2).fill(`${path.slice(0, 512)}…`));
+  });
+
   test('for_seconds grants that action to that recipient, for that long', async () => {
     const { rig, rule } = await held((config) => (config.also_serves = ['helper']));
     await rule('approve', { for_seconds: 60 });
