@@ -13,10 +13,11 @@ export interface Problem {
 }
 
 const MOST_PROBLEMS_SHOWN = 10;
+const CR_ALONE = /\r(?!\n)/;
 const UNQUOTED_POSTURE = /:[ \t]+(#\d{5})\b/;
 /** The parser stumbles over these far from where they are, and in words that do not name them. */
 const PASTED_IN: [RegExp, string][] = [
-  [/\r(?!\n)/, 'its lines end in CR alone: save it with LF or CRLF'],
+  [CR_ALONE, 'its lines end in CR alone: save it with LF or CRLF'],
   [/^```/m, 'remove the ``` lines around the text'],
   [/:\u00a0|^ *\u00a0/m, 'this line has a no-break space: type a plain one'],
 ];
@@ -109,8 +110,10 @@ export class YamlFile {
     }
     const merged = isMap(this.document.contents) ? { ...(data as object), ...overrides } : data;
     const parsed = schema.safeParse(merged, { reportInput: true });
-    if (!parsed.success) throw this.error(problemsOf(parsed.error));
-    return parsed.data;
+    if (parsed.success) return parsed.data;
+    // With such line ends, a comment on the first line swallows the whole file.
+    if (!this.document.contents && CR_ALONE.test(this.text)) throw this.syntaxError(0, 'it is empty');
+    throw this.error(problemsOf(parsed.error));
   }
 
   /** One problem as `file:line: path: cause`. */

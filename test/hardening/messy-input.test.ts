@@ -58,6 +58,10 @@ test.each(Object.entries(SAVED_AS))('a config, a key file and a policy test with
   expect(parseKeyFile(save(KEY_FILE))).toEqual(parseKeyFile(KEY_FILE));
 });
 
+test('a config whose lines end in CR alone is told so when it starts with a comment too', () => {
+  expect(() => configOf(`# my gateway\n${CONFIG}`.replaceAll('\n', '\r'))).toThrow(/:1: .*CR alone/);
+});
+
 test('a file in UTF-16 is told how to be saved', () => {
   expect(() => configOf(utf16(CONFIG))).toThrow('save it as UTF-8');
   expect(() => readKeyFile(saved(utf16(KEY_FILE)))).toThrow('save it as UTF-8');
