@@ -2,7 +2,7 @@
 const FULL_GROUP = 32;
 
 /**
- * Makes those who arrive in one turn of the event loop go on together, after it. Running one stage over many requests
+ * Makes those who arrive together go on together, after a turn of the event loop. Running one stage over many requests
  * keeps its code, and Ed25519's tables, in the processor's cache, which is worth a sixth of the throughput.
  */
 export class Turnstile {
@@ -10,7 +10,7 @@ export class Turnstile {
   private waiting = 0;
   private wasCrowded = false;
 
-  /** Under load it stays shut for up to `mostTurns`, in which earlier groups finish and this one fills. It never sleeps. */
+  /** After a group of several it stays shut for up to `mostTurns`, in which earlier groups finish and this one fills. It never sleeps. */
   constructor(private readonly mostTurns = 1) {}
 
   wait(): Promise<void> {

@@ -16,6 +16,7 @@ class Forwarded implements OpenAnswer, AnswerWatcher {
     readonly exchange: Exchange,
     readonly permit: Permit,
     private readonly onFailure: (refusal: Refusal) => void,
+    private readonly log: Services['log'],
   ) {
     this.endless = !permit.body;
   }
@@ -27,7 +28,8 @@ class Forwarded implements OpenAnswer, AnswerWatcher {
   failed(refusal: Refusal): void {
     try {
       this.onFailure(refusal);
-    } catch {
+    } catch (error) {
+      this.log.error({ err: error }, 'a failed call could not be answered');
       this.exchange.response.destroy();
     }
   }
@@ -35,14 +37,14 @@ class Forwarded implements OpenAnswer, AnswerWatcher {
 
 /** Sends an admitted request on by the way that suits it. `onFailure` must answer the caller before it returns. */
 export function forward(
-  { upstream, openAnswers, metrics, senders }: Services,
+  { upstream, openAnswers, metrics, senders, log }: Services,
   exchange: Exchange,
   permit: Permit,
   onFailure: (refusal: Refusal) => void,
   filter: AnswerFilter | undefined = permit.snapshot.config.outbound && senders.watchPush(permit),
 ): void {
   if (exchange.response.destroyed) return;
-  const forwarded = new Forwarded(exchange, permit, onFailure);
+  const forwarded = new Forwarded(exchange, permit, onFailure, log);
   openAnswers.add(forwarded);
   if (!permit.body) {
     pipe(forwarded, metrics).catch((error: unknown) => {

@@ -54,7 +54,7 @@ function refusalOfParser(error: Error, { headers }: ListenerSettings['limits']):
 
 /**
  * Node adds a socket's peer and time-out when they are first used. So a probe's socket would have another shape than a
- * caller's, and meeting it would make V8 throw away the compiled path of a request.
+ * caller's, and meeting it would make V8 throw away the compiled path of a request. This uses both; the address is of no interest.
  */
 function settleShape(socket: Socket): string | undefined {
   return socket.setTimeout(0).remoteAddress;

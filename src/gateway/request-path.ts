@@ -90,8 +90,6 @@ export class RequestPath {
     }
     const reading = streamed ? undefined : hasBody ? this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
     const body = reading instanceof Promise ? await reading : reading;
-    // Bodies that end in the same turn go on together too.
-    if (reading instanceof Promise) await this.turnstile.wait();
     // A slow body must not keep an old config alive.
     if (snapshot !== config.current) {
       snapshot = config.current;

@@ -4,7 +4,7 @@ import { malformed } from './scheme.js';
 /** The components that a signature covers: plain names, each once, in their order. */
 export class CoveredComponents {
   readonly names: readonly string[];
-  /** As an inner list is written. It is right only where no name needs an escape, as no component's that exists does. */
+  /** As an inner list is written. Names are not escaped: no header or derived component needs it. */
   readonly text: string;
 
   constructor(items: readonly Item[]) {

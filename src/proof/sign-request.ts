@@ -31,7 +31,6 @@ export function signRequest(
     ['nonce', nonce ?? randomBytes(12).toString('base64url')],
   ]);
   if (tag !== undefined) parameters.set('tag', tag);
-
   const headers = headerFields(Object.entries(digest ?? {}).flat());
   const signature = sign(signatureBase({ method, target, origin: '', headers }, covered, parameters));
   return {

@@ -22,7 +22,7 @@ interface Entry {
   reject(error: unknown): void;
 }
 
-/** By then all the requests that are being decided together have come, and what is known of them is still in the processor's cache. */
+/** Called from a microtask, it resolves once there is no other. */
 function afterMicrotasks(): Promise<void> {
   return new Promise((resolve) => {
     process.nextTick(resolve);
@@ -114,7 +114,9 @@ export class Ledger extends EventEmitter<{ failed: [error: unknown]; written: [f
   }
 
   private async flush(): Promise<void> {
+    // A group that was decided together goes on while it is in the processor's cache. A lone entry waits a turn for company.
     await afterMicrotasks();
+    if (this.queue.length === 1) await nextTurn();
     do {
       const entries = this.queue.splice(0, LARGEST_BATCH);
       try {

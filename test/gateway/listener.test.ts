@@ -72,6 +72,23 @@ test('answers pipelined requests in order', async () => {
   expect(answers.match(/(?<=HTTP\/1\.1 )\d+/g)).toEqual(['200', '401', '200']);
 });
 
+test('decides pipelined messages in order, where the end of one arrives with the next', async () => {
+  const rig = await Rig.start();
+  const push = (type) => {
+    const body = messageFrom(planner, { poll_type: type });
+    const lines = Object.entries({ ...planner.jis(), 'content-length': body.length }).map((field) => field.join(': '));
+    return [`POST ${PUSH} HTTP/1.1`, 'Host: a', ...lines, '', body].join('\r\n');
+  };
+  const first = push('PUSH');
+  const socket = connect(Number(new URL(rig.url).port), '127.0.0.1').resume();
+  socket.write(first.slice(0, -1));
+  await expect.poll(() => rig.metric('cortexgate_bytes_in_flight')).toBeGreaterThan(0);
+  socket.write(first.slice(-1) + push('SYNC'));
+  await expect.poll(() => rig.agent.received.length).toBe(2);
+  socket.destroy();
+  expect(rig.receipts().flatMap(({ operation }) => operation ?? [])).toEqual(['PUSH', 'SYNC']);
+});
+
 test('tells a connection past the limit so, and serves again when there is room', async () => {
   const rig = await withLimits({ connections: 1 });
   const idle = connect(Number(new URL(rig.url).port), '127.0.0.1');
