@@ -106,7 +106,6 @@ export function contendersIn(surroundings: Surroundings, manyActors: number) {
     nginxAuth: peer(() => surroundings.withAuth('nginx', nginxWithAuth), JIT_REQUESTS, true),
     traefikAuth: peer(() => surroundings.withAuth('traefik', traefikWithAuth), 3000, true),
     httpProxy: peer(() => startScript(lab, 'bare-proxy', [agent.url]), JIT_REQUESTS),
-
     noble: peer(() => startScript(lab, 'noble-proxy', [agent.url, callerKeys()]), JIT_REQUESTS, true),
   };
 }
