@@ -35,7 +35,7 @@ export function chooseInput(header: string, gateway: Name): SignatureInput {
 
 /**
  * What `chooseInput` gives, for a sound header of one member that starts as the client library's do. The parser is
- * given only the parameters, on an empty string, which halves its work.
+ * given only the parameters, on an empty string: the list is known already.
  */
 export function usualInput(header: string): SignatureInput | undefined {
   const usual = USUAL_STARTS.find(({ start }) => header.startsWith(start));
