@@ -14,10 +14,11 @@ export interface Problem {
 
 const MOST_PROBLEMS_SHOWN = 10;
 const CR_ALONE = /\r(?!\n)/;
+const CR_ALONE_CAUSE = 'its lines end in CR alone: save it with LF or CRLF';
 const UNQUOTED_POSTURE = /:[ \t]+(#\d{5})\b/;
 /** The parser stumbles over these far from where they are, and in words that do not name them. */
 const PASTED_IN: [RegExp, string][] = [
-  [CR_ALONE, 'its lines end in CR alone: save it with LF or CRLF'],
+  [CR_ALONE, CR_ALONE_CAUSE],
   [/^```/m, 'remove the ``` lines around the text'],
   [/:\u00a0|^ *\u00a0/m, 'this line has a no-break space: type a plain one'],
 ];
@@ -112,7 +113,8 @@ export class YamlFile {
     const parsed = schema.safeParse(merged, { reportInput: true });
     if (parsed.success) return parsed.data;
     // With such line ends, a comment on the first line swallows the whole file.
-    if (!this.document.contents && CR_ALONE.test(this.text)) throw this.syntaxError(0, 'it is empty');
+    const loneCr = this.document.contents ? -1 : this.text.search(CR_ALONE);
+    if (loneCr >= 0) throw this.errorAt(loneCr, CR_ALONE_CAUSE);
     throw this.error(problemsOf(parsed.error));
   }
 
