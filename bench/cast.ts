@@ -3,7 +3,7 @@ import { hash, randomUUID } from 'node:crypto';
 import sodium from 'sodium-native';
 import { stringify } from 'yaml';
 import { requireName } from '../src/core/names.js';
-import { PUSH_PATH, type Sender, type Traffic } from '../src/load/workload.js';
+import { PUSH_PATH, type Sender, type Traffic } from '../src/tools/load/workload.js';
 
 export const USUAL = { actors: 10, routes: 10 };
 const AGENT = requireName('worker.aint');

@@ -1,5 +1,5 @@
 // From samples to the figures that are reported. One that was not measured is NaN, and null in the JSON.
-import { Latencies } from '../src/load/latency.js';
+import { Latencies } from '../src/tools/load/latency.js';
 import { type CurvePoint, isShown, type Outing, type Round } from './rounds.js';
 import type { Heat, RowName } from './rows.js';
 import type { Sample } from './runner.js';

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import { LoadGenerator } from '../src/load/generator.js';
+import { LoadGenerator } from '../src/tools/load/generator.js';
 import { claimCores } from './cores.js';
 
 export const CONNECTIONS = 64;

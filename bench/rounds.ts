@@ -1,5 +1,5 @@
 // A machine's speed drifts, so rows that are compared take short turns, there and back: A B C, C B A.
-import { Latencies } from '../src/load/latency.js';
+import { Latencies } from '../src/tools/load/latency.js';
 import type { Field } from './field.js';
 import type { Child } from './lab.js';
 import type { Heat, RowName } from './rows.js';

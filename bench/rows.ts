@@ -1,5 +1,5 @@
 import { Refusal, type RefusalCode } from '../src/core/refusal.js';
-import type { Expected, Traffic } from '../src/load/workload.js';
+import type { Expected, Traffic } from '../src/tools/load/workload.js';
 import { FORGER, fromActors, STRANGER, toRoutes, USUAL } from './cast.js';
 import { type ContenderName, MANY_ROUTES } from './contenders.js';
 

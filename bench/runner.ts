@@ -1,14 +1,14 @@
 import { messageOf } from '../src/core/input-error.js';
-import type { Load, LoadGenerator } from '../src/load/generator.js';
-import { Latencies } from '../src/load/latency.js';
-import { Tally } from '../src/load/tally.js';
+import type { Load, LoadGenerator } from '../src/tools/load/generator.js';
+import { Latencies } from '../src/tools/load/latency.js';
+import { Tally } from '../src/tools/load/tally.js';
 import {
   type Expected,
   type PreparedRequest,
   signBeforehand,
   signedRequests,
   type Workload,
-} from '../src/load/workload.js';
+} from '../src/tools/load/workload.js';
 import { FORGER, PUSHES } from './cast.js';
 import type { Contender, Running } from './contenders.js';
 import { CONNECTIONS, type Lab } from './lab.js';

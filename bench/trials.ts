@@ -2,9 +2,9 @@
 import { appendFileSync, copyFileSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UnexpectedAnswers } from '../src/load/generator.js';
-import { Tally } from '../src/load/tally.js';
-import { signBeforehand, signedRequests } from '../src/load/workload.js';
+import { UnexpectedAnswers } from '../src/tools/load/generator.js';
+import { Tally } from '../src/tools/load/tally.js';
+import { signBeforehand, signedRequests } from '../src/tools/load/workload.js';
 import { actorYaml, caller, fromActors, PUSHES } from './cast.js';
 import type { Surroundings } from './contenders.js';
 import { median } from './figures.js';

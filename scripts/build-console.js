@@ -6,13 +6,13 @@ import { build } from 'esbuild';
 const preactLicence = readFileSync(new URL('LICENSE', import.meta.resolve('preact/package.json')), 'utf8');
 
 await build({
-  absWorkingDir: fileURLToPath(new URL('../src/admin/console', import.meta.url)),
+  absWorkingDir: fileURLToPath(new URL('../console', import.meta.url)),
   entryPoints: [
     { in: 'main.tsx', out: 'console' },
     { in: 'styles/index.css', out: 'console' },
     { in: 'icon.svg', out: 'icon' },
   ],
-  outdir: '../../../dist/console',
+  outdir: '../dist/console',
   bundle: true,
   format: 'esm',
   // The first of each with Ed25519 in WebCrypto. The bundle is not minified: what signs for a person should be readable.

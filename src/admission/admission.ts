@@ -4,10 +4,10 @@ import { type Challenges, looksLikeChallenge } from '../evidence/challenges.js';
 import type { Documents } from '../evidence/documents/documents.js';
 import { isReceipted } from '../policy/decide.js';
 import type { Decision } from '../policy/verdict.js';
-import { type Proof, type ProofMark, prove } from '../proof/prove.js';
-import type { Ledger, Settled } from '../receipts/ledger.js';
+import { type Proof, type ReplayKey, prove } from '../proof/prove.js';
+import type { Committer, Settled } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
-import type { Premises } from '../store/premises.js';
+import type { Preconditions } from '../store/preconditions.js';
 import type { Charge } from '../store/store.js';
 import { agentHeaders } from './agent-headers.js';
 import { quotasOf, refusalFor } from './charges.js';
@@ -26,7 +26,7 @@ import { applyShadow, isWaived } from './shadow.js';
 export class Admission {
   constructor(
     private readonly judge: Judge,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
     private readonly challenges: Challenges,
     private readonly documents: Documents,
   ) {}
@@ -62,25 +62,25 @@ export class Admission {
 
   /**
    * Admits a request in one step of the store, together with its `companions`, if each verdict is a plain admit and
-   * the premises hold. Otherwise it spends only the challenge, which may change the verdict. Throws a `Refusal`.
+   * the preconditions hold. Otherwise it spends only the challenge, which may change the verdict. Throws a `Refusal`.
    */
   async admitAtOnce(
     petition: Petition,
-    premisesOf: (petition: Petition) => Premises | undefined,
+    premisesOf: (petition: Petition) => Preconditions | undefined,
     companions: readonly Petition[] = [],
   ): Promise<Permit | undefined> {
     const { proof, question, inbound } = petition;
     const all = [petition, ...companions];
     if (proof && question && all.every(isPlainAdmit)) {
       const charge = {
-        premises: premisesOf(petition),
+        preconditions: premisesOf(petition),
         challenge: challengeToSpend(petition),
-        proof: proof.mark,
+        proof: proof.replayKey,
         quotas: quotasOf(all),
       };
       const receipts = isReceipted(question) ? all.map((each) => decisionReceipt(each, 'admit')) : [];
       petition.unsettled = true;
-      const settled = await this.ledger.settle(inbound.snapshot, charge, receipts);
+      const settled = await this.committer.settle(inbound.snapshot, charge, receipts);
       if (settled.denial?.cause !== 'mistaken') {
         conclude(petition, settled, all);
         return permitFor(petition, 'admit');
@@ -137,11 +137,11 @@ export class Admission {
   async spend(petition: Petition, fields?: ReceiptFields, { counted = true } = {}): Promise<string | undefined> {
     if (challengeToSpend(petition)) throw new Error('a posture counts on a challenge that is not spent');
     const limited = counted ? [petition] : [];
-    const charge: Charge = petition.spent ? {} : { proof: petition.proof?.mark, quotas: quotasOf(limited) };
+    const charge: Charge = petition.spent ? {} : { proof: petition.proof?.replayKey, quotas: quotasOf(limited) };
     if (!charge.proof && !charge.quotas && !fields) return undefined;
 
     petition.unsettled = !petition.spent;
-    const settled = await this.ledger.settle(petition.inbound.snapshot, charge, fields && [fields]);
+    const settled = await this.committer.settle(petition.inbound.snapshot, charge, fields && [fields]);
     return conclude(petition, settled, limited);
   }
 
@@ -170,7 +170,7 @@ export class Admission {
     const { snapshot } = petition.inbound;
     const challenge = await this.challenges.markIn(proof);
     if (!challenge) return false;
-    if (!door.admitsAtOnce) return !(await this.ledger.settle(snapshot, { challenge })).denial;
+    if (!door.admitsAtOnce) return !(await this.committer.settle(snapshot, { challenge })).denial;
     petition.challenge = challenge;
     return true;
   }
@@ -181,7 +181,7 @@ export class Admission {
     const challenge = challengeToSpend(petition);
     if (!challenge || !caller) return;
     petition.unsettled = true;
-    if ((await this.ledger.settle(inbound.snapshot, { challenge })).denial) {
+    if ((await this.committer.settle(inbound.snapshot, { challenge })).denial) {
       petition.caller = { ...caller, challenged: false };
       if (classified && judgement) await this.weigh(petition, classified);
     }
@@ -191,7 +191,7 @@ export class Admission {
 }
 
 /** Shadow mode spends no evidence. */
-function challengeToSpend({ challenge, shadowed }: Petition): ProofMark | undefined {
+function challengeToSpend({ challenge, shadowed }: Petition): ReplayKey | undefined {
   return shadowed ? undefined : challenge;
 }
 

@@ -27,7 +27,7 @@ export function refusalFor(denial: Denial, limited: readonly Petition[]): Refusa
         retryAfter: 5,
       });
     case 'mistaken':
-      return asRefusal(new Error('a charge without premises was denied for them'));
+      return asRefusal(new Error('a charge without preconditions was denied for them'));
     case 'over_quota': {
       const actions = limited.flatMap(({ classified }) =>
         classified?.intent.rateLimit ? classified.intent.action : [],

@@ -62,24 +62,24 @@ export function classify(
   const { method, target, headers, body = Buffer.alloc(0) } = request;
   const call = route.read({ method, target, headers, body, parameters, actor, maxJsonDepth });
   const intent = snapshot.intents.get(route.actionFor(call.operation) ?? '');
-  if (!intent) throw route.dialect && call.operation ? noEntry(call.operation) : noRoute();
+  if (!intent) throw route.adapter && call.operation ? noEntry(call.operation) : noRoute();
   const reads = isRead(request.method);
   return {
     intent,
     call,
     recipient: call.recipient ?? snapshot.config.name,
-    holdable: !reads && !route.stream && (!route.dialect || call.awaited !== undefined),
+    holdable: !reads && !route.stream && (!route.adapter || call.awaited !== undefined),
     ownRead: reads && intent.servedBy === 'gateway',
   };
 }
 
 /** Whether a request without a proof may learn more of this route than that it needs one. */
-export function hasOpenAction({ intents, rules }: Snapshot, method: string, match: RouteMatch | undefined): boolean {
+export function hasOpenAction({ intents, settings }: Snapshot, method: string, match: RouteMatch | undefined): boolean {
   return (match?.entry.actions ?? []).some((action) => {
     // An open agent card is no reason to parse a stranger's call.
     if (action === CARD_ACTION && !isRead(method)) return false;
     const intent = intents.get(action);
-    return intent !== undefined && isOpen(intent, rules);
+    return intent !== undefined && isOpen(intent, settings);
   });
 }
 

@@ -2,7 +2,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import { Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { classesOf } from '../policy/decide.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Committer } from '../receipts/committer.js';
 import { quotasOf, refusalFor } from './charges.js';
 import { type Classified, noEntry, questionOf } from './classify.js';
 import type { Judge } from './judge.js';
@@ -11,10 +11,10 @@ import { isShadowed } from './shadow.js';
 
 /** One for each further action that the call carries out, or the refusal for an operation that has none. */
 function companionsOf(snapshot: Snapshot, { classified, inbound }: Petition): (Classified | Refusal)[] {
-  if (!classified?.call.also) return [];
+  if (!classified?.call.additionalOperations) return [];
   const route = snapshot.routes.match(inbound.request.method, inbound.target.segments)?.entry;
   const byAction = new Map<string | undefined, Classified | Refusal>();
-  for (const operation of classified.call.also) {
+  for (const operation of classified.call.additionalOperations) {
     const intent = snapshot.intents.get(route?.actionFor(operation) ?? '');
     if (intent?.action === classified.intent.action || byAction.has(intent?.action)) continue;
     const companion = intent && { ...classified, intent, call: { operation }, holdable: false };
@@ -30,7 +30,7 @@ function companionsOf(snapshot: Snapshot, { classified, inbound }: Petition): (C
 export class Companions {
   constructor(
     private readonly judge: Judge,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
   ) {}
 
   /** Each with its verdict, or with the refusal for an operation that has no action. None for a call that is refused. */
@@ -67,12 +67,12 @@ export class Companions {
   /** Counts each toward its rate limit. The call's proof must have been spent. */
   async charge(snapshot: Snapshot, companions: readonly Petition[]): Promise<void> {
     const quotas = quotasOf(companions);
-    const denial = quotas && (await this.ledger.settle(snapshot, { quotas })).denial;
+    const denial = quotas && (await this.committer.settle(snapshot, { quotas })).denial;
     if (denial) throw refusalFor(denial, companions);
   }
 
   async record(companions: readonly Petition[]): Promise<void> {
     for (const companion of companions)
-      if (companion.proof) await this.ledger.record(decisionReceipt(companion, 'admit'));
+      if (companion.proof) await this.committer.record(decisionReceipt(companion, 'admit'));
   }
 }

@@ -21,7 +21,7 @@ export interface Door {
 }
 
 export function directoryLookup(directory: Directory, { snapshot }: Inbound): KeyLookup {
-  return (keyId) => {
+  return async (keyId) => {
     const name = parseName(keyId);
     return name && andThen(directory.lookUp(snapshot, name), (signer) => signer && { signer });
   };

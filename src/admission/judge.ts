@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Snapshot } from '../config/snapshot.js';
 import { andThen, type Eventually } from '../core/eventually.js';
 import { factsOf } from '../evidence/facts-of.js';
-import type { Gatherer } from '../evidence/gatherer.js';
+import type { EvidenceLoader } from '../evidence/loader.js';
 import type { StoredEvidence } from '../evidence/kind.js';
 import { decide } from '../policy/decide.js';
 import { NO_FACTS, steadySpan } from '../policy/facts.js';
@@ -53,7 +53,7 @@ function judgementOn(snapshot: Snapshot, question: Question, stored: StoredEvide
   const span = steadySpan(facts, now);
   if (snapshot.config.ains.hub !== undefined) span.until = Math.min(span.until, now + HUB_RECHECK_MILLISECONDS);
   return {
-    verdict: decide(question, snapshot.rules, facts, now),
+    verdict: decide(question, snapshot.settings, facts, now),
     evidence,
     revision,
     from: span.from,
@@ -68,7 +68,7 @@ export class Judge {
 
   constructor(
     private readonly store: Store,
-    private readonly gatherer: Gatherer,
+    private readonly evidenceLoader: EvidenceLoader,
     private readonly metrics: Metrics,
   ) {}
 
@@ -79,7 +79,7 @@ export class Judge {
     const cached = cache.get(key);
     const now = Date.now();
     const hit = cached?.revision === this.store.revision() && now >= cached.from && now < cached.until;
-    this.metrics.decisionCache.add(hit ? 'hit' : 'miss');
+    this.metrics.decisionCache.inc({ result: hit ? 'hit' : 'miss' });
     if (hit) return cached;
     return andThen(this.afresh(snapshot, question), (judged) => {
       cache.set(key, judged);
@@ -91,7 +91,7 @@ export class Judge {
     const { caller, recipient } = question;
     if (!caller) return judgementOn(snapshot, question, {}, 0);
     const revision = this.store.revision();
-    return andThen(this.gatherer.gather(snapshot, caller.name, recipient), (stored) =>
+    return andThen(this.evidenceLoader.gather(snapshot, caller.name, recipient), (stored) =>
       judgementOn(snapshot, question, stored, revision),
     );
   }

@@ -5,7 +5,7 @@ import type { AirlockDocument } from '../evidence/documents/records.js';
 import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
-import type { Proof, ProofMark } from '../proof/prove.js';
+import type { Proof, ReplayKey } from '../proof/prove.js';
 import type { Route } from '../protocols/route.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Classified } from './classify.js';
@@ -36,7 +36,7 @@ export interface Petition {
   /** The id of its latest receipt. */
   receipt?: string;
   /** The challenge that its posture counts on, until that is spent. */
-  challenge?: ProofMark;
+  challenge?: ReplayKey;
   /** The attestation that its verdict counts on, until that is spent. */
   airlock?: AirlockDocument;
   /** Shadow mode applies: it is forwarded even if it would have been held or refused. */
@@ -67,7 +67,7 @@ export function newPetition(inbound: Inbound): Petition {
 /** Where the floor was never reached, no evidence was looked up, and the posture is what the proof alone shows. */
 export function postureOfPetition({ caller, judgement, inbound }: Petition): Posture {
   if (!caller) return DARK;
-  return judgement?.verdict.posture ?? derivePosture(caller, undefined, NO_FACTS, inbound.snapshot.rules.audit, 0);
+  return judgement?.verdict.posture ?? derivePosture(caller, undefined, NO_FACTS, inbound.snapshot.settings.audit, 0);
 }
 
 export function pathInReceipt(path: string): string {

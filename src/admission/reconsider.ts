@@ -10,8 +10,8 @@ import type { Approvable } from '../policy/facts.js';
 import type { Decision, Question, Verdict } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import { parseTarget } from '../protocols/target.js';
-import type { Ledger } from '../receipts/ledger.js';
-import type { Approval, HeldRequest, Hold, Standing } from '../store/hold.js';
+import type { Committer } from '../receipts/committer.js';
+import type { Approval, HeldRequest, Hold, HoldVerdict } from '../store/hold.js';
 import { classify, noRoute, partyRefusal } from './classify.js';
 import type { Judge } from './judge.js';
 import { issuePermit, type Permit } from './permit.js';
@@ -19,7 +19,7 @@ import { pathInReceipt, verdictFields } from './petition.js';
 
 export interface Reconsidered {
   decision: Decision;
-  standing: Standing;
+  standing: HoldVerdict;
   judged?: { question: Question; verdict: Verdict; airlock?: AirlockDocument };
 }
 
@@ -30,7 +30,7 @@ export interface PassUse {
   take(): Promise<boolean>;
 }
 
-export function standingOf({ intent, recipient, declaredClass }: Question, verdict: Verdict): Standing {
+export function standingOf({ intent, recipient, declaredClass }: Question, verdict: Verdict): HoldVerdict {
   const { classes, posture, floor, needs, reason } = verdict;
   return { action: intent.action, recipient, declaredClass, classes, posture, floor, needs, reason };
 }
@@ -56,7 +56,7 @@ function subjectOf(
     actor.name,
   );
   // Delivery would skip the checks of the protocol's own path, and nobody would be there for the answer.
-  if (match?.entry.dialect && !hold.pass) throw noRoute();
+  if (match?.entry.adapter && !hold.pass) throw noRoute();
   const refusal = partyRefusal(snapshot, classified, actor.name);
   if (refusal) throw refusal;
   return { intent: classified.intent, recipient: classified.recipient, declaredClass: classified.call.declaredClass };
@@ -67,7 +67,7 @@ export class Reconsideration {
   constructor(
     private readonly judge: Judge,
     private readonly directory: Directory,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
     private readonly documents: Documents,
     /** False while what counts against a signer may be only that this replica's config is older than another's. */
     private readonly mayEnd: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
@@ -156,7 +156,7 @@ export class Reconsideration {
     const { question, verdict, airlock } = reconsidered.judged;
     if (airlock && !(await this.spendAirlockOn(hold, airlock))) return this.permit(snapshot, hold, request, use);
     if (use && !(await use.take())) return reconsidered;
-    const receipt = await this.ledger.record(
+    const receipt = await this.committer.record(
       {
         event: 'hold',
         step: use ? 'pass_used' : 'delivering',

@@ -1,16 +1,16 @@
-import { AdminPath } from '../admin/admin-path.js';
+import { AdminPath } from '../servers/admin/server.js';
 import { LiveConfig } from '../config/live-config.js';
-import { loadGently } from '../config/load-gently.js';
+import { loadConfig } from '../config/load-config.js';
 import type { Overrides, Snapshot } from '../config/snapshot.js';
 import { causeOf, InputError } from '../core/input-error.js';
 import type { NetworkSettings } from '../evidence/claims/public-network.js';
-import { Listener, type ListenerSettings } from '../gateway/listener.js';
-import { RequestPath } from '../gateway/request-path.js';
-import type { Services } from '../gateway/services.js';
+import { Listener, type ListenerSettings } from '../http/listener.js';
+import { RequestPath } from '../servers/proxy/server.js';
+import type { Services } from '../servers/services.js';
 import { fastestEd25519 } from '../proof/ed25519.js';
 import type { KeyPair } from '../proof/key-file.js';
 import { Chain } from '../receipts/chain.js';
-import { Ledger } from '../receipts/ledger.js';
+import { Committer } from '../receipts/committer.js';
 import { receiptsFolder } from '../receipts/segments.js';
 import { loadGatewayKey, lockStateFolder } from '../store/state-folder.js';
 import { countPending } from '../store/store.js';
@@ -19,7 +19,7 @@ import { Metrics } from '../telemetry/metrics.js';
 import { assemble } from './assemble.js';
 import { openStore } from './open-store.js';
 import { startOutbound } from './start-outbound.js';
-import { startUpkeep } from './upkeep.js';
+import { startMaintenance } from './maintenance.js';
 
 const ADMIN_CONNECTIONS = 1000;
 
@@ -71,26 +71,26 @@ async function openServices(
   const chain = openChain(stateFolder, loadGatewayKey(stateFolder, settings.name));
   const store = await openStore(config.current);
   closers.push(() => store.close());
-  const ledger = new Ledger(store, chain, config);
-  closers.push(() => ledger.close());
+  const committer = new Committer(store, chain, config);
+  closers.push(() => committer.close());
   if (chain.droppedBytes > 0) {
     log.warn({ bytes: chain.droppedBytes }, 'cut off a torn tail of the receipts');
-    await ledger
+    await committer
       .record({ event: 'chain', step: 'tail_repaired', detail: { bytes: chain.droppedBytes } })
       .catch(backgroundErrors(log, 'recording a repair'));
   }
-  const services = assemble({ config, log, metrics: new Metrics(), store, ledger }, network);
+  const services = assemble({ config, log, metrics: new Metrics(), store, committer }, network);
   closers.push(() => services.upstream.close());
   closers.push(() => services.hub.close());
   return services;
 }
 
-function observe({ metrics, store, openAnswers, log }: Services, proxy: Listener, path: RequestPath): void {
+function observe({ metrics, store, openResponses, log }: Services, proxy: Listener, path: RequestPath): void {
   metrics.observe('holds_pending', 'Holds that are held, or released and not yet delivered.', async () =>
     countPending(await store.holdUsage()),
   );
   metrics.observe('connections', 'Open connections on the proxy port.', () => proxy.connectionCount);
-  metrics.observe('requests_in_flight', 'Admitted requests that are still being answered.', () => openAnswers.size);
+  metrics.observe('requests_in_flight', 'Admitted requests that are still being answered.', () => openResponses.size);
   metrics.observe('bytes_in_flight', 'Request bodies in memory.', () => path.bodies.bytesInFlight);
   const implementation = fastestEd25519().name;
   metrics.verifier.set({ implementation }, 1);
@@ -134,7 +134,7 @@ export async function startGateway(
   configFile: string,
   { overrides, log: givenLog, network }: GatewayOptions = {},
 ): Promise<RunningGateway> {
-  const config = new LiveConfig(await loadGently(configFile, { overrides }), overrides);
+  const config = new LiveConfig(await loadConfig(configFile, { overrides }), overrides);
   const log = givenLog ?? createLog(config.current.config.log_level);
   if (!givenLog) config.on('loaded', (snapshot) => (log.level = snapshot.config.log_level));
 
@@ -152,10 +152,10 @@ export async function startGateway(
     const upkeepPlace = closers.length;
     const urls = await listen(services, closers);
     // Started last, so that a gateway which cannot listen delivers nothing; stopped after the drain, so that revocation holds to the end.
-    closers.splice(upkeepPlace, 0, startUpkeep(services));
+    closers.splice(upkeepPlace, 0, startMaintenance(services));
     const { name, upstream } = config.current.config;
     log.info(
-      { ...urls, agent: name, upstream, receiptKey: services.ledger.chain.key, policy: config.current.hash },
+      { ...urls, agent: name, upstream, receiptKey: services.committer.chain.key, policy: config.current.hash },
       'ready',
     );
     return { ...urls, services, stop };

@@ -1,8 +1,8 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { Listener, type ListenerSettings } from '../gateway/listener.js';
-import type { Services } from '../gateway/services.js';
-import { OutboundPath } from '../outbound/outbound-path.js';
-import { dialable } from '../outbound/own-gateway.js';
+import { Listener, type ListenerSettings } from '../http/listener.js';
+import type { Services } from '../servers/services.js';
+import { OutboundPath } from '../servers/outbound/server.js';
+import { dialable } from '../servers/outbound/own-gateway.js';
 import { backgroundErrors } from '../telemetry/log.js';
 
 export interface RunningOutbound {

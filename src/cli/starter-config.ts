@@ -1,4 +1,4 @@
-import type { Protocol } from '../protocols/dialect.js';
+import type { Protocol } from '../protocols/adapter.js';
 import { PROTOCOL_STARTERS, relationFlag } from './starter-protocols.js';
 
 export interface Starter {

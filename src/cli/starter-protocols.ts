@@ -1,4 +1,4 @@
-import type { Protocol } from '../protocols/dialect.js';
+import type { Protocol } from '../protocols/adapter.js';
 
 /** The end of a starter config's `policy` block, and the actions that a caller's relation must cover. */
 export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: string }> = {

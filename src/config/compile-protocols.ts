@@ -1,7 +1,7 @@
 import { InputError } from '../core/input-error.js';
 import { A2A_METHODS, a2aRoute } from '../protocols/a2a.js';
 import { checkEntry } from '../protocols/call-table.js';
-import type { Protocol } from '../protocols/dialect.js';
+import type { Protocol } from '../protocols/adapter.js';
 import { MCP_METHODS, mcpRoute } from '../protocols/mcp.js';
 import type { Route } from '../protocols/route.js';
 import type { RouteConfig } from './policy-schema.js';

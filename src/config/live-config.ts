@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { stat } from 'node:fs/promises';
-import { Chore } from '../core/chore.js';
-import { loadGently } from './load-gently.js';
+import { BackgroundTask } from '../core/background-task.js';
+import { loadConfig } from './load-config.js';
 import type { Overrides, Snapshot } from './snapshot.js';
 
 const POLL_MILLISECONDS = 400;
@@ -34,7 +34,7 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   private readonly stopping = new AbortController();
   private lastSeen: string | undefined;
   private lastTried: string | undefined;
-  private readonly watcher = new Chore(
+  private readonly watcher = new BackgroundTask(
     () => this.reloadIfChanged(),
     () => undefined,
   );
@@ -80,7 +80,7 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
     const { snapshot: previous, overrides } = this;
     let next: Snapshot;
     try {
-      next = await loadGently(previous.file, {
+      next = await loadConfig(previous.file, {
         overrides,
         named: (this.named = []),
         previous,

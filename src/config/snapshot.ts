@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { sha256Hex } from '../core/hash.js';
 import type { Name } from '../core/names.js';
 import type { Intent } from '../policy/intent.js';
-import type { Rules } from '../policy/verdict.js';
+import type { PolicySettings } from '../policy/verdict.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
 import { compileAgents, compileKeys, type ConfiguredKeys, type KeyIndex } from './compile-directory.js';
@@ -22,7 +22,7 @@ export interface Snapshot {
   keys: ConfiguredKeys;
   /** Each owner's agents. */
   agents: ReadonlyMap<Name, readonly Name[]>;
-  rules: Rules;
+  settings: PolicySettings;
   intents: ReadonlyMap<string, Intent>;
   routes: RouteTable;
   certificates: Certificates;
@@ -71,7 +71,7 @@ export function compileSnapshot(
     stateFolder: resolve(folder, config.state),
     keys: compileKeys(config, report),
     agents: compileAgents(config, report),
-    rules: {
+    settings: {
       audit: config.audit,
       waiveTiming: config.policy.waive_timing,
       attested: { lane: isAttested('lane'), airlock: isAttested('airlock') },

@@ -11,9 +11,9 @@ import type { Problem } from './yaml-file.js';
 
 type Compiled = Omit<Snapshot, 'warnings'>;
 
-function unprovableTiming({ intents, rules }: Compiled): Problem[] {
+function unprovableTiming({ intents, settings }: Compiled): Problem[] {
   const timed = [...intents.values()].filter(({ floor }) => digitsOf(floor).T > 0).map(({ action }) => action);
-  if (rules.waiveTiming || rules.attested.lane || timed.length === 0) return [];
+  if (settings.waiveTiming || settings.attested.lane || timed.length === 0) return [];
   const message = `is off and no attester vouches for lanes, so no caller can meet the T digit of ${timed.join(', ')}`;
   return [{ path: ['policy', 'waive_timing'], message }];
 }
@@ -69,7 +69,7 @@ function bestFacts({ snaftScope }: Intent): Facts {
 }
 
 /** Puts the best possible caller to `decide`. A gap that is left, and that nothing can close, is there for everyone. */
-function unmeetableFloors({ config, intents, rules, routes, keys }: Compiled): Problem[] {
+function unmeetableFloors({ config, intents, settings, routes, keys }: Compiled): Problem[] {
   const families = new Set(['aint', ...[...keys.byName.keys()].map(familyOf)]);
   const actionsOn = (stream: boolean): Set<string> =>
     new Set(
@@ -85,7 +85,7 @@ function unmeetableFloors({ config, intents, rules, routes, keys }: Compiled): P
       intent.servedBy === 'admin' || (config.proofs.includes('rfc9421') && (read.has(action) || !streamed.has(action)));
     // That Airlock is shut until it has an attester is the default, and no mistake.
     const airlocked =
-      rules.attested.airlock || BUILT_IN_INTENTS.some((usual) => usual.action === action && usual.requireAirlock);
+      settings.attested.airlock || BUILT_IN_INTENTS.some((usual) => usual.action === action && usual.requireAirlock);
     const caller = { name: config.name, bound, challenged: true };
     const question = {
       caller,
@@ -94,7 +94,7 @@ function unmeetableFloors({ config, intents, rules, routes, keys }: Compiled): P
       holdable: true,
       airlocked,
     };
-    const { gaps } = decide(question, rules, bestFacts(intent), 0);
+    const { gaps } = decide(question, settings, bestFacts(intent), 0);
     const reasons = gaps.filter(({ need }) => need === undefined).map(({ reason }) => reason);
     if (given.families && !given.families.some((family) => families.has(family)))
       reasons.push('The config has no name of its families.');

@@ -1,7 +1,7 @@
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
-import { FRESH_SECONDS, markOf, type Proof, type ProofMark } from '../proof/prove.js';
+import { FRESH_SECONDS, replayKeyOf, type Proof, type ReplayKey } from '../proof/prove.js';
 import { sharedSecret } from '../store/secrets.js';
 import type { Store } from '../store/store.js';
 
@@ -22,13 +22,13 @@ export class Challenges {
   }
 
   /** What must be spent for this proof's nonce to earn C2. Nothing where it is not a fresh challenge of ours, to this signer. */
-  async markIn({ nonce, signer }: Proof): Promise<ProofMark | undefined> {
+  async markIn({ nonce, signer }: Proof): Promise<ReplayKey | undefined> {
     const [, random, issued] = /:([0-9a-f]{24})[0-9a-f]{32}:(\d{1,15})$/.exec(nonce) ?? [];
     const issuedAt = Number(issued);
     if (random === undefined || Math.abs(unixSeconds() - issuedAt) > FRESH_SECONDS) return undefined;
     const [given, expected] = [Buffer.from(nonce), Buffer.from(await this.challengeOf(signer.name, random, issuedAt))];
     const ours = given.length === expected.length && timingSafeEqual(given, expected);
-    return ours ? markOf('challenge', given, issuedAt, signer.name) : undefined;
+    return ours ? replayKeyOf('challenge', given, issuedAt, signer.name) : undefined;
   }
 
   private async challengeOf(agent: Name, random: string, issuedAt: number): Promise<string> {

@@ -1,13 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Name } from '../core/names.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Committer } from '../receipts/committer.js';
 import type { Store } from '../store/store.js';
 import type { Context, EvidenceKind } from './kind.js';
 import { EVIDENCE_KINDS } from './kinds.js';
 
 const PAGE = 200;
 
-async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, ledger: Ledger): Promise<void> {
+async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, committer: Committer): Promise<void> {
   const { collection } = kind;
   const id = collection.id(record);
   const ended = await store.transaction(async (transaction) => {
@@ -16,7 +16,7 @@ async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, ledger: Le
     return true;
   });
   if (!ended) return;
-  await ledger.record({
+  await committer.record({
     event: 'evidence',
     step: `${collection.kind}_lapsed`,
     actor: collection.subject(record) as Name,
@@ -28,7 +28,7 @@ async function end<T>(kind: EvidenceKind<T>, record: T, store: Store, ledger: Le
  * Ends for good the evidence that no longer stands. Decisions ignore it already; this keeps it from coming back
  * when a revocation is lifted or a config edit is undone.
  */
-export async function endLapsedEvidence(store: Store, ledger: Ledger, context: () => Context): Promise<void> {
+export async function endLapsedEvidence(store: Store, committer: Committer, context: () => Context): Promise<void> {
   for (const kind of EVIDENCE_KINDS) {
     let page: unknown[] = [];
     do {
@@ -39,7 +39,7 @@ export async function endLapsedEvidence(store: Store, ledger: Ledger, context: (
         const current = context();
         const stands = await kind.stands(record, current).catch(() => true);
         // So is one that may rest on a config which has reached other replicas, and not yet this one.
-        if (!stands && (await store.replicasAgree(current.snapshot.hash))) await end(kind, record, store, ledger);
+        if (!stands && (await store.replicasAgree(current.snapshot.hash))) await end(kind, record, store, committer);
       }
       await nextTurn();
     } while (page.length === PAGE);

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { LRUCache } from 'lru-cache';
-import { Agent, destinationOf } from '../core/dispatchers.js';
+import { Agent } from 'undici';
+import { splitUrl } from '../core/split-url.js';
 import { z } from 'zod';
 import type { Snapshot } from '../config/snapshot.js';
 import { type Name, parseName } from '../core/names.js';
@@ -91,7 +92,7 @@ class HubClient {
     const signal = AbortSignal.timeout(Math.ceil(timeout * 1000));
     // undici does not hear the signal while it is still connecting.
     const { statusCode, body } = await Promise.race([
-      this.dispatcher.request({ ...destinationOf(`${this.url}/api/ains/resolve/${name}`), method: 'GET', signal }),
+      this.dispatcher.request({ ...splitUrl(`${this.url}/api/ains/resolve/${name}`), method: 'GET', signal }),
       once(signal, 'abort').then(() => Promise.reject(new Error(`the hub did not answer in ${timeout} s`))),
     ]);
     const bytes = await readCapped(body, LARGEST_ANSWER_BYTES);

@@ -42,9 +42,9 @@ export function overrideId({
 }
 
 /** Whether it lets an agent act alone where this config, at a score of 0, or the override of the whole class might not. */
-function mayLoosen({ by, class: name, context, tier }: Override, { rules }: Snapshot): boolean {
+function mayLoosen({ by, class: name, context, tier }: Override, { settings }: Snapshot): boolean {
   if (by === 'operator' || !isStricter('ask_first', tier)) return false;
-  return context !== undefined || isStricter(resolveTier(rules.classes, { overrides: [] }, name).tier, tier);
+  return context !== undefined || isStricter(resolveTier(settings.classes, { overrides: [] }, name).tier, tier);
 }
 
 export const OVERRIDES: EvidenceKind<OverrideSetting> = {

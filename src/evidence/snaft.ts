@@ -2,7 +2,7 @@ import { newId } from '../core/ids.js';
 import type { Name } from '../core/names.js';
 import { Refusal } from '../core/refusal.js';
 import type { Signer } from '../proof/keys.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Committer } from '../receipts/committer.js';
 import type { Store, Transaction } from '../store/store.js';
 import { type Channel, CHANNELS, channelStatus } from './channels.js';
 
@@ -64,7 +64,7 @@ function visibleTo({ signer, asOperator }: Party, channel: Channel | undefined):
 export class Snaft {
   constructor(
     private readonly store: Store,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
   ) {}
 
   async propose(from: Signer, proposal: Proposal): Promise<Channel> {
@@ -101,7 +101,7 @@ export class Snaft {
   }
 
   private async record({ id, from, to, status, scope, ttl }: Channel, by: Name): Promise<void> {
-    await this.ledger.record({
+    await this.committer.record({
       event: 'evidence',
       step: `snaft_${status}`,
       actor: from.name,

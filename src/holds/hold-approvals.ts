@@ -3,7 +3,7 @@ import { Refusal } from '../core/refusal.js';
 import { GRANTS } from '../evidence/relations.js';
 import type { Approvable } from '../policy/facts.js';
 import type { Signer } from '../proof/keys.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Committer } from '../receipts/committer.js';
 import { type Approval, type Hold, isPending } from '../store/hold.js';
 import type { Store } from '../store/store.js';
 import type { HoldReview } from './hold-review.js';
@@ -67,7 +67,7 @@ export class HoldApprovals {
     private readonly store: Store,
     private readonly steps: HoldSteps,
     private readonly review: HoldReview,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
   ) {}
 
   /** Gives the hold as it then is: released, or still held for what the approval could not supply. */
@@ -91,7 +91,7 @@ export class HoldApprovals {
     };
     const approved = await this.steps.change(hold.id, approve, by.name);
     if (granted)
-      await this.ledger.record({
+      await this.committer.record({
         event: 'evidence',
         step: 'grant_made',
         actor: hold.actor.name,

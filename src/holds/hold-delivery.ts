@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
 import type { Reconsideration } from '../admission/reconsider.js';
 import type { LiveConfig } from '../config/live-config.js';
-import { Chore } from '../core/chore.js';
+import { BackgroundTask } from '../core/background-task.js';
 import type { Name } from '../core/names.js';
-import type { Upstream } from '../forward/upstream.js';
+import type { Upstream } from '../upstream/upstream.js';
 import { type Hold, isPending, PENDING_STATUSES } from '../store/hold.js';
 import type { Store } from '../store/store.js';
 import { changesFor } from './hold-review.js';
@@ -30,7 +30,7 @@ function outcomeOf(hold: Hold, response: Hold['response']): Partial<Hold> {
  * that it keeps renewing, so another takes over if it dies. One sender's holds go one at a time, oldest first.
  */
 export class HoldDelivery {
-  readonly chore: Chore;
+  readonly task: BackgroundTask;
   private readonly underWay = new Map<Name, Promise<void>>();
   private readonly stopping = new AbortController();
 
@@ -42,16 +42,16 @@ export class HoldDelivery {
     private readonly config: LiveConfig,
     private readonly onError: (error: unknown) => void,
   ) {
-    this.chore = new Chore(() => this.expireOverdue().then(() => this.startDue()), onError);
+    this.task = new BackgroundTask(() => this.expireOverdue().then(() => this.startDue()), onError);
     setMaxListeners(MOST_AT_ONCE, this.stopping.signal);
     steps.on('step', (step) => {
-      if (step === 'released') this.chore.request();
+      if (step === 'released') this.task.request();
     });
   }
 
   /** Waits for deliveries under way. Those that `deadline` cuts short are tried again after the next start. */
   async stop(deadline: AbortSignal): Promise<void> {
-    await this.chore.stop();
+    await this.task.stop();
     const abort = (): void => {
       this.stopping.abort();
     };
@@ -73,7 +73,7 @@ export class HoldDelivery {
   }
 
   private async startDue(): Promise<void> {
-    while (this.underWay.size < MOST_AT_ONCE && !this.chore.isStopped) {
+    while (this.underWay.size < MOST_AT_ONCE && !this.task.isStopped) {
       const now = Date.now();
       const [due] = await this.store.holds({
         statuses: ['released'],
@@ -89,7 +89,7 @@ export class HoldDelivery {
         .catch(this.onError)
         .finally(() => {
           this.underWay.delete(taken.actor.name);
-          this.chore.request();
+          this.task.request();
         });
       this.underWay.set(taken.actor.name, delivery);
     }

@@ -8,7 +8,7 @@ import { newId } from '../core/ids.js';
 import { digitsOf } from '../core/posture.js';
 import { Refusal } from '../core/refusal.js';
 import { type HeldRequest, type Hold, HOLD_STATUSES, isPending, PENDING_STATUSES } from '../store/hold.js';
-import type { Premises } from '../store/premises.js';
+import type { Preconditions } from '../store/preconditions.js';
 import type { Reader, Store, Transaction } from '../store/store.js';
 import { requireRoom } from './hold-caps.js';
 import type { HoldReview } from './hold-review.js';
@@ -30,7 +30,7 @@ function repeatKeyOf(petition: Petition): string | undefined {
 }
 
 /** That the request repeats no hold, for one that could. A finished hold still answers to its `Idempotency-Key`. */
-export function repeatsNoHold(petition: Petition): Premises | undefined {
+export function repeatsNoHold(petition: Petition): Preconditions | undefined {
   const { caller, classified, inbound } = petition;
   if (!caller || !classified?.holdable) return undefined;
   if (classified.call.awaited) {

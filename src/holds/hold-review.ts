@@ -3,7 +3,7 @@ import type { Reconsideration, Reconsidered } from '../admission/reconsider.js';
 import { isShadowed } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Snapshot } from '../config/snapshot.js';
-import { Chore } from '../core/chore.js';
+import { BackgroundTask } from '../core/background-task.js';
 import type { Name } from '../core/names.js';
 import { orRefusal } from '../core/refusal.js';
 import { type Hold, isPending, PENDING_STATUSES } from '../store/hold.js';
@@ -29,7 +29,7 @@ export function changesFor(hold: Hold, { decision, standing }: Reconsidered): Pa
 
 /** Decides waiting holds again, oldest first, when evidence or the config has changed. */
 export class HoldReview {
-  readonly chore: Chore;
+  readonly task: BackgroundTask;
   private actors: Set<Name> | 'all' = 'all';
   /** The config under which every hold was last classified from its stored request. */
   private classifiedUnder: Snapshot | undefined;
@@ -41,14 +41,14 @@ export class HoldReview {
     private readonly config: LiveConfig,
     private readonly onError: (error: unknown) => void,
   ) {
-    this.chore = new Chore(() => this.reviewRequested(), onError);
+    this.task = new BackgroundTask(() => this.reviewRequested(), onError);
   }
 
   /** Of the holds of these actors, or of all. */
   request(actors?: readonly Name[]): void {
     const named = actors && this.actors !== 'all' ? new Set([...this.actors, ...actors]) : undefined;
     this.actors = named && named.size <= MOST_ACTORS_NAMED ? named : 'all';
-    this.chore.request();
+    this.task.request();
   }
 
   /** For a new hold: a review that ran between its verdict and its arrival in the store has missed it. */
@@ -100,7 +100,7 @@ export class HoldReview {
       // One hold that cannot be decided now must not keep the others waiting. The periodic review comes back to it.
       for (const hold of page) await this.reviewOne(hold, { reclassify }).catch((error: unknown) => (failure = error));
       await nextTurn();
-    } while (page.length === PAGE && !this.chore.isStopped);
+    } while (page.length === PAGE && !this.task.isStopped);
     if (failure === undefined) this.classifiedUnder = snapshot;
     else this.onError(failure);
   }

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Name } from '../core/names.js';
-import type { Ledger } from '../receipts/ledger.js';
+import type { Committer } from '../receipts/committer.js';
 import { type Hold, isPending } from '../store/hold.js';
 import type { Store, Transaction } from '../store/store.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -24,7 +24,7 @@ export function ifStill(seen: Hold, changes: Partial<Hold>): Change {
 export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hold: Hold] }> {
   constructor(
     private readonly store: Store,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
     private readonly config: LiveConfig,
     private readonly metrics: Metrics,
   ) {
@@ -62,7 +62,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
   private async record(step: Step, hold: Hold, by?: Name): Promise<void> {
     const { id, actor, action, posture, floor, bodySha256, response, approvals } = hold;
     const needs = step === 'approved' ? approvals.at(-1)?.needs : hold.needs;
-    const receipt = this.ledger.recordDone({
+    const receipt = this.committer.recordDone({
       event: 'hold',
       step,
       hold: id,

@@ -3,13 +3,14 @@ import { createSecureContext } from 'node:tls';
 import type { Pems } from '../config/certificates.js';
 import { limitsSchema } from '../config/limits-schema.js';
 import type { Address } from '../config/values.js';
-import { Chore } from '../core/chore.js';
+import { BackgroundTask } from '../core/background-task.js';
 import { causeOf, InputError } from '../core/input-error.js';
 import { Refusal } from '../core/refusal.js';
-import { type Answer, send } from '../gateway/answers.js';
-import { BodyReader } from '../gateway/body-reader.js';
-import type { Exchange } from '../gateway/exchange.js';
-import { type Handler, Listener } from '../gateway/listener.js';
+import { send } from '../http/response.js';
+import { type HttpResponse } from '../http/response.js';
+import { BodyReader } from '../http/body-reader.js';
+import type { Exchange } from '../http/exchange.js';
+import { type Handler, Listener } from '../http/listener.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Defaults } from './annotations.js';
 import { valueAt } from './pod.js';
@@ -42,7 +43,7 @@ class Webhook implements Handler {
     else throw new Refusal('not_found', 'The injector serves POST /inject and GET /healthz.');
   }
 
-  refuse({ status, code, reason, cause }: Refusal): Answer {
+  refuse({ status, code, reason, cause }: Refusal): HttpResponse {
     if (code === 'unavailable') this.log.error({ err: cause }, 'a review failed');
     return { status, body: { code, reason } };
   }
@@ -56,7 +57,7 @@ class Webhook implements Handler {
     }
   }
 
-  private review(request: ReviewRequest): Answer {
+  private review(request: ReviewRequest): HttpResponse {
     const review = answerReview(request, this.defaults);
     const { status, patch } = review.response;
     const pod = ['name', 'generateName'].map((key) => valueAt(request.object, ['metadata', key])).find(Boolean);
@@ -83,7 +84,7 @@ export async function startInjector(settings: InjectorSettings, log: Log): Promi
   let tls = await readCertificate(settings);
   const listener = new Listener(new Webhook(settings.defaults, log), { limits: LIMITS, tls });
   const url = await listener.listen(settings.listen, backgroundErrors(log, 'accepting a connection'));
-  const rotation = new Chore(
+  const rotation = new BackgroundTask(
     async () => {
       const next = await readCertificate(settings);
       if (next.cert === tls.cert && next.key === tls.key) return;

@@ -4,16 +4,16 @@ import { derivePosture } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
 import { approvalGap, floorGaps } from './gaps.js';
 import type { Intent } from './intent.js';
-import type { Need, Question, Rules, Verdict } from './verdict.js';
+import type { Need, Question, PolicySettings, Verdict } from './verdict.js';
 
 export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
 
 type Findings = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
 
 /** Whether an intent asks nothing of a caller that only a proof could show. */
-export function isOpen(intent: Intent, rules: Rules): boolean {
+export function isOpen(intent: Intent, settings: PolicySettings): boolean {
   const asksMore = intent.requireSnaft || intent.requireAirlock || intent.requireBound || intent.families !== undefined;
-  return !asksMore && meetsFloor(DARK, intent.floor, rules);
+  return !asksMore && meetsFloor(DARK, intent.floor, settings);
 }
 
 export function classesOf(intent: Intent, declaredClass: string | undefined): string[] {
@@ -24,10 +24,15 @@ export function isReceipted({ ownRead, intent }: Question): boolean {
   return !ownRead || digitsOf(intent.floor).A > 0;
 }
 
-function strictestTier(classes: string[], intent: Intent, rules: Rules, facts: Facts): ResolvedTier | undefined {
+function strictestTier(
+  classes: string[],
+  intent: Intent,
+  settings: PolicySettings,
+  facts: Facts,
+): ResolvedTier | undefined {
   let strictest: ResolvedTier | undefined;
   for (const name of classes) {
-    const resolved = resolveTier(rules.classes, facts.autonomy, name, intent.context);
+    const resolved = resolveTier(settings.classes, facts.autonomy, name, intent.context);
     const outweighs = resolved.tier === strictest?.tier && isGuardedClass(name);
     if (!strictest || outweighs || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
   }
@@ -51,23 +56,23 @@ function reject(findings: Findings, code: Verdict['code'], reason: string): Verd
 }
 
 /** The one decision. It is pure: enforcement, advice, hold review and the policy tools all come here. */
-export function decide(question: Question, rules: Rules, facts: Facts, now: number): Verdict {
+export function decide(question: Question, settings: PolicySettings, facts: Facts, now: number): Verdict {
   const { caller, intent } = question;
   const classes = classesOf(intent, question.declaredClass);
-  const autonomy = strictestTier(classes, intent, rules, facts);
+  const autonomy = strictestTier(classes, intent, settings, facts);
   const posture: Posture = caller
-    ? derivePosture(caller, intent, facts, isReceipted(question) ? rules.audit : 'none', now)
+    ? derivePosture(caller, intent, facts, isReceipted(question) ? settings.audit : 'none', now)
     : DARK;
-  const timingWaived = rules.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
+  const timingWaived = settings.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
   const findings: Findings = { posture, floor: intent.floor, timingWaived, classes, autonomy };
 
   if (!caller) {
     const unattended = !autonomy || isStricter('ask_first', autonomy.tier);
-    return isOpen(intent, rules) && unattended ? admit(findings) : reject(findings, 'unsigned', UNSIGNED_REASON);
+    return isOpen(intent, settings) && unattended ? admit(findings) : reject(findings, 'unsigned', UNSIGNED_REASON);
   }
 
   const found = [
-    ...floorGaps({ question, caller, rules, facts, posture, classes, now }),
+    ...floorGaps({ question, caller, settings, facts, posture, classes, now }),
     ...approvalGap(autonomy, facts.autonomy),
   ];
   const approved = found.length > 0 ? approvedNeeds(question, facts, now) : undefined;

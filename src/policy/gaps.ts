@@ -4,7 +4,7 @@ import { type Autonomy, isGuardedClass, type ResolvedTier } from './autonomy.js'
 import type { Caller } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
 import { MESSAGE_ACTIONS } from './intent.js';
-import type { Gap, Question, Rules } from './verdict.js';
+import type { Gap, Question, PolicySettings } from './verdict.js';
 
 /** The highest digits that this gateway can ever assert. */
 export const HIGHEST = { C: 5, T: 5, A: 7 } as const;
@@ -18,7 +18,7 @@ const LESSER_CONSENT: Partial<Record<number, string>> = {
 export interface Situation {
   question: Question;
   caller: Caller;
-  rules: Rules;
+  settings: PolicySettings;
   facts: Facts;
   posture: Posture;
   classes: readonly string[];
@@ -94,11 +94,11 @@ const snaft: Check = ({ question: { intent, recipient }, facts, now }) => {
   };
 };
 
-const lane: Check = ({ caller, rules }, comparison) => {
+const lane: Check = ({ caller, settings }, comparison) => {
   if (!comparison.short.includes('T')) return undefined;
   if (comparison.required.T > HIGHEST.T) return unreachable(comparison, 'T');
   const gap = below(comparison, ['T']);
-  if (!rules.attested.lane) {
+  if (!settings.attested.lane) {
     const remedy = 'An operator can set policy.waive_timing, or configure an attester.';
     return { digits: ['T'], reason: `${gap}: an HTTP caller proves no timing lane by itself. ${remedy}` };
   }
@@ -112,10 +112,10 @@ const audit: Check = (_situation, comparison) => {
   return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
 };
 
-const airlock: Check = ({ question: { intent, recipient, airlocked }, caller, rules }) => {
+const airlock: Check = ({ question: { intent, recipient, airlocked }, caller, settings }) => {
   if (!intent.requireAirlock || airlocked) return undefined;
   const reason = `${intent.action} needs an Airlock attestation for this body`;
-  if (!rules.attested.airlock) return { digits: [], reason: `${reason}, and no attester is configured.` };
+  if (!settings.attested.airlock) return { digits: [], reason: `${reason}, and no attester is configured.` };
   const command = `cortexgate attest airlock --subject ${caller.name} --audience ${recipient} --body FILE`;
   return { need: 'airlock', digits: [], reason: `${reason}.`, command };
 };
@@ -124,11 +124,11 @@ const CHECKS: readonly Check[] = [family, binding, relation, snaft, lane, audit,
 
 /** The first question: what keeps this route from carrying this action? No score or tier takes part. */
 export function floorGaps(situation: Situation): Gap[] {
-  const { posture, question, rules } = situation;
+  const { posture, question, settings } = situation;
   const comparison: Comparison = {
     proven: digitsOf(posture),
     required: digitsOf(question.intent.floor),
-    short: shortAxes(posture, question.intent.floor, rules),
+    short: shortAxes(posture, question.intent.floor, settings),
   };
   return CHECKS.map((check) => check(situation, comparison)).filter((gap) => gap !== undefined);
 }

@@ -9,7 +9,7 @@ export type Decision = 'admit' | 'hold' | 'reject';
 export type Need = Approvable | 'lane' | 'airlock';
 
 /** The settings that a decision reads, besides the intent. */
-export interface Rules {
+export interface PolicySettings {
   audit: AuditMode;
   waiveTiming: boolean;
   /** What the configured attesters can vouch for. */

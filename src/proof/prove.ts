@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import { andThen, type Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
@@ -15,7 +14,7 @@ const SCHEMES: readonly Scheme[] = [jis, ainternet, rfc9421];
 export const PROOF_HEADERS: ReadonlySet<string> = new Set(SCHEMES.flatMap((scheme) => scheme.headers));
 
 /** What the replay memory keeps of a proof. */
-export interface ProofMark {
+export interface ReplayKey {
   /** A digest of the key and the signed bytes, so that no other spelling of the signature or the name is new. */
   id: Buffer;
   /** Unix seconds. It is among the signed bytes, so equal ids have equal times. */
@@ -23,7 +22,7 @@ export interface ProofMark {
   actor: Name;
 }
 
-/** A signature that verified. It may still be a replay: nothing may follow from it until its `mark` is spent. */
+/** A signature that verified. It may still be a replay: nothing may follow from it until its `replayKey` is spent. */
 export interface Proof {
   signer: Signer;
   /** As the caller wrote it. */
@@ -31,7 +30,7 @@ export interface Proof {
   scheme: SchemeName;
   bound: boolean;
   nonce: string;
-  mark: ProofMark;
+  replayKey: ReplayKey;
 }
 
 /** Who a key id stands for. `key` is the key that must have signed, where that is not the signer's own. */
@@ -40,19 +39,19 @@ interface KeyHolder {
   key?: PublicKey;
 }
 
-export type KeyLookup = (keyId: string) => Eventually<KeyHolder | undefined>;
+export type KeyLookup = (keyId: string) => Promise<KeyHolder | undefined>;
 
 export interface ProofRules {
   gateway: Name;
   schemes: readonly SchemeName[];
 }
 
-export const MARK_BYTES = 16;
+export const REPLAY_KEY_BYTES = 16;
 
-export function markOf(key: string, signedBytes: Buffer, signedAt: number, actor: Name): ProofMark {
+export function replayKeyOf(key: string, signedBytes: Buffer, signedAt: number, actor: Name): ReplayKey {
   // By way of a string, the id comes out of Node's buffer pool, not an allocation of its own.
   const digest = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'binary');
-  const id = Buffer.from(digest.slice(0, MARK_BYTES), 'binary');
+  const id = Buffer.from(digest.slice(0, REPLAY_KEY_BYTES), 'binary');
   return { id, signedAt, actor };
 }
 
@@ -84,17 +83,17 @@ function requireFresh({ signedAt, expiresAt }: Assertion, now: number): void {
 }
 
 /** Verifies a request's proof. Gives nothing for a request without one, and throws a `Refusal` for a bad one. */
-export function prove(
+export async function prove(
   request: SignedRequest,
   rules: ProofRules,
   lookUp: KeyLookup,
   now: number,
-): Eventually<Proof | undefined> {
+): Promise<Proof | undefined> {
   const scheme = schemeOf(request, rules.schemes);
   if (!scheme) return undefined;
   const assertion = scheme.read(request, rules.gateway);
   requireFresh(assertion, now);
-  return andThen(lookUp(assertion.keyId), (found) => verify(scheme, assertion, found));
+  return verify(scheme, assertion, await lookUp(assertion.keyId));
 }
 
 let decoy: PublicKey | undefined;
@@ -115,6 +114,6 @@ function verify(scheme: Scheme, assertion: Assertion, found: KeyHolder | undefin
     scheme: scheme.name,
     bound: assertion.bound,
     nonce: assertion.nonce,
-    mark: markOf(key, assertion.signedBytes, assertion.signedAt, found.signer.name),
+    replayKey: replayKeyOf(key, assertion.signedBytes, assertion.signedAt, found.signer.name),
   };
 }

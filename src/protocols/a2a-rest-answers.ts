@@ -1,5 +1,5 @@
 import { headerValue } from '../core/headers.js';
-import type { Asked, Notice, SpokenAnswer } from './dialect.js';
+import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
 import { RPC_CODES } from './json-rpc.js';
 
 const STATUS_NAMES: Record<number, string> = {
@@ -12,7 +12,7 @@ const STATUS_NAMES: Record<number, string> = {
 };
 
 /** A client that names no version speaks 0.3. */
-function speaksLegacy({ headers, target }: Asked): boolean {
+function speaksLegacy({ headers, target }: RawRequest): boolean {
   return target.segments.includes('v1') && (headerValue(headers, 'a2a-version') ?? '0.3').startsWith('0.');
 }
 
@@ -24,7 +24,7 @@ function heldTask(id: string, { text, detail }: Notice, legacy: boolean): object
 }
 
 /** A held send is answered with a task. To any other REST method a 200 would mean "done", so there a hold is a 409. */
-export function restAnswer(asked: Asked, operation: string | undefined, notice: Notice): SpokenAnswer {
+export function restAnswer(asked: RawRequest, operation: string | undefined, notice: Notice): RenderedResponse {
   const { hold, refusal, text: message, detail } = notice;
   const legacy = speaksLegacy(asked);
   if (hold && operation === 'SendMessage') return { status: 200, body: heldTask(hold, notice, legacy) };

@@ -2,11 +2,11 @@ import { orRefusal, Refusal } from '../core/refusal.js';
 import { CARD, CARD_PATHS, restOperation } from './a2a-paths.js';
 import { restAnswer } from './a2a-rest-answers.js';
 import { CallTable, type Method, type Methods } from './call-table.js';
-import { type Asked, callDigest } from './dialect.js';
+import { type RawRequest, callDigest } from './adapter.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { glimpseRpc, readRpc, rpcError } from './json-rpc.js';
 import { queryKeys } from './key-spelling.js';
-import { type Call, plainRoute, type Readable, type Route } from './route.js';
+import { type Call, plainRoute, type RouteRequest, type Route } from './route.js';
 
 /** Exists, with an open floor, once a config has an A2A route. */
 export const CARD_ACTION = 'a2a_card';
@@ -51,17 +51,17 @@ function alsoDoneBy(operation: string, params: JsonObject | undefined): string[]
   return addresses.some((address) => address !== undefined) ? [REGISTER_PUSH] : undefined;
 }
 
-function readJsonRpc(table: CallTable, request: Readable): Call {
+function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   const { id, method, params } = readRpc(request);
   if (method === undefined) throw new Refusal('bad_request', 'An A2A request needs a method.');
   const operation = BY_WIRE_NAME.get(method);
   if (!operation) return { operation: table.unknown(method, BY_WIRE_NAME.keys()), json: true };
   const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DECISIVE_HEADERS);
   const awaited = id === undefined ? undefined : { id, digest };
-  return { operation, also: alsoDoneBy(operation, params), awaited, json: true };
+  return { operation, additionalOperations: alsoDoneBy(operation, params), awaited, json: true };
 }
 
-function readRest(operation: string, request: Readable): Call {
+function readRest(operation: string, request: RouteRequest): Call {
   const { body, headers, target, maxJsonDepth } = request;
   if (queryKeys(target.query).some(({ read }) => read.startsWith('configuration')))
     throw new Refusal('bad_request', 'configuration belongs in the body, and must not be in the query.');
@@ -71,7 +71,7 @@ function readRest(operation: string, request: Readable): Call {
   if (params?.field('jsonrpc') !== undefined || params?.field('method') !== undefined)
     throw new Refusal('bad_request', 'A REST path takes no JSON-RPC message.');
   const awaited = { digest: callDigest(request, MESSAGE_ID, DECISIVE_HEADERS) };
-  return { operation, also: alsoDoneBy(operation, params), awaited, json: body.length > 0 };
+  return { operation, additionalOperations: alsoDoneBy(operation, params), awaited, json: body.length > 0 };
 }
 
 /** A2A 1.0 and 0.3: JSON-RPC at `path`, and REST below it. */
@@ -79,7 +79,7 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
   const table = new CallTable(A2A_METHODS, action, calls);
   const base = path.replace(/\/(?:\*\*\/?)?$/, '');
   const depth = base.split('/').length - 1;
-  const isJsonRpc = ({ method, target }: Asked): boolean => method === 'POST' && target.segments.length === depth;
+  const isJsonRpc = ({ method, target }: RawRequest): boolean => method === 'POST' && target.segments.length === depth;
   return {
     path: `${base}/**`,
     actions: [...table.actions, CARD_ACTION],
@@ -91,9 +91,9 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
       const operation = restOperation(request.method, request.target, depth);
       return operation ? readRest(operation, request) : {};
     },
-    dialect: {
+    adapter: {
       protocol: 'a2a',
-      answer(asked, notice) {
+      render(asked, notice) {
         if (isJsonRpc(asked)) return rpcError(glimpseRpc(asked).id, notice);
         const operation = orRefusal(() => restOperation(asked.method, asked.target, depth));
         return restAnswer(asked, operation instanceof Refusal ? undefined : operation, notice);

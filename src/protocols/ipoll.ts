@@ -3,7 +3,7 @@ import { Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { queryValue, requireNotInQuery } from './key-spelling.js';
-import type { Call, Readable } from './route.js';
+import type { Call, RouteRequest } from './route.js';
 
 export const POLL_TYPES = ['PUSH', 'PULL', 'SYNC', 'TASK', 'ACK'] as const;
 export type PollType = (typeof POLL_TYPES)[number];
@@ -46,7 +46,7 @@ function declaredClassOf(message: JsonObject): string | undefined {
   return declared === undefined || /^[a-z0-9_]{1,64}$/.test(declared) ? declared : 'unknown';
 }
 
-function readMessage({ body, headers, target, maxJsonDepth }: Readable, defaultType: PollType): Call {
+function readMessage({ body, headers, target, maxJsonDepth }: RouteRequest, defaultType: PollType): Call {
   const message = readJsonObject(body, headers, maxJsonDepth);
   requireNotInQuery(target.query, KEYS_READ);
   return {
@@ -58,13 +58,13 @@ function readMessage({ body, headers, target, maxJsonDepth }: Readable, defaultT
   };
 }
 
-export function readPush(request: Readable): Call {
+export function readPush(request: RouteRequest): Call {
   const call = readMessage(request, 'PUSH');
   if (!call.recipient) throw new Refusal('bad_request', 'A pushed message needs to_agent.');
   return call;
 }
 
-export function readResponse(request: Readable): Call {
+export function readResponse(request: RouteRequest): Call {
   const call = readMessage(request, 'ACK');
   if (call.operation !== 'ACK')
     throw new Refusal('bad_request', 'A response is an ACK. Send other types to /api/ipoll/push.');
@@ -72,7 +72,7 @@ export function readResponse(request: Readable): Call {
 }
 
 /** The inbox is named in the path or by `?agent=`. With neither, a hub would list everyone's messages. */
-export function readInbox({ parameters, target, body }: Readable): Call {
+export function readInbox({ parameters, target, body }: RouteRequest): Call {
   if (body.length > 0) throw new Refusal('bad_request', 'Read an inbox without a body, which could name another.');
   const names = [parameters.name, queryValue(target.query, 'agent')].filter((text) => text !== undefined);
   const [inbox, other = inbox] = names.map((text) => nameIn(text, 'The inbox'));

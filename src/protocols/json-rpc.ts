@@ -1,5 +1,5 @@
 import { orRefusal, Refusal } from '../core/refusal.js';
-import type { Asked, Notice, SpokenAnswer } from './dialect.js';
+import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { requireNotInQuery } from './key-spelling.js';
 
@@ -41,7 +41,7 @@ export function isRpcId(id: unknown): id is RpcId {
   return typeof id === 'string' || Number.isSafeInteger(id);
 }
 
-function envelopeOf({ body, headers, maxJsonDepth }: Asked): JsonObject {
+function envelopeOf({ body, headers, maxJsonDepth }: RawRequest): JsonObject {
   try {
     return readJsonObject(body, headers, maxJsonDepth);
   } catch (error) {
@@ -52,7 +52,7 @@ function envelopeOf({ body, headers, maxJsonDepth }: Asked): JsonObject {
   }
 }
 
-export function readRpc(request: Asked): RpcMessage {
+export function readRpc(request: RawRequest): RpcMessage {
   const envelope = envelopeOf(request);
   requireNotInQuery(request.target.query, ['jsonrpc', 'method', 'params']);
   if (envelope.field('jsonrpc') !== '2.0') throw new Refusal('bad_request', 'jsonrpc must be "2.0".');
@@ -66,7 +66,7 @@ export function readRpc(request: Asked): RpcMessage {
 }
 
 /** As much of a request as can be read, however malformed the rest is. */
-export function glimpseRpc(asked: Asked): { id?: RpcId; method?: unknown; params?: unknown } {
+export function glimpseRpc(asked: RawRequest): { id?: RpcId; method?: unknown; params?: unknown } {
   const envelope = orRefusal(() => readJsonObject(asked.body, asked.headers, asked.maxJsonDepth));
   if (envelope instanceof Refusal) return {};
   const { id, method, params } = envelope.value;
@@ -86,7 +86,7 @@ export function isVerdict({ refusal }: Notice): boolean {
   return !refusal || [403, 409, 429].includes(refusal.status);
 }
 
-export function rpcError(id: RpcId | undefined, notice: Notice): SpokenAnswer {
+export function rpcError(id: RpcId | undefined, notice: Notice): RenderedResponse {
   const { refusal, text, detail } = notice;
   return {
     status: !refusal || (id !== undefined && isVerdict(notice)) ? 200 : refusal.status,

@@ -1,11 +1,11 @@
 import { Refusal } from '../core/refusal.js';
 import { CallTable, type Method, type Methods } from './call-table.js';
-import { callDigest, type Dialect } from './dialect.js';
+import { callDigest, type ProtocolAdapter } from './adapter.js';
 import { isPlainObject, type JsonObject } from './json-body.js';
 import { glimpseRpc, isRpcId, isVerdict, readRpc, RPC_CODES, rpcError, RpcRefusal } from './json-rpc.js';
 import { requireNotInQuery } from './key-spelling.js';
 import { requireHeadersAgree, requirePlainHeaders, SESSION_HEADER } from './mcp-headers.js';
-import type { Call, Readable, Route } from './route.js';
+import type { Call, RouteRequest, Route } from './route.js';
 
 const each = (method: Method, ...names: string[]): [string, Method][] => names.map((name) => [name, method]);
 
@@ -26,9 +26,9 @@ const OTHER_OPERATIONS = ['GET', 'DELETE', 'notification', 'response'];
 /** Clients put progress tokens, traces and ids of their own under `_meta`, and change them on each try. */
 const NOT_PART_OF_THE_CALL = { id: true, params: { _meta: true } } as const;
 
-const MCP: Dialect = {
+const MCP: ProtocolAdapter = {
   protocol: 'mcp',
-  answer(asked, notice) {
+  render(asked, notice) {
     const { id, method, params } = glimpseRpc(asked);
     const expectsToolResult = method === 'tools/call' && isPlainObject(params) && params.task === undefined;
     if (id === undefined || !expectsToolResult || !isVerdict(notice)) return rpcError(id, notice);
@@ -49,7 +49,7 @@ function subscriptionsIn(table: CallTable, params: JsonObject | undefined): stri
   return uris.map((uri) => table.named('resources/subscribe', uri));
 }
 
-function readMessage(table: CallTable, request: Readable): Call {
+function readMessage(table: CallTable, request: RouteRequest): Call {
   const { id, method, params } = readRpc(request);
   const known = MCP_METHODS.get(method ?? '');
   if (method === undefined || (id === undefined && method.startsWith('notifications/'))) {
@@ -65,7 +65,7 @@ function readMessage(table: CallTable, request: Readable): Call {
   for (const key of ['arguments', '_meta']) params?.field(key);
   return {
     operation: name ? table.named(method, name) : method,
-    also: method === 'subscriptions/listen' ? subscriptionsIn(table, params) : undefined,
+    additionalOperations: method === 'subscriptions/listen' ? subscriptionsIn(table, params) : undefined,
     awaited: id === undefined ? undefined : { id, digest: callDigest(request, NOT_PART_OF_THE_CALL) },
   };
 }
@@ -75,7 +75,7 @@ export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string
   const table = new CallTable(MCP_METHODS, action, calls);
   return {
     path,
-    dialect: MCP,
+    adapter: MCP,
     actions: table.actions,
     actionFor: (operation = '') => (OTHER_OPERATIONS.includes(operation) ? action : table.actionFor(operation)),
     read(request) {

@@ -1,10 +1,10 @@
 import type { HeaderFields } from '../core/headers.js';
 import type { Name } from '../core/names.js';
-import type { Dialect } from './dialect.js';
+import type { ProtocolAdapter } from './adapter.js';
 import type { Target } from './target.js';
 
 /** What a route needs in order to read a request. */
-export interface Readable {
+export interface RouteRequest {
   method: string;
   target: Target;
   parameters: Readonly<Record<string, string>>;
@@ -28,7 +28,7 @@ export interface Call {
   /** The body was judged as JSON, so the agent must not be told that it is anything else. */
   json?: boolean;
   /** Further operations that the call carries out. Each must be admitted too. */
-  also?: readonly string[];
+  additionalOperations?: readonly string[];
   /** The MCP session that it is sent in. */
   session?: string;
   /** Set where the caller waits for an answer. Tries of one call have one digest. */
@@ -44,11 +44,11 @@ export interface Route {
   /** The body is piped, not read. */
   stream?: boolean;
   /** Set for MCP and A2A. */
-  dialect?: Dialect;
+  adapter?: ProtocolAdapter;
   /** Every action that the route can carry. */
   actions: readonly string[];
   /** Throws a `Refusal` for a request that could be read in two ways, or in none. */
-  read(request: Readable): Call;
+  read(request: RouteRequest): Call;
   /** Nothing, where the route carries no such operation. */
   actionFor(operation: string | undefined): string | undefined;
 }

@@ -21,7 +21,7 @@ export interface Approval {
 }
 
 /** The latest verdict on a hold. */
-export interface Standing {
+export interface HoldVerdict {
   action: string;
   recipient: Name;
   declaredClass?: string;
@@ -33,7 +33,7 @@ export interface Standing {
 }
 
 /** A request that waits, without its headers and body. Times are milliseconds since the epoch. */
-export interface Hold extends Standing {
+export interface Hold extends HoldVerdict {
   id: string;
   status: HoldStatus;
   /** Rises with every change. */

@@ -1,9 +1,9 @@
 import type { Name } from '../core/names.js';
 import type { Rate } from '../core/quantities.js';
-import type { ProofMark } from '../proof/prove.js';
+import type { ReplayKey } from '../proof/prove.js';
 import type { ReceiptArchive } from './archive.js';
 import type { HeldRequest, Hold, HoldStatus } from './hold.js';
-import type { Premises } from './premises.js';
+import type { Preconditions } from './preconditions.js';
 
 /**
  * A kind of small JSON record: relations, channels, revocations and so on. The module that owns a kind defines it.
@@ -80,10 +80,10 @@ export interface Quota {
 
 /** What one request uses up. The store looks at the parts in this order, and stops at the first that it denies. */
 export interface Charge {
-  premises?: Premises;
+  preconditions?: Preconditions;
   /** The mark of a challenge that the request counts on being the first to use. */
-  challenge?: ProofMark;
-  proof?: ProofMark;
+  challenge?: ReplayKey;
+  proof?: ReplayKey;
   /** Either all are counted, or none. */
   quotas?: readonly Quota[];
 }

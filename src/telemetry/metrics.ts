@@ -1,6 +1,5 @@
 import { collectDefaultMetrics, Counter, Gauge, type Metric, Registry } from 'prom-client';
 import { Durations } from './durations.js';
-import { Tally } from './tally.js';
 
 const DECISION_BUCKETS = [25e-6, 50e-6, 75e-6, 100e-6, 150e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1];
 const UPSTREAM_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 300];
@@ -9,19 +8,13 @@ const UPSTREAM_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 3
 export class Metrics {
   readonly registry = new Registry();
 
-  /** `add` counts an admit, by its action. */
-  readonly decisions = new Tally(
-    {
-      ...this.named('decisions_total', 'Requests on the proxy port, by decision.'),
-      labelNames: ['decision', 'action', 'code'],
-    },
-    (action) => ({ decision: 'admit', action, code: 'none' }),
-  );
+  readonly decisions = this.counter('decisions_total', 'Requests on the proxy port, by decision.', [
+    'decision',
+    'action',
+    'code',
+  ]);
   readonly decisionDuration = this.histogram('decision_duration_seconds', 'From proof to verdict.', DECISION_BUCKETS);
-  readonly decisionCache = new Tally(
-    { ...this.named('decision_cache_requests_total', 'Look-ups in the decision cache.'), labelNames: ['result'] },
-    (result) => ({ result }),
-  );
+  readonly decisionCache = this.counter('decision_cache_requests_total', 'Look-ups in the decision cache.', ['result']);
   readonly upstreamDuration = this.histogram(
     'upstream_duration_seconds',
     "Until the first byte of the agent's answer.",

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { consoleFile } from '../../src/admin/console-files.js';
+import { consoleFile } from '../../src/servers/admin/console-files.js';
 import { call } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { layOutJson } from '../../src/admin/console/inbox/json-layout.js';
+import { layOutJson } from '../../console/inbox/json-layout.js';
 
 const laidOut = (text) =>
   layOutJson(text)

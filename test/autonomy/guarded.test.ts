@@ -131,10 +131,10 @@ test('no config that loads loosens money or governance, however it spells them',
       const snapshot = load(classes, name);
       seen[snapshot ? 'loaded' : 'refused'] += 1;
       if (!snapshot) return;
-      for (const name of GUARDED) expect(['ask_first', 'never']).toContain(snapshot.rules.classes.get(name)?.tier);
+      for (const name of GUARDED) expect(['ask_first', 'never']).toContain(snapshot.settings.classes.get(name)?.tier);
       const caller = { name: planner.name, bound: true, challenged: false };
       const question: any = { caller, intent: snapshot.intents.get('act'), recipient: 'worker.aint', holdable: true };
-      const { decision, code, needs } = decide(question, snapshot.rules, facts, NOW);
+      const { decision, code, needs } = decide(question, snapshot.settings, facts, NOW);
       expect(decision === 'hold' ? needs.join() : code).toMatch(/^(approval|denied)$/);
     }),
     { seed: SEED, numRuns: 400 },

@@ -152,7 +152,7 @@ test('a burst is summarised: all is counted, and holds are listed before reports
   await expect.poll(receiver.letters).not.toEqual([]);
   await Promise.all(Array.from({ length: 70 }, () => act(rig, 'draft')));
   const { id } = (await act(rig, 'pay')).json;
-  await rig.gateway!.services.herald.save();
+  await rig.gateway!.services.notifier.save();
   receiver.respond = (_request, response) => response.end();
   await expect.poll(() => outcomes(rig, 'sent'), { timeout: 40_000 }).toBe(2);
   const summary = receiver.letters().at(-1);

@@ -98,6 +98,6 @@ test('actors add gives each role a fresh key', async () => {
     expect(await run(`actors add ${words}`)).toMatchObject({ code: 0, stderr: '' });
   const loaded = loadSnapshot(config);
   expect([...loaded.agents]).toEqual([['ops.aint', ['bot.aint']]]);
-  expect(loaded.rules.attested).toEqual({ lane: true, airlock: false });
+  expect(loaded.settings.attested).toEqual({ lane: true, airlock: false });
   expect(loaded.config.operators.size).toBe(2);
 });

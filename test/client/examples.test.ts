@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { signedRelation } from '../../src/client/index.js';
-import { SampleAgent } from '../../src/demo/agent.js';
+import { SampleAgent } from '../../src/tools/demo/agent.js';
 import { planner, stranger, worker } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 import { clientOf, pairOf } from './support.js';

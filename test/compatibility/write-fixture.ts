@@ -105,7 +105,7 @@ await must(call(gateway.url, 'GET', '/health', spentProof));
 
 await gateway.stop();
 agent.close();
-const { seq, head, key } = gateway.services.ledger.chain;
+const { seq, head, key } = gateway.services.committer.chain;
 const facts = { writtenAt: Date.now(), holds, heldCall, spentProof, receipts: { count: seq, head, key } };
 await writeFormatted('facts.json', JSON.stringify(facts));
 for (const name of ['lock', 'cortexgate.db-shm', 'cortexgate.db-wal'])

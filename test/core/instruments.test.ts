@@ -1,10 +1,7 @@
-import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { Histogram, Registry } from 'prom-client';
 import { expect, test } from 'vitest';
-import { Pool } from '../../src/core/dispatchers.js';
 import { Durations } from '../../src/telemetry/durations.js';
-import { Metrics } from '../../src/telemetry/metrics.js';
 
 test("durations are exposed exactly as the library's own histogram would", async () => {
   const buckets = [25e-6, 0.001, 0.25, 1];
@@ -19,20 +16,4 @@ test("durations are exposed exactly as the library's own histogram would", async
       expect(await ours.metrics()).toBe(await theirs.metrics());
     }),
   );
-});
-
-test('a tally counts each event once, however often it is scraped', async () => {
-  const { registry, decisionCache } = new Metrics();
-  for (const total of [2, 4]) {
-    decisionCache.add('hit');
-    decisionCache.inc({ result: 'hit' });
-    for (const scraped of [await registry.metrics(), await registry.metrics()])
-      expect(scraped).toContain(`cortexgate_decision_cache_requests_total{result="hit"} ${total}\n`);
-  }
-});
-
-test("the dispatchers are undici's own, and load without its entry point", () => {
-  const require = createRequire(import.meta.url);
-  expect(require.cache[require.resolve('undici')]).toBeUndefined();
-  expect(Pool).toBe(require('undici').Pool);
 });

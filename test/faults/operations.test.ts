@@ -22,7 +22,7 @@ function follow(heading, rig: Rig) {
 test('the operations page backs up, restores and replaces the keys as it says', async () => {
   const rig = await Rig.start();
   const keys = async () => [
-    rig.gateway!.services.ledger.chain.key,
+    rig.gateway!.services.committer.chain.key,
     (await rig.admin('GET', '/me')).json.notification_key,
   ];
   const before = await keys();

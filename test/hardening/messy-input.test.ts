@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadSnapshot } from '../../src/config/snapshot.js';
-import { readCaseFile } from '../../src/policy-tools/case-file.js';
+import { readCaseFile } from '../../src/tools/policy/case-file.js';
 import { parseKeyFile, readKeyFile } from '../../src/proof/key-file.js';
 import { planner } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';

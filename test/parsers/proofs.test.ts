@@ -27,12 +27,12 @@ test('a damaged proof is refused, or is still the same proof', TIME, async () =>
   const signer = { name: requireName(planner.name), key: parsePublicKey(planner.publicKey) };
   const lookUp = (keyId) => Promise.resolve(parseName(keyId) === signer.name ? { signer } : undefined);
   const [rules, now] = [{ gateway: requireName(worker.name), schemes: SCHEME_NAMES }, Date.now()];
-  const markOf = async (proof: Record<string, string>) => {
+  const replayKeyOf = async (proof: Record<string, string>) => {
     const headers = headerFields(Object.entries(proof).flat());
-    return (await prove({ ...request, headers, hasBody: true }, rules, lookUp, now))!.mark;
+    return (await prove({ ...request, headers, hasBody: true }, rules, lookUp, now))!.replayKey;
   };
   for (const proof of [planner.jis(), planner.ainternet(bytes), planner.rfc9421('POST', '/a?b', bytes)]) {
-    const mark = await markOf(proof);
+    const mark = await replayKeyOf(proof);
     const pieces = FIELD_PIECES.split(' ');
     const changes = Object.entries(proof).flatMap(([name, value]) => [
       fc.record({ [name]: damaged(fc.constant(value), pieces) }),
@@ -40,7 +40,7 @@ test('a damaged proof is refused, or is still the same proof', TIME, async () =>
     ]);
     await fc.assert(
       fc.asyncProperty(fc.oneof(...changes), async (change) => {
-        expect((await markOf({ ...proof, ...change }).catch(refused)) ?? mark).toEqual(mark);
+        expect((await replayKeyOf({ ...proof, ...change }).catch(refused)) ?? mark).toEqual(mark);
       }),
     );
   }

@@ -54,7 +54,7 @@ test('a message is refused, or is of the type that any of its keys gives it', TI
 /** Reads a call, and does all else that the gateway may do with its request: take its digest, refuse it and hold it. */
 function actionOf(route: Route, request) {
   for (const notice of [{ hold: 'hold_1' }, { refusal: new Refusal('denied', 'No.') }])
-    JSON.stringify(route.dialect!.answer(request, { ...notice, text: 'No.', detail: {} }));
+    JSON.stringify(route.adapter!.render(request, { ...notice, text: 'No.', detail: {} }));
   const call = unlessRefused(() => route.read(request));
   call?.awaited?.digest();
   return call && route.actionFor(call.operation);

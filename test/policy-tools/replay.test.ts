@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadSnapshot, parseSnapshot } from '../../src/config/snapshot.js';
-import { replay } from '../../src/policy-tools/replay.js';
+import { replay } from '../../src/tools/policy/replay.js';
 import { chainsInFolder } from '../../src/receipts/segments.js';
 import { cliIn } from '../cli/support.js';
 import { planner, stranger } from '../support/actors.js';

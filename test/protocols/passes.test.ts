@@ -37,7 +37,7 @@ test('a pass is never delivered, survives a restart, is for its caller alone, an
   await approve(rig, id);
   await rig.stop();
   await rig.start();
-  await rig.gateway!.services.holds.delivery.chore.idle();
+  await rig.gateway!.services.holds.delivery.task.idle();
   expect((await post(rig, REFUND, {}, stranger)).headers['cortex-decision']).toBe('hold');
   expect(await rig.holdStatus(id)).toBe('released');
   expect(rig.agent.received).toEqual([]);

@@ -56,7 +56,7 @@ test('an event stream outlives a policy edit that admits it, and ends with its a
   let heard = '';
   stream.on('data', (chunk) => (heard += chunk)).on('error', () => undefined);
   await rig.reconfigure((config) => (config.policy.intents.other = {}));
-  await rig.gateway!.services.openAnswers.chore.idle();
+  await rig.gateway!.services.openResponses.task.idle();
   events.write('data: still here\n\n');
   await expect.poll(() => heard).toContain('still here');
   await rig.admin('POST', '/revoke', { agent: planner.name });

@@ -109,7 +109,7 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(await spend(store, [first, second])).toEqual(['replayed', 'spent']);
   });
 
-  contract('checks premises, and spends nothing of a charge whose premise is false', async (store) => {
+  contract('checks preconditions, and spends nothing of a charge whose premise is false', async (store) => {
     await insert(store, 'h1', { repeatKey: 'open' });
     await insert(store, 'h2', { repeatKey: 'done' });
     await update(store, 'h2', { status: 'delivered' });
@@ -137,7 +137,11 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
       { ...noHold('new', false), ...record('absent', ANN, 0) },
       { ...noHold('open', true), ...record('lasting', ANN, 0) },
     ];
-    const charges = [...sound, ...mistaken].map((premises) => ({ premises, challenge: newMark(), proof: newMark() }));
+    const charges = [...sound, ...mistaken].map((preconditions) => ({
+      preconditions,
+      challenge: newMark(),
+      proof: newMark(),
+    }));
     const expected = (ifSound, ifNot) => [...sound.map(() => ifSound), ...mistaken.map(() => ifNot)];
     expect(await outcomes(store, charges)).toEqual(expected('spent', 'mistaken'));
     const again = charges.map(({ challenge, proof }) => ({ challenge, proof }));

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Name, requireName } from '../../core/names.js';
-import type { LoadResult } from '../../load/tally.js';
+import type { LoadResult } from '../../tools/load/tally.js';
 import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printFields, show, warn } from '../output.js';
 import { reach } from '../remote.js';
@@ -40,8 +40,8 @@ function printResult({ requests, seconds, requestsPerSecond, latency, sendLag }:
 
 async function putLoad(options: BenchOptions): Promise<void> {
   const { rate, duration: seconds, connections, bodyBytes } = options;
-  const { LoadGenerator } = await import('../../load/generator.js');
-  const { PUSH_PATH, signBeforehand, signedRequests } = await import('../../load/workload.js');
+  const { LoadGenerator } = await import('../../tools/load/generator.js');
+  const { PUSH_PATH, signBeforehand, signedRequests } = await import('../../tools/load/workload.js');
   const transport = await reach(options, 'caller', options.to);
   const { key, ca } = transport.options;
   const gateway = requireName(transport.options.gateway);

@@ -17,9 +17,9 @@ function invocation(): string[] {
 
 async function playDemo({ keep = false }: { keep?: boolean }): Promise<void> {
   const stopped = stopSignal();
-  const { openStage } = await import('../../demo/stage.js');
-  const { playStory } = await import('../../demo/story.js');
-  const { suggestCommands } = await import('../../demo/suggestions.js');
+  const { openStage } = await import('../../tools/demo/stage.js');
+  const { playStory } = await import('../../tools/demo/story.js');
+  const { suggestCommands } = await import('../../tools/demo/suggestions.js');
   const stage = await openStage({ usualPorts: keep, say });
   try {
     await playStory(stage);

@@ -3,7 +3,7 @@ import { dirname, relative } from 'node:path';
 import { type Command, Option } from 'commander';
 import { causeOf, InputError } from '../../core/input-error.js';
 import { familyOf, type Name, requireName } from '../../core/names.js';
-import { PROTOCOLS } from '../../protocols/dialect.js';
+import { PROTOCOLS } from '../../protocols/adapter.js';
 import { makeFolderFor } from '../files.js';
 import { asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { say, show } from '../output.js';
@@ -19,7 +19,7 @@ async function initialise(options: InitOptions): Promise<void> {
   const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
   const { overridesFrom } = await import('../load-config.js');
   const { formatAddress, parseAddress } = await import('../../config/values.js');
-  const { dialable } = await import('../../outbound/own-gateway.js');
+  const { dialable } = await import('../../servers/outbound/own-gateway.js');
   const { config, name, operator, listen, admin, upstream, protocol, outbound } = options;
   if (familyOf(operator) !== 'saint')
     throw new InputError("--operator: an operator's name must end in .saint or .maint");

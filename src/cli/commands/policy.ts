@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { InputError } from '../../core/input-error.js';
-import type { ReplayReport } from '../../policy-tools/replay.js';
+import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
 import { asSeconds, type CommonOptions, dataCommand, run } from '../options.js';
 import { printJson, printTable, say, show, warn } from '../output.js';
@@ -28,8 +28,8 @@ async function validate(options: CommonOptions & { strict?: boolean }, file = op
 
 async function test(options: CommonOptions, file: string, configWasGiven: boolean): Promise<void> {
   const { loadConfig } = await import('../load-config.js');
-  const { readCaseFile } = await import('../../policy-tools/case-file.js');
-  const { runCases } = await import('../../policy-tools/run-cases.js');
+  const { readCaseFile } = await import('../../tools/policy/case-file.js');
+  const { runCases } = await import('../../tools/policy/run-cases.js');
   const cases = readCaseFile(file);
   const config = configWasGiven || cases.config === undefined ? options.config : resolve(dirname(file), cases.config);
   const results = runCases(loadConfig(config), cases);
@@ -75,7 +75,7 @@ async function replayReceipts(
 ): Promise<void> {
   const { loadConfig } = await import('../load-config.js');
   const { withReceipts } = await import('../receipt-source.js');
-  const { replay } = await import('../../policy-tools/replay.js');
+  const { replay } = await import('../../tools/policy/replay.js');
   const candidate = loadConfig(file);
   const current = file !== options.config && existsSync(options.config) ? loadConfig(options.config) : undefined;
   const since = options.since === undefined ? undefined : Date.now() - options.since * 1000;

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RelationView } from '../../admin/relations.js';
+import type { RelationView } from '../../servers/admin/relations.js';
 import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { asList, asMoment, remoteCommand, type RemoteOptions, run } from '../options.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RevocationResult, RevocationView } from '../../admin/revocations.js';
+import type { RevocationResult, RevocationView } from '../../servers/admin/revocations.js';
 import { requireName } from '../../core/names.js';
 import { exitWith } from '../exit.js';
 import { remoteCommand, type RemoteOptions, run } from '../options.js';

@@ -4,7 +4,7 @@ import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import { throttle } from '../../core/throttle.js';
 import type { Signer } from '../../proof/keys.js';
-import type { Ledger } from '../../receipts/ledger.js';
+import type { Committer } from '../../receipts/committer.js';
 import type { Reader, Store, Transaction } from '../../store/store.js';
 import type { Directory } from '../directory.js';
 import {
@@ -58,7 +58,7 @@ export class Claims {
   constructor(
     private readonly store: Store,
     private readonly directory: Directory,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
   ) {}
 
   find(name: Name): Promise<Claim | undefined> {
@@ -165,7 +165,7 @@ export class Claims {
 
   private async record(step: string, { name, key, status, verifications }: Claim, by?: Name): Promise<void> {
     const verified = verifications.map(({ channel, controls }) => `${channel}:${controls}`);
-    await this.ledger.record({
+    await this.committer.record({
       event: 'evidence',
       step: `claim_${step}`,
       actor: name,

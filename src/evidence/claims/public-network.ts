@@ -1,6 +1,6 @@
 import { Resolver } from 'node:dns/promises';
 import { isIP } from 'node:net';
-import { Client } from '../../core/dispatchers.js';
+import { Client } from 'undici';
 import { readCapped } from '../../core/read-capped.js';
 import { isPublicAddress } from './public-address.js';
 

@@ -2,7 +2,7 @@ import type { Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import type { SignedDocument } from '../../proof/documents.js';
-import type { Ledger } from '../../receipts/ledger.js';
+import type { Committer } from '../../receipts/committer.js';
 import type { Store, Transaction } from '../../store/store.js';
 import type { Directory } from '../directory.js';
 import { checkDocument } from './check.js';
@@ -53,7 +53,7 @@ export class Documents {
   constructor(
     private readonly store: Store,
     private readonly directory: Directory,
-    private readonly ledger: Ledger,
+    private readonly committer: Committer,
   ) {}
 
   /** Whoever posts a document adds nothing to it: only its signatures count. Posting it again changes nothing, unless it has more of them. */
@@ -122,6 +122,6 @@ export class Documents {
 
   private async record(step: string, { type, id, subject, signers }: DocumentRecord, by?: Name): Promise<void> {
     const detail = { id, type, signers: signers.map(({ name }) => name) };
-    await this.ledger.record({ event: 'evidence', step: `document_${step}`, actor: subject, by, detail });
+    await this.committer.record({ event: 'evidence', step: `document_${step}`, actor: subject, by, detail });
   }
 }

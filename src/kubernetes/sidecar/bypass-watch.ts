@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, formatAddress } from '../../config/values.js';
-import { Chore } from '../../core/chore.js';
-import type { Services } from '../../gateway/services.js';
+import { BackgroundTask } from '../../core/background-task.js';
+import type { Services } from '../../servers/services.js';
 import { backgroundErrors } from '../../telemetry/log.js';
 
 const EVERY_MILLISECONDS = 5000;
@@ -33,10 +33,10 @@ async function leadsElsewhere(address: Address): Promise<boolean> {
 }
 
 /** Keeps looking, because the agent starts after the gateway and may restart with other settings. */
-export function watchForBypass(addresses: readonly Address[], { log, metrics }: Services): Chore {
+export function watchForBypass(addresses: readonly Address[], { log, metrics }: Services): BackgroundTask {
   const gauge = metrics.gauge('agent_reachable_directly', "1 while the agent answers on the pod's own address.");
   let reported = '';
-  const chore = new Chore(
+  const chore = new BackgroundTask(
     async () => {
       const open: string[] = [];
       for (const address of addresses) if (await leadsElsewhere(address)) open.push(formatAddress(address));

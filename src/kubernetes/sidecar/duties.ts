@@ -1,6 +1,6 @@
 import { type Address, formatAddress, parseAddress } from '../../config/values.js';
-import { Listener } from '../../gateway/listener.js';
-import type { Services } from '../../gateway/services.js';
+import { Listener } from '../../http/listener.js';
+import type { Services } from '../../servers/services.js';
 import { backgroundErrors } from '../../telemetry/log.js';
 import { watchForBypass } from './bypass-watch.js';
 import { type PodEnvironment, VARIABLES } from './environment.js';

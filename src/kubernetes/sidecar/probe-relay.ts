@@ -4,9 +4,10 @@ import https from 'node:https';
 import { connect } from 'node:net';
 import type { Address } from '../../config/values.js';
 import { Refusal } from '../../core/refusal.js';
-import { type Answer, send } from '../../gateway/answers.js';
-import type { Exchange } from '../../gateway/exchange.js';
-import type { Handler } from '../../gateway/listener.js';
+import { send } from '../../http/response.js';
+import { type HttpResponse } from '../../http/response.js';
+import type { Exchange } from '../../http/exchange.js';
+import type { Handler } from '../../http/listener.js';
 import type { RelayedProbe } from './environment.js';
 
 /** As the kubelet judges: a connection, or a status from 200 to 399. Like the kubelet, it checks no certificate. */
@@ -53,7 +54,7 @@ export class ProbeRelay implements Handler {
     send(exchange, (await run) ? { status: 200, body: { status: 'ok' } } : { status: 503, body: { status: 'failed' } });
   }
 
-  refuse({ status, code, reason }: Refusal): Answer {
+  refuse({ status, code, reason }: Refusal): HttpResponse {
     return { status, body: { code, reason } };
   }
 

@@ -1,7 +1,7 @@
 import type { ChainTip, ReceiptArchive } from '../archive.js';
 import type { Database, SqlValue } from '../database.js';
 import type { SealedBatch } from '../store.js';
-import { IS_RUNNING, type Roster } from './roster.js';
+import { IS_RUNNING, type ReplicaRegistry } from './replica-registry.js';
 
 const BATCHES_A_PAGE = 100;
 const BATCHES_A_DELETE = 2000;
@@ -15,7 +15,7 @@ export function batchParameters({ chain, firstSeq, lastSeq, head, text }: Sealed
 export class PostgresArchive implements ReceiptArchive {
   constructor(
     private readonly database: Database,
-    private readonly roster?: Roster,
+    private readonly roster?: ReplicaRegistry,
   ) {}
 
   async chains(): Promise<string[]> {

@@ -1,11 +1,11 @@
 import type { Sql } from '../database.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
 import type { Denial, Settlement } from '../store.js';
-import { Contact } from './contact.js';
-import { changeIn, changeSince, skipPast } from './news.js';
+import { RevisionPoller } from './revision-poller.js';
+import { changeIn, changeSince, skipPast } from './changes.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
-import { Roster } from './roster.js';
+import { ReplicaRegistry } from './replica-registry.js';
 import { forgetSpent, spend } from './spending.js';
 
 const CHANGES_KEPT = 1000;
@@ -13,14 +13,14 @@ const CHANGES_KEPT = 1000;
 /** The store that replicas share. */
 export class PostgresStore extends SqlStore {
   readonly archive: PostgresArchive;
-  private readonly roster: Roster;
-  private readonly contact: Contact;
+  private readonly roster: ReplicaRegistry;
+  private readonly contact: RevisionPoller;
 
   constructor(url: string, database: PostgresDatabase, revision: number) {
     super(database, revision);
-    this.roster = new Roster(database);
+    this.roster = new ReplicaRegistry(database);
     this.archive = new PostgresArchive(database, this.roster);
-    this.contact = new Contact(url, {
+    this.contact = new RevisionPoller(url, {
       poll: (sql) => this.catchUp(sql),
       lost: (outage) => {
         database.suspend(outage);

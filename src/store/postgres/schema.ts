@@ -1,6 +1,6 @@
 import type { Database } from '../database.js';
 import { type ColumnTypes, migrate, type Migration } from '../migrations.js';
-import { SETTLE_FUNCTIONS } from './settle-functions.js';
+import { SETTLE_FUNCTIONS } from './functions.js';
 
 const TYPES: ColumnTypes = { key: 'TEXT COLLATE "C"', bytes: 'BYTEA' };
 

@@ -1,10 +1,10 @@
-import { FRESH_SECONDS, type ProofMark } from '../../proof/prove.js';
+import { FRESH_SECONDS, type ReplayKey } from '../../proof/prove.js';
 import type { Sql } from '../database.js';
 import { repeatKeyColumn } from '../hold.js';
-import type { Premises } from '../premises.js';
+import type { Preconditions } from '../preconditions.js';
 import type { Charge, Denial, Quota, SealedBatch } from '../store.js';
 import { escapeText } from './connections.js';
-import type { News } from './news.js';
+import type { News } from './changes.js';
 import { batchParameters } from './postgres-archive.js';
 
 const PROOFS_A_DELETE = 20_000;
@@ -16,7 +16,7 @@ interface Settled {
   news: News;
 }
 
-function markRow(place: number, { id, signedAt, actor }: ProofMark): object {
+function markRow(place: number, { id, signedAt, actor }: ReplayKey): object {
   return { place, id: id.toString('hex'), signed_at: Math.floor(signedAt), actor };
 }
 
@@ -24,7 +24,7 @@ function quotaRow(place: number, { key, rate }: Quota): object {
   return { place, quota: escapeText(key), allowed: rate.count, period: Math.ceil(rate.seconds * 1000) };
 }
 
-function premiseRow(place: number, { noHold, record }: Premises): object {
+function premiseRow(place: number, { noHold, record }: Preconditions): object {
   return {
     place,
     ...(noHold && {
@@ -44,9 +44,9 @@ function premiseRow(place: number, { noHold, record }: Premises): object {
 
 /** A list for each part of the charges. `place` is the charge's own, from 1. */
 function chargeRows(charges: readonly Charge[]): object {
-  const rows: Record<keyof Charge, object[]> = { premises: [], challenge: [], proof: [], quotas: [] };
-  charges.forEach(({ premises, challenge, proof, quotas = [] }, index) => {
-    if (premises) rows.premises.push(premiseRow(index + 1, premises));
+  const rows: Record<keyof Charge, object[]> = { preconditions: [], challenge: [], proof: [], quotas: [] };
+  charges.forEach(({ preconditions, challenge, proof, quotas = [] }, index) => {
+    if (preconditions) rows.preconditions.push(premiseRow(index + 1, preconditions));
     if (challenge) rows.challenge.push(markRow(index + 1, challenge));
     if (proof) rows.proof.push(markRow(index + 1, proof));
     for (const quota of quotas) rows.quotas.push(quotaRow(index + 1, quota));

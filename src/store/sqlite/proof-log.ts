@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { MARK_BYTES, type ProofMark } from '../../proof/prove.js';
+import { REPLAY_KEY_BYTES, type ReplayKey } from '../../proof/prove.js';
 import { AppendFile, syncFolderOf } from '../append-file.js';
 import { ReplayMemory, type Span } from './replay-memory.js';
 
-const RECORD_BYTES = MARK_BYTES + 4;
+const RECORD_BYTES = REPLAY_KEY_BYTES + 4;
 
-type LoggedProof = Pick<ProofMark, 'id' | 'signedAt'>;
+type LoggedProof = Pick<ReplayKey, 'id' | 'signedAt'>;
 
 function logFilesIn(folder: string): string[] {
   return readdirSync(folder).filter((entry) => /^\d+\.bin$/.test(entry));
@@ -17,7 +17,7 @@ function logFilesIn(folder: string): string[] {
 function* proofsIn(path: string): Generator<LoggedProof> {
   const records = readFileSync(path);
   for (let at = 0; at + RECORD_BYTES <= records.length; at += RECORD_BYTES)
-    yield { id: records.subarray(at, at + MARK_BYTES), signedAt: records.readUInt32LE(at + MARK_BYTES) };
+    yield { id: records.subarray(at, at + REPLAY_KEY_BYTES), signedAt: records.readUInt32LE(at + REPLAY_KEY_BYTES) };
 }
 
 /** The proofs of a log that is not open, a file at a time. */
@@ -51,14 +51,14 @@ export class ProofLog {
     }
   }
 
-  append(marks: readonly ProofMark[]): void {
+  append(marks: readonly ReplayKey[]): void {
     if (marks.length === 0) return;
     this.current ??= new AppendFile(join(this.folder, `${this.nextNumber++}.bin`));
     const dates = this.datesOf(this.current.path);
     const records = Buffer.allocUnsafe(marks.length * RECORD_BYTES);
     marks.forEach(({ id, signedAt }, index) => {
       id.copy(records, index * RECORD_BYTES);
-      records.writeUInt32LE(signedAt, index * RECORD_BYTES + MARK_BYTES);
+      records.writeUInt32LE(signedAt, index * RECORD_BYTES + REPLAY_KEY_BYTES);
       dates.add(signedAt);
     });
     this.current.append(records);

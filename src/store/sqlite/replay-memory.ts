@@ -1,6 +1,6 @@
 import type { Name } from '../../core/names.js';
-import { FRESH_SECONDS, type ProofMark } from '../../proof/prove.js';
-import { MarkSet } from './mark-set.js';
+import { FRESH_SECONDS, type ReplayKey } from '../../proof/prove.js';
+import { ReplayKeySet } from './replay-key-set.js';
 
 const BUCKET_SECONDS = 5;
 const MOST_SPANS = 32;
@@ -9,7 +9,7 @@ const MOST_SPANS = 32;
 export type Span = [start: number, end: number];
 
 interface Bucket {
-  marks: MarkSet;
+  marks: ReplayKeySet;
   /** How many of the marks each actor added while the memory was more than half full. */
   crowding: Map<Name, number>;
   /** When, by the monotonic clock, its proofs go stale if the wall clock is left alone. */
@@ -41,14 +41,14 @@ export class ReplayMemory {
   constructor(public forgotten: Span[] = []) {}
 
   /** Why this proof cannot be spent, if it cannot. */
-  check({ id, signedAt, actor }: ProofMark, capacity: number): 'replayed' | 'forgotten' | 'memory_full' | undefined {
+  check({ id, signedAt, actor }: ReplayKey, capacity: number): 'replayed' | 'forgotten' | 'memory_full' | undefined {
     if (this.buckets.get(Math.floor(signedAt / BUCKET_SECONDS))?.marks.has(id)) return 'replayed';
     if (this.hasForgotten(signedAt)) return 'forgotten';
     // An actor may add only as much as is still free, which always leaves as much again for the others.
     return (this.crowding.get(actor) ?? 0) >= capacity - this.size ? 'memory_full' : undefined;
   }
 
-  spend({ id, signedAt, actor }: ProofMark, capacity: number): void {
+  spend({ id, signedAt, actor }: ReplayKey, capacity: number): void {
     const { crowding } = this.remember(id, signedAt);
     if (this.size <= capacity / 2) return;
     for (const tally of [crowding, this.crowding]) tally.set(actor, (tally.get(actor) ?? 0) + 1);
@@ -59,7 +59,7 @@ export class ReplayMemory {
     let bucket = this.buckets.get(index);
     if (!bucket) {
       const staleAtUptime = performance.now() + staleAt(index) - Date.now();
-      bucket = { marks: new MarkSet(), crowding: new Map(), staleAtUptime };
+      bucket = { marks: new ReplayKeySet(), crowding: new Map(), staleAtUptime };
       this.buckets.set(index, bucket);
     }
     bucket.marks.add(id);

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { InputError, messageOf } from '../../core/input-error.js';
-import type { ProofMark } from '../../proof/prove.js';
+import type { ReplayKey } from '../../proof/prove.js';
 import { migrate } from '../migrations.js';
-import { premisesHold } from '../premises.js';
+import { premisesHold } from '../preconditions.js';
 import { SqlStore } from '../sql-store.js';
 import { readRevision } from '../sql-transaction.js';
 import type { Charge, Denial, Settlement, Store } from '../store.js';
@@ -25,11 +25,12 @@ class SqliteStore extends SqlStore {
     const mistaken = new Set<Charge>();
     // A read that fails must not fail the others in the batch. Its own request will try it again.
     for (const charge of charges)
-      if (charge.premises && !(await premisesHold(this, charge.premises).catch(() => false))) mistaken.add(charge);
+      if (charge.preconditions && !(await premisesHold(this, charge.preconditions).catch(() => false)))
+        mistaken.add(charge);
 
     const now = Date.now();
-    const spent: ProofMark[] = [];
-    const spend = (mark: ProofMark): Denial | undefined => {
+    const spent: ReplayKey[] = [];
+    const spend = (mark: ReplayKey): Denial | undefined => {
       const cause = this.proofs.memory.check(mark, capacity);
       if (cause) return { cause };
       this.proofs.memory.spend(mark, capacity);

@@ -1,5 +1,5 @@
-import type { Happening } from '../../../autonomy/happening.js';
-import type { OwnerView, TierView } from '../../../autonomy/owner-view.js';
+import type { ActivityEvent } from '../../../notifications/activity-event.js';
+import type { OwnerView, TierView } from '../../../servers/admin/owner-view.js';
 import { printTable, say, toSecond } from '../../output.js';
 
 type Row = TierView & { name: string; why?: string; actions?: string[] };
@@ -34,7 +34,7 @@ export function printOwner(view: OwnerView): void {
   });
 }
 
-export function printFeed(feed: readonly Happening[]): void {
+export function printFeed(feed: readonly ActivityEvent[]): void {
   printTable(
     feed,
     {

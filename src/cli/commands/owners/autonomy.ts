@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError } from 'commander';
-import type { Happening } from '../../../autonomy/happening.js';
-import type { OwnerView } from '../../../autonomy/owner-view.js';
+import type { ActivityEvent } from '../../../notifications/activity-event.js';
+import type { OwnerView } from '../../../servers/admin/owner-view.js';
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';
@@ -69,7 +69,7 @@ async function reset(options: InContext & { score?: boolean }, owner: string, na
 
 async function feed(options: RemoteOptions & { limit: number }, owner: string): Promise<void> {
   const path = `${ownerPath(owner)}/feed?limit=${options.limit}`;
-  const answer = await callAdmin<{ feed: Happening[] }>(options, 'GET', path);
+  const answer = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
   show(options, answer, () => {
     printFeed(answer.feed);
   });

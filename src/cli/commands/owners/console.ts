@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SessionView } from '../../../admin/sign-in.js';
+import type { SessionView } from '../../../servers/admin/sign-in.js';
 import { remoteCommand, type RemoteOptions, run } from '../../options.js';
 import { printTable, say, show, toSecond, warn } from '../../output.js';
 import { callAdmin, reach } from '../../remote.js';

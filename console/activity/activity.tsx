@@ -1,0 +1,107 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
+import { withQuery } from '../api/client.js';
+import { usePoll } from '../api/hooks.js';
+import { Check, Search, Select } from '../parts/controls.js';
+import { DECISION_NAMES } from '../parts/format.js';
+import { Heading } from '../parts/layout.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { Chart } from './chart.js';
+import { DecisionRow } from './decision-row.js';
+
+const FIRST = 50;
+const MOST = 1000;
+const WINDOWS = [
+  [60, 'Last minute'],
+  [900, 'Last 15 minutes'],
+  [3600, 'Last hour'],
+  [86_400, 'Last 24 hours'],
+  [7 * 86_400, 'Last 7 days'],
+] as const;
+
+export function Activity(): VNode {
+  const [actor, setActor] = useState('');
+  const [action, setAction] = useState('');
+  const [decision, setDecision] = useState('');
+  const [window, setWindow] = useState(3600);
+  const [admin, setAdmin] = useState(false);
+  const [limit, setLimit] = useState(FIRST);
+  const [openId, setOpenId] = useState<string>();
+  const [hasFocus, setHasFocus] = useState(false);
+  // New rows would push away the one that is being read.
+  const paused = hasFocus || openId !== undefined;
+  const path = withQuery('/activity', { actor, action, decision, window, limit, admin: String(admin) });
+  const polled = usePoll<ActivityAnswer>(path, paused ? 0 : 5);
+  if (openId && !polled.data?.decisions.some(({ id }) => id === openId)) setOpenId(undefined);
+
+  return (
+    <div class="view">
+      <Heading title="Activity" lead="This instance’s decisions on proven callers, from its receipts.">
+        <Select<number> label="Period" value={window} options={WINDOWS} onChange={setWindow} />
+      </Heading>
+      <Loaded from={polled}>
+        {(answer) => (
+          <>
+            <Chart answer={answer} />
+            <section class="card" aria-label="Decisions">
+              <div class="filters">
+                <Search label="Actor" value={actor} onChange={setActor} />
+                <Search label="Action" value={action} onChange={setAction} />
+                <Select
+                  label="Decision"
+                  value={decision}
+                  options={[['', 'Any decision'], ...Object.entries(DECISION_NAMES)]}
+                  onChange={setDecision}
+                />
+                <Check label="Admin requests" value={admin} onChange={setAdmin} />
+                <span class="muted small end">
+                  {paused ? 'Paused while you read' : 'Large digits are proven; small ones are the floor'}
+                </span>
+              </div>
+              {answer.decisions.length === 0 && (
+                <Empty icon="activity" title="No decisions">
+                  Nothing in this period {actor || action || decision ? 'matches the filters' : 'has been decided'}.
+                </Empty>
+              )}
+              <ol
+                class="decisions"
+                onFocusIn={({ target }) => {
+                  setHasFocus(target instanceof Element && target.matches(':focus-visible'));
+                }}
+                onFocusOut={() => {
+                  setHasFocus(false);
+                }}
+              >
+                {answer.decisions.map((receipt) => (
+                  <DecisionRow
+                    key={receipt.id}
+                    receipt={receipt}
+                    open={receipt.id === openId}
+                    onToggle={() => {
+                      setOpenId(receipt.id === openId ? undefined : receipt.id);
+                    }}
+                  />
+                ))}
+              </ol>
+              {answer.decisions.length >= limit && (
+                <p class="pager muted">
+                  These are the newest {limit}.
+                  {limit < MOST && (
+                    <button
+                      onClick={() => {
+                        setLimit(Math.min(MOST, limit * 4));
+                      }}
+                    >
+                      Show older
+                    </button>
+                  )}
+                </p>
+              )}
+            </section>
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}

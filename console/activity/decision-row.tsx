@@ -1,0 +1,54 @@
+import type { VNode } from 'preact';
+import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
+import { DECISION_NAMES, formatMoment, formatNeeds, TIER_NAMES } from '../parts/format.js';
+import { Fact, When } from '../parts/layout.js';
+import { Digits, PostureTiles } from '../parts/posture.js';
+import { Text } from '../parts/text.js';
+
+interface DecisionRowProps {
+  receipt: ActivityAnswer['decisions'][number];
+  open: boolean;
+  onToggle: () => void;
+}
+
+export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNode {
+  const { decision, posture, floor, needs, code, tier } = receipt;
+  const comparison = posture && floor && { posture, floor, timingWaived: receipt.timing_waived };
+  const why = code ?? (needs ? `needs ${formatNeeds(needs)}` : tier && TIER_NAMES[tier].toLowerCase());
+  return (
+    <li>
+      <button class="decision" aria-expanded={open} onClick={onToggle}>
+        <span>{decision && <span class={`badge ${decision}`}>{DECISION_NAMES[decision]}</span>}</span>
+        <b>{receipt.action ?? 'no action'}</b>
+        <span class="who">{receipt.actor}</span>
+        <span class="why muted">
+          {why}
+          {receipt.mode === 'shadow' && ' (shadow)'}
+        </span>
+        {comparison ? <Digits {...comparison} /> : <code class="digits">{posture}</code>}
+        <When at={receipt.at} />
+      </button>
+      {open && (
+        <div class="receipt">
+          {comparison && <PostureTiles {...comparison} />}
+          <dl class="facts">
+            <Fact name="Request">
+              <code>
+                <Text>{`${receipt.method} ${receipt.path}`}</Text>
+              </code>
+            </Fact>
+            <Fact name="Why">{why}</Fact>
+            <Fact name="Recipient">{receipt.recipient}</Fact>
+            <Fact name="Class">{receipt.class && <Text>{receipt.class}</Text>}</Fact>
+            <Fact name="Proof">{receipt.scheme && `${receipt.scheme}, ${receipt.bound ? 'bound' : 'unbound'}`}</Fact>
+            <Fact name="Time">{formatMoment(receipt.at)}</Fact>
+            <Fact name="Hold">{receipt.hold && <code>{receipt.hold}</code>}</Fact>
+            <Fact name="Receipt">
+              <code>{receipt.id}</code>
+            </Fact>
+          </dl>
+        </div>
+      )}
+    </li>
+  );
+}

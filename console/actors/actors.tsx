@@ -1,0 +1,139 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ActorView } from '../../src/servers/admin/actors.js';
+import { withQuery } from '../api/client.js';
+import { useDesk, usePoll } from '../api/hooks.js';
+import { Check, Search } from '../parts/controls.js';
+import { counted, DECISION_NAMES, DECISIONS } from '../parts/format.js';
+import { Heading } from '../parts/layout.js';
+import { Pager, usePages } from '../parts/paging.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { ActorSheet } from './actor-sheet.js';
+import { Outcome } from './outcome.js';
+
+const PAGE = 25;
+
+function describe({ role, owner, relations }: ActorView): string {
+  const related = relations.some(({ status }) => status === 'active');
+  return [role, owner && `agent of ${owner}`, related ? 'has a relation' : !role && 'no relation']
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function Matrix({
+  actors,
+  actions,
+  onOpen,
+}: {
+  actors: readonly ActorView[];
+  actions: readonly string[];
+  onOpen: (name: string) => void;
+}): VNode {
+  return (
+    <div class="matrix" role="region" aria-label="Permission matrix" tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            <th scope="col">Actor</th>
+            {actions.map((action) => (
+              <th key={action} scope="col">
+                <span>{action}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {actors.map((actor) => (
+            <tr key={actor.agent}>
+              <th scope="row">
+                <button
+                  class="link"
+                  aria-haspopup="dialog"
+                  onClick={() => {
+                    onOpen(actor.agent);
+                  }}
+                >
+                  {actor.agent}
+                </button>
+                {actor.revoked ? (
+                  <span class="badge reject">Revoked</span>
+                ) : (
+                  <small class="muted">{describe(actor)}</small>
+                )}
+              </th>
+              {actions.map((action) => {
+                const advice = actor.details[action];
+                return (
+                  <td key={action} title={advice && `${action}: ${advice.reason}`}>
+                    {advice && <Outcome decision={advice.decision} />}
+                  </td>
+                );
+              })}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Actors(): VNode {
+  const { me } = useDesk();
+  const [search, setSearch] = useState('');
+  const [withOwn, setWithOwn] = useState(false);
+  const [openName, setOpenName] = useState<string>();
+  const pages = usePages(search);
+  const polled = usePoll<{ actors: ActorView[]; total: number; next?: string }>(
+    withQuery('/actors', { search, after: pages.after, limit: PAGE }),
+    10,
+  );
+  const actions = me.actions.filter(({ own }) => withOwn || !own).map(({ action }) => action);
+  const opened = polled.data?.actors.find(({ agent }) => agent === openName);
+
+  return (
+    <div class="view">
+      <Heading
+        title="Actors"
+        lead="What would be decided now for each actor and action. Open an actor for the reasons."
+      >
+        <p class="row muted">
+          {DECISIONS.map((decision) => (
+            <span key={decision} class="check">
+              <Outcome decision={decision} />
+              {DECISION_NAMES[decision]}
+            </span>
+          ))}
+        </p>
+      </Heading>
+      <Loaded from={polled}>
+        {({ actors, total, next }) => (
+          <section class="card" aria-label="Actors">
+            <div class="filters">
+              <Search label="Name" value={search} onChange={setSearch} />
+              <Check label="The gateway’s own actions too" value={withOwn} onChange={setWithOwn} />
+              <span class="muted small end">{counted(total, 'actor')}</span>
+            </div>
+            {actors.length > 0 ? (
+              <Matrix actors={actors} actions={actions} onOpen={setOpenName} />
+            ) : (
+              <Empty icon="actors" title="No actors">
+                {search ? 'No name has this in it.' : 'No actor in the config names you as its owner.'}
+              </Empty>
+            )}
+            <Pager pages={pages} next={next} />
+          </section>
+        )}
+      </Loaded>
+      {opened && (
+        <ActorSheet
+          key={opened.agent}
+          actor={opened}
+          actions={actions}
+          onClose={() => {
+            setOpenName(undefined);
+          }}
+        />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,103 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ActorView } from '../../src/servers/admin/actors.js';
+import type { RelationView } from '../../src/servers/admin/relations.js';
+import { useAction, useDesk } from '../api/hooks.js';
+import { Button, Check, Select } from '../parts/controls.js';
+import { When } from '../parts/layout.js';
+import { Problem } from '../parts/states.js';
+
+const SPANS = [
+  [3600, 'For 1 hour'],
+  [86_400, 'For 1 day'],
+  [7 * 86_400, 'For 1 week'],
+  [30 * 86_400, 'For 30 days'],
+  [0, 'Until it is ended'],
+] as const;
+
+const SOURCES: Record<RelationView['source'], string> = {
+  config: 'from the config',
+  admin: 'set by an operator',
+  approval: 'from an approval',
+  document: 'from a signed document',
+};
+
+function Grant({ actor }: { actor: ActorView }): VNode {
+  const { me } = useDesk();
+  const { run, busy, error } = useAction();
+  const granted = actor.relations.find(({ source }) => source === 'config' || source === 'admin');
+  const [intents, setIntents] = useState(granted?.intents ?? []);
+  const [seconds, setSeconds] = useState(granted?.status === 'active' && !granted.expires ? 0 : 86_400);
+  const path = `/relations/${actor.agent}`;
+  const choices = intents.includes('*') ? ['*'] : ['*', ...me.actions.map(({ action }) => action)];
+
+  const grant = (): void => {
+    run(async (connection) => {
+      const expires = seconds > 0 ? new Date(Date.now() + seconds * 1000).toISOString() : undefined;
+      await connection.change('PUT', path, { intents, expires });
+      return `Granted ${actor.agent} a relation.`;
+    });
+  };
+  const end = (): void => {
+    run(async (connection) => {
+      await connection.change('DELETE', path);
+      return `Ended every relation of ${actor.agent}.`;
+    });
+  };
+
+  return (
+    <>
+      <fieldset>
+        <legend>Actions to cover</legend>
+        {choices.map((action) => (
+          <Check
+            key={action}
+            label={action === '*' ? 'Every action' : action}
+            value={intents.includes(action)}
+            onChange={(wanted) => {
+              setIntents(wanted ? [...intents, action] : intents.filter((other) => other !== action));
+            }}
+          />
+        ))}
+      </fieldset>
+      <div class="row">
+        <Select<number> label="How long" value={seconds} options={SPANS} onChange={setSeconds} />
+        <Button kind="primary" off={busy || intents.length === 0} onPress={grant}>
+          {granted?.status === 'active' ? 'Replace relation' : 'Grant relation'}
+        </Button>
+        <Button kind="danger" off={busy || !actor.relations.some(({ status }) => status === 'active')} onPress={end}>
+          End relations
+        </Button>
+      </div>
+      <Problem>{error}</Problem>
+    </>
+  );
+}
+
+export function Relations({ actor }: { actor: ActorView }): VNode {
+  const { me } = useDesk();
+  return (
+    <section class="stack" aria-label="Relations">
+      <h3>Relations</h3>
+      <div aria-live="polite">
+        {actor.relations.length === 0 && <p class="muted">It has none.</p>}
+        {actor.relations.map(({ status, intents, source, expires, by }) => (
+          <p>
+            <span class={status === 'active' ? 'badge admit' : 'badge'}>{status}</span>{' '}
+            {intents.includes('*') ? 'Every action' : intents.join(', ')}{' '}
+            <span class="muted">
+              {SOURCES[source]}
+              {by && ` (${by})`}
+              {expires && (
+                <>
+                  , {status === 'active' ? 'ends' : 'ended'} <When at={expires} />
+                </>
+              )}
+            </span>
+          </p>
+        ))}
+      </div>
+      {me.role === 'operator' && !actor.revoked && <Grant actor={actor} />}
+    </section>
+  );
+}

@@ -1,0 +1,55 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ActorView } from '../../src/servers/admin/actors.js';
+import type { RevocationResult } from '../../src/servers/admin/revocations.js';
+import { useAction, useDesk } from '../api/hooks.js';
+import { Button, Check, Line } from '../parts/controls.js';
+import { Problem } from '../parts/states.js';
+
+export function Revocation({ actor: { agent, revoked } }: { actor: ActorView }): VNode {
+  const { me } = useDesk();
+  const { run, busy, error } = useAction();
+  const [reason, setReason] = useState('');
+  const [sure, setSure] = useState(false);
+
+  const revoke = (): void => {
+    run(async (connection) => {
+      const { stored, receipted } = await connection.change<RevocationResult>('POST', '/revoke', { agent, reason });
+      setSure(false);
+      if (!stored)
+        throw new Error('It is revoked in this process only: the store cannot be written. The gateway keeps trying.');
+      if (!receipted) throw new Error('It is revoked, but no receipt could be written.');
+      return `Revoked ${agent}.`;
+    });
+  };
+  const lift = (): void => {
+    run(async (connection) => {
+      await connection.change('DELETE', `/revocations/${agent}`);
+      return `Lifted the revocation of ${agent}.`;
+    });
+  };
+
+  return (
+    <section class="stack" aria-label="Revocation">
+      <h3>Revocation</h3>
+      <p class="muted">
+        {revoked
+          ? 'Its name and key are barred. Lifting that brings back nothing that ended with it.'
+          : 'Bars its name and key at once, and ends its holds, channels and granted relations.'}
+        {agent === me.name && <b> This is you: you would be locked out.</b>}
+      </p>
+      <div class="row">
+        {!revoked && <Line label="Reason (optional)" value={reason} onChange={setReason} />}
+        {!revoked && <Check label="I am sure" value={sure} onChange={setSure} />}
+        <Button
+          kind={revoked ? undefined : 'danger'}
+          off={busy || !(revoked || sure)}
+          onPress={revoked ? lift : revoke}
+        >
+          {revoked ? 'Lift revocation' : 'Revoke'}
+        </Button>
+      </div>
+      <Problem>{error}</Problem>
+    </section>
+  );
+}

@@ -1,0 +1,72 @@
+import type { RefusalCode } from '../../src/core/refusal.js';
+
+const TIMEOUT_MILLISECONDS = 20_000;
+
+export const GATEWAY = document.querySelector<HTMLMetaElement>('meta[name="cortexgate-gateway"]')?.content ?? '';
+
+export interface BrowserKey {
+  keyId: string;
+  privateKey: CryptoKey;
+}
+
+export class ApiError extends Error {
+  constructor(
+    readonly code: RefusalCode | 'unreachable',
+    reason: string,
+  ) {
+    super(reason);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function base64(bytes: ArrayBuffer): string {
+  return btoa(String.fromCharCode(...new Uint8Array(bytes)));
+}
+
+/** A path with a query, less the parameters that are empty. */
+export function withQuery(path: string, parameters: Record<string, string | number | undefined>): string {
+  const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== '');
+  return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
+}
+
+/** A bound RFC 9421 signature. Key ids and names hold nothing that a structured string would have to escape. */
+async function sign(key: BrowserKey, method: string, url: URL, body?: string): Promise<Record<string, string>> {
+  const encoder = new TextEncoder();
+  const headers: Record<string, string> = {};
+  if (body)
+    headers['content-digest'] = `sha-256=:${base64(await crypto.subtle.digest('SHA-256', encoder.encode(body)))}:`;
+  const covered = Object.entries({ '@method': method, '@path': url.pathname, '@query': url.search || '?', ...headers });
+  const input = [
+    `(${covered.map(([name]) => `"${name}"`).join(' ')})`,
+    `created=${Math.floor(Date.now() / 1000)}`,
+    `keyid="${key.keyId}"`,
+    `nonce="${crypto.randomUUID()}"`,
+    `tag="${GATEWAY}"`,
+  ].join(';');
+  const base = [...covered, ['@signature-params', input]].map(([name, value]) => `"${name}": ${value}`).join('\n');
+  const signature = await crypto.subtle.sign('Ed25519', key.privateKey, encoder.encode(base));
+  return { ...headers, 'signature-input': `sig1=${input}`, signature: `sig1=:${base64(signature)}:` };
+}
+
+/** One signed request to the admin API. `path` is what follows `/admin`. Throws an `ApiError` unless it succeeds. */
+export async function callAdmin<T>(key: BrowserKey, method: string, path: string, data?: object): Promise<T> {
+  const url = new URL(`/admin${path}`, location.origin);
+  const body = data && JSON.stringify(data);
+  const headers = { ...(await sign(key, method, url, body)), ...(data && { 'content-type': 'application/json' }) };
+  let response: Response;
+  let answer: unknown;
+  try {
+    const signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS);
+    response = await fetch(url, { method, headers, body, signal, redirect: 'error' });
+    answer = await response.json();
+  } catch {
+    const doubt = method === 'GET' ? '' : ' It may or may not have done this.';
+    throw new ApiError('unreachable', `The gateway does not answer.${doubt}`);
+  }
+  if (response.ok) return answer as T;
+  const { code, reason } = answer as { code?: RefusalCode; reason?: string };
+  throw new ApiError(code ?? 'unavailable', reason ?? `The gateway answered ${response.status}.`);
+}

@@ -1,0 +1,108 @@
+import { createContext } from 'preact';
+import { useContext, useEffect, useRef, useState } from 'preact/hooks';
+import type { MeAnswer } from '../../src/servers/admin/me.js';
+import { messageOf } from './client.js';
+import type { Connection } from './connection.js';
+
+export interface Desk {
+  connection: Connection;
+  me: MeAnswer;
+  /** Tells the person, and their screen reader, what has just been done. */
+  announce: (message: string) => void;
+}
+
+export const DeskContext = createContext<Desk | undefined>(undefined);
+
+export function useDesk(): Desk {
+  const desk = useContext(DeskContext);
+  if (!desk) throw new Error('A view was rendered without a sign-in.');
+  return desk;
+}
+
+export interface Polled<T> {
+  /** The last good answer. It stays through an error and a change of path, so that nothing loses focus. */
+  data?: T;
+  error?: string;
+  /** `data` answers the present path. */
+  current: boolean;
+}
+
+/** Reads a path now, after each change, and every so many seconds while the tab is visible. With 0 seconds it does not repeat. */
+export function usePollOf<T>(connection: Connection, path: string | undefined, seconds: number): Polled<T> {
+  const [state, setState] = useState<{ data?: T; error?: string; path?: string }>({});
+  const interval = useRef(seconds);
+  interval.current = seconds;
+
+  useEffect(() => {
+    if (path === undefined) return undefined;
+    let timer: number | undefined;
+    let latest = 0;
+    const wait = (): void => {
+      timer = window.setTimeout(
+        () => {
+          if (interval.current > 0 && !document.hidden) void load();
+          else wait();
+        },
+        1000 * (interval.current || 1),
+      );
+    };
+    const load = async (): Promise<void> => {
+      clearTimeout(timer);
+      const attempt = ++latest;
+      const outcome = await connection.read<T>(path).then(
+        (data) => ({ data, path, error: undefined }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      );
+      if (attempt !== latest) return;
+      setState((before) => ({ ...before, ...outcome }));
+      wait();
+    };
+    const refresh = (): void => void load();
+    const onVisibility = (): void => {
+      if (interval.current > 0 && !document.hidden) refresh();
+    };
+    refresh();
+    connection.watchers.add(refresh);
+    document.addEventListener('visibilitychange', onVisibility);
+    return () => {
+      latest += 1;
+      clearTimeout(timer);
+      connection.watchers.delete(refresh);
+      document.removeEventListener('visibilitychange', onVisibility);
+    };
+  }, [connection, path]);
+
+  return { data: state.data, error: state.error, current: state.path === path };
+}
+
+export function usePoll<T>(path: string | undefined, seconds: number): Polled<T> {
+  return usePollOf(useDesk().connection, path, seconds);
+}
+
+export interface Action {
+  busy: boolean;
+  error?: string;
+  /** Runs one step at a time, and announces the sentence that it gives. */
+  run: (step: (connection: Connection) => Promise<string>) => void;
+}
+
+export function useAction(): Action {
+  const { connection, announce } = useDesk();
+  const [state, setState] = useState<Omit<Action, 'run'>>({ busy: false });
+  const running = useRef(false);
+  const run: Action['run'] = (step) => {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true });
+    step(connection)
+      .then((message) => {
+        announce(message);
+        setState({ busy: false });
+      })
+      .catch((error: unknown) => {
+        setState({ busy: false, error: messageOf(error) });
+      })
+      .finally(() => (running.current = false));
+  };
+  return { ...state, run };
+}

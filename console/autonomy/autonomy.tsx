@@ -1,0 +1,121 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { ClassView, OwnerView } from '../../src/servers/admin/owner-view.js';
+import { isGuardedClass } from '../../src/policy/autonomy.js';
+import { withQuery } from '../api/client.js';
+import { usePoll } from '../api/hooks.js';
+import { Select } from '../parts/controls.js';
+import { Icon } from '../parts/icon.js';
+import { Heading } from '../parts/layout.js';
+import { Pager, usePages } from '../parts/paging.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { Feed } from './feed.js';
+import { Score } from './score.js';
+import { TierControl } from './tier-control.js';
+
+function ClassRow({ owner, rule }: { owner: OwnerView; rule: ClassView }): VNode {
+  const { locked } = rule;
+  return (
+    <li aria-label={rule.class}>
+      <div class="about">
+        <h3>
+          {rule.class} {(locked ?? isGuardedClass(rule.class)) && <Icon name="lock" />}
+        </h3>
+        <p class="muted">{rule.why}</p>
+        {locked && (
+          <p class="unlock">
+            <progress
+              value={locked.has_score}
+              max={locked.needs_score}
+              aria-label={`Progress toward unlocking ${rule.class}`}
+            />
+            <b>
+              {locked.has_score}/{locked.needs_score}
+            </b>
+          </p>
+        )}
+        {rule.actions.length > 0 && (
+          <p class="tags">
+            {rule.actions.map((action) => (
+              <span key={action} class="tag">
+                {action}
+              </span>
+            ))}
+          </p>
+        )}
+      </div>
+      <TierControl owner={owner} rule={rule} view={rule} />
+      {rule.contexts.map((view) => (
+        <div key={view.context} class="context">
+          <p>
+            In the context <b>{view.context}</b>
+          </p>
+          <TierControl owner={owner} rule={rule} view={view} />
+        </div>
+      ))}
+    </li>
+  );
+}
+
+function Owner({ owner }: { owner: OwnerView }): VNode {
+  return (
+    <div class="autonomy">
+      <section class="card" aria-label="Classes">
+        <ul class="classes">
+          {owner.classes.map((rule) => (
+            <ClassRow key={rule.class} owner={owner} rule={rule} />
+          ))}
+        </ul>
+        <p class="legend muted small">
+          <b>Act and tell</b> goes ahead and shows in the feed. <b>Act and report</b> also notifies the owner.{' '}
+          <b>Ask first</b> waits in the inbox. <b>Never</b> is refused.
+        </p>
+      </section>
+      <div class="stack">
+        <Score owner={owner} />
+        <Feed owner={owner.owner} />
+      </div>
+    </div>
+  );
+}
+
+export function Autonomy(): VNode {
+  const pages = usePages();
+  const polled = usePoll<{ owners: OwnerView[]; next?: string }>(
+    withQuery('/owners', { after: pages.after, limit: 100 }),
+    5,
+  );
+  const [chosen, setChosen] = useState<string>();
+  const owners = polled.data?.owners ?? [];
+  const owner = owners.find((view) => view.owner === chosen) ?? owners[0];
+  return (
+    <div class="view">
+      <Heading title="Autonomy" lead={`What the agents of ${owner?.owner ?? 'an owner'} may do without asking.`}>
+        <div class="row">
+          {owner && owners.length > 1 && (
+            <Select<string>
+              label="Owner"
+              value={owner.owner}
+              options={owners.map((view) => [view.owner, view.owner])}
+              onChange={setChosen}
+            />
+          )}
+          <Pager pages={pages} next={polled.data?.next} />
+        </div>
+      </Heading>
+      <Loaded from={polled}>
+        {() =>
+          owner ? (
+            <Owner key={owner.owner} owner={owner} />
+          ) : (
+            <div class="card">
+              <Empty icon="autonomy" title="There are no owners yet">
+                Add a person under <code>owners</code> in the config, and name them as an actor’s <code>owner</code>.
+              </Empty>
+            </div>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}

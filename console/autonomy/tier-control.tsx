@@ -1,0 +1,98 @@
+import type { VNode } from 'preact';
+import type { ClassView, OwnerView, TierView } from '../../src/servers/admin/owner-view.js';
+import { isStricter, type Tier, TIERS } from '../../src/policy/autonomy.js';
+import { withQuery } from '../api/client.js';
+import { useAction, useDesk } from '../api/hooks.js';
+import { Button } from '../parts/controls.js';
+import { TIER_NAMES } from '../parts/format.js';
+import { Problem } from '../parts/states.js';
+
+const TONES: Record<Tier, string> = {
+  act_and_tell: 'admit',
+  act_and_report: 'admit',
+  ask_first: 'hold',
+  never: 'reject',
+};
+
+const SOURCES: Record<TierView['source'], string> = {
+  default: 'By default',
+  score: 'By score',
+  override: 'Owner’s override',
+  operator: 'Operator’s override',
+};
+
+interface TierControlProps {
+  owner: OwnerView;
+  rule: ClassView;
+  /** The class's own tier, or its tier in one context. */
+  view: TierView & { context?: string };
+}
+
+/** Buttons and not radios, so that an arrow key never changes what an agent may do. */
+export function TierControl({ owner, rule, view: { tier, source, context } }: TierControlProps): VNode {
+  const acting = useDesk().me.name === owner.owner ? 'owner' : 'operator';
+  const { run, busy, error } = useAction();
+  const subject = context ? `${rule.class} in ${context}` : rule.class;
+  const path = `/owners/${owner.owner}/overrides/${rule.class}`;
+  const isMine = owner.overrides.some(
+    (set) => set.by === acting && set.class === rule.class && set.context === context,
+  );
+
+  const obstacleTo = (wanted: Tier): string | undefined => {
+    if (isStricter(rule.loosest, wanted)) return 'Nobody can loosen it this far.';
+    if (!isStricter(tier, wanted)) return undefined;
+    if (acting === 'owner') return source === 'operator' ? 'An operator has tightened it.' : undefined;
+    return source === 'operator' ? undefined : 'Only the owner can loosen it.';
+  };
+  const change = (wanted?: Tier): void => {
+    run(async (connection) => {
+      const after = await (wanted
+        ? connection.change<OwnerView>('PUT', path, { tier: wanted, context })
+        : connection.change<OwnerView>('DELETE', withQuery(path, { context })));
+      const changed = after.classes.find((other) => other.class === rule.class);
+      const now = changed?.contexts.find((other) => other.context === context) ?? changed;
+      const caveat = wanted && now?.tier !== wanted ? ' The stricter setting applies.' : '';
+      return `${subject}: ${TIER_NAMES[now?.tier ?? tier].toLowerCase()}.${caveat}`;
+    });
+  };
+
+  return (
+    <div class="tier">
+      <div class="segments" role="group" aria-label={`Tier of ${subject}`}>
+        {TIERS.map((option) => {
+          const obstacle = obstacleTo(option);
+          return (
+            <button
+              key={option}
+              class={option === tier ? TONES[option] : undefined}
+              aria-pressed={option === tier}
+              disabled={obstacle !== undefined}
+              title={obstacle}
+              onClick={() => {
+                if (option !== tier) change(option);
+              }}
+            >
+              {TIER_NAMES[option]}
+            </button>
+          );
+        })}
+      </div>
+      <p class="source">
+        {SOURCES[source]}
+        {isMine && (
+          <Button
+            kind="quiet"
+            off={busy}
+            label={`Reset ${subject}`}
+            onPress={() => {
+              change();
+            }}
+          >
+            Reset
+          </Button>
+        )}
+      </p>
+      <Problem>{error}</Problem>
+    </div>
+  );
+}

@@ -1,0 +1,121 @@
+import type { VNode } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { parseName } from '../../src/core/names.js';
+import type { HoldView } from '../../src/holds/hold-views.js';
+import { HOLD_STATUSES, type HoldStatus } from '../../src/store/hold.js';
+import { withQuery } from '../api/client.js';
+import { usePoll } from '../api/hooks.js';
+import { Search, Select } from '../parts/controls.js';
+import { Pager, usePages } from '../parts/paging.js';
+import { Empty, Loaded, Problem } from '../parts/states.js';
+import { HoldList } from './hold-list.js';
+import { HoldPane } from './hold-pane.js';
+import { STATUSES } from './status.js';
+
+const PAGE = 50;
+const STATUS_OPTIONS = [
+  ...HOLD_STATUSES.map((status) => [status, STATUSES[status].name] as const),
+  ['', 'Any status'] as const,
+];
+
+export function Holds(): VNode {
+  const [status, setStatus] = useState<HoldStatus | ''>('held');
+  const [order, setOrder] = useState('oldest');
+  const [sender, setSender] = useState('');
+  const actor = parseName(sender);
+  const filter = { status, order, actor };
+  const pages = usePages(JSON.stringify(filter));
+  const path = withQuery('/holds', { ...filter, after: pages.after, limit: PAGE });
+  const polled = usePoll<{ holds: HoldView[]; next?: string }>(path, 3);
+
+  // A selection is never moved by a poll, so that no click lands on a hold that the person has not read.
+  const [selection, setSelection] = useState<{ id: string; path: string }>();
+  const selected = selection?.path === path ? selection.id : undefined;
+  const select = (id: string): void => {
+    setSelection({ id, path });
+  };
+  const first = polled.current ? polled.data?.holds[0]?.id : undefined;
+  useEffect(() => {
+    if (first && !selected) select(first);
+  }, [first, selected]);
+
+  // A narrow screen shows the list or the hold, whichever has the person's attention.
+  const [attention, setAttention] = useState<{ on: 'list' | 'pane' }>();
+  const list = useRef<HTMLDivElement>(null);
+  const pane = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    if (attention?.on === 'pane') pane.current?.focus();
+    else if (attention) (list.current?.querySelector<HTMLElement>('.holds') ?? list.current)?.focus();
+  }, [attention]);
+  const backToList = (): void => {
+    setAttention({ on: 'list' });
+  };
+  const keepFocus = (): void => {
+    if (attention && document.activeElement === document.body) pane.current?.focus();
+  };
+
+  return (
+    <div class={`split ${selected ? `on-${attention?.on ?? 'list'}` : 'alone'}`}>
+      <div class="card list" ref={list} tabIndex={-1}>
+        <div class="filters">
+          <Select label="Status" value={status} options={STATUS_OPTIONS} onChange={setStatus} />
+          <Select
+            label="Order"
+            value={order}
+            options={[
+              ['oldest', 'Oldest'],
+              ['newest', 'Newest'],
+            ]}
+            onChange={setOrder}
+          />
+          <Search label="Sender" value={sender} onChange={setSender} />
+        </div>
+        <Problem>{sender && !actor ? 'Give a whole name, such as planner.aint.' : undefined}</Problem>
+        <Loaded from={polled}>
+          {({ holds, next }) => (
+            <>
+              {holds.length > 0 ? (
+                <HoldList
+                  key={pages.after}
+                  holds={holds}
+                  selected={selected}
+                  onSelect={select}
+                  onOpen={(id) => {
+                    select(id);
+                    setAttention({ on: 'pane' });
+                  }}
+                />
+              ) : status === 'held' && !actor && !pages.after ? (
+                <Empty icon="admit" title="Nothing is waiting">
+                  A request that needs a person appears here as soon as it is held.
+                </Empty>
+              ) : (
+                <Empty icon="inbox" title="No such holds">
+                  Try another status or page, or the sender’s whole name.
+                </Empty>
+              )}
+              <Pager pages={pages} next={next} />
+            </>
+          )}
+        </Loaded>
+      </div>
+      {selected && (
+        <section
+          key={selected}
+          class="card pane"
+          ref={pane}
+          tabIndex={-1}
+          aria-label="Selected hold"
+          onKeyDown={({ key }) => {
+            if (key === 'Escape') backToList();
+          }}
+        >
+          <button class="quiet back" onClick={backToList}>
+            ← All holds
+          </button>
+          <HoldPane id={selected} onFinished={keepFocus} />
+        </section>
+      )}
+    </div>
+  );
+}

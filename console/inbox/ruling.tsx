@@ -1,0 +1,124 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { HoldView } from '../../src/holds/hold-views.js';
+import { useAction, useDesk } from '../api/hooks.js';
+import { Button, Line, Select } from '../parts/controls.js';
+import { formatNeeds } from '../parts/format.js';
+import { Problem } from '../parts/states.js';
+
+const SPANS = [
+  [3600, '1 hour'],
+  [8 * 3600, '8 hours'],
+  [86_400, '1 day'],
+  [7 * 86_400, '1 week'],
+  [30 * 86_400, '30 days'],
+] as const;
+
+/** Half-typed notes by hold, kept while the person looks at something else. */
+const drafts = new Map<string, string>();
+
+function outcomeOf({ status, action, actor, needs }: HoldView): string {
+  if (status === 'rejected') return `Rejected ${action} from ${actor}.`;
+  return status === 'held'
+    ? `Approved, but it still needs ${formatNeeds(needs)}.`
+    : `Approved ${action} from ${actor}.`;
+}
+
+/** Decides on the version that the person has seen. A newer one must be acknowledged first. */
+export function Ruling({ hold }: { hold: HoldView }): VNode {
+  const { me } = useDesk();
+  const { run, busy, error } = useAction();
+  const [seen, setSeen] = useState(hold.version);
+  const [note, setNote] = useState(drafts.get(hold.id) ?? '');
+  const [seconds, setSeconds] = useState<number>(SPANS[0][0]);
+
+  const isHeld = hold.status === 'held';
+  const changed = isHeld && hold.version > seen;
+  const canGrant = me.role === 'operator' && hold.needs.some((need) => need === 'relation' || need === 'snaft');
+  const canApprove = isHeld && hold.actor !== me.name && (canGrant || hold.needs.includes('approval'));
+  const off = busy || changed;
+
+  const rule = (verb: 'approve' | 'reject', forSeconds?: number): void => {
+    run(async (connection) => {
+      const ruling = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
+      const after = await connection.change<HoldView>('POST', `/holds/${hold.id}/${verb}`, ruling);
+      drafts.delete(hold.id);
+      setNote('');
+      setSeen(after.version);
+      return outcomeOf(after);
+    });
+  };
+
+  return (
+    <div class="ruling">
+      <Problem>{error}</Problem>
+      {changed && !busy && (
+        <p class="notice hold" role="alert">
+          This hold has changed since you opened it. Read it again before you decide.
+          <button
+            onClick={() => {
+              setSeen(hold.version);
+            }}
+          >
+            I have read it
+          </button>
+        </p>
+      )}
+      {isHeld && !canApprove && (
+        <p class="muted">
+          {hold.actor === me.name
+            ? 'Nobody approves their own request.'
+            : `Your approval cannot stand in for ${formatNeeds(hold.needs)}.`}
+        </p>
+      )}
+      <div class="row">
+        <Line
+          label="Note for the sender (optional)"
+          value={note}
+          onChange={(text) => {
+            drafts.set(hold.id, text);
+            setNote(text);
+          }}
+        />
+        {canApprove && (
+          <Button
+            kind="primary"
+            off={off}
+            onPress={() => {
+              rule('approve');
+            }}
+          >
+            Approve once
+          </Button>
+        )}
+        {canApprove && canGrant && (
+          <span class="joined">
+            <Button
+              off={off}
+              onPress={() => {
+                rule('approve', seconds);
+              }}
+            >
+              Approve for
+            </Button>
+            <Select
+              label="How long to approve this action for this sender"
+              value={seconds}
+              options={SPANS}
+              onChange={setSeconds}
+            />
+          </span>
+        )}
+        <Button
+          kind="danger"
+          off={off}
+          onPress={() => {
+            rule('reject');
+          }}
+        >
+          Reject
+        </Button>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,146 @@
+import type { VNode } from 'preact';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { MeAnswer } from '../src/servers/admin/me.js';
+import { Activity } from './activity/activity.js';
+import { Actors } from './actors/actors.js';
+import { callAdmin } from './api/client.js';
+import type { Connection } from './api/connection.js';
+import { DeskContext, useAction, useDesk, usePoll, usePollOf } from './api/hooks.js';
+import { Autonomy } from './autonomy/autonomy.js';
+import { Inbox } from './inbox/inbox.js';
+import { formatCount, formatMoment } from './parts/format.js';
+import { Icon } from './parts/icon.js';
+import { Loaded, Problem } from './parts/states.js';
+import { Text } from './parts/text.js';
+
+const ANNOUNCEMENT_MILLISECONDS = 5000;
+
+const VIEWS = [
+  { id: 'inbox', title: 'Inbox', View: Inbox },
+  { id: 'autonomy', title: 'Autonomy', View: Autonomy },
+  { id: 'activity', title: 'Activity', View: Activity },
+  { id: 'actors', title: 'Actors', View: Actors },
+] as const;
+
+interface ShellProps {
+  connection: Connection;
+  onSignedOut: () => void;
+}
+
+function useView(): (typeof VIEWS)[number] {
+  const [hash, setHash] = useState(location.hash);
+  useEffect(() => {
+    const follow = (): void => {
+      setHash(location.hash);
+    };
+    addEventListener('hashchange', follow);
+    return () => {
+      removeEventListener('hashchange', follow);
+    };
+  }, []);
+  return VIEWS.find(({ id }) => hash === `#${id}`) ?? VIEWS[0];
+}
+
+function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
+  const { me, connection } = useDesk();
+  const view = useView();
+  const main = useRef<HTMLElement>(null);
+  const pending = usePoll<{ pending: number }>('/holds?status=held&limit=1', 5).data?.pending ?? 0;
+  const { run, error } = useAction();
+
+  useEffect(() => {
+    document.title = `${pending > 0 ? `(${formatCount(pending)}) ` : ''}${view.title} · ${me.gateway}`;
+    return () => {
+      document.title = 'cortexgate';
+    };
+  }, [pending, view, me.gateway]);
+
+  // The key is dropped even if the gateway cannot be told: without it, the sign-in is of no use to anyone.
+  const signOut = (): void => {
+    run(async ({ session }) => {
+      await callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).finally(onSignedOut);
+      return 'Signed out.';
+    });
+  };
+
+  return (
+    <div class="frame">
+      <button class="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <header class="top">
+        <div class="brand">
+          <img src="/console/icon.svg" alt="cortexgate" width="26" height="26" />
+          <b>{me.gateway}</b>
+        </div>
+        <nav aria-label="Views">
+          {VIEWS.map(({ id, title }) => (
+            <a key={id} href={`#${id}`} aria-current={id === view.id ? 'page' : undefined}>
+              <Icon name={id} />
+              {title}
+              {id === 'inbox' && pending > 0 && <span class="count">{formatCount(pending)}</span>}
+            </a>
+          ))}
+        </nav>
+        <div class="person">
+          <span title={`Signed in until ${formatMoment(connection.session.expiresAt)}`}>
+            {me.name} <span class="muted">{me.role}</span>
+          </span>
+          <button class="quiet" onClick={signOut}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <Problem>{error}</Problem>
+        {me.mode === 'shadow' && (
+          <p class="notice hold">This gateway is in shadow mode: it forwards most of what it would hold or reject.</p>
+        )}
+        <view.View />
+      </main>
+    </div>
+  );
+}
+
+export function Shell({ connection, onSignedOut }: ShellProps): VNode {
+  const me = usePollOf<MeAnswer>(connection, '/me', 15);
+  const [announcement, setAnnouncement] = useState<{ message: string }>();
+  useEffect(() => {
+    const timer = setTimeout(() => {
+      setAnnouncement(undefined);
+    }, ANNOUNCEMENT_MILLISECONDS);
+    return () => {
+      clearTimeout(timer);
+    };
+  }, [announcement]);
+  const desk = useMemo(
+    () =>
+      me.data && {
+        connection,
+        me: me.data,
+        announce: (message: string) => {
+          setAnnouncement({ message });
+        },
+      },
+    [connection, me.data],
+  );
+
+  if (!desk)
+    return (
+      <main class="gate">
+        <Loaded from={me}>{() => null}</Loaded>
+      </main>
+    );
+  return (
+    <DeskContext.Provider value={desk}>
+      <Frame onSignedOut={onSignedOut} />
+      <div class="toast" role="status">
+        {announcement && (
+          <p>
+            <Text>{announcement.message}</Text>
+          </p>
+        )}
+      </div>
+    </DeskContext.Provider>
+  );
+}

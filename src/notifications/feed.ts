@@ -1,0 +1,54 @@
+import type { Name } from '../core/names.js';
+import type { Collection, Store } from '../store/store.js';
+import type { ActivityEvent } from './activity-event.js';
+
+const MOST_KEPT = 500;
+const KEPT_MILLISECONDS = 30 * 86_400_000;
+
+const FEEDS: Collection<{ owner: Name; events: ActivityEvent[]; updatedAt: number }> = {
+  kind: 'feed',
+  id: ({ owner }) => owner,
+  subject: ({ owner }) => owner,
+  discardAt: ({ updatedAt }) => updatedAt + KEPT_MILLISECONDS,
+};
+
+/** What each owner's agents have done lately. Entries gather in memory and are saved together, so no request waits for them. */
+export class Feed {
+  private readonly unsaved = new Map<Name, ActivityEvent[]>();
+  private saving: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly store: Store) {}
+
+  add(owner: Name, happening: ActivityEvent): void {
+    const events = this.unsaved.get(owner) ?? [];
+    if (events.push(happening) > 2 * MOST_KEPT) events.splice(0, MOST_KEPT);
+    this.unsaved.set(owner, events);
+  }
+
+  /** Newest first. */
+  async read(owner: Name): Promise<ActivityEvent[]> {
+    await this.save();
+    return ((await this.store.get(FEEDS, owner))?.events ?? []).toReversed();
+  }
+
+  save(): Promise<void> {
+    const saved = this.saving.then(() => this.saveUnsaved());
+    this.saving = saved.catch(() => undefined);
+    return saved;
+  }
+
+  private async saveUnsaved(): Promise<void> {
+    for (const [owner, added] of [...this.unsaved]) {
+      this.unsaved.delete(owner);
+      try {
+        await this.store.transaction(async (transaction) => {
+          const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MOST_KEPT);
+          await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
+        });
+      } catch (error) {
+        this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MOST_KEPT));
+        throw error;
+      }
+    }
+  }
+}

@@ -1,0 +1,67 @@
+import type { Name } from '../core/names.js';
+import { printable, quoted } from '../core/text.js';
+import { type Digest, type ActivityEvent, totalOf } from './activity-event.js';
+
+export interface Notification extends Digest {
+  /** The same on every retry. */
+  id: string;
+}
+
+const MOST_SLACK_LINES = 10;
+const VERBS = { acted: 'did', held: 'is waiting to do', refused: 'was refused' } as const;
+
+function sentence({ type, actor, action, class: name, hold }: ActivityEvent): string {
+  return `${actor} ${VERBS[type]} ${action}${name ? ` (${name})` : ''}${hold ? `, hold ${hold}` : ''}`;
+}
+
+function headline(gateway: Name, letter: Notification): string {
+  const [only] = letter.events;
+  if (only && totalOf(letter) === 1) return `At ${gateway}, ${sentence(only)}.`;
+  const { held = 0, acted = 0 } = letter.counts;
+  return `At ${gateway}: ${[held > 0 && `${held} held`, acted > 0 && `${acted} done and reported`].filter(Boolean).join(', ')}.`;
+}
+
+/** A single happening's fields also stand at the top, where a simple receiver looks for them. */
+function asJson(gateway: Name, to: Name, letter: Notification): object {
+  const { id, counts, events } = letter;
+  const total = totalOf(letter);
+  const top = total === 1 ? events[0] : { type: 'summary' };
+  return { id, gateway, to, text: headline(gateway, letter), ...top, counts, events, omitted: total - events.length };
+}
+
+/** Slack reads `<…>` as a link or a mention, even with formatting off. */
+function slackText(text: string): string {
+  return printable(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+function asSlack(gateway: Name, _to: Name, letter: Notification): object {
+  const total = totalOf(letter);
+  const shown = letter.events.slice(0, MOST_SLACK_LINES);
+  const details = shown.map((happening) =>
+    [
+      total > 1 && `${sentence(happening)}.`,
+      happening.request,
+      happening.call && quoted(happening.call, Infinity),
+      happening.reason,
+    ]
+      .filter(Boolean)
+      .join(' '),
+  );
+  const lines = [
+    headline(gateway, letter),
+    ...details.filter(Boolean),
+    ...(total > shown.length ? [`And ${total - shown.length} more.`] : []),
+  ];
+  return {
+    text: slackText(headline(gateway, letter)),
+    mrkdwn: false,
+    unfurl_links: false,
+    unfurl_media: false,
+    blocks: lines.map((line) => ({
+      type: 'section',
+      text: { type: 'plain_text', text: slackText(line).slice(0, 2900), emoji: false },
+    })),
+  };
+}
+
+export const NOTIFICATION_FORMATS = { json: asJson, slack: asSlack } as const;

@@ -1,0 +1,106 @@
+import type { LiveConfig } from '../config/live-config.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
+import type { Name } from '../core/names.js';
+import { isoTime } from '../core/quantities.js';
+import { shortened } from '../core/text.js';
+import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
+import type { ReceiptFields } from '../receipts/receipt.js';
+import type { Hold } from '../store/hold.js';
+import type { Store, Transaction } from '../store/store.js';
+import type { Feed } from './feed.js';
+import { type Digest, digestOf, type ActivityEvent, mergeDigests } from './activity-event.js';
+import { enqueue, notifyAddress } from './outbox.js';
+
+const TYPES = { admit: 'acted', hold: 'held', reject: 'refused' } as const;
+const LONGEST_CALLERS_TEXT = 200;
+
+function requestLine(method: string | undefined, path: string | undefined): string | undefined {
+  if (path === undefined) return undefined;
+  return `${method} ${shortened(path, LONGEST_CALLERS_TEXT)}`;
+}
+
+/** A sender must not be able to pass a payment off as a read, by declaring a harmless class beside the intent's. */
+function weightiestClass({ settings }: Snapshot, classes: readonly string[]): string | null {
+  const weightOf = (name: string): number =>
+    isGuardedClass(name) ? TIERS.length : TIERS.indexOf(resolveTier(settings.classes, { overrides: [] }, name).tier);
+  return classes.toSorted((one, other) => weightOf(other) - weightOf(one))[0] ?? null;
+}
+
+/** Decides who hears of what: an owner's feed has all that has a class; reports go to the owner; holds to the operators too. */
+export class Notifier {
+  private readonly unqueued = new Map<Name, Digest>();
+
+  constructor(
+    private readonly config: LiveConfig,
+    private readonly store: Store,
+    private readonly feed: Feed,
+  ) {}
+
+  /** Touches only memory: it runs as each receipt is written. */
+  noteReceipt(fields: ReceiptFields, receipt: string): void {
+    const { tier, actor, action, decision, step, hold, needs, mode } = fields;
+    if (!tier || !actor || !action || !decision || step === 'repeated' || Number(fields.detail?.attempt) > 1) return;
+    const snapshot = this.config.current;
+    const owner = ownerOf(snapshot, actor);
+    if (!owner) return;
+    // In shadow mode the agent has acted, whatever would have been decided.
+    const type = mode === 'shadow' ? 'acted' : TYPES[decision];
+    const request = requestLine(fields.method, fields.path);
+    const happening: ActivityEvent = {
+      type,
+      at: isoTime(Date.now()),
+      actor,
+      action,
+      class: fields.class ?? null,
+      tier,
+      mode,
+      request,
+      hold,
+      needs,
+      receipt,
+    };
+    this.feed.add(owner, happening);
+    if (type === 'acted' && tier === 'act_and_report' && notifyAddress(snapshot, owner))
+      this.report(owner, digestOf(happening));
+  }
+
+  /** Runs in the transaction that stores the hold, so that no crash leaves a hold of which nobody hears. */
+  async announceHold(transaction: Transaction, hold: Hold): Promise<void> {
+    const snapshot = this.config.current;
+    const { id, actor, action, classes, needs, reason, method, path, pass, createdAt } = hold;
+    const request = requestLine(method, path);
+    const digest = digestOf({
+      type: 'held',
+      at: isoTime(createdAt),
+      actor: actor.name,
+      action,
+      class: weightiestClass(snapshot, classes),
+      request,
+      call: pass?.operation && shortened(pass.operation, LONGEST_CALLERS_TEXT),
+      hold: id,
+      needs,
+      reason,
+    });
+    for (const recipient of new Set([...snapshot.config.operators.keys(), ownerOf(snapshot, actor.name)])) {
+      if (recipient && notifyAddress(snapshot, recipient)) await enqueue(transaction, recipient, digest);
+    }
+  }
+
+  /** Moves what has gathered in memory into the store. */
+  async save(): Promise<void> {
+    for (const [owner, digest] of [...this.unqueued]) {
+      this.unqueued.delete(owner);
+      try {
+        await this.store.transaction((transaction) => enqueue(transaction, owner, digest));
+      } catch (error) {
+        this.report(owner, digest);
+        throw error;
+      }
+    }
+    await this.feed.save();
+  }
+
+  private report(owner: Name, digest: Digest): void {
+    this.unqueued.set(owner, mergeDigests(this.unqueued.get(owner), digest));
+  }
+}

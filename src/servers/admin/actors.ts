@@ -1,0 +1,56 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Name } from '../../core/names.js';
+import { ACTIVE_CLAIMS } from '../../evidence/claims/records.js';
+import { type AdmittedRequest, ok } from '../endpoint.js';
+import { permissionsOf } from '../proxy/endpoints/cortex.js';
+import type { Services } from '../services.js';
+import type { PermissionsAnswer } from '../../policy/advice-answers.js';
+import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
+import { relationsOf, type RelationView } from './relations.js';
+import { type Role, roleOf, visibleActors } from './roles.js';
+
+const LARGEST_PAGE = 50;
+
+/** One row of the permission matrix. */
+export interface ActorView extends PermissionsAnswer {
+  revoked: boolean;
+  owner?: Name;
+  role?: Role;
+  relations: RelationView[];
+}
+
+async function viewActor(request: AdmittedRequest, services: Services, name: Name): Promise<ActorView> {
+  const { snapshot } = request;
+  const actor = (await services.directory.lookUp(snapshot, name))?.name;
+  return {
+    ...(await permissionsOf(request, services, name, actor)),
+    revoked: actor === undefined,
+    owner: snapshot.config.actors.get(name)?.owner,
+    role: roleOf(snapshot, name),
+    relations: await relationsOf(name, snapshot, services),
+  };
+}
+
+export const ACTORS_ENDPOINT: AdminEndpoint = {
+  methods: ['GET'],
+  path: '/admin/actors',
+  ownersToo: true,
+  async answer(request, services) {
+    const { search, after, limit } = request.query(
+      z.object({ ...pageQuery, search: z.string().trim().toLowerCase().default('') }),
+    );
+    const claimed = async (): Promise<Name[]> => (await services.store.list(ACTIVE_CLAIMS)).map(({ name }) => name);
+    const names = visibleActors(request) ?? [
+      ...new Set([...request.snapshot.keys.byName.keys(), ...(await claimed())]),
+    ];
+    const matching = names.filter((name) => name.includes(search));
+    const { items, next } = pageWithin(matching, { after, limit: Math.min(limit, LARGEST_PAGE) }, (name) => name);
+    const actors: ActorView[] = [];
+    for (const name of items) {
+      actors.push(await viewActor(request, services, name));
+      await nextTurn();
+    }
+    return ok({ actors, total: matching.length, next });
+  },
+};

@@ -1,0 +1,23 @@
+import { ownerOf, type Snapshot } from '../../config/snapshot.js';
+import type { Name } from '../../core/names.js';
+import type { AdmittedRequest } from '../endpoint.js';
+
+export type Role = 'operator' | 'owner';
+
+export function roleOf({ config }: Snapshot, name: Name): Role | undefined {
+  if (config.operators.has(name)) return 'operator';
+  return config.owners.has(name) ? 'owner' : undefined;
+}
+
+export function isOperator({ snapshot, actor }: AdmittedRequest): boolean {
+  return roleOf(snapshot, actor.name) === 'operator';
+}
+
+/** The actors that this person may see: an owner's own agents. Nothing, for an operator, stands for all. */
+export function visibleActors(request: AdmittedRequest): readonly Name[] | undefined {
+  return isOperator(request) ? undefined : (request.snapshot.agents.get(request.actor.name) ?? []);
+}
+
+export function maySee(request: AdmittedRequest, actor: Name): boolean {
+  return isOperator(request) || ownerOf(request.snapshot, actor) === request.actor.name;
+}

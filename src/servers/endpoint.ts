@@ -1,0 +1,97 @@
+import type { z } from 'zod';
+import type { Inbound } from '../admission/inbound.js';
+import type { Snapshot } from '../config/snapshot.js';
+import { describeProblem, problemsOf } from '../config/yaml-file.js';
+import { type Name, parseName } from '../core/names.js';
+import { Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
+import type { SignedDocument } from '../proof/documents.js';
+import type { Signer } from '../proof/keys.js';
+import { type JsonObject, readJsonObject } from '../protocols/json-body.js';
+import { queryValue } from '../protocols/key-spelling.js';
+import type { HttpResponse } from '../http/response.js';
+import type { Services } from './services.js';
+
+/** A route that the gateway answers itself. It runs only after admission, and refuses by throwing a `Refusal`. */
+export interface Endpoint {
+  methods: readonly string[];
+  path: string;
+  answer(request: AdmittedRequest, services: Services): HttpResponse | Promise<HttpResponse>;
+}
+
+export function ok(body: unknown, status = 200): HttpResponse {
+  return { status, body };
+}
+
+const LONGEST_REASON = 400;
+/** Checking a body against a schema costs far more than parsing it, and some endpoints need no proof. */
+const LARGEST_BODY_BYTES = 64 * 1024;
+
+function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true });
+  if (result.success) return result.data;
+  const problems = problemsOf(result.error).slice(0, 3).map(describeProblem).join('; ');
+  throw new Refusal(
+    'bad_request',
+    `${problems.slice(0, LONGEST_REASON)}${problems.length > LONGEST_REASON ? '…' : '.'}`,
+  );
+}
+
+/** What an endpoint may know of its request. Each reader refuses bad input with a reason. */
+export class AdmittedRequest {
+  readonly snapshot: Snapshot;
+
+  constructor(
+    readonly inbound: Inbound,
+    /** Absent where an open route was called without a proof. */
+    readonly signer: Signer | undefined,
+    private readonly parameters: Readonly<Record<string, string>>,
+    /** What the proof was signed under, where the endpoint must tell a person's own key from a browser's. */
+    readonly keyId?: string,
+  ) {
+    this.snapshot = inbound.snapshot;
+  }
+
+  /** The proven caller. A floor lowered to #00000 does not make an endpoint that needs one work without. */
+  get actor(): Signer {
+    if (!this.signer) throw new Refusal('unsigned', 'This answer depends on who asks. Sign the request.');
+    return this.signer;
+  }
+
+  parameter(name: string): string {
+    return this.parameters[name] ?? '';
+  }
+
+  nameParameter(name: string): Name {
+    const parsedName = parseName(this.parameter(name));
+    if (!parsedName) throw new Refusal('bad_request', `${quoted(this.parameter(name))} is not an actor's name.`);
+    return parsedName;
+  }
+
+  query<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
+    const given = Object.keys(schema.shape).map((key) => [key, queryValue(this.inbound.target.query, key)]);
+    return parsed(schema, Object.fromEntries(given));
+  }
+
+  /** No body counts as `{}`. */
+  body<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
+    if (!this.inbound.request.body?.bytes.length) return parsed(schema, {});
+    const json = this.json();
+    for (const key of Object.keys(schema.shape)) json.field(key);
+    return parsed(schema, json.value);
+  }
+
+  /** The body as it was signed, for whoever knows its kind to check. */
+  document(): SignedDocument {
+    const json = this.json();
+    if (json.hasRepeatedKey) throw new Refusal('bad_request', 'The document gives a key twice.');
+    return json.value;
+  }
+
+  private json(): JsonObject {
+    const { body: { bytes } = { bytes: Buffer.alloc(0) }, headers } = this.inbound.request;
+    if (bytes.length > LARGEST_BODY_BYTES)
+      throw new Refusal('too_large', `A body for the gateway itself may have up to ${LARGEST_BODY_BYTES} bytes.`);
+    return readJsonObject(bytes, headers, this.snapshot.config.limits.json_depth);
+  }
+}

@@ -1,0 +1,66 @@
+import { LRUCache } from 'lru-cache';
+import type { Permit } from '../admission/permit.js';
+import { type Name, parseName } from '../core/names.js';
+import { orRefusal } from '../core/refusal.js';
+import { type ResponseFilter, tapped } from '../upstream/response-filters.js';
+import { MESSAGE_ACTIONS } from '../policy/intent.js';
+import { isPlainObject } from '../protocols/json-body.js';
+import type { Hold } from '../store/hold.js';
+
+const MOST_MESSAGES = 20_000;
+const KEPT_MILLISECONDS = 7 * 86_400_000;
+const LONGEST_ID = 256;
+const LONGEST_PUSH_ANSWER = 64 * 1024;
+const LONGEST_INBOX = 8 * 1024 * 1024;
+
+function fieldsOf(text: string): Record<string, unknown> {
+  const value = orRefusal((): unknown => JSON.parse(text));
+  return isPlainObject(value) ? value : {};
+}
+
+function keyOf(id: unknown): string | undefined {
+  return typeof id === 'number' || (typeof id === 'string' && id.length <= LONGEST_ID) ? String(id) : undefined;
+}
+
+/** Who sent which I-Poll message, since an ACK names only the message. It is filled only where there is an outbound listener. */
+export class MessageSenders {
+  private readonly byId = new LRUCache<string, Name | 'several'>({
+    maxSize: MOST_MESSAGES,
+    sizeCalculation: () => 1,
+    ttl: KEPT_MILLISECONDS,
+  });
+
+  of(id: unknown): Name | 'several' | undefined {
+    const key = keyOf(id);
+    return key === undefined ? undefined : this.byId.get(key);
+  }
+
+  /** Learns the id that the agent gives to a pushed message. */
+  watchPush({ actor, question }: Permit): ResponseFilter | undefined {
+    if (!actor || !MESSAGE_ACTIONS.includes(question?.intent.action ?? '')) return undefined;
+    return tapped(LONGEST_PUSH_ANSWER, (answer) => {
+      this.note(fieldsOf(answer).id, actor.name);
+    });
+  }
+
+  noteDelivery({ actor, action, response }: Hold): void {
+    if (response && MESSAGE_ACTIONS.includes(action)) this.note(fieldsOf(response.body).id, actor.name);
+  }
+
+  /** Learns from the agent's own pull or history, which is all there is to go by after a restart. */
+  watchInbox(): ResponseFilter {
+    return tapped(LONGEST_INBOX, (answer) => {
+      const { polls } = fieldsOf(answer);
+      for (const { id, from, from_agent } of Array.isArray(polls) ? polls.filter(isPlainObject) : []) {
+        const sender = from ?? from_agent;
+        this.note(id, typeof sender === 'string' ? parseName(sender.trim()) : undefined);
+      }
+    });
+  }
+
+  /** An agent may let senders choose ids. One peer must not draw another's ACK to itself by reusing one. */
+  private note(id: unknown, sender: Name | undefined): void {
+    const key = keyOf(id);
+    if (key !== undefined && sender) this.byId.set(key, (this.byId.get(key) ?? sender) === sender ? sender : 'several');
+  }
+}

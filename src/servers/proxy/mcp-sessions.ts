@@ -1,0 +1,108 @@
+import type { Petition } from '../../admission/petition.js';
+import { sha256Hex } from '../../core/hash.js';
+import { asRefusal, Refusal } from '../../core/refusal.js';
+import { type ResponseFilter, gated } from '../../upstream/response-filters.js';
+import { SESSION_HEADER } from '../../protocols/mcp-headers.js';
+import type { HasRecord } from '../../store/preconditions.js';
+import type { Collection, Store } from '../../store/store.js';
+
+interface Session {
+  /** A digest of the route and the session id, which is itself a credential and is never stored. */
+  id: string;
+  /** Empty for a caller without a proof. All such callers count as one. */
+  actor: string;
+  key: string;
+  expiresAt: number;
+}
+
+const SESSIONS: Collection<Session> = {
+  kind: 'mcp_session',
+  id: ({ id }) => id,
+  subject: ({ actor }) => actor,
+  discardAt: ({ expiresAt }) => expiresAt,
+};
+
+function sessionOf({ route, proof, inbound }: Petition, sessionId: string): Session {
+  return {
+    id: sha256Hex(`${route?.path} ${sessionId}`),
+    actor: proof?.signer.name ?? '',
+    key: proof?.signer.key ?? '',
+    expiresAt: Date.now() + inbound.snapshot.config.limits.mcp_session_ttl * 1000,
+  };
+}
+
+/** Renewing on every request would cost each a synced write, so it waits until a tenth of the lifetime has passed. */
+function renewalLine({ expiresAt }: Session): number {
+  return expiresAt - (expiresAt - Date.now()) / 10;
+}
+
+/** That the call's session, if it names one, is the caller's own and needs no renewal: `requireOwn` would do nothing. */
+export function ownSession(petition: Petition): HasRecord | undefined {
+  const sessionId = petition.classified?.call.session;
+  if (sessionId === undefined) return undefined;
+  const session = sessionOf(petition, sessionId);
+  const { id, actor, key } = session;
+  return { collection: SESSIONS, id, fields: { actor, key }, outlasting: renewalLine(session) };
+}
+
+/** Who opened which MCP session. It is in the store, so that it outlives a restart and holds on every replica. */
+export class McpSessions {
+  constructor(private readonly store: Store) {}
+
+  /** Refuses an unknown session and another's alike, with the 404 that tells a client to initialize again. */
+  async requireOwn(petition: Petition): Promise<void> {
+    const sessionId = petition.classified?.call.session;
+    if (sessionId === undefined) return;
+    const renewed = sessionOf(petition, sessionId);
+    const isOwn = (found: Session | undefined): found is Session =>
+      found?.actor === renewed.actor && found.key === renewed.key && Date.now() < found.expiresAt;
+    const stored = await this.store.get(SESSIONS, renewed.id);
+    if (!isOwn(stored)) {
+      // Shadow mode forwards a 403, and must: sessions older than the gateway are in use.
+      const code = petition.shadowed ? 'not_yours' : 'not_found';
+      throw new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
+    }
+    if (stored.expiresAt > renewalLine(renewed)) return;
+    await this.store.transaction(async (transaction) => {
+      if (isOwn(await transaction.get(SESSIONS, renewed.id))) await transaction.put(SESSIONS, renewed);
+    });
+  }
+
+  /** Records a session that the answer opens before the caller can see its id, and forgets one that it ends. */
+  filterFor(petition: Petition): ResponseFilter | undefined {
+    const sessionId = petition.classified?.call.session;
+    if (sessionId === undefined) {
+      return gated((_status, { [SESSION_HEADER]: opened }) =>
+        opened === undefined ? undefined : this.open(petition, String(opened)),
+      );
+    }
+    if (petition.inbound.request.method !== 'DELETE') return undefined;
+    const session = sessionOf(petition, sessionId);
+    // A session that the server has ended is harmless, so one that cannot be removed is left to expire.
+    const forget = (): Promise<void> =>
+      this.store.transaction((transaction) => transaction.remove(SESSIONS, session)).catch(() => undefined);
+    return gated((status) => (status < 300 ? forget() : undefined));
+  }
+
+  /** At a cap, an actor's new session takes the place of its own longest unused one, and never of another's. */
+  private async open(petition: Petition, sessionId: string): Promise<void> {
+    const { limits } = petition.inbound.snapshot.config;
+    const session = sessionOf(petition, sessionId);
+    await this.store
+      .transaction(async (transaction) => {
+        const isFull =
+          (await transaction.count(SESSIONS, session.actor)) >= limits.mcp_sessions_per_actor ||
+          (await transaction.count(SESSIONS)) >= limits.mcp_sessions;
+        if (isFull) {
+          const own = await transaction.list(SESSIONS, { subject: session.actor });
+          const [stalest] = own.sort((one, other) => one.expiresAt - other.expiresAt);
+          if (!stalest) throw new Refusal('unavailable', 'There is no room for another session.', { retryAfter: 60 });
+          await transaction.remove(SESSIONS, stalest);
+        }
+        await transaction.put(SESSIONS, session);
+      })
+      .catch((error: unknown) => {
+        throw asRefusal(error);
+      });
+  }
+}

@@ -1,0 +1,34 @@
+import { type Petition, postureOfPetition } from '../admission/petition.js';
+import type { Rejection } from '../client/errors.js';
+import { DARK, type Posture } from '../core/posture.js';
+import type { Refusal } from '../core/refusal.js';
+import { type SenderHoldView, viewForSender } from '../holds/hold-views.js';
+import type { Hold } from '../store/hold.js';
+import type { HttpResponse } from '../http/response.js';
+
+export type HoldBody = SenderHoldView & { decision: 'hold' };
+
+/** The one place where a refusal becomes HTTP. */
+export function rejection(refusal: Refusal, petition?: Petition): HttpResponse & { body: Rejection } {
+  const posture = petition ? postureOfPetition(petition) : DARK;
+  const intent = petition?.classified?.intent;
+  const forProven = petition?.caller && {
+    action: intent?.action ?? null,
+    required_posture: intent?.floor ?? null,
+    needs: petition.judgement?.verdict.needs ?? [],
+  };
+  const retry = refusal.retryAfter === undefined ? {} : { 'retry-after': String(refusal.retryAfter) };
+  return {
+    status: refusal.status,
+    headers: { 'cortex-decision': 'reject', 'cortex-posture': posture, ...retry },
+    body: { decision: 'reject', code: refusal.code, reason: refusal.reason, route_posture: posture, ...forProven },
+  };
+}
+
+export function holdAnswer(hold: Hold, posture: Posture): HttpResponse & { body: HoldBody } {
+  return {
+    status: 202,
+    headers: { 'cortex-decision': 'hold', 'cortex-posture': posture, location: `/api/cortex/holds/${hold.id}` },
+    body: { decision: 'hold', ...viewForSender(hold) },
+  };
+}

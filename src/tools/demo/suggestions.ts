@@ -1,0 +1,38 @@
+import type { HoldState } from '../../client/holds.js';
+import type { Stage } from './stage.js';
+import { expectSame, push } from './steps.js';
+
+function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Leaves a message held beside the story's draft, so that every command can be pasted as it stands. `program` is the words that run cortexgate. */
+export async function suggestCommands(stage: Stage, program: string[]): Promise<void> {
+  const outcome = await push(stage, 'stranger', 'PUSH', 'It is me again.');
+  expectSame('the decision', outcome.decision, 'hold');
+  const { id } = outcome.body as HoldState;
+  const command = (words: string): string =>
+    `  ${program.map(shellWord).join(' ')} ${words} -c ${shellWord(stage.configFile)}`;
+  stage.say(
+    '',
+    'The gateway is still running, and its inbox holds the draft and a new message from stranger.aint.',
+    'In a second terminal, in this folder:',
+    '',
+    command('console'),
+    command('autonomy show'),
+    command('send worker.aint Hello --as planner'),
+    command('holds list'),
+    command(`holds show ${id}`),
+    command(`holds approve ${id}`),
+    command('autonomy override ops.aint draft_external act_and_report --as ops'),
+    command('autonomy feed ops.aint'),
+    command('request /api/ipoll/pull/worker.aint --as worker'),
+    command('receipts list'),
+    command('receipts verify'),
+    `  curl ${shellWord(`${stage.gateway.url}/api/cortex/check?agent=auditor.saint&action=ipoll_push`)}`,
+    `  curl -i ${stage.gateway.url}/api/ipoll/pull/worker.aint`,
+    `  curl ${stage.gateway.adminUrl}/metrics`,
+    '',
+    'Ctrl-C stops it and removes its folder.',
+  );
+}

@@ -1,0 +1,117 @@
+import { type Classified, partyRefusal } from '../../admission/classify.js';
+import { ownerOf, type Snapshot } from '../../config/snapshot.js';
+import { familyOf, type Name } from '../../core/names.js';
+import { Refusal, type RefusalCode } from '../../core/refusal.js';
+import type { StoredEvidence } from '../../evidence/kind.js';
+import { configuredScore } from '../../evidence/owner-settings.js';
+import { relationBasis } from '../../evidence/relations.js';
+import { classesOf, isOpen } from '../../policy/decide.js';
+import { type Call, isRead } from '../../protocols/route.js';
+import { parseTarget } from '../../protocols/target.js';
+import type { Receipt } from '../../receipts/receipt.js';
+import { classifyCall, refused, ruleOn, type Ruling } from './offline.js';
+
+export interface Replaying {
+  candidate: Snapshot;
+  /** The config in force, where it can be read. It shows which entries the candidate edits. */
+  current?: Snapshot;
+  /** Names that the receipts show to have been claimed. */
+  claimed: ReadonlySet<Name>;
+}
+
+/** A receipt that does not hold enough. The message says why, alike for all such receipts. */
+export class Undecidable extends Error {}
+
+export type DecisionReceipt = Receipt & Required<Pick<Receipt, 'actor' | 'decision' | 'method' | 'path'>>;
+
+/** Refusals that follow from what the request itself said, whatever the config. */
+const FINAL: readonly (RefusalCode | undefined)[] = ['sender_mismatch', 'not_yours'];
+const BEFORE_EVIDENCE: readonly (RefusalCode | undefined)[] = ['no_route', 'wrong_recipient'];
+const BY_POLICY: readonly (RefusalCode | undefined)[] = [undefined, 'below_floor', 'denied', ...BEFORE_EVIDENCE];
+
+/** No receipt says whether an MCP or A2A call had an id. All but these are taken to have had one. */
+const NEVER_AWAITED: readonly (string | undefined)[] = ['notification', 'response', 'DELETE'];
+
+function requireKnown({ candidate: { config, keys }, claimed }: Replaying, actor: Name): void {
+  if (keys.byName.has(actor) || claimed.has(actor)) return;
+  if (familyOf(actor) === 'aint' && (config.ains.hub !== undefined || config.claims !== 'closed'))
+    throw new Undecidable('the actor is not in the candidate, and may have a key from a claim or the hub');
+  throw new Refusal('bad_proof', `${actor} is not in the candidate config.`);
+}
+
+/** The recorded call takes the place of the body, which no receipt holds. */
+function classifyAgain(snapshot: Snapshot, receipt: DecisionReceipt): Classified & { streamed?: boolean } {
+  const { method, path, actor, action, operation, recipient, declared_class: declaredClass } = receipt;
+  const call: Call = { operation, recipient, declaredClass };
+  const recorded = snapshot.intents.get(action ?? '');
+  if (recorded?.servedBy === 'admin')
+    return { intent: recorded, call, recipient: snapshot.config.name, holdable: false, ownRead: isRead(method) };
+  const target = parseTarget(path);
+  const match = snapshot.routes.soleMatch(method, target.segments);
+  const route = match?.entry;
+  if (route && (route.adapter || route.actions.length > 1) && operation === undefined)
+    throw new Undecidable('its route takes the action from the body, and no operation was recorded');
+  const awaited = route?.adapter && !NEVER_AWAITED.includes(operation) ? { digest: () => '' } : undefined;
+  return { ...classifyCall(snapshot, { method, target }, match, { ...call, awaited }, actor), streamed: route?.stream };
+}
+
+/** What was set through the admin API wins over the file only until that entry is edited. */
+function evidenceUnder(
+  { candidate, current = candidate }: Replaying,
+  { actor, evidence }: DecisionReceipt,
+): StoredEvidence {
+  const stored: StoredEvidence = { ...evidence };
+  const { owner } = stored;
+  if (relationBasis(current, actor) !== relationBasis(candidate, actor)) stored.relation = undefined;
+  if (owner && configuredScore(current, owner.name) !== configuredScore(candidate, owner.name))
+    stored.owner = { ...owner, score: undefined };
+  return stored;
+}
+
+function requireEvidence({ candidate, current }: Replaying, receipt: DecisionReceipt, classified: Classified): void {
+  const { actor, code } = receipt;
+  if (partyRefusal(candidate, classified, actor)) return;
+  const hasClass = classesOf(classified.intent, classified.call.declaredClass).length > 0;
+  if (BEFORE_EVIDENCE.includes(code) && (hasClass || !isOpen(classified.intent, candidate.settings)))
+    throw new Undecidable('it now reaches the policy, but was refused before its evidence was read');
+  const owner = ownerOf(candidate, actor);
+  if (hasClass && owner && current?.config.owners.has(owner) && owner !== ownerOf(current, actor))
+    throw new Undecidable('the actor has another owner now, whose settings were not recorded');
+}
+
+/** What the candidate would have decided at the receipt's own time. Throws `Undecidable` rather than guess. */
+export function redecide(replaying: Replaying, receipt: DecisionReceipt): Ruling {
+  const { actor, action, code, decision, path, scheme } = receipt;
+  const { candidate } = replaying;
+  if (code && FINAL.includes(code)) return refused({ code, reason: 'No config allows what it said.' }, action);
+  if (!BY_POLICY.includes(code))
+    throw new Undecidable(`it was refused as ${code}, which rests on its body or on the load`);
+  if (receipt.step !== undefined || (receipt.hold !== undefined && decision !== 'hold'))
+    throw new Undecidable('it followed an earlier hold');
+  if (path.endsWith('…')) throw new Undecidable('its path was too long to be recorded whole');
+  if (action === 'owner_admin' || (action === undefined && code === 'denied'))
+    throw new Undecidable('it was an admin request of someone who is no operator');
+  try {
+    const classified = classifyAgain(candidate, receipt);
+    if (scheme && classified.intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
+      throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
+    requireKnown(replaying, actor);
+    requireEvidence(replaying, receipt, classified);
+    const ruling = ruleOn(candidate, classified, {
+      caller: {
+        name: actor,
+        bound: receipt.bound === true && !classified.streamed,
+        challenged: receipt.challenged === true,
+      },
+      evidence: evidenceUnder(replaying, receipt),
+      airlocked: receipt.airlocked === true,
+      now: Date.parse(receipt.at),
+    });
+    if (classified.call.awaited && decision === 'reject' && ruling.decision === 'hold')
+      throw new Undecidable('it was an MCP or A2A call that may have been unable to wait');
+    return ruling;
+  } catch (error) {
+    if (error instanceof Refusal) return refused(error);
+    throw error;
+  }
+}

@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto';
+import { renameSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { chainsInFolder, listSegments } from '../../src/receipts/segments.js';
+import { verifyChain } from '../../src/receipts/verify.js';
+import { planner, stranger } from '../support/actors.js';
+import { call } from '../support/http.js';
+import { expectRefused } from '../support/refusals.js';
+import { messageFrom, Rig } from '../support/rig.js';
+
+const folderOf = (rig: Rig) => join(rig.folder, 'state/receipts');
+const verify = (rig: Rig) => verifyChain(chainsInFolder(folderOf(rig))[0]!);
+
+test.each([
+  ['sign-ahead', '#14058'],
+  ['durable', '#14078'],
+])('under %s the receipt is there before the agent has the request', async (audit, posture) => {
+  const rig = await Rig.start((config) => (config.audit = audit));
+  rig.agent.respond = (_request, response) => response.end(JSON.stringify(rig.receipts()));
+  const { text } = await rig.push(planner);
+  const body_sha256 = createHash('sha256').update(messageFrom(planner)).digest('hex');
+  expect(JSON.parse(text)).toMatchObject([
+    { seq: 1, actor: planner.name, action: 'ipoll_push', decision: 'admit', posture, floor: '#24358', body_sha256 },
+  ]);
+  expect(rig.receipts()[0]).toMatchObject({ timing_waived: true, policy: expect.any(String), sig: expect.any(String) });
+  expect(text).not.toContain('hello');
+});
+
+test('holds and proven refusals get a receipt; unproven traffic and own reads do not', async () => {
+  const rig = await Rig.start();
+  await rig.send('GET', '/health');
+  await rig.bound(stranger, 'GET', (await rig.push(stranger)).headers.location);
+  await rig.push(planner, { to_agent: 'other' });
+  expect(rig.receipts()).toMatchObject([{ decision: 'hold' }, { decision: 'reject', code: 'wrong_recipient' }]);
+});
+
+test('receipts that arrive together share one signature, and the chain goes on after a restart', async () => {
+  const rig = await Rig.start();
+  const { committer } = rig.gateway!.services;
+  const ids = await Promise.all([1, 2, 3].map(() => committer.record({ event: 'decision' })));
+  expect(ids).toEqual([1, 2, 3].map((seq) => `${committer.chain.id}-${seq}`));
+  await rig.stop();
+  await (await rig.start()).push(planner);
+  expect(rig.receipts().map(({ sig }) => sig !== undefined)).toEqual([false, false, true, true]);
+  expect(await verify(rig)).toMatchObject({ count: 4, problem: undefined });
+});
+
+test('the oldest segments are pruned at the cap, and what is left verifies', async () => {
+  const rig = await Rig.start(({ limits }) => (limits.receipt_bytes = 10_000));
+  for (let count = 0; count < 50; count += 1) await rig.push(planner);
+  await rig.stop();
+  const { firstSeq, problem } = await verify(rig);
+  expect([firstSeq > 1, problem]).toEqual([true, undefined]);
+  expect(listSegments(folderOf(rig)).reduce((sum, { path }) => sum + statSync(path).size, 0)).toBeLessThan(12_000);
+});
+
+test('while receipts cannot be written nothing passes but a revocation, and it recovers by itself', async () => {
+  const rig = await Rig.start();
+  const readiness = async () => (await call(rig.adminUrl, 'GET', '/readyz')).status;
+  renameSync(folderOf(rig), `${folderOf(rig)}.away`);
+  expectRefused(rig, await rig.push(planner), 'unavailable');
+  expectRefused(rig, await rig.push(stranger), 'unavailable');
+  expect(await readiness()).toBe(503);
+  expect((await rig.admin('POST', '/revoke', { agent: 'planner' })).json).toMatchObject({
+    stored: true,
+    receipted: false,
+  });
+
+  renameSync(`${folderOf(rig)}.away`, folderOf(rig));
+  await expect.poll(readiness).toBe(200);
+  expectRefused(rig, await rig.push(planner), 'bad_proof');
+  expect(await rig.metric('cortexgate_holds_pending')).toBe(0);
+  expect((await verify(rig)).problem).toBeUndefined();
+});
