@@ -33,7 +33,7 @@ async function serve(handle) {
   return `http://127.0.0.1:${(server.address() as any).port}`;
 }
 
-test.each(SCHEME_NAMES)('each %s request has a proof of its own, which is good once', async (scheme) => {
+test.each(SCHEME_NAMES)('each %s request has its own proof, which the gateway accepts only once', async (scheme) => {
   const generator = generatorFor((await Rig.start()).url);
   const load = loadOf(requestsOf(planner, scheme), 20);
   expect((await generator.run(load)).requests).toBe(20);
@@ -44,15 +44,15 @@ test('a body has the size that was asked for', () => {
   expect(requestsOf(planner).next().value.body).toHaveLength(200);
 });
 
-test('turns at a fixed rate add up, and no request leaves before it is due', async () => {
+test('runs at a fixed rate accumulate in one tally, and no request is sent before it is due', async () => {
   const generator = generatorFor((await Rig.start()).url);
-  const turn = () => loadOf(requestsOf(planner), 30, { rate: 100, seconds: 0.2 });
-  const tally = await generator.run(turn(), await generator.run(turn()));
+  const load = () => loadOf(requestsOf(planner), 30, { rate: 100, seconds: 0.2 });
+  const tally = await generator.run(load(), await generator.run(load()));
   expect(tally.result().latency.count).toBe(40);
   expect(tally.seconds).toBeGreaterThanOrEqual(0.38);
 });
 
-test('the first verdict other than the expected one ends the run', async () => {
+test('the first unexpected response ends the run', async () => {
   const generator = generatorFor((await Rig.start()).url, 1);
   const failure = { counts: new Map([['202 hold', 1]]) };
   await expect(generator.run(loadOf(requestsOf(stranger), 50))).rejects.toMatchObject(failure);
@@ -63,31 +63,31 @@ test("an agent's error fails the run, though the request was admitted", async ()
   await expect(generatorFor(url).run(loadOf(requestsOf(planner), 1))).rejects.toThrow('1 × 500 admit');
 });
 
-test('a run that would outlast its proofs does not start', async () => {
+test('a run does not start if its proofs would go stale before it ends', async () => {
   const generator = generatorFor((await Rig.start()).url);
   await expect(generator.run(loadOf(requestsOf(planner), 1, { seconds: 121 }))).rejects.toThrow('stale');
 });
 
-test('a signal ends a run whose requests never would', async () => {
+test('an abort signal ends a run with an endless workload', async () => {
   const finished = new AbortController();
-  let answered = 0;
+  let responses = 0;
   const url = await serve((_request, response) => {
-    if (++answered === 5) finished.abort();
+    if (++responses === 5) finished.abort();
     response.end();
   });
   const workload = { requests: requestsOf(planner), freshUntil: Infinity };
   const load = { workload, expected: {}, rate: 100, seconds: 3600, signal: finished.signal };
-  expect((await generatorFor(url).run(load)).requests).toBe(answered);
+  expect((await generatorFor(url).run(load)).requests).toBe(responses);
 });
 
 test('one stall counts against every request that was due meanwhile', async () => {
-  let answered = 0;
-  const url = await serve((_request, response) => setTimeout(() => response.end(), answered++ === 0 ? 300 : 0));
+  let responses = 0;
+  const url = await serve((_request, response) => setTimeout(() => response.end(), responses++ === 0 ? 300 : 0));
   const tally = await generatorFor(url, 1).run(loadOf(requestsOf(planner), 20, { rate: 200, expected: {} }));
   expect(tally.result().latency.p50).toBeGreaterThan(190_000);
 });
 
-test('a generator that falls behind says so', async () => {
+test('a generator that falls behind its schedule reports generatorLimited', async () => {
   const url = await serve((_request, response) => {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
     response.end();

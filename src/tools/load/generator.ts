@@ -1,41 +1,41 @@
 import { Pool } from 'undici';
 import type { ConnectionOptions } from '../../client/transport.js';
 import { InputError } from '../../core/input-error.js';
-import { Metronome } from './metronome.js';
 import { atFixedRate, atSaturation, type Run } from './pacing.js';
+import { PreciseTimer } from './precise-timer.js';
 import { send } from './send.js';
 import { Tally } from './tally.js';
 import type { Expected, Workload } from './workload.js';
 
-const MOST_KINDS_OF_SURPRISE = 16;
+const MAX_MISMATCH_KINDS = 16;
 const KEEP_ALIVE_MILLISECONDS = 600_000;
 
 export interface Destination extends Pick<ConnectionOptions, 'ca'> {
   /** An origin, such as `http://127.0.0.1:8080`. */
   url: string;
   connections: number;
-  /** Seconds to wait for an answer. */
+  /** Seconds to wait for a response. */
   timeout: number;
 }
 
 export interface Load {
   workload: Workload;
   expected: Expected;
-  /** Requests a second, or as many as the other end will answer. */
+  /** Requests a second, or as many as the server can handle. */
   rate: number | 'saturation';
-  /** The run is shorter where the workload runs out first. */
+  /** The run ends sooner if the workload runs out. */
   seconds: number;
-  /** Ends the run early. What was sent is still awaited and counted. */
+  /** Ends the run early. Requests already sent are still awaited and counted. */
   signal?: AbortSignal;
 }
 
-/** Some answers were not the expected one, so the run has no figures. */
-export class UnexpectedAnswers extends InputError {
+/** Thrown when responses differ from the expected one. Such a run has no valid figures. */
+export class UnexpectedResponses extends InputError {
   constructor(
     readonly counts: ReadonlyMap<string, number>,
     { status, decision, code }: Expected,
   ) {
-    const got = [...counts].map(([surprise, count]) => `${count} × ${surprise}`).join('; ');
+    const got = [...counts].map(([mismatch, count]) => `${count} × ${mismatch}`).join('; ');
     super(`every answer should be ${[status ?? '2xx', decision, code].filter(Boolean).join(' ')}, but got ${got}`);
   }
 }
@@ -49,10 +49,10 @@ function requireRunnable({ workload, rate, seconds }: Load): void {
   }
 }
 
-/** Puts loads on one address, one at a time, over connections that stay open between them. Whoever makes one closes it. */
+/** Sends load to one origin, one run at a time. Connections stay open between runs, so the caller must call `close`. */
 export class LoadGenerator {
   private readonly pool: Pool;
-  private metronome: Metronome | undefined;
+  private timer: PreciseTimer | undefined;
 
   constructor(private readonly destination: Destination) {
     const { url, connections, timeout, ca } = destination;
@@ -65,43 +65,43 @@ export class LoadGenerator {
     });
   }
 
-  /** Adds to `tally`. At the first answer that is not the expected one it stops sending, and throws `UnexpectedAnswers`. */
+  /** Records the run in `tally`. Stops sending at the first unexpected response, and throws `UnexpectedResponses`. */
   async run(load: Load, tally = new Tally()): Promise<Tally> {
     requireRunnable(load);
     const { workload, expected, rate, seconds, signal } = load;
     const unsent = workload.requests[Symbol.iterator]();
-    const surprises = new Map<string, number>();
+    const mismatches = new Map<string, number>();
     let began: { at: number; idle: number } | undefined;
     const run: Run = {
       next() {
-        const next = surprises.size > 0 || signal?.aborted ? undefined : unsent.next();
+        const next = mismatches.size > 0 || signal?.aborted ? undefined : unsent.next();
         return next && !next.done ? next.value : undefined;
       },
-      fire: (request, due, done) => {
+      send: (request, due, done) => {
         began ??= { at: due, idle: performance.eventLoopUtilization().idle };
         tally.sendLag.record(performance.now() - due);
-        send(this.pool, request, expected, (surprise) => {
+        send(this.pool, request, expected, (mismatch) => {
           tally.latency.record(performance.now() - due);
           tally.requests += 1;
-          if (surprise !== undefined) {
-            const kind = surprises.has(surprise) || surprises.size < MOST_KINDS_OF_SURPRISE ? surprise : 'others';
-            surprises.set(kind, (surprises.get(kind) ?? 0) + 1);
+          if (mismatch !== undefined) {
+            const kind = mismatches.has(mismatch) || mismatches.size < MAX_MISMATCH_KINDS ? mismatch : 'others';
+            mismatches.set(kind, (mismatches.get(kind) ?? 0) + 1);
           }
           done();
         });
       },
     };
 
-    // An address that has stopped answering would otherwise cost a timeout for every request in the queue.
-    const cutOff = setTimeout(
+    // Without this deadline, a server that hangs would cost one timeout for each queued request.
+    const deadline = setTimeout(
       () => void this.pool.destroy(new Error('the run was over')),
       (seconds + this.destination.timeout) * 1000,
     );
     await (rate === 'saturation'
       ? atSaturation(run, this.destination.connections, seconds)
-      : atFixedRate(run, rate, seconds, (this.metronome ??= new Metronome())));
-    clearTimeout(cutOff);
-    if (surprises.size > 0) throw new UnexpectedAnswers(surprises, expected);
+      : atFixedRate(run, rate, seconds, (this.timer ??= new PreciseTimer())));
+    clearTimeout(deadline);
+    if (mismatches.size > 0) throw new UnexpectedResponses(mismatches, expected);
     if (!began) throw new InputError('the run ended before its first request');
 
     const elapsed = performance.now() - began.at;
@@ -111,6 +111,6 @@ export class LoadGenerator {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.pool.destroy(), this.metronome?.close()]);
+    await Promise.all([this.pool.destroy(), this.timer?.close()]);
   }
 }

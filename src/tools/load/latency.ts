@@ -9,14 +9,14 @@ export interface LatencySummary {
   max: number;
 }
 
-/** Every duration that it is given, to three significant digits, in an HDR histogram. */
+/** An HDR histogram of durations, accurate to three significant digits. */
 export class Latencies {
   private readonly nanoseconds = build({ numberOfSignificantValueDigits: 3, highestTrackableValue: 60e9 });
 
-  static of(parts: readonly Latencies[]): Latencies {
-    const whole = new Latencies();
-    for (const part of parts) whole.nanoseconds.add(part.nanoseconds);
-    return whole;
+  static merge(parts: readonly Latencies[]): Latencies {
+    const merged = new Latencies();
+    for (const part of parts) merged.nanoseconds.add(part.nanoseconds);
+    return merged;
   }
 
   record(milliseconds: number): void {

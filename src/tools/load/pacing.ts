@@ -1,31 +1,31 @@
-import type { Metronome } from './metronome.js';
+import type { PreciseTimer } from './precise-timer.js';
 import type { PreparedRequest } from './workload.js';
 
 export interface Run {
-  /** The next request, or nothing once the run is over. */
+  /** Returns the next request, or undefined once the run is over. */
   next(): PreparedRequest | undefined;
-  /** Sends a request that was due at a `performance.now()` time, and calls `done` when its answer has ended. */
-  fire(request: PreparedRequest, due: number, done: () => void): void;
+  /** Sends a request that was due at a `performance.now()` time, and calls `done` when its response has ended. */
+  send(request: PreparedRequest, due: number, done: () => void): void;
 }
 
 /** Open loop: each request is due at its place in the schedule, whether or not earlier ones have been answered. */
-export async function atFixedRate(run: Run, rate: number, seconds: number, metronome: Metronome): Promise<void> {
+export async function atFixedRate(run: Run, rate: number, seconds: number, timer: PreciseTimer): Promise<void> {
   const [interval, count] = [1000 / rate, Math.ceil(rate * seconds)];
-  let [sent, answered] = [0, 0];
+  let [sent, completed] = [0, 0];
   let drained: (() => void) | undefined;
   const done = (): void => {
-    if (++answered === sent) drained?.();
+    if (++completed === sent) drained?.();
   };
-  await metronome.run(interval, (start) => {
+  await timer.run(interval, (start) => {
     const now = performance.now();
     while (sent < count && start + sent * interval <= now) {
       const request = run.next();
       if (!request) return false;
-      run.fire(request, start + sent++ * interval, done);
+      run.send(request, start + sent++ * interval, done);
     }
     return sent < count;
   });
-  if (answered < sent) await new Promise<void>((resolve) => (drained = resolve));
+  if (completed < sent) await new Promise<void>((resolve) => (drained = resolve));
 }
 
 /** Closed loop: each connection sends its next request when the last is answered, until time or requests run out. */
@@ -36,7 +36,7 @@ export async function atSaturation(run: Run, connections: number, seconds: numbe
       const request = run.next();
       if (!request) return;
       await new Promise<void>((resolve) => {
-        run.fire(request, performance.now(), resolve);
+        run.send(request, performance.now(), resolve);
       });
     }
   };

@@ -1,27 +1,27 @@
 import { Latencies, type LatencySummary } from './latency.js';
 
-/** A generator that is this busy, or sends this late, has measured itself. */
-const LIMITED = { utilization: 0.9, lagMicroseconds: 2000 };
+/** Above either threshold, the generator is the bottleneck and not the server. */
+const THRESHOLDS = { utilization: 0.9, lagMicroseconds: 2000 };
 
 export interface LoadResult {
   requests: number;
   seconds: number;
   requestsPerSecond: number;
-  /** From when a request was due to the end of its answer, so a stall counts against every request that it delays. */
+  /** From when a request was due to the end of its response, so a stall counts against every request that it delays. */
   latency: LatencySummary;
-  /** From when a request was due until the generator got to it. It is part of `latency`. */
+  /** From when a request was due until the generator sent it. It is part of `latency`. */
   sendLag: LatencySummary;
-  /** The figures show the generator's limit, and not that of the other end. */
+  /** True when the figures show the generator's limit, and not the server's. */
   generatorLimited: boolean;
 }
 
-/** What one run saw, or several that count as one. */
+/** Accumulates the measurements of one or more runs. */
 export class Tally {
   readonly latency = new Latencies();
   readonly sendLag = new Latencies();
   requests = 0;
   seconds = 0;
-  /** In which the generator was not waiting. */
+  /** The time for which the generator's event loop was not idle. */
   busySeconds = 0;
 
   result(): LoadResult {
@@ -33,7 +33,7 @@ export class Tally {
       requestsPerSecond: requests / seconds,
       latency: this.latency.summary(),
       sendLag,
-      generatorLimited: busySeconds / seconds > LIMITED.utilization || sendLag.p99 > LIMITED.lagMicroseconds,
+      generatorLimited: busySeconds / seconds > THRESHOLDS.utilization || sendLag.p99 > THRESHOLDS.lagMicroseconds,
     };
   }
 }

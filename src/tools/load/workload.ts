@@ -9,7 +9,7 @@ import type { SchemeName } from '../../proof/scheme.js';
 import { signRequest } from '../../proof/sign-request.js';
 
 export const PUSH_PATH = '/api/ipoll/push';
-const MOST_SIGNERS_KEPT = 100;
+const MAX_CACHED_SIGNERS = 100;
 
 export interface PreparedRequest {
   method: string;
@@ -18,9 +18,9 @@ export interface PreparedRequest {
   body: Buffer;
 }
 
-/** What every answer must be. A peer that is not a gateway gives only a status. */
+/** The response that every request must get. For a server that is not a gateway, give only the status. */
 export interface Expected {
-  /** Any 2xx, if it is left out. */
+  /** Defaults to any 2xx. */
   status?: number;
   decision?: 'admit' | 'hold' | 'reject';
   code?: RefusalCode;
@@ -35,25 +35,25 @@ export interface Workload {
 
 export type Sender = Pick<KeyPair, 'name' | 'seed'>;
 
-/** POSTs whose body is an I-Poll PUSH. */
+/** Describes a series of POST requests, each with an I-Poll PUSH as its body. */
 export interface Traffic {
   sender(index: number): Sender;
   path(index: number): string;
   recipient: Name;
-  /** To which RFC 9421 signatures are bound. */
+  /** The gateway name to which RFC 9421 signatures are bound. */
   gateway: Name;
   scheme: SchemeName;
-  /** Of each body; more where the names alone need more. */
+  /** The size of each body. A body is larger if its envelope alone exceeds this. */
   bodyBytes: number;
 }
 
-interface Author {
+interface Signer {
   name: Name;
   sign: (message: Buffer) => Buffer;
   body: Buffer;
 }
 
-const PROOFS: Record<SchemeName, (author: Author, target: string, tag: Name) => Record<string, string>> = {
+const PROOFS: Record<SchemeName, (signer: Signer, target: string, tag: Name) => Record<string, string>> = {
   rfc9421: ({ name, sign, body }, target, tag) => signRequest(name, sign, { method: 'POST', target, body, tag }),
   jis({ name, sign }) {
     const challenge = `${randomUUID()}:${unixSeconds()}`;
@@ -72,26 +72,26 @@ const PROOFS: Record<SchemeName, (author: Author, target: string, tag: Name) => 
   },
 };
 
-function authorOf({ name, seed }: Sender, { recipient, bodyBytes }: Traffic): Author {
+function signerFor({ name, seed }: Sender, { recipient, bodyBytes }: Traffic): Signer {
   const json = (content: string): string =>
     JSON.stringify({ from_agent: name, to_agent: recipient, poll_type: 'PUSH', content });
   const content = ''.padEnd(bodyBytes - json('').length, 'cortexgate bench ');
   return { name, sign: fastestEd25519().signer(seed), body: Buffer.from(json(content)) };
 }
 
-/** Requests without end, each with a signature of its own that is made when the request is taken. */
+/** Yields requests endlessly. Each gets its own signature at the moment that it is taken. */
 export function* signedRequests(traffic: Traffic): Generator<PreparedRequest, never> {
-  const authors = new Map<Name, Author>();
+  const signers = new Map<Name, Signer>();
   for (let index = 0; ; index++) {
     const [sender, path] = [traffic.sender(index), traffic.path(index)];
-    const author = authors.get(sender.name) ?? authorOf(sender, traffic);
-    if (authors.size < MOST_SIGNERS_KEPT) authors.set(sender.name, author);
-    const proof = PROOFS[traffic.scheme](author, path, traffic.gateway);
-    yield { method: 'POST', path, body: author.body, headers: { 'content-type': 'application/json', ...proof } };
+    const signer = signers.get(sender.name) ?? signerFor(sender, traffic);
+    if (signers.size < MAX_CACHED_SIGNERS) signers.set(sender.name, signer);
+    const proof = PROOFS[traffic.scheme](signer, path, traffic.gateway);
+    yield { method: 'POST', path, body: signer.body, headers: { 'content-type': 'application/json', ...proof } };
   }
 }
 
-/** Takes the next `count` now, so that signing is no part of what is measured. */
+/** Signs the next `count` requests now, so that signing is not part of the measurement. */
 export function signBeforehand(source: Iterator<PreparedRequest, never>, count: number): Workload {
   // A proof's date is rounded down to a whole second.
   const freshUntil = Date.now() + (FRESH_SECONDS - 1) * 1000;

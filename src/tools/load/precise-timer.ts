@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 
-/** Sleeps until each beat, and skips those that it slept through. A change of the shared cell ends the schedule. */
-const THREAD = `
+/** Posts a message at each tick, and skips ticks that it has missed. A change of the shared cell ends the schedule. */
+const WORKER_SOURCE = `
 const { parentPort, workerData: cell } = require('node:worker_threads');
 const now = () => Number(process.hrtime.bigint()) / 1e6;
 parentPort.on('message', ({ schedule, start, interval }) => {
@@ -15,27 +15,27 @@ parentPort.on('message', ({ schedule, start, interval }) => {
 });
 parentPort.postMessage(0);`;
 
-const LEAD_MILLISECONDS = 2;
+const START_DELAY_MILLISECONDS = 2;
 
 /**
- * Wakes the event loop on a schedule. Node's timers are up to a millisecond late, and spinning would take the core from
- * whatever shares it, so a thread sleeps to the microsecond while the loop stays free to read answers.
+ * An interval timer that is accurate to well under a millisecond. Node's own timers are up to a millisecond late, and a
+ * busy wait would take CPU time from other processes, so a worker thread sleeps and wakes the event loop.
  */
-export class Metronome {
+export class PreciseTimer {
   private readonly cell = new Int32Array(new SharedArrayBuffer(4));
-  private readonly thread = new Worker(THREAD, { eval: true, execArgv: [], workerData: this.cell });
+  private readonly thread = new Worker(WORKER_SOURCE, { eval: true, execArgv: [], workerData: this.cell });
   private readonly ready = once(this.thread, 'message');
 
-  /** Calls `beat`, with the `performance.now()` time of the first beat, until it gives false. One schedule at a time. */
-  async run(interval: number, beat: (start: number) => boolean): Promise<void> {
+  /** Calls `onTick` with the `performance.now()` time of the first tick, until it returns false. Runs must not overlap. */
+  async run(interval: number, onTick: (start: number) => boolean): Promise<void> {
     await this.ready;
-    // Read before the thread's own start, so that no beat comes early.
-    const start = performance.now() + LEAD_MILLISECONDS;
-    const threadStart = Number(process.hrtime.bigint()) / 1e6 + LEAD_MILLISECONDS;
+    // This clock is read before the thread's, so that no tick comes early.
+    const start = performance.now() + START_DELAY_MILLISECONDS;
+    const threadStart = Number(process.hrtime.bigint()) / 1e6 + START_DELAY_MILLISECONDS;
     this.thread.postMessage({ schedule: Atomics.load(this.cell, 0), start: threadStart, interval });
     await new Promise<void>((resolve) => {
       this.thread.on('message', () => {
-        if (beat(start)) return;
+        if (onTick(start)) return;
         this.thread.removeAllListeners('message');
         resolve();
       });
