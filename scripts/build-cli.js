@@ -1,5 +1,5 @@
-// Joins the command line's own modules into a few files: loading some 250 one by one is a quarter of the time to start.
-// Dependencies stay outside, where users can audit and update them, and nothing is minified.
+// Bundles the command line's own modules into a few files, which load faster than hundreds of small ones.
+// Dependencies are not bundled, so that users can audit and update them, and nothing is minified.
 import { chmodSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -11,7 +11,7 @@ await build({
   absWorkingDir: fileURLToPath(root),
   entryPoints: [{ in: 'src/cli/main.ts', out: 'cli/main' }],
   outdir: 'dist',
-  // Two folders deep, like the modules that find files from `import.meta.url`.
+  // Chunks must be at the same depth as the source modules, which locate files relative to `import.meta.url`.
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,
   splitting: true,

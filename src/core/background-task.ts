@@ -1,7 +1,7 @@
-/** Background work that never overlaps itself. Asking for it while it runs makes it run once more afterwards. */
+/** Background work that never overlaps itself. Requesting it during a run schedules one more run. */
 export class BackgroundTask {
   private running: Promise<void> | undefined;
-  private wanted = false;
+  private requested = false;
   private stopped = false;
   private timer: NodeJS.Timeout | undefined;
 
@@ -10,17 +10,17 @@ export class BackgroundTask {
     private readonly onError: (error: unknown) => void,
   ) {}
 
-  /** Long work should look at this between its steps. */
+  /** Long-running work should check this between its steps. */
   get isStopped(): boolean {
     return this.stopped;
   }
 
   request(): void {
-    this.wanted = true;
+    this.requested = true;
     if (!this.stopped) this.running ??= this.run();
   }
 
-  /** Runs it now, and then at an interval. */
+  /** Runs the work now, and then at an interval. */
   repeat(milliseconds: number): void {
     this.timer = setInterval(() => {
       this.request();
@@ -28,7 +28,7 @@ export class BackgroundTask {
     this.request();
   }
 
-  /** Resolves once all the work asked for so far is done. */
+  /** Resolves once all runs requested so far have finished. */
   async idle(): Promise<void> {
     await this.running;
   }
@@ -40,10 +40,10 @@ export class BackgroundTask {
   }
 
   private async run(): Promise<void> {
-    // Yielding first lets `request` store this promise before any of the work can ask again.
+    // Yielding first lets `request` store this promise before the work can call `request` again.
     await Promise.resolve();
-    while (this.wanted && !this.stopped) {
-      this.wanted = false;
+    while (this.requested && !this.stopped) {
+      this.requested = false;
       await this.work().catch(this.onError);
     }
     this.running = undefined;

@@ -1,7 +1,7 @@
-/** A request's header fields by lower-case name. Repeats are kept apart, so that each reader can refuse them. */
+/** A request's header fields by lower-case name. Repeated fields stay separate, so that they can be refused. */
 export type HeaderFields = ReadonlyMap<string, readonly string[]>;
 
-/** From alternating names and values, as in Node's `rawHeaders`. */
+/** Groups alternating names and values, as in Node's `rawHeaders`. */
 export function headerFields(flat: readonly string[]): HeaderFields {
   const fields = new Map<string, string[]>();
   for (let index = 0; index < flat.length; index += 2) {
@@ -16,14 +16,24 @@ export function headerFields(flat: readonly string[]): HeaderFields {
 
 /** A field's lines as one value, the way HTTP combines them. */
 export function headerValue(headers: HeaderFields, name: string): string | undefined {
-  const lines = headers.get(name);
-  return lines?.length === 1 ? lines[0] : lines?.join(', ');
+  return headers.get(name)?.join(', ');
 }
 
-const NO_OPTIONS: ReadonlySet<string> = new Set();
+/** Headers that apply to one connection only, and are never forwarded. */
+export const HOP_BY_HOP: ReadonlySet<string> = new Set([
+  'connection',
+  'keep-alive',
+  'proxy-authenticate',
+  'proxy-authorization',
+  'proxy-connection',
+  'te',
+  'trailer',
+  'transfer-encoding',
+  'upgrade',
+  'http2-settings',
+]);
 
-/** The further fields that a `Connection` header names as being for this hop alone. */
+/** The header names that a `Connection` header lists, which makes them hop-by-hop too. */
 export function connectionOptions(connection: string | undefined): ReadonlySet<string> {
-  if (connection === undefined || connection === 'keep-alive') return NO_OPTIONS;
-  return new Set(connection.split(',').map((option) => option.trim().toLowerCase()));
+  return new Set(connection?.split(',').map((option) => option.trim().toLowerCase()));
 }

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 
-let lastTick = 0;
+let lastMicroseconds = 0;
 
 /** An unguessable id. Ids sort by age, so a store can page through them oldest first. */
 export function newId(prefix: string): string {
-  lastTick = Math.max(lastTick + 1, Date.now() * 1000);
-  return `${prefix}_${lastTick.toString(36).padStart(11, '0')}${randomBytes(10).toString('hex')}`;
+  lastMicroseconds = Math.max(lastMicroseconds + 1, Date.now() * 1000);
+  return `${prefix}_${lastMicroseconds.toString(36).padStart(11, '0')}${randomBytes(10).toString('hex')}`;
 }

@@ -1,4 +1,4 @@
-/** A mistake in a file, flag or value that a person supplied. Its message stands alone: show it without a stack. */
+/** A mistake in a file, flag or value that a person supplied. Show its message without a stack trace. */
 export class InputError extends Error {}
 
 export function messageOf(error: unknown): string {

@@ -1,7 +1,7 @@
 import { InputError } from './input-error.js';
 import { quoted } from './text.js';
 
-/** An actor's name in its one spelling: lower case, with its suffix. */
+/** An actor's name in canonical form: lower case, with its suffix. */
 export type Name = string & { readonly brand: 'Name' };
 
 export const FAMILIES = ['aint', 'saint', 'raint', 'waint', 'caint'] as const;
@@ -17,22 +17,18 @@ const FAMILY_BY_SUFFIX = new Map<string, Family>([
 const MAX_NAME_LENGTH = 128;
 const LABELS = /^[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*$/;
 
-/** Already in its one spelling. A request names three or four, so this is worth asking first. */
-const USUAL_NAME = /^[a-z0-9_-]+\.aint$/;
 const SUFFIX = `\\.(?:${[...FAMILY_BY_SUFFIX.keys()].join('|')})`;
 const ENDS_IN_SUFFIX = new RegExp(`${SUFFIX}$`);
 const HAS_INNER_SUFFIX = new RegExp(`${SUFFIX}\\.`);
 
 export function parseName(text: string): Name | undefined {
-  if (text.length > MAX_NAME_LENGTH) return undefined;
-  if (USUAL_NAME.test(text)) return text as Name;
-  if (!LABELS.test(text)) return undefined;
+  if (text.length > MAX_NAME_LENGTH || !LABELS.test(text)) return undefined;
   const lower = text.toLowerCase();
   const name = ENDS_IN_SUFFIX.test(lower) ? lower : `${lower}.aint`;
   return name.length > MAX_NAME_LENGTH || HAS_INNER_SUFFIX.test(name) ? undefined : (name as Name);
 }
 
-/** For a name that a person typed: stray space is dropped, and a bad name throws an `InputError`. */
+/** Parses a name that a person typed. Ignores surrounding white space, and throws an `InputError` if it is invalid. */
 export function requireName(text: string): Name {
   const name = parseName(text.trim());
   if (name) return name;

@@ -16,7 +16,7 @@ export function parsePosture(text: string): Posture {
   return `#${digits}`;
 }
 
-/** A posture that may serve as a floor. M 2 to 7 name what went wrong with a route, so no floor can ask for them. */
+/** Parses a posture for use as a floor. M 2 to 7 name what went wrong with a route, so no floor can ask for them. */
 export function parseFloor(text: string): Posture {
   const floor = parsePosture(text);
   const { M } = digitsOf(floor);
@@ -56,7 +56,7 @@ export function composePostures(first: Posture, ...rest: Posture[]): Posture {
   return perDigit(Math.min, [first, ...rest]);
 }
 
-/** The floor that asks for all that either of two floors asks for. */
+/** The lowest floor that includes both floors: the higher digit on each axis. */
 export function joinFloors(one: Posture, other: Posture): Posture {
   return perDigit(Math.max, [one, other]);
 }

@@ -24,27 +24,28 @@ const BYTES = unitTable([
   ['gi|gib', 2 ** 30],
 ]);
 
-function scaled(value: string | number, units: ReadonlyMap<string, number>): number | undefined {
+function parseWithUnit(value: string | number, units: ReadonlyMap<string, number>): number | undefined {
   const [, amount, unit] = /^(\d{1,15}(?:\.\d+)?)\s*([a-z]*)$/.exec(String(value).trim().toLowerCase()) ?? [];
   const factor = unit === undefined ? undefined : units.get(unit);
   return factor === undefined ? undefined : Number(amount) * factor;
 }
 
-function refuse(value: string | number, hint: string): never {
+function throwInvalid(value: string | number, hint: string): never {
   throw new InputError(`${quoted(String(value))} is not ${hint}`);
 }
 
-/** Seconds, from a bare number of them or from `90s`, `15 min`, `72h` and the like. */
+/** Parses `90`, `90s`, `15 min`, `72h` and the like into seconds. */
 export function parseDuration(value: string | number): number {
   return (
-    scaled(value, SECONDS) ??
-    refuse(value, 'a duration: write seconds, or one number and a unit, as in 90s, 15m or 72h')
+    parseWithUnit(value, SECONDS) ??
+    throwInvalid(value, 'a duration: write seconds, or one number and a unit, as in 90s, 15m or 72h')
   );
 }
 
 export function parseBytes(value: string | number): number {
   return Math.floor(
-    scaled(value, BYTES) ?? refuse(value, 'a size: write bytes, or a number and a unit, as in 64KiB or 1MiB'),
+    parseWithUnit(value, BYTES) ??
+      throwInvalid(value, 'a size: write bytes, or a number and a unit, as in 64KiB or 1MiB'),
   );
 }
 
@@ -53,10 +54,10 @@ export interface Rate {
   seconds: number;
 }
 
-/** From `100/hour`, `5 per minute` or `20/10s`. */
+/** Parses `100/hour`, `5 per minute` or `20/10s`. */
 export function parseRate(text: string): Rate {
   const [, count, period = ''] = /^(\d{1,15})\s*(?:\/|per\s)\s*(\S.*)$/i.exec(text.trim()) ?? [];
-  const seconds = scaled(/^\d/.test(period) ? period : `1${period}`, SECONDS) ?? 0;
+  const seconds = parseWithUnit(/^\d/.test(period) ? period : `1${period}`, SECONDS) ?? 0;
   if (Number(count) >= 1 && seconds >= 1) return { count: Number(count), seconds };
   throw new InputError(`${quoted(text)} is not a rate: write a count and a period of a second or more, as in 100/hour`);
 }
@@ -64,8 +65,8 @@ export function parseRate(text: string): Rate {
 const ISO_INSTANT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?$/;
 
 /**
- * Milliseconds since the epoch, from Unix seconds or ISO 8601. A date alone is midnight UTC.
- * A time without a zone, or a date such as 01/02/2031, could mean two things and is refused.
+ * Parses Unix seconds or ISO 8601 into milliseconds since the epoch. A date alone is midnight UTC.
+ * A time without a zone, or a date such as 01/02/2031, is ambiguous and is refused.
  */
 export function parseInstant(value: string | number): number {
   const text = String(value).trim().toUpperCase();

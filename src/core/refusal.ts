@@ -25,9 +25,9 @@ const STATUS_BY_CODE = {
 
 export type RefusalCode = keyof typeof STATUS_BY_CODE;
 
-/** Why a request goes no further. The caller reads `reason`; `cause` is for the log alone. */
+/** Why a request is refused. `reason` is sent to the caller; `cause` is only logged. */
 export class Refusal extends Error {
-  /** Seconds until it is worth trying again. */
+  /** Seconds that the caller should wait before it retries. */
   readonly retryAfter: number | undefined;
 
   constructor(
@@ -44,7 +44,7 @@ export class Refusal extends Error {
   }
 }
 
-/** Fails closed: whatever was thrown becomes a refusal, and an unforeseen error tells the caller nothing. */
+/** Fails closed: whatever was thrown becomes a refusal, and an unexpected error reveals no details to the caller. */
 export function asRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
   return new Refusal('unavailable', 'The gateway cannot decide or record this request now. Sign it again and retry.', {
@@ -53,7 +53,7 @@ export function asRefusal(error: unknown): Refusal {
   });
 }
 
-/** Runs a step whose refusal must wait its turn in the order of refusals. */
+/** Returns the refusal of `step` instead of throwing it, so that a refusal with higher precedence can be reported first. */
 export function orRefusal<T>(step: () => T): T | Refusal {
   try {
     return step();

@@ -1,11 +1,11 @@
-/** Says yes at most so many times a second. For work that a caller can cause at will. */
+/** Returns a function that is true at most `perSecond` times a second. Use it to cap work that any caller can trigger. */
 export function throttle(perSecond: number): () => boolean {
   let second = 0;
-  let asked = 0;
+  let calls = 0;
   return () => {
     const now = Math.floor(performance.now() / 1000);
-    asked = now === second ? asked + 1 : 1;
+    calls = now === second ? calls + 1 : 1;
     second = now;
-    return asked <= perSecond;
+    return calls <= perSecond;
   };
 }

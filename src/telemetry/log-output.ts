@@ -1,32 +1,32 @@
 import { write } from 'node:fs';
 
-/** Lines wait in memory for a slow reader or a full disk, up to this much, and are then dropped. */
-const MOST_WAITING_BYTES = 4 * 2 ** 20;
-const RETRY_MILLISECONDS = { reader: 20, other: 500 };
+/** While the reader is slow or the disk is full, lines are buffered up to this size. Further lines are dropped. */
+const MAX_BUFFERED_BYTES = 4 * 2 ** 20;
+const RETRY_MILLISECONDS = { slowReader: 20, writeError: 500 };
 
 /**
- * Where log lines go. Nothing that befalls the output can stop the gateway or hold up its exit. pino's own destination
- * throws on a full disk, and at exit retries for ever.
+ * Writes log lines to a file descriptor. A failing output can neither crash the gateway nor block its exit, unlike
+ * pino's own destination, which throws on a full disk and retries for ever at exit.
  */
 export class LogOutput {
-  private waiting = '';
-  private waitingBytes = 0;
+  private buffered = '';
+  private bufferedBytes = 0;
   private writing = false;
-  private readerLeft = false;
+  private pipeClosed = false;
 
   constructor(private readonly descriptor: number) {}
 
   write(line: string): void {
     const bytes = Buffer.byteLength(line);
-    if (this.readerLeft || this.waitingBytes + bytes > MOST_WAITING_BYTES) return;
-    this.waiting += line;
-    this.waitingBytes += bytes;
-    if (!this.writing) this.writeWaiting();
+    if (this.pipeClosed || this.bufferedBytes + bytes > MAX_BUFFERED_BYTES) return;
+    this.buffered += line;
+    this.bufferedBytes += bytes;
+    if (!this.writing) this.writeBuffered();
   }
 
-  private writeWaiting(): void {
-    const bytes = Buffer.from(this.waiting);
-    this.waiting = '';
+  private writeBuffered(): void {
+    const bytes = Buffer.from(this.buffered);
+    this.buffered = '';
     this.writing = bytes.length > 0;
     if (this.writing) this.send(bytes);
   }
@@ -34,18 +34,18 @@ export class LogOutput {
   private send(bytes: Buffer): void {
     write(this.descriptor, bytes, (error, written) => {
       if (!error) {
-        this.waitingBytes -= written;
+        this.bufferedBytes -= written;
         if (written < bytes.length) this.send(bytes.subarray(written));
-        else this.writeWaiting();
+        else this.writeBuffered();
       } else if (error.code === 'EPIPE') {
-        this.readerLeft = true;
+        this.pipeClosed = true;
       } else {
         const retry = (): void => {
           this.send(bytes);
         };
-        // A slow reader is worth waiting for at the end. A broken output is not.
-        if (error.code === 'EAGAIN') setTimeout(retry, RETRY_MILLISECONDS.reader);
-        else setTimeout(retry, RETRY_MILLISECONDS.other).unref();
+        // Only a slow reader keeps the process alive: a broken output must not delay the exit.
+        if (error.code === 'EAGAIN') setTimeout(retry, RETRY_MILLISECONDS.slowReader);
+        else setTimeout(retry, RETRY_MILLISECONDS.writeError).unref();
       }
     });
   }

@@ -6,7 +6,7 @@ export type Log = Logger;
 
 const STANDARD_OUTPUT = 1;
 
-/** A library's error can carry request data in its fields, or in a parser's message, so only these go to the log. */
+/** A library's error can carry request data in its fields, or in a parser's message, so only these fields are logged. */
 function describeError(error: unknown): object {
   if (!(error instanceof Error)) return { message: String(error) };
   const { name, message, stack, code } = error as NodeJS.ErrnoException;
@@ -25,7 +25,7 @@ export function createLog(level: string): Log {
   );
 }
 
-/** Reports the failures of one kind of background work, which will be tried again, at most once a second. */
+/** Returns an error handler for background work that will be retried. It logs at most once a second. */
 export function backgroundErrors(log: Log, work: string): (error: unknown) => void {
   const mayLog = throttle(1);
   return (error) => {

@@ -1,10 +1,9 @@
-import { collectDefaultMetrics, Counter, Gauge, type Metric, Registry } from 'prom-client';
-import { Durations } from './durations.js';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 const DECISION_BUCKETS = [25e-6, 50e-6, 75e-6, 100e-6, 150e-6, 250e-6, 500e-6, 1e-3, 2.5e-3, 5e-3, 0.01, 0.05, 0.25, 1];
 const UPSTREAM_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 300];
 
-/** Every label takes its values from the code or the config, never from a caller. */
+/** Label values come from the code or the config, never from a caller, so the number of series is bounded. */
 export class Metrics {
   readonly registry = new Registry();
 
@@ -42,15 +41,15 @@ export class Metrics {
     for (const result of ['hit', 'miss']) this.decisionCache.inc({ result }, 0);
   }
 
-  /** Node's own: memory, CPU, descriptors and event-loop lag. They start timers that last as long as the process. */
+  /** Adds Node's memory, CPU, descriptor and event-loop metrics. Their timers run until the process exits. */
   addProcessMetrics(): void {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
   }
 
-  /** A gauge that is read at each scrape. A reading that fails is NaN, and does not fail the scrape. */
+  /** Adds a gauge that calls `read` at each scrape. If `read` fails, the value is NaN and the scrape still succeeds. */
   observe(name: string, help: string, read: () => number | Promise<number>): void {
     new Gauge({
-      ...this.named(name, help),
+      ...this.optionsFor(name, help),
       async collect(): Promise<void> {
         this.set(
           await Promise.resolve()
@@ -62,20 +61,18 @@ export class Metrics {
   }
 
   counter<Label extends string>(name: string, help: string, labelNames: Label[]): Counter<Label> {
-    return new Counter({ ...this.named(name, help), labelNames });
+    return new Counter({ ...this.optionsFor(name, help), labelNames });
   }
 
   gauge<Label extends string>(name: string, help: string, labelNames: Label[] = []): Gauge<Label> {
-    return new Gauge({ ...this.named(name, help), labelNames });
+    return new Gauge({ ...this.optionsFor(name, help), labelNames });
   }
 
-  private histogram(name: string, help: string, buckets: number[]): Durations {
-    const histogram = new Durations(this.named(name, help).name, help, buckets);
-    this.registry.registerMetric(histogram as unknown as Metric);
-    return histogram;
+  private histogram(name: string, help: string, buckets: number[]): Histogram {
+    return new Histogram({ ...this.optionsFor(name, help), buckets });
   }
 
-  private named(name: string, help: string): { name: string; help: string; registers: Registry[] } {
+  private optionsFor(name: string, help: string): { name: string; help: string; registers: Registry[] } {
     return { name: `cortexgate_${name}`, help, registers: [this.registry] };
   }
 }

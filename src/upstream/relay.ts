@@ -1,26 +1,19 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Dispatcher } from 'undici';
-import { TickBatcher } from '../http/tick-batcher.js';
 import { flushHead } from './response-headers.js';
 
-/** Answers that arrive together go out together. */
-const endings = new TickBatcher();
-
 export interface RelayEvents {
-  /** The agent has begun to answer. Gives the headers to send on. */
+  /** The upstream's status and headers have arrived. Returns the headers to send to the caller. */
   answered(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
-  /** Those headers were accepted, so `failed` will not follow. */
+  /** The headers were written to the caller's response, so `failed` will not follow. */
   begun?(): void;
-  /** Nothing has been sent to the caller yet. */
+  /** The request failed before anything was sent to the caller. */
   failed(error: unknown): void;
 }
 
-/** Passes an answer on as it arrives, at the caller's pace, and stops the request when the caller leaves. */
+/** Streams an upstream response to the caller with backpressure, and aborts the request if the caller disconnects. */
 export class Relay implements Dispatcher.DispatchHandler {
   private controller: Dispatcher.DispatchController | undefined;
-  private length = NaN;
-  /** The whole body, where it came in one piece. */
-  private whole: Buffer | undefined;
 
   constructor(
     private readonly response: ServerResponse,
@@ -39,15 +32,13 @@ export class Relay implements Dispatcher.DispatchHandler {
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     if (status < 200) return;
     this.response.writeHead(status, this.events.answered(status, headers));
-    this.length = Number(headers['content-length']);
-    // An answer of unknown length may be a stream whose first event is far off.
+    // A response of unknown length may be an event stream, whose headers must not wait for its first event.
     if (headers['content-length'] === undefined) flushHead(this.response);
     this.events.begun?.();
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (chunk.length === this.length) this.whole = chunk;
-    if (this.whole || this.response.write(chunk)) return;
+    if (this.response.write(chunk)) return;
     controller.pause();
     this.response.once('drain', () => {
       controller.resume();
@@ -55,10 +46,10 @@ export class Relay implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
-    void endings.wait().then(() => this.response.end(this.whole));
+    this.response.end();
   }
 
-  /** An answer that breaks off must not look complete, so the caller's connection is cut too. */
+  /** A truncated response must not look complete, so the caller's connection is destroyed too. */
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
     if (this.response.headersSent) this.response.destroy();
     else this.events.failed(error);

@@ -4,54 +4,54 @@ import type { Relay } from './relay.js';
 
 type Controller = Dispatcher.DispatchController;
 
-const MOST_BYTES_HELD_BACK = 256 * 1024;
+const MAX_BUFFERED_BYTES = 256 * 1024;
 
-/** Stands between the agent's answer and the relay that passes it on. */
+/** Wraps a relay, to see or delay the agent's response before the caller gets it. */
 export type ResponseFilter = (relay: Relay) => Dispatcher.DispatchHandler;
 
-/** Holds an answer back until what `prepare` returns has resolved. If that rejects, the caller sees none of the answer. */
+/** Delays a response until the promise from `prepare` resolves. If it rejects, the caller gets none of the response. */
 export function gated(
   prepare: (status: number, headers: IncomingHttpHeaders) => Promise<void> | undefined,
 ): ResponseFilter {
   return (relay) => {
-    let waiting: (() => void)[] | undefined;
+    let queued: (() => void)[] | undefined;
     let bytes = 0;
-    const inTurn = (step: () => void): void => {
-      if (waiting) waiting.push(step);
+    const runOrQueue = (step: () => void): void => {
+      if (queued) queued.push(step);
       else step();
     };
-    const open = (controller: Controller): void => {
-      for (const step of waiting ?? []) step();
-      waiting = undefined;
-      if (bytes > MOST_BYTES_HELD_BACK) controller.resume();
+    const flush = (controller: Controller): void => {
+      for (const step of queued ?? []) step();
+      queued = undefined;
+      if (bytes > MAX_BUFFERED_BYTES) controller.resume();
     };
     return {
       onRequestStart: relay.onRequestStart.bind(relay),
       onResponseStart(controller, status, headers) {
         const prepared = status < 200 ? undefined : prepare(status, headers);
-        if (prepared) waiting = [];
-        inTurn(relay.onResponseStart.bind(relay, controller, status, headers));
-        prepared?.then(open.bind(undefined, controller)).catch((error: unknown) => {
+        if (prepared) queued = [];
+        runOrQueue(relay.onResponseStart.bind(relay, controller, status, headers));
+        prepared?.then(flush.bind(undefined, controller)).catch((error: unknown) => {
           controller.abort(error as Error);
           relay.onResponseError(controller, error as Error);
         });
       },
       onResponseData(controller, chunk) {
-        if (waiting && (bytes += chunk.length) > MOST_BYTES_HELD_BACK) controller.pause();
-        inTurn(relay.onResponseData.bind(relay, controller, chunk));
+        if (queued && (bytes += chunk.length) > MAX_BUFFERED_BYTES) controller.pause();
+        runOrQueue(relay.onResponseData.bind(relay, controller, chunk));
       },
       onResponseEnd() {
-        inTurn(relay.onResponseEnd.bind(relay));
+        runOrQueue(relay.onResponseEnd.bind(relay));
       },
       onResponseError(controller, error) {
-        inTurn(relay.onResponseError.bind(relay, controller, error));
+        runOrQueue(relay.onResponseError.bind(relay, controller, error));
       },
     };
   };
 }
 
-/** Gives `read` a copy of a successful answer of up to `mostBytes`, just before the caller has all of it. */
-export function tapped(mostBytes: number, read: (body: string) => void): ResponseFilter {
+/** Calls `read` with the body of a successful response of up to `maxBytes`, just before the caller's response is ended. */
+export function tapped(maxBytes: number, read: (body: string) => void): ResponseFilter {
   return (relay) => {
     let chunks: Buffer[] | undefined;
     let bytes = 0;
@@ -63,7 +63,7 @@ export function tapped(mostBytes: number, read: (body: string) => void): Respons
         relay.onResponseStart(controller, status, headers);
       },
       onResponseData(controller, chunk) {
-        if ((bytes += chunk.length) > mostBytes) chunks = undefined;
+        if ((bytes += chunk.length) > maxBytes) chunks = undefined;
         chunks?.push(chunk);
         relay.onResponseData(controller, chunk);
       },

@@ -1,25 +1,23 @@
 import type { IncomingHttpHeaders, OutgoingMessage } from 'node:http';
-import { HOP_BY_HOP } from '../admission/agent-headers.js';
 import type { Permit } from '../admission/permit.js';
-import { connectionOptions } from '../core/headers.js';
+import { connectionOptions, HOP_BY_HOP } from '../core/headers.js';
 
 export type ResponseHeaders = Record<string, string | string[]>;
 
-/** The agent's headers as the caller gets them. The agent cannot speak for the gateway. */
+/** The headers to send to the caller. The agent's `Cortex-*` headers are dropped, so that it cannot forge the gateway's. */
 export function responseHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): ResponseHeaders {
   const thisHopOnly = connectionOptions(fromAgent.connection?.toString());
   const headers: ResponseHeaders = {};
-  for (const name of Object.keys(fromAgent)) {
-    const value = fromAgent[name];
+  for (const [name, value] of Object.entries(fromAgent)) {
     if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (name !== 'content-length') headers[name] = value;
   }
-  // Last, because Node garbles or refuses a non-ASCII Content-Disposition that comes after the length.
+  // Content-Length goes last, because Node garbles or refuses a non-ASCII Content-Disposition that follows it.
   if (fromAgent['content-length'] !== undefined) headers['content-length'] = fromAgent['content-length'];
   return permitHeaders(permit, headers);
 }
 
-/** What the gateway says of itself in the answer to a request that it let through, added to `headers`. */
+/** Adds to `headers` the `Cortex-*` response headers of a request that the gateway let through, and returns them. */
 export function permitHeaders({ posture, receipt, shadow }: Permit, headers: ResponseHeaders = {}): ResponseHeaders {
   headers['cortex-decision'] = shadow ?? 'admit';
   headers['cortex-posture'] = posture;

@@ -27,10 +27,10 @@ function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<stri
 }
 
 /**
- * Gives the function to call when the answer begins. The time-out runs from the end of the upload. Before that it ends
- * only a request of which the agent has taken nothing for that long, however slow the caller is.
+ * Starts the upstream time-out, and returns the function to call when the response begins. The time-out counts from the
+ * end of the upload. During the upload it fires only if the agent has read nothing for that long, so a caller may be slow.
  */
-function awaitFirstByte(outgoing: ClientRequest, permit: Permit, metrics: Metrics): () => void {
+function startResponseTimer(outgoing: ClientRequest, permit: Permit, metrics: Metrics): () => void {
   let started = performance.now();
   let wasStuck = false;
   const timer = setTimeout(() => {
@@ -56,7 +56,7 @@ function awaitFirstByte(outgoing: ClientRequest, permit: Permit, metrics: Metric
   };
 }
 
-/** Pipes a request and its answer, buffering neither. Rejects, with a `Refusal`, only while nothing has been sent. */
+/** Pipes a request and its response, buffering neither. Rejects, with a `Refusal`, only before the response has stopTimer. */
 export function pipeStream(
   permit: Permit,
   request: IncomingMessage,
@@ -71,23 +71,23 @@ export function pipeStream(
       ? { 'content-length': length }
       : {};
   const proxy = proxyFor(permit, request, framing);
-  // The library strips that framing from a chunked DELETE or OPTIONS. So it is shown a POST, and told what to send.
+  // http-proxy-3 strips that framing from a DELETE or OPTIONS. So it is given a POST, with the real method as an option.
   if (encoding) request.method = 'POST';
   return new Promise((resolve, reject) => {
     response.once('close', resolve);
     proxy.on('proxyReq', (outgoing) => {
-      outgoing.once('response', awaitFirstByte(outgoing, permit, metrics));
+      outgoing.once('response', startResponseTimer(outgoing, permit, metrics));
       flushHead(outgoing);
     });
-    proxy.on('proxyRes', (answer) => {
+    proxy.on('proxyRes', (agentResponse) => {
       try {
-        flushHead(response.writeHead(answer.statusCode ?? 502, responseHeaders(permit, answer.headers)));
+        flushHead(response.writeHead(agentResponse.statusCode ?? 502, responseHeaders(permit, agentResponse.headers)));
       } catch (error) {
-        answer.destroy();
+        agentResponse.destroy();
         reject(upstreamFailure(error));
         return;
       }
-      answer.on('error', () => response.destroy()).pipe(response);
+      agentResponse.on('error', () => response.destroy()).pipe(response);
       resolve();
     });
     proxy.web(request, response, { method: permit.method }, (error) => {
@@ -96,12 +96,12 @@ export function pipeStream(
   });
 }
 
-export interface Upgrade {
+interface Upgrade {
   socket: Duplex;
   head: Buffer;
 }
 
-/** Opens a WebSocket. None of the caller's bytes reach the agent before the agent has answered 101. */
+/** Opens a WebSocket. None of the caller's bytes reach the agent before the agent has responded with 101. */
 export function pipeWebSocket(
   permit: Permit,
   request: IncomingMessage,
@@ -110,27 +110,31 @@ export function pipeWebSocket(
   onFailure: (refusal: Refusal) => void,
 ): void {
   const proxy = proxyFor(permit, request, { connection: 'Upgrade', upgrade: 'websocket' });
-  let answered = false;
+  let responded = false;
   proxy.on('proxyReqWs', (outgoing) => {
-    const begun = awaitFirstByte(outgoing, permit, metrics);
+    const stopTimer = startResponseTimer(outgoing, permit, metrics);
     socket.once('close', () => outgoing.destroy());
-    // These listeners run before the library's, which sends on whatever is then in `headers`.
-    outgoing.once('upgrade', (answer: IncomingMessage, agentSocket: Socket) => {
-      begun();
-      answered = true;
-      answer.headers = { ...responseHeaders(permit, answer.headers), connection: 'Upgrade', upgrade: 'websocket' };
+    // These listeners run before the library's, which forwards whatever is then in `headers`.
+    outgoing.once('upgrade', (agentResponse: IncomingMessage, agentSocket: Socket) => {
+      stopTimer();
+      responded = true;
+      agentResponse.headers = {
+        ...responseHeaders(permit, agentResponse.headers),
+        connection: 'Upgrade',
+        upgrade: 'websocket',
+      };
       socket.once('close', () => agentSocket.destroy());
     });
-    outgoing.once('response', (answer) => {
-      begun();
-      answered = true;
-      answer.headers = { ...responseHeaders(permit, answer.headers), connection: 'close' };
-      answer.once('error', () => socket.destroy());
+    outgoing.once('response', (agentResponse) => {
+      stopTimer();
+      responded = true;
+      agentResponse.headers = { ...responseHeaders(permit, agentResponse.headers), connection: 'close' };
+      agentResponse.once('error', () => socket.destroy());
     });
   });
-  // The library closes the socket as soon as this callback returns, so the failure is reported by a callback too.
+  // The library closes the socket as soon as this callback returns, so `onFailure` must respond synchronously.
   proxy.ws(request, socket, head, {}, (error) => {
-    if (!answered && !socket.destroyed) onFailure(upstreamFailure(error));
-    answered = true;
+    if (!responded && !socket.destroyed) onFailure(upstreamFailure(error));
+    responded = true;
   });
 }

@@ -19,7 +19,7 @@ export function upstreamFailure(error: unknown): Refusal {
   );
 }
 
-/** The agent closed a pooled connection just as a request went out on it. Only a read is safe to send again. */
+/** Whether the agent closed the connection, as it may do to a pooled one at any time. Only a read is safe to retry then. */
 export function isDroppedConnection(error: unknown): boolean {
   return ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'].includes(codeOf(error) ?? '');
 }

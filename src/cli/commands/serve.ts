@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import type { Overrides } from '../../config/snapshot.js';
-import { importLean } from '../import-lean.js';
 import { type CommonOptions, run } from '../options.js';
 import { stopSignal } from '../signals.js';
 
@@ -8,7 +7,7 @@ const LOG_FLUSH_MILLISECONDS = 2000;
 
 async function serveUntilStopped(options: CommonOptions & Overrides): Promise<void> {
   const stopped = stopSignal();
-  const { startGateway } = await importLean(() => import('../../app/start-gateway.js'));
+  const { startGateway } = await import('../../app/start-gateway.js');
   const { overridesFrom } = await import('../load-config.js');
   const { startSidecarDuties } = await import('../../kubernetes/sidecar/duties.js');
   const { readPodEnvironment } = await import('../../kubernetes/sidecar/environment.js');
