@@ -1,16 +1,15 @@
-// Latency against offered load, as an SVG. It paints its own background, so it reads on any page.
+// Draws latency against offered load as an SVG. The image has its own background, so it is legible on any page.
 import type { Curve } from './figures.js';
-import type { RowName } from './rows.js';
+import type { ScenarioName } from './scenarios.js';
 
 const [WIDTH, HEIGHT] = [920, 480];
 const PLOT = { top: 84, width: 370, height: 270, lefts: { p50: 70, p99: 520 } };
 
-/** The colour in light and in dark. Dashes tell the lines apart without colour. */
-const LINES: Partial<Record<RowName, [light: string, dark: string, dashes: string]>> = {
+/** Each line's colour in the light and dark themes, and a dash pattern that identifies it without colour. */
+const LINES: Partial<Record<ScenarioName, [light: string, dark: string, dashes: string]>> = {
   default: ['#0b5fd0', '#58a6ff', 'none'],
   'nginx-auth': ['#c2500a', '#f5964a', 'none'],
   'traefik-auth': ['#8a3fc7', '#c99bf5', '9 3'],
-  noble: ['#b81f55', '#ff7fa8', '9 3 2 3'],
   'http-proxy': ['#0c7d6c', '#4fd1bb', '5 4'],
   nginx: ['#7d6b00', '#d9c34a', '5 4'],
   direct: ['#66707a', '#9aa4af', '2 3'],
@@ -22,21 +21,21 @@ function styles(): string {
       .map(([name, line]) => `.${name}{color:${line[theme]}}`)
       .join('');
   return `
-    svg{--paper:#fff;--ink:#1f2328;--grid:#dde1e6}${colours(0)}
-    @media (prefers-color-scheme:dark){svg{--paper:#0d1117;--ink:#e6edf3;--grid:#30363d}${colours(1)}}
-    text{font:13px system-ui,sans-serif;fill:var(--ink)}.heading{font-weight:600;font-size:15px}
-    rect{fill:var(--paper)}.grid{stroke:var(--grid)}
+    svg{--background:#fff;--text:#1f2328;--grid:#dde1e6}${colours(0)}
+    @media (prefers-color-scheme:dark){svg{--background:#0d1117;--text:#e6edf3;--grid:#30363d}${colours(1)}}
+    text{font:13px system-ui,sans-serif;fill:var(--text)}.heading{font-weight:600;font-size:15px}
+    rect{fill:var(--background)}.grid{stroke:var(--grid)}
     polyline{fill:none;stroke:currentColor;stroke-width:1.8}.default polyline{stroke-width:3.2}
-    circle{fill:currentColor;stroke:currentColor;stroke-width:1.5}.limited{fill:var(--paper)}`;
+    circle{fill:currentColor;stroke:currentColor;stroke-width:1.5}.limited{fill:var(--background)}`;
 }
 
 interface Scale {
   ticks: number[];
-  /** From 0 to 1. */
+  /** Maps an amount to a position from 0 to 1. */
   place(amount: number): number;
 }
 
-/** Logarithmic, from the round figure below the amounts to the one above. */
+/** Makes a logarithmic scale from the round number below the amounts to the one above them. */
 function scaleOf(amounts: number[]): Scale {
   const steps = Array.from({ length: 14 }, (_, power) => [1, 2, 5].map((step) => step * 10 ** (power - 3))).flat();
   const low = steps.findLast((step) => step < Math.min(...amounts)) ?? 1e-3;
@@ -45,25 +44,25 @@ function scaleOf(amounts: number[]): Scale {
   return { ticks, place: (amount) => Math.log(amount / low) / Math.log(high / low) };
 }
 
-const text = (x: number, y: number, words: string, attributes = ''): string =>
-  `<text x="${x}" y="${y}" ${attributes}>${words}</text>`;
+const text = (x: number, y: number, label: string, attributes = ''): string =>
+  `<text x="${x}" y="${y}" ${attributes}>${label}</text>`;
 const tickLabel = (amount: number): string => (amount >= 1000 ? `${amount / 1000}k` : String(+amount.toPrecision(1)));
-const line = (name: RowName, points: string): string =>
+const line = (name: ScenarioName, points: string): string =>
   `<polyline points="${points}" stroke-dasharray="${LINES[name]?.[2] ?? 'none'}"/>`;
 
-function panel(percentile: 'p50' | 'p99', curves: readonly Curve[], across: Scale, up: Scale): string[] {
+function panel(percentile: 'p50' | 'p99', curves: readonly Curve[], xScale: Scale, yScale: Scale): string[] {
   const { top, width, height } = PLOT;
   const [left, bottom] = [PLOT.lefts[percentile], top + height];
-  const x = (offered: number): number => Math.round(left + across.place(offered) * width);
-  const y = (milliseconds: number): number => Math.round(bottom - up.place(milliseconds) * height);
+  const x = (offered: number): number => Math.round(left + xScale.place(offered) * width);
+  const y = (milliseconds: number): number => Math.round(bottom - yScale.place(milliseconds) * height);
   return [
     text(left, top - 14, `${percentile}, in milliseconds`, 'class="heading"'),
     text(left + width / 2, bottom + 40, 'offered requests a second', 'text-anchor="middle"'),
-    ...across.ticks.flatMap((tick) => [
+    ...xScale.ticks.flatMap((tick) => [
       `<path class="grid" d="M${x(tick)} ${top}v${height}"/>`,
       text(x(tick), bottom + 19, tickLabel(tick), 'text-anchor="middle"'),
     ]),
-    ...up.ticks.flatMap((tick) => [
+    ...yScale.ticks.flatMap((tick) => [
       `<path class="grid" d="M${left} ${y(tick)}h${width}"/>`,
       text(left - 8, y(tick) + 4, tickLabel(tick), 'text-anchor="end"'),
     ]),
@@ -92,8 +91,8 @@ function legend(curves: readonly Curve[]): string[] {
 
 export function drawChart(curves: readonly Curve[]): string {
   const points = curves.flatMap((curve) => curve.points);
-  const across = scaleOf(points.map(({ offered }) => offered));
-  const up = scaleOf(points.flatMap(({ p50, p99 }) => [p50 / 1000, p99 / 1000]));
+  const xScale = scaleOf(points.map(({ offered }) => offered));
+  const yScale = scaleOf(points.flatMap(({ p50, p99 }) => [p50 / 1000, p99 / 1000]));
   const order = Object.keys(LINES);
   const listed = curves.toSorted((one, other) => order.indexOf(one.name) - order.indexOf(other.name));
   const title = 'End-to-end latency against offered load';
@@ -101,8 +100,8 @@ export function drawChart(curves: readonly Curve[]): string {
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${HEIGHT}" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img">`,
     `<title>${title}</title><style>${styles()}</style><rect width="${WIDTH}" height="${HEIGHT}" rx="8"/>`,
     text(70, 34, `${title}. Lower and further right is better; both scales are logarithmic.`),
-    ...panel('p50', listed.toReversed(), across, up),
-    ...panel('p99', listed.toReversed(), across, up),
+    ...panel('p50', listed.toReversed(), xScale, yScale),
+    ...panel('p99', listed.toReversed(), xScale, yScale),
     ...legend(listed),
     '</svg>\n',
   ].join('\n');

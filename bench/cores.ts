@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 
-/** The core of each part. With only two, the agent and PostgreSQL share the load's: the contender always has its own. */
+/** The proxy always has a core to itself. With only two cores, the agent and PostgreSQL share the load generator's. */
 export interface Cores {
-  contender: number;
+  proxy: number;
   load: number;
   agent: number;
 }
@@ -12,7 +12,7 @@ function taskset(...options: string[]): string | undefined {
   return status === 0 ? stdout : undefined;
 }
 
-/** From a list such as `0-2,5`. */
+/** Expands a CPU list such as `0-2,5`. */
 function expand(list: string): number[] {
   return list.split(',').flatMap((range) => {
     const [first = 0, last = first] = range.split('-').map(Number);
@@ -20,22 +20,22 @@ function expand(list: string): number[] {
   });
 }
 
-const moveTo = (core: number): boolean => taskset('-acp', String(core)) !== undefined;
+const pinTo = (core: number): boolean => taskset('-acp', String(core)) !== undefined;
 
-/** Pins this process, which makes the load. Gives nothing where there is no `taskset`, or only one core. */
-export function claimCores(): Cores | undefined {
+/** Pins this process, which generates the load. Returns undefined if there is no `taskset`, or only one core. */
+export function assignCores(): Cores | undefined {
   const allowed = /[\d,-]+(?=\s*$)/.exec(taskset('-cp') ?? '')?.[0];
-  const [contender, load, agent] = allowed === undefined ? [] : expand(allowed).reverse();
-  if (contender === undefined || load === undefined || !moveTo(load)) return undefined;
-  return { contender, load, agent: agent ?? load };
+  const [proxy, load, agent] = allowed === undefined ? [] : expand(allowed).reverse();
+  if (proxy === undefined || load === undefined || !pinTo(load)) return undefined;
+  return { proxy, load, agent: agent ?? load };
 }
 
 /** The processes that `start` makes inherit the agent's core. */
 export async function onAgentCore<Started>(cores: Cores | undefined, start: () => Promise<Started>): Promise<Started> {
-  if (cores) moveTo(cores.agent);
+  if (cores) pinTo(cores.agent);
   try {
     return await start();
   } finally {
-    if (cores) moveTo(cores.load);
+    if (cores) pinTo(cores.load);
   }
 }

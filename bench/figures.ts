@@ -1,8 +1,8 @@
-// From samples to the figures that are reported. One that was not measured is NaN, and null in the JSON.
+// Computes the reported figures from the samples. A figure that was not measured is NaN, and null in the JSON.
 import { Latencies } from '../src/tools/load/latency.js';
-import { type CurvePoint, isShown, type Outing, type Round } from './rounds.js';
-import type { Heat, RowName } from './rows.js';
+import { type CurvePoint, isReported, type Round, type RoundSamples } from './rounds.js';
 import type { Sample } from './runner.js';
+import type { Group, ScenarioName } from './scenarios.js';
 import { sum } from './usage.js';
 
 /** A core with less idle time than this share was saturated. */
@@ -16,31 +16,29 @@ export interface Percentiles {
   p999: number;
 }
 
-export interface RowFigures {
-  name: RowName;
+export interface ScenarioFigures {
+  name: ScenarioName;
   title: string;
   requestsPerSecond: number;
   requestsPerSecondByRound: number[];
-  baseline: RowName;
+  baseline: ScenarioName;
   /** The median of each round's ratio. */
   timesBaseline: number;
   cpuMicrosecondsPerRequest: number;
   megabytes: number;
-  /** At half of saturation. */
-  decision: Percentiles;
+  /** In microseconds, at half of saturation. The mean is exact; the percentiles are estimated from buckets. */
+  decision: { mean: number; p50: number; p99: number };
   cacheHitShare: number;
-  bareVerifyMicroseconds: number;
-  decisionInVerifies: { p50: number; p99: number };
-  /** At the steady rate. `added` is less the same percentile without a proxy, round by round. */
+  /** At the steady rate. `added` subtracts the same round's percentile without a proxy. */
   latency: Percentiles;
   added: Percentiles;
   sendLag: Percentiles;
-  /** Where, in most rounds, the generator or what shares its core was the limit. */
+  /** Whether the load generator's core was the bottleneck in most rounds. */
   generatorLimited: { saturation: boolean; steady: boolean };
 }
 
 export interface Curve {
-  name: RowName;
+  name: ScenarioName;
   title: string;
   points: (Percentiles & { offered: number; generatorLimited: boolean })[];
 }
@@ -56,60 +54,65 @@ function at(percentile: 'p50' | 'p99' | 'p999', latencies: Latencies | undefined
   return summary?.count ? summary[percentile] : NaN;
 }
 
-function percentiles(rounds: Latencies[], less?: Latencies[]): Percentiles {
+function percentiles(rounds: Latencies[], subtracted?: Latencies[]): Percentiles {
   const typical = (percentile: 'p50' | 'p99'): number =>
-    median(rounds.map((round, index) => at(percentile, round) - (less ? at(percentile, less[index]) : 0)));
-  const all = Latencies.of(rounds);
-  const p999 = at('p999', all) - (less ? at('p999', Latencies.of(less)) : 0);
+    median(rounds.map((round, index) => at(percentile, round) - (subtracted ? at(percentile, subtracted[index]) : 0)));
+  const all = Latencies.merge(rounds);
+  const p999 = at('p999', all) - (subtracted ? at('p999', Latencies.merge(subtracted)) : 0);
   return { samples: all.summary().count, p50: typical('p50'), p99: typical('p99'), p999 };
 }
 
-const throughput = (outing?: Outing): number => (outing ? outing.saturation.requests / outing.saturation.seconds : NaN);
-const mostly = (samples: Sample[], holds: (sample: Sample) => boolean): boolean =>
-  samples.filter(holds).length > samples.length / 2;
+const throughput = (samples?: RoundSamples): number =>
+  samples ? samples.saturation.requests / samples.saturation.seconds : NaN;
+const inMostRounds = (samples: Sample[], test: (sample: Sample) => boolean): boolean =>
+  samples.filter(test).length > samples.length / 2;
 const fellBehind = (sample: Sample): boolean => sample.result().generatorLimited;
 
-/** A contender that used all of its own core was the limit, however busy the generator was. */
+/** If the proxy used all of its own core, it was the bottleneck, however busy the generator was. */
 function saturatedGenerator(sample: Sample): boolean {
   if (sample.cpuSeconds / sample.seconds > 1 - IDLE_SHARE) return false;
   return fellBehind(sample) || sample.loadCoreIdleSeconds / sample.seconds < IDLE_SHARE;
 }
 
-export function figuresOf(heat: Heat, rounds: readonly Round[]): RowFigures[] {
-  const outingsOf = (name: RowName): Outing[] => rounds.flatMap((round) => round.get(name) ?? []);
-  const shown = [...(rounds[0] ?? [])].filter(([name]) => isShown(heat, name));
-  return shown.map(([name, { runner }]) => {
-    const outings = outingsOf(name);
-    const [saturated, steady] = [outings.map((one) => one.saturation), outings.map((one) => one.steady)];
+export function figuresOf(group: Group, rounds: readonly Round[]): ScenarioFigures[] {
+  const samplesOf = (name: ScenarioName): RoundSamples[] => rounds.flatMap((round) => round.get(name) ?? []);
+  const reported = [...(rounds[0] ?? [])].filter(([name]) => isReported(group, name));
+  return reported.map(([name, { runner }]) => {
+    const samples = samplesOf(name);
+    const [saturated, steady] = [samples.map((one) => one.saturation), samples.map((one) => one.steady)];
     const latencies = steady.map(({ latency }) => latency);
-    const inVerifies = (percentile: 'p50' | 'p99'): number =>
-      median(outings.map(({ half, verifies }) => at(percentile, half.decisions) / at('p50', verifies)));
+    const decisions = samples.map((one) => one.decisions);
     return {
       name,
-      title: runner.row.title,
-      requestsPerSecond: median(outings.map(throughput)),
-      requestsPerSecondByRound: outings.map(throughput),
-      baseline: heat.baseline,
-      timesBaseline: median(rounds.map((round) => throughput(round.get(name)) / throughput(round.get(heat.baseline)))),
+      title: runner.scenario.title,
+      requestsPerSecond: median(samples.map(throughput)),
+      requestsPerSecondByRound: samples.map(throughput),
+      baseline: group.baseline,
+      timesBaseline: median(rounds.map((round) => throughput(round.get(name)) / throughput(round.get(group.baseline)))),
       cpuMicrosecondsPerRequest: median(saturated.map(({ cpuSeconds, requests }) => (cpuSeconds * 1e6) / requests)),
       megabytes: runner.megabytes(),
-      decision: percentiles(outings.map(({ half }) => half.decisions)),
-      cacheHitShare: sum(outings.map(({ cacheHits }) => cacheHits)) / sum(outings.map(({ half }) => half.requests)),
-      bareVerifyMicroseconds: median(outings.map(({ verifies }) => at('p50', verifies))),
-      decisionInVerifies: { p50: inVerifies('p50'), p99: inVerifies('p99') },
+      decision: {
+        mean: median(decisions.map((round) => round.meanMicroseconds())),
+        p50: median(decisions.map((round) => round.quantileMicroseconds(0.5))),
+        p99: median(decisions.map((round) => round.quantileMicroseconds(0.99))),
+      },
+      cacheHitShare: sum(decisions.map(({ cacheHits }) => cacheHits)) / sum(decisions.map(({ count }) => count)),
       latency: percentiles(latencies),
       added: percentiles(
         latencies,
-        outingsOf(heat.direct).map((direct) => direct.steady.latency),
+        samplesOf(group.direct).map((direct) => direct.steady.latency),
       ),
       sendLag: percentiles(steady.map(({ sendLag }) => sendLag)),
-      generatorLimited: { saturation: mostly(saturated, saturatedGenerator), steady: mostly(steady, fellBehind) },
+      generatorLimited: {
+        saturation: inMostRounds(saturated, saturatedGenerator),
+        steady: inMostRounds(steady, fellBehind),
+      },
     };
   });
 }
 
 export function curvesOf(points: readonly CurvePoint[]): Curve[] {
-  const titles = new Map(points.map(({ name, runner }) => [name, runner.row.title]));
+  const titles = new Map(points.map(({ name, runner }) => [name, runner.scenario.title]));
   return [...titles].map(([name, title]) => ({
     name,
     title,
@@ -118,7 +121,7 @@ export function curvesOf(points: readonly CurvePoint[]): Curve[] {
       .map(({ rate, samples }) => ({
         offered: rate,
         ...percentiles(samples.map(({ latency }) => latency)),
-        generatorLimited: mostly(samples, fellBehind),
+        generatorLimited: inMostRounds(samples, fellBehind),
       })),
   }));
 }

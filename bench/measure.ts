@@ -1,26 +1,21 @@
 import { statfsSync } from 'node:fs';
 import { cpus, totalmem, type } from 'node:os';
-import { Surroundings } from './contenders.js';
+import { Backends } from './backends.js';
 import type { Cores } from './cores.js';
-import { assemble, warmUp } from './field.js';
-import { type Curve, curvesOf, figuresOf, type RowFigures } from './figures.js';
-import type { Lab } from './lab.js';
+import { type Curve, curvesOf, figuresOf, type ScenarioFigures } from './figures.js';
+import type { Harness } from './harness.js';
 import type { Progress } from './progress.js';
+import { measureReload, type ReloadFigures } from './reload.js';
 import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
-import { heatsFor, type RowName } from './rows.js';
-import {
-  measureReload,
-  measureStart,
-  type ReloadFigures,
-  soak,
-  type SoakFigures,
-  type StartFigures,
-} from './trials.js';
+import { groupsFor, type ScenarioName } from './scenarios.js';
+import { startScenarios, warmUp } from './setup.js';
+import { soak, type SoakFigures } from './soak.js';
+import { measureStart, type StartFigures } from './start.js';
 import { watchSteal } from './usage.js';
 
 const TMPFS = 0x01021994;
 
-/** What `--only` takes beside the names of rows. */
+/** The values that `--only` accepts besides scenario names. */
 export const EXTRAS = ['chart', 'start', 'reload', 'soak'] as const;
 
 export interface Plan {
@@ -40,17 +35,17 @@ export interface Results {
   machine: { cpu: string; cpus: number; gigabytes: number; system: string; stateInMemory: boolean; cores?: Cores };
   versions: Record<string, string>;
   agent: string;
-  /** Of the time that the cores wanted to run while rows were measured. */
+  /** The hypervisor's steal time while the scenarios ran, as a share of all non-idle CPU time. */
   stolenShare: number;
-  rows: RowFigures[];
-  absent: string[];
+  rows: ScenarioFigures[];
+  skipped: string[];
   curves: Curve[];
   start?: StartFigures;
   reload?: ReloadFigures;
   soak?: SoakFigures;
 }
 
-function machineOf({ root, cores }: Lab): Results['machine'] {
+function machineOf({ root, cores }: Harness): Results['machine'] {
   const stateInMemory = statfsSync(root).type === TMPFS;
   const cpu = cpus()[0]?.model ?? 'unknown CPU';
   return {
@@ -63,62 +58,62 @@ function machineOf({ root, cores }: Lab): Results['machine'] {
   };
 }
 
-export async function measure(lab: Lab, plan: Plan, progress: Progress): Promise<Results> {
-  const wanted = (name: RowName | (typeof EXTRAS)[number]): boolean => plan.only?.includes(name) ?? true;
-  const turn = plan.turn / 1000;
-  const surroundings = await Surroundings.start(lab);
+export async function measure(harness: Harness, plan: Plan, progress: Progress): Promise<Results> {
+  const wanted = (name: ScenarioName | (typeof EXTRAS)[number]): boolean => plan.only?.includes(name) ?? true;
+  const turnSeconds = plan.turn / 1000;
+  const backends = await Backends.start(harness);
 
   // These two come first, while no other process is on the gateway's core.
   if (wanted('start')) progress('start and idle memory');
-  const start = wanted('start') ? await measureStart(surroundings, plan.rounds) : undefined;
-  const soaked = plan.soak === undefined ? undefined : await soak(surroundings, plan.soak, progress);
+  const start = wanted('start') ? await measureStart(backends, plan.rounds) : undefined;
+  const soaked = plan.soak === undefined ? undefined : await soak(backends, plan.soak, progress);
 
-  const heats = heatsFor((name) => wanted(name) || (name === 'default' && wanted('chart')));
-  const names = new Set(heats.flatMap(({ rows, direct }) => [...rows, direct]));
+  const groups = groupsFor((name) => wanted(name) || (name === 'default' && wanted('chart')));
+  const names = new Set(groups.flatMap(({ scenarios, direct }) => [...scenarios, direct]));
   if (wanted('reload')) names.add('large');
-  const field = await assemble(surroundings, names, plan, progress);
-  const verifier = lab.spawn('bare-verify', [process.execPath, lab.script('bare-verify')], { ipc: true });
-  await verifier.line('ready');
+  const { runners, proxies, skipped } = await startScenarios(backends, names, plan.actors, progress);
 
   const stolen = watchSteal();
-  const rows: RowFigures[] = [];
+  const rows: ScenarioFigures[] = [];
   const points = [];
-  for (const [index, heat] of heats.entries()) {
-    progress(`heat ${index + 1}/${heats.length}: warming up`);
-    await warmUp([heat.direct, ...heat.rows], field, plan.warmUp);
+  for (const [index, group] of groups.entries()) {
+    progress(`group ${index + 1}/${groups.length}: warming up`);
+    await warmUp([group.direct, ...group.scenarios], runners, plan.warmUp);
     const rounds: Round[] = [];
     while (rounds.length < plan.rounds) {
-      progress(`heat ${index + 1}/${heats.length}, round ${rounds.length + 1}/${plan.rounds}: ${heat.rows.join(', ')}`);
-      rounds.push(await runRound(heat, field, verifier, turn));
+      progress(
+        `group ${index + 1}/${groups.length}, round ${rounds.length + 1}/${plan.rounds}: ${group.scenarios.join(', ')}`,
+      );
+      rounds.push(await runRound(group, runners, turnSeconds));
     }
-    const figures = figuresOf(heat, rounds).sort((one, other) => other.requestsPerSecond - one.requestsPerSecond);
+    const figures = figuresOf(group, rounds).sort((one, other) => other.requestsPerSecond - one.requestsPerSecond);
     rows.push(...figures);
-    if (!heat.charted || !wanted('chart')) continue;
-    points.push(...curvePoints(figures, field));
+    if (!group.charted || !wanted('chart')) continue;
+    points.push(...curvePoints(figures, runners));
     for (let round = 1; round <= plan.rounds; round++) {
       progress(`chart, round ${round}/${plan.rounds}`);
-      await runCurveRound(points, turn);
+      await runCurveRound(points, turnSeconds);
     }
   }
 
   const stolenShare = stolen();
-  const large = wanted('reload') ? field.runners.get('large') : undefined;
-  if (large) progress(`reload: ${large.row.title}`);
-  for (const entrant of field.entrants) entrant.requireReceipts();
-  // What the others do in the background, such as reviewing thousands of holds, would count as the reload's pause.
-  for (const entrant of field.entrants) if (entrant !== large?.entrant) await entrant.running.gateway?.child.stop();
-  if (large) await warmUp(['large'], field, plan.warmUp);
+  const large = wanted('reload') ? runners.get('large') : undefined;
+  if (large) progress(`reload: ${large.scenario.title}`);
+  for (const proxy of proxies) proxy.requireReceipts();
+  // Other gateways are stopped, because their background work, such as reviewing holds, would count as the pause.
+  for (const proxy of proxies) if (proxy !== large?.proxy) await proxy.server.gateway?.child.stop();
+  if (large) await warmUp(['large'], runners, plan.warmUp);
   const reload = large && (await measureReload(large, plan.actors));
-  large?.entrant.requireReceipts();
+  large?.proxy.requireReceipts();
   return {
     date: new Date().toISOString(),
     plan,
-    machine: machineOf(lab),
-    versions: { 'Node.js': process.versions.node, ...surroundings.versions },
-    agent: surroundings.agentKind,
+    machine: machineOf(harness),
+    versions: { 'Node.js': process.versions.node, ...backends.versions },
+    agent: backends.agentKind,
     stolenShare,
     rows,
-    absent: field.absent,
+    skipped,
     curves: curvesOf(points),
     start,
     reload,

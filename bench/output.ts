@@ -19,10 +19,12 @@ export function writeResults(results: Results, folder: string): void {
 }
 
 /** Rewrites the marked region of the performance page, and its chart. */
-export async function publish(results: Results, command: string, docs: string): Promise<void> {
+export async function publish(results: Results, docs: string): Promise<void> {
   const file = join(docs, 'performance.md');
   const page = readFileSync(file, 'utf8');
   if (!REGION.test(page)) throw new Error(`${file} has lost the comments that mark its figures`);
+  const { rounds, turn, soak } = results.plan;
+  const command = `npm run bench -- --rounds ${rounds} --turn ${turn} --soak ${soak}`;
   const chart = '![End-to-end latency against offered load, for the gateway and its peers](performance.svg)';
   const figures = `\nFrom \`${command}\`.\n${formatReport(results)}\n${chart}\n\n`;
   const rewritten = page.replace(REGION, (_, start: string, end: string) => start + figures + end);

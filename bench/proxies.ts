@@ -1,106 +1,57 @@
-// nginx and Traefik: one worker, keep-alive wherever it can be set, no access log, loopback only.
-import { spawnSync } from 'node:child_process';
-import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { stringify } from 'yaml';
-import { type Child, CONNECTIONS, type Lab } from './lab.js';
+// The proxies that are measured: the gateway in several configurations, and its peers. Scenarios may share one.
+import { STRANGER } from './actors.js';
+import type { Backends } from './backends.js';
+import type { ConfigOptions } from './config.js';
+import { Gateway } from './gateway.js';
+import { nginxWithAuth, plainNginx, type Server, startScript, traefikWithAuth } from './peers.js';
 
-export interface Server {
-  url: string;
-  /** Its processes, without those that they start. */
-  children: Child[];
+export const MANY_ROUTES = 1000;
+/** After about this many requests, V8 has finished compiling a Node.js server's request path. */
+const JIT_REQUESTS = 8000;
+/** High enough that every message of the hold scenario is stored. */
+const HOLD_LIMITS = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
+
+export interface ProxyServer extends Server {
+  gateway?: Gateway;
 }
 
-const START_ATTEMPTS = 1000;
-
-/** Nothing, where the program is not on PATH. */
-export function versionOf(program: 'nginx' | 'traefik'): string | undefined {
-  const { status, stdout, stderr } = spawnSync(program, [program === 'nginx' ? '-v' : 'version'], { encoding: 'utf8' });
-  return status === 0 ? (/\d+\.\d+\.\d+/.exec(stdout + stderr)?.[0] ?? 'of unknown version') : undefined;
+export interface ProxyDefinition {
+  start(): Promise<ProxyServer>;
+  warmUpRequests: number;
+  /** Whether the proxy checks signatures. If it does, the run checks that it refuses a forged one. */
+  verifies: boolean;
 }
 
-async function freeAddress(): Promise<string> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return `127.0.0.1:${port}`;
-}
-
-/** Traefik answers 404 until it has read its routes. */
-async function serving(address: string, child: Child): Promise<Server> {
-  const url = `http://${address}`;
-  for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
-    const answer = await child.whileAlive(fetch(url).catch(() => undefined));
-    await answer?.arrayBuffer();
-    if (answer && answer.status !== 404) return { url, children: [child] };
-    await sleep(30);
-  }
-  throw new Error(`nothing serves at ${url}`);
-}
-
-const KEEP_ALIVE = 'keepalive_requests 1000000000; keepalive_timeout 1h;';
-const PROXY = 'proxy_http_version 1.1; proxy_set_header Connection "";';
-
-async function startNginx(lab: Lab, upstreams: Record<string, string>, locations: string, core?: number) {
-  const [folder, address] = [lab.folder('nginx'), await freeAddress()];
-  const pools = Object.entries(upstreams).map(
-    ([name, url]) => `upstream ${name} { server ${new URL(url).host}; keepalive ${CONNECTIONS * 2}; ${KEEP_ALIVE} }`,
-  );
-  const config = `
-    daemon off; worker_processes 1; pid nginx.pid; error_log stderr;
-    events { worker_connections 4096; }
-    http {
-      access_log off; client_body_buffer_size 128k; ${KEEP_ALIVE}
-      ${['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`).join(' ')}
-      ${pools.join('\n')}
-      server { listen ${address}; ${locations} }
-    }`;
-  writeFileSync(join(folder, 'nginx.conf'), config);
-  return serving(address, lab.spawn('nginx', ['nginx', '-p', folder, '-c', 'nginx.conf'], { core }));
-}
-
-export function nginxAgent(lab: Lab): Promise<Server> {
-  // Unless it is told how long it may, undici closes a connection after 4 s, and would open each anew in a measured turn.
-  const announced = 'keepalive_timeout 1h 1h;';
-  const answer = `location / { ${announced} default_type application/json; return 200 '{"status":"delivered"}'; }`;
-  return startNginx(lab, {}, answer, lab.cores?.agent);
-}
-
-export function plainNginx(lab: Lab, agent: string): Promise<Server> {
-  return startNginx(lab, { agent }, `location / { ${PROXY} proxy_pass http://agent; }`);
-}
-
-export function nginxWithAuth(lab: Lab, agent: string, auth: string): Promise<Server> {
-  const locations = `
-    location / { auth_request /auth; ${PROXY} proxy_pass http://agent; }
-    location = /auth {
-      internal; ${PROXY} proxy_pass http://auth;
-      proxy_pass_request_body off; proxy_set_header Content-Length "";
-      proxy_set_header X-Forwarded-Method $request_method; proxy_set_header X-Forwarded-Uri $request_uri;
-    }`;
-  return startNginx(lab, { agent, auth }, locations);
-}
-
-export async function traefikWithAuth(lab: Lab, agent: string, auth: string): Promise<Server> {
-  const [folder, address] = [lab.folder('traefik'), await freeAddress()];
-  const [routesFile, settingsFile] = [join(folder, 'routes.yaml'), join(folder, 'traefik.yaml')];
-  const http = {
-    routers: { all: { rule: 'PathPrefix(`/`)', middlewares: ['auth'], service: 'agent' } },
-    middlewares: { auth: { forwardAuth: { address: auth } } },
-    services: { agent: { loadBalancer: { servers: [{ url: agent }] } } },
+export function defineProxies(backends: Backends, manyActors: number) {
+  const { harness, agent } = backends;
+  const peer = (start: () => Promise<Server>, warmUpRequests: number, verifies = false): ProxyDefinition => ({
+    start,
+    warmUpRequests,
+    verifies,
+  });
+  const gateway = (options: () => ConfigOptions | Promise<ConfigOptions>): ProxyDefinition => ({
+    warmUpRequests: JIT_REQUESTS,
+    verifies: true,
+    async start() {
+      const started = await Gateway.start(harness, agent.url, await options());
+      return { url: started.url, children: [started.child], gateway: started };
+    },
+  });
+  return {
+    default: gateway(() => ({})),
+    manyRoutes: gateway(() => ({ routes: MANY_ROUTES, strangers: [STRANGER], settings: { limits: HOLD_LIMITS } })),
+    // Consecutive requests come from different actors, so a cache of one entry always misses.
+    tinyCache: gateway(() => ({ settings: { limits: { decision_cache: 1 } } })),
+    noCache: gateway(() => ({ settings: { limits: { decision_cache: 0 } } })),
+    durable: gateway(() => ({ settings: { audit: 'durable' } })),
+    postgres: gateway(async () => ({ settings: { store: await backends.database() } })),
+    large: gateway(() => ({ actors: manyActors, routes: MANY_ROUTES })),
+    none: peer(() => Promise.resolve({ url: agent.url, children: [] }), JIT_REQUESTS),
+    nginx: peer(() => (backends.require('nginx'), plainNginx(harness, agent.url)), 2000),
+    nginxAuth: peer(() => backends.withAuth('nginx', nginxWithAuth), JIT_REQUESTS, true),
+    traefikAuth: peer(() => backends.withAuth('traefik', traefikWithAuth), 3000, true),
+    httpProxy: peer(() => startScript(harness, 'bare-proxy', [agent.url]), JIT_REQUESTS),
   };
-  const settings = {
-    global: { checkNewVersion: false, sendAnonymousUsage: false },
-    entryPoints: { web: { address, transport: { respondingTimeouts: { idleTimeout: '1h' } } } },
-    serversTransport: { maxIdleConnsPerHost: CONNECTIONS * 2 },
-    providers: { file: { filename: routesFile, watch: false } },
-    log: { level: 'ERROR' },
-  };
-  writeFileSync(routesFile, stringify({ http }));
-  writeFileSync(settingsFile, stringify(settings));
-  return serving(address, lab.spawn('traefik', ['traefik', `--configFile=${settingsFile}`]));
 }
+
+export type ProxyName = keyof ReturnType<typeof defineProxies>;

@@ -1,20 +1,22 @@
-// The results as Markdown, aligned so that it also reads in a terminal.
-import type { Percentiles, RowFigures } from './figures.js';
+// Formats the results as Markdown, with aligned tables so that they are also legible in a terminal.
+import type { Percentiles, ScenarioFigures } from './figures.js';
 import type { Results } from './measure.js';
 import { outcomeOf, type Target, targetsOf } from './targets.js';
 
 const LIMITED = '†';
-const MOST_STOLEN = 0.05;
+const MAX_STOLEN_SHARE = 0.05;
 
-const shown = (amount: number, digits = 0, unit = ''): string =>
+const formatNumber = (amount: number, digits = 0, unit = ''): string =>
   Number.isFinite(amount)
     ? amount.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits }) + unit
     : '-';
 
-const spread = ({ samples, p50, p99, p999 }: Percentiles): string =>
-  samples > 0 ? [p50, p99, p999].map((amount) => shown(amount)).join(' / ') : '-';
+const formatList = (amounts: number[]): string =>
+  amounts.some(Number.isFinite) ? amounts.map((amount) => formatNumber(amount)).join(' / ') : '-';
 
-/** The columns that `left` names hold words, and the others figures. */
+const formatPercentiles = ({ p50, p99, p999 }: Percentiles): string => formatList([p50, p99, p999]);
+
+/** The columns named in `left` are aligned left, and the others right. */
 function table<Item>(items: readonly Item[], columns: Record<string, (item: Item) => string>, left: string[]): string {
   const cells = Object.entries(columns).map(([heading, read]) => {
     const texts = [heading, ...items.map(read)];
@@ -28,30 +30,30 @@ function table<Item>(items: readonly Item[], columns: Record<string, (item: Item
 }
 
 function targetTable(targets: Target[]): string {
-  const amount = (value: number, unit: string): string => shown(value, unit === '×' ? 2 : 0, ` ${unit}`);
+  const amount = (value: number, unit: string): string => formatNumber(value, unit === '×' ? 2 : 0, ` ${unit}`);
   const columns: Record<string, (target: Target) => string> = {
     Figure: ({ figure }) => figure,
-    Target: ({ bound, limit, unit }) => (Number.isNaN(limit) ? '-' : `${bound} ${amount(limit, unit)}`),
+    Target: ({ bound, limit, unit }) => `${bound} ${amount(limit, unit)}`,
     Measured: ({ measured, unit }) => amount(measured, unit),
     Outcome: outcomeOf,
   };
   return table(targets, columns, ['Figure', 'Outcome']);
 }
 
-function rowTable(rows: RowFigures[]): string {
+function scenarioTable(rows: ScenarioFigures[]): string {
   const mark = (limited: boolean): string => (limited ? `${LIMITED} ` : '');
-  const columns: Record<string, (row: RowFigures) => string> = {
-    Row: ({ title }) => title,
-    'Requests/s': (row) => mark(row.generatorLimited.saturation) + shown(row.requestsPerSecond),
-    Ratio: ({ timesBaseline }) => shown(timesBaseline, 2),
-    'CPU µs': ({ cpuMicrosecondsPerRequest }) => shown(cpuMicrosecondsPerRequest),
-    MB: ({ megabytes }) => shown(megabytes),
-    'Cache hits': ({ cacheHitShare }) => shown(cacheHitShare * 100, 0, '%'),
-    'Decision µs': ({ decision }) => spread(decision),
+  const columns: Record<string, (row: ScenarioFigures) => string> = {
+    Scenario: ({ title }) => title,
+    'Requests/s': (row) => mark(row.generatorLimited.saturation) + formatNumber(row.requestsPerSecond),
+    Ratio: ({ timesBaseline }) => formatNumber(timesBaseline, 2),
+    'CPU µs': ({ cpuMicrosecondsPerRequest }) => formatNumber(cpuMicrosecondsPerRequest),
+    MB: ({ megabytes }) => formatNumber(megabytes),
+    'Cache hits': ({ cacheHitShare }) => formatNumber(cacheHitShare * 100, 0, '%'),
+    'Decision µs': ({ decision }) => formatList([decision.mean, decision.p50, decision.p99]),
     'Added µs': ({ name, added, generatorLimited }) =>
-      mark(generatorLimited.steady) + (name === 'direct' ? '0' : spread(added)),
+      mark(generatorLimited.steady) + (name === 'direct' ? '0' : formatPercentiles(added)),
   };
-  return table(rows, columns, ['Row']);
+  return table(rows, columns, ['Scenario']);
 }
 
 function conditions({ date, machine, versions, agent, plan, stolenShare }: Results): string {
@@ -61,34 +63,36 @@ function conditions({ date, machine, versions, agent, plan, stolenShare }: Resul
   return [
     `Measured on ${date.slice(0, 10)}: ${cpu}, ${cpus} cores, ${gigabytes} GiB, ${system}; ${programs.join(', ')}.`,
     cores
-      ? `Each contender ran on core ${cores.contender}, the load on core ${cores.load}, ${others} on core ${cores.agent}.`
-      : `Nothing was pinned, which needs taskset and two cores, so a contender could use several.`,
+      ? `Each proxy ran on core ${cores.proxy}, the load on core ${cores.load}, ${others} on core ${cores.agent}.`
+      : `Nothing was pinned, which needs taskset and two cores, so a proxy could use several.`,
     `Rounds: ${plan.rounds}, in turns of ${plan.turn} ms.`,
-    ...(stolenShare > 0 ? [`The host took ${shown(stolenShare * 100, 1, '%')} of the cores' time for others.`] : []),
-    ...(stolenShare > MOST_STOLEN
+    ...(stolenShare > 0 ? [`CPU steal time was ${formatNumber(stolenShare * 100, 1, '%')}.`] : []),
+    ...(stolenShare > MAX_STOLEN_SHARE
       ? ['That is enough to swamp the latencies and to skew the ratios: run it again.']
       : []),
     ...(stateInMemory ? ['The state was on tmpfs, where a sync costs nothing: set TMPDIR to a folder on a disk.'] : []),
   ].join('\n');
 }
 
-function notes({ rows, absent, reload, soak }: Results): string[] {
-  const [gateway, direct] = ['default', 'direct'].map((name) => rows.find((row) => row.name === name));
+function notes({ rows, skipped, start, reload, soak }: Results): string[] {
+  const direct = rows.find(({ name }) => name === 'direct');
   const limited = rows.some(({ generatorLimited }) => generatorLimited.saturation || generatorLimited.steady);
   return [
     rows.length > 0 &&
-      'Latencies are p50 / p99 / p99.9: decisions at half of saturation, and added latency at 1,000 requests a second.',
+      'Decision is mean / p50 / p99, at half of saturation. The mean is exact; the percentiles are estimated from histogram buckets.',
+    rows.length > 0 && 'Added latency is p50 / p99 / p99.9, at 1,000 requests a second.',
     rows.length > 0 &&
-      'Ratio is throughput against `cortexgate` in the same turns; for rows with routes, against 10 and 10.',
-    limited && `${LIMITED} The generator, or what shares its core, was the limit. The row itself can do better.`,
-    gateway && `One bare libsodium verify took ${shown(gateway.bareVerifyMicroseconds, 1)} µs.`,
+      'Ratio is throughput against `cortexgate` in the same turns; for scenarios with routes, against 10 actors and 10 routes.',
+    limited && `${LIMITED} The load generator's core was the bottleneck, so the proxy itself can do better.`,
     direct &&
-      `With no proxy an answer took ${spread(direct.latency)} µs; the generator's own lag was ${spread(direct.sendLag)} µs.`,
+      `With no proxy a response took ${formatPercentiles(direct.latency)} µs; the generator's own lag was ${formatPercentiles(direct.sendLag)} µs.`,
+    start &&
+      `The gateway started in ${formatNumber(start.milliseconds)} ms, and used ${formatNumber(start.idleMegabytes)} MB when idle.`,
     reload &&
-      `The large config took ${shown(reload.startSeconds, 1)} s to start, and ${shown(reload.seconds, 1)} s from a change to being in force.`,
+      `The large config took ${formatNumber(reload.startSeconds, 1)} s to start, and ${formatNumber(reload.seconds, 1)} s from a change to being in force.`,
     soak &&
-      `One actor sent ${shown(soak.requests)} requests in ${shown(soak.seconds)} s; memory peaked at ${shown(soak.peakMegabytes)} MB.`,
-    absent.length > 0 && `Not run: ${absent.join('; ')}.`,
+      `One actor sent ${formatNumber(soak.requests)} requests in ${formatNumber(soak.seconds)} s; memory peaked at ${formatNumber(soak.peakMegabytes)} MB.`,
+    skipped.length > 0 && `Not run: ${skipped.join('; ')}.`,
   ].filter((note) => typeof note === 'string');
 }
 
@@ -98,7 +102,7 @@ export function formatReport(results: Results): string {
   const parts = [
     conditions(results),
     targets.length > 0 ? targetTable(targets) : '',
-    rows.length > 0 ? rowTable(rows) : '',
+    rows.length > 0 ? scenarioTable(rows) : '',
     notes(results)
       .map((note) => `- ${note}`)
       .join('\n'),

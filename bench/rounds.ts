@@ -1,92 +1,80 @@
-// A machine's speed drifts, so rows that are compared take short turns, there and back: A B C, C B A.
-import { Latencies } from '../src/tools/load/latency.js';
-import type { Field } from './field.js';
-import type { Child } from './lab.js';
-import type { Heat, RowName } from './rows.js';
+// A machine's speed drifts, so scenarios that are compared run in short turns, forward and in reverse: A B C, C B A.
+import { DecisionMetrics } from './metrics.js';
 import { type Runner, Sample } from './runner.js';
+import type { Group, ScenarioName } from './scenarios.js';
+import type { Runners } from './setup.js';
 
-/** The rate at which added latency is measured, for rows that can carry it with this much to spare. */
-export const STEADY = { rate: 1000, headroom: 1.1 };
-/** Of each row's own saturation. */
+/** Added latency is measured at this rate, for each scenario whose capacity is at least `rate * headroom`. */
+const STEADY = { rate: 1000, headroom: 1.1 };
+/** The loads in the chart, as fractions of each scenario's capacity. */
 const CURVE_SHARES = [0.2, 0.45, 0.7, 0.9];
-/** The curves of what verifies nothing stop at this multiple of the gateway's saturation. */
-const CURVE_REACH = 2;
+/** In the chart, a capacity counts as at most this multiple of the gateway's, so that the curves stay comparable. */
+const CURVE_MAX_MULTIPLE = 2;
 
-/** One row in one round of a heat. A sample that it had no turns for stays empty. */
-export class Outing {
+/** What one scenario measured in one round. A load that it did not run leaves an empty sample. */
+export class RoundSamples {
   readonly saturation = new Sample();
-  readonly half = new Sample();
   readonly steady = new Sample();
-  /** Bare verifies, timed just before each turn at half of saturation. */
-  readonly verifies = new Latencies();
-  /** At half of saturation. */
-  cacheHits = 0;
+  readonly decisions = new DecisionMetrics();
 
   constructor(readonly runner: Runner) {}
 }
 
-export type Round = Map<RowName, Outing>;
+export type Round = Map<ScenarioName, RoundSamples>;
 
-function thereAndBack<Item>(items: readonly Item[], laps: number): Item[] {
-  return Array.from({ length: laps }, () => [...items, ...items.toReversed()]).flat();
+function forwardAndReverse<Item>(items: readonly Item[], repeats: number): Item[] {
+  return Array.from({ length: repeats }, () => [...items, ...items.toReversed()]).flat();
 }
 
-/** `turn` is in seconds. */
-export async function runRound(heat: Heat, { runners }: Field, verifier: Child, turn: number): Promise<Round> {
+export async function runRound(group: Group, runners: Runners, turnSeconds: number): Promise<Round> {
   const round: Round = new Map();
-  for (const name of [...heat.rows, heat.direct]) {
+  for (const name of [...group.scenarios, group.direct]) {
     const runner = runners.get(name);
-    if (runner) round.set(name, new Outing(runner));
+    if (runner) round.set(name, new RoundSamples(runner));
   }
-  const order = thereAndBack([...round], heat.laps);
+  const order = forwardAndReverse([...round], group.repeats);
 
   for (const [name, { runner, saturation }] of order) {
-    if (name !== heat.direct || heat.charted) await runner.saturate(turn, saturation);
+    if (name !== group.direct || group.charted) await runner.saturate(turnSeconds, saturation);
   }
-  for (const [name, outing] of order) {
-    const { runner, half, verifies } = outing;
-    const { gateway } = runner.entrant.running;
-    if (!gateway || !isShown(heat, name)) continue;
-    const hitsBefore = await gateway.cacheHits();
-    for (const milliseconds of await verifier.ask<number[]>('time')) verifies.record(milliseconds);
-    await runner.pace(runner.capacity / 2, turn, half);
-    outing.cacheHits += (await gateway.cacheHits()) - hitsBefore;
+  for (const [name, { runner, decisions }] of order) {
+    if (isReported(group, name)) await runner.measureDecisions(turnSeconds, decisions);
   }
   for (const [name, { runner, steady }] of order) {
-    const wanted = name === heat.direct || isShown(heat, name);
-    if (wanted && runner.capacity >= STEADY.rate * STEADY.headroom) await runner.pace(STEADY.rate, turn, steady);
+    const wanted = name === group.direct || isReported(group, name);
+    if (wanted && runner.capacity >= STEADY.rate * STEADY.headroom) await runner.pace(STEADY.rate, turnSeconds, steady);
   }
   return round;
 }
 
-/** The default and no-proxy rows run in every heat, for comparison, but are reported from the first. */
-export function isShown(heat: Heat, name: RowName): boolean {
-  return heat.charted || (name !== 'default' && name !== heat.direct);
+/** The default and no-proxy scenarios run in several groups as a reference. Only the charted group reports them. */
+export function isReported(group: Group, name: ScenarioName): boolean {
+  return group.charted || (name !== 'default' && name !== group.direct);
 }
 
 export interface CurvePoint {
-  name: RowName;
+  name: ScenarioName;
   runner: Runner;
   rate: number;
-  /** One for each round. */
+  /** One sample for each round. */
   samples: Sample[];
 }
 
-/** The loads of the chart, in an order in which the rows take turns. */
-export function curvePoints(rows: { name: RowName; requestsPerSecond: number }[], { runners }: Field): CurvePoint[] {
-  const reach = CURVE_REACH * (rows.find(({ name }) => name === 'default')?.requestsPerSecond ?? Infinity);
+/** Lists the chart's points, ordered so that the scenarios alternate. */
+export function curvePoints(rows: { name: ScenarioName; requestsPerSecond: number }[], runners: Runners): CurvePoint[] {
+  const maxRate = CURVE_MAX_MULTIPLE * (rows.find(({ name }) => name === 'default')?.requestsPerSecond ?? Infinity);
   return CURVE_SHARES.flatMap((share) =>
-    rows.flatMap(({ name, requestsPerSecond: saturation }) => {
+    rows.flatMap(({ name, requestsPerSecond: capacity }) => {
       const runner = runners.get(name);
-      return runner ? [{ name, runner, rate: Math.ceil(share * Math.min(saturation, reach)), samples: [] }] : [];
+      return runner ? [{ name, runner, rate: Math.ceil(share * Math.min(capacity, maxRate)), samples: [] }] : [];
     }),
   );
 }
 
-export async function runCurveRound(points: readonly CurvePoint[], turn: number): Promise<void> {
+export async function runCurveRound(points: readonly CurvePoint[], turnSeconds: number): Promise<void> {
   for (const { runner, rate, samples } of points) {
     const sample = new Sample();
-    await runner.pace(rate, turn, sample);
+    await runner.pace(rate, turnSeconds, sample);
     samples.push(sample);
   }
 }

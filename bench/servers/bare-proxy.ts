@@ -1,4 +1,4 @@
-// http-proxy-3 with keep-alive, and nothing else.
+// A proxy that only forwards: http-proxy-3 with keep-alive.
 import { Agent } from 'node:http';
 import { createProxyServer } from 'http-proxy-3';
 import { listen } from './listen.js';
