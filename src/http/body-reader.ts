@@ -21,90 +21,87 @@ function tooLarge({ body }: Limits): Refusal {
   return new Refusal('too_large', `The body is over the limit of ${body} bytes. Send less, or use a streamed route.`);
 }
 
-/** A body so far, in one piece: a list of chunks would cost some hundred bytes for each, and a caller can make each one byte. */
-class GrowingBody {
-  size = 0;
-  private room: Buffer = NO_BODY;
+function overMemoryLimit(): Refusal {
+  return new Refusal('unavailable', 'The gateway has no room for another body just now. Retry shortly.', {
+    retryAfter: 1,
+  });
+}
 
-  constructor(private readonly mostBytes: number) {}
+/** Collects chunks in one buffer. A list would cost about a hundred bytes per chunk, and a caller can send one-byte chunks. */
+class GrowingBuffer {
+  private size = 0;
+  private buffer: Buffer = NO_BODY;
 
-  get bytes(): Buffer {
-    return this.size === this.room.length ? this.room : this.room.subarray(0, this.size);
+  constructor(private readonly maxBytes: number) {}
+
+  append(chunk: Buffer): void {
+    const size = this.size + chunk.length;
+    if (size > this.buffer.length) {
+      const capacity = Math.max(size, Math.min(2 * size, this.maxBytes));
+      this.buffer = Buffer.concat([this.buffer.subarray(0, this.size)], capacity);
+    }
+    chunk.copy(this.buffer, this.size);
+    this.size = size;
   }
 
-  add(chunk: Buffer): void {
-    const size = this.size + chunk.length;
-    if (this.size === 0) {
-      this.room = chunk;
-    } else {
-      if (size > this.room.length)
-        this.room = Buffer.concat([this.bytes], Math.max(size, Math.min(2 * size, this.mostBytes)));
-      chunk.copy(this.room, this.size);
-    }
-    this.size = size;
+  /** Returns the bytes, and drops the reference to them. */
+  take(): Buffer {
+    const bytes = this.buffer.subarray(0, this.size);
+    this.buffer = NO_BODY;
+    this.size = 0;
+    return bytes;
   }
 }
 
-/** Reads bodies within the limits on size, time and memory. Bytes count against the memory as they arrive, not as they are promised. */
+/** Reads request bodies within the limits on size, time and total memory. */
 export class BodyReader {
+  /** The bytes received, not those declared. A body counts until it is refused or its response closes. */
   bytesInFlight = 0;
 
-  /** Throws, or rejects with, a `Refusal`. A small body has usually arrived with its headers, and needs no listener or timer. */
-  read(exchange: Exchange, limits: Limits): Buffer | Promise<Buffer> {
-    const { request, response } = exchange;
-    if (response.destroyed) throw closedEarly();
-    const size = request.readableLength;
-    const fits = size > 0 && size <= limits.body && this.bytesInFlight + size <= limits.bytes_in_flight;
-    if (!request.complete || !fits) return this.readAsItComes(exchange, limits);
-    this.bytesInFlight += size;
-    response.on('close', () => (this.bytesInFlight -= size));
-    return request.read(size) as Buffer;
-  }
-
-  private readAsItComes({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
+  /** Rejects with a `Refusal`. */
+  read({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
     return new Promise((resolve, reject) => {
-      const mostBytes = Number(request.headers['content-length'] ?? limits.body);
-      if (mostBytes > limits.body) throw tooLarge(limits);
-      if (expectsContinue) response.writeContinue();
-      let body = new GrowingBody(mostBytes);
+      if (response.destroyed) throw closedEarly();
+      const maxBytes = Number(request.headers['content-length'] ?? limits.body);
+      if (maxBytes > limits.body) throw tooLarge(limits);
+      if (expectsContinue && !request.complete) response.writeContinue();
+      const body = new GrowingBuffer(maxBytes);
       let counted = 0;
+
+      /** Safe to call more than once. */
       const release = (): void => {
         this.bytesInFlight -= counted;
         counted = 0;
       };
-
-      const stop = (refusal?: Refusal): void => {
+      const stopReading = (): Buffer => {
         clearTimeout(timer);
-        request.off('data', onData).off('end', stop);
-        if (refusal) {
-          // At once, and not when the caller has gone: or one refusal for want of room would bring on all the others.
-          release();
-          reject(refusal);
-        } else {
-          resolve(body.bytes);
-        }
-        body = new GrowingBody(0);
+        request.off('data', onData).off('end', onEnd);
+        return body.take();
+      };
+      const refuse = (refusal: Refusal): void => {
+        stopReading();
+        // Waiting for the response to close would let one body over the memory limit get all the others refused.
+        release();
+        reject(refusal);
       };
       const onData = (chunk: Buffer): void => {
         counted += chunk.length;
         this.bytesInFlight += chunk.length;
-        if (counted > limits.body) stop(tooLarge(limits));
-        else if (this.bytesInFlight > limits.bytes_in_flight) {
-          stop(
-            new Refusal('unavailable', 'The gateway has no room for another body just now. Retry shortly.', {
-              retryAfter: 1,
-            }),
-          );
-        } else body.add(chunk);
+        if (counted > limits.body) refuse(tooLarge(limits));
+        else if (this.bytesInFlight > limits.bytes_in_flight) refuse(overMemoryLimit());
+        else body.append(chunk);
+      };
+      const onEnd = (): void => {
+        resolve(stopReading());
       };
       const timer = setTimeout(() => {
-        stop(new Refusal('request_timeout', `The body did not arrive within ${limits.body_timeout} s.`));
+        refuse(new Refusal('request_timeout', `The body did not arrive within ${limits.body_timeout} s.`));
       }, limits.body_timeout * 1000);
 
-      request.on('data', onData).on('end', stop);
+      request.on('data', onData).on('end', onEnd);
       response.once('close', () => {
-        if (!request.readableEnded) stop(closedEarly());
-        release();
+        if (request.readableEnded) release();
+        else refuse(closedEarly());
       });
     });
   }

@@ -9,20 +9,22 @@ import type { Limits } from '../config/limits-schema.js';
 import { type Address, formatAddress } from '../config/values.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
-import { AcceptPacer } from './accept-pacer.js';
 import { type HttpResponse, send, serialize } from './response.js';
 import type { Exchange } from './exchange.js';
-import { displaceStalledHandshakes } from './tls-handshakes.js';
+import { evictStalledHandshakes } from './tls-handshakes.js';
 
-/** Connections past the limit that are still accepted, for one answer each. A new one displaces the oldest. */
+/** How many connections over the limit are still accepted, for one response each. A new one evicts the oldest. */
 const SPARE_CONNECTIONS = 256;
-const MOST_PIPELINED = 32;
+const MAX_PIPELINED = 32;
 
 export interface Handler {
-  /** What it throws is answered through `refuse`. */
+  /**
+   * Called for one request of a connection at a time, while the connection is open. The response emits 'close' when it
+   * has been sent or the connection is lost. An error that is thrown goes to `refuse`, whose result is sent.
+   */
   handle(exchange: Exchange): Promise<void>;
   refuse(refusal: Refusal): HttpResponse;
-  /** Whether a connection past the limit gets its one request served, and not refused. */
+  /** Whether a connection over the limit has its one request served instead of refused. */
   readonly servesSurplus?: boolean;
 }
 
@@ -31,7 +33,10 @@ export interface ListenerSettings {
   tls: Pems | undefined;
 }
 
-/** Node hands every `Upgrade` to the upgrade listener. This keeps all but WebSocket, such as Java's offer of h2c, an ordinary request. */
+/**
+ * Node emits 'upgrade' for every `Upgrade` header. This makes all but WebSocket, such as Java's offer of h2c, ordinary
+ * requests. Node 20 lacks the `shouldUpgradeCallback` option, which does the same.
+ */
 class Request extends IncomingMessage {
   declare private offersUpgrade: boolean;
 
@@ -44,7 +49,7 @@ class Request extends IncomingMessage {
   }
 }
 
-function refusalOfParser(error: Error, { headers }: ListenerSettings['limits']): Refusal | undefined {
+function refusalForParserError(error: Error, { headers }: ListenerSettings['limits']): Refusal | undefined {
   const code = codeOf(error) ?? '';
   if (code === 'HPE_HEADER_OVERFLOW')
     return new Refusal('too_large', `The request line and headers are over the limit of ${headers} bytes.`);
@@ -52,21 +57,16 @@ function refusalOfParser(error: Error, { headers }: ListenerSettings['limits']):
   return code.startsWith('HPE_') ? new Refusal('bad_request', 'The request is not well-formed HTTP/1.1.') : undefined;
 }
 
-/**
- * Node adds a socket's peer and time-out when they are first used. So a probe's socket would have another shape than a
- * caller's, and meeting it would make V8 throw away the compiled path of a request. This uses both; the address is of no interest.
- */
-function settleShape(socket: Socket): string | undefined {
-  return socket.setTimeout(0).remoteAddress;
+function closeConnectionAfter(response: ServerResponse): void {
+  if (!response.headersSent) response.setHeader('Connection', 'close');
 }
 
-/** An HTTP or HTTPS server with bounded connections and time-outs, that answers every failure itself and can drain. */
+/** An HTTP or HTTPS server that limits connections and time, sends its own error responses, and can drain. */
 export class Listener {
   private readonly server: http.Server | https.Server;
-  /** Every open connection, with the answers that it still waits for, oldest first. */
-  private readonly connections = new Map<Duplex, ServerResponse[]>();
+  /** Every open connection, with its unfinished requests. The first is being served; the rest are pipelined behind it. */
+  private readonly connections = new Map<Duplex, Exchange[]>();
   private readonly surplus = new Set<Duplex>();
-  private readonly pacer = new AcceptPacer();
   private draining = false;
 
   constructor(
@@ -74,7 +74,7 @@ export class Listener {
     private settings: ListenerSettings,
   ) {
     const { limits, tls } = settings;
-    // The time for a body is the body reader's to keep: a streamed route has no such limit.
+    // `requestTimeout` is off because a streamed route has no time limit. `BodyReader` times the other bodies.
     const options = {
       IncomingMessage: Request,
       maxHeaderSize: limits.headers,
@@ -85,16 +85,21 @@ export class Listener {
     this.server = tls
       ? https.createServer({ ...options, ...tls, handshakeTimeout: limits.headers_timeout * 1000 })
       : http.createServer(options);
-    // Node would drop headers past a count silently. Their size is limited already.
+    // Node would silently drop headers past a count. Their total size is already limited.
     this.server.maxHeadersCount = 0;
     this.configure(settings);
-    if (this.server instanceof https.Server) displaceStalledHandshakes(this.server);
+    if (this.server instanceof https.Server) evictStalledHandshakes(this.server);
     this.server
-      .on('connection', this.pacer.noteAccepted.bind(this.pacer))
       .on(tls ? 'secureConnection' : 'connection', this.onConnection.bind(this))
-      .on('request', (request, response) => void this.serve({ request, response }))
-      .on('checkContinue', (request, response) => void this.serve({ request, response, expectsContinue: true }))
-      .on('checkExpectation', (request, response) => void this.serve({ request, response }))
+      .on('request', (request, response) => {
+        this.enqueue({ request, response });
+      })
+      .on('checkContinue', (request, response) => {
+        this.enqueue({ request, response, expectsContinue: true });
+      })
+      .on('checkExpectation', (request, response) => {
+        this.enqueue({ request, response });
+      })
       .on('upgrade', this.onUpgrade.bind(this))
       .on('clientError', this.onClientError.bind(this));
   }
@@ -111,7 +116,7 @@ export class Listener {
     if (tls && this.server instanceof https.Server) this.server.setSecureContext(tls);
   }
 
-  /** Gives the URL, with the port that the system chose where it was asked to. */
+  /** Returns the URL. If the port was 0, the URL has the port that the system chose. */
   async listen(address: Address, onError: (error: unknown) => void): Promise<string> {
     try {
       await once(this.server.listen({ ...address, backlog: 4096 }), 'listening');
@@ -123,31 +128,26 @@ export class Listener {
     return `${this.server instanceof https.Server ? 'https' : 'http'}://${formatAddress({ host: address.host, port })}`;
   }
 
-  /** Takes no new connection, and lets requests under way finish until `deadline`. */
+  /** Stops accepting connections, lets requests in progress finish until `deadline`, and then closes every connection. */
   async drain(deadline: AbortSignal): Promise<void> {
     this.draining = true;
     this.server.close();
-    const waiting = (): ServerResponse[] => [...this.connections.values()].flat();
-    for (const response of waiting()) response.shouldKeepAlive = false;
-    while (waiting().length > 0 && !deadline.aborted) await sleep(20);
+    const unfinished = (): Exchange[] => [...this.connections.values()].flat();
+    for (const { response } of unfinished()) closeConnectionAfter(response);
+    while (unfinished().length > 0 && !deadline.aborted) await sleep(20);
     for (const socket of this.connections.keys()) socket.destroy();
   }
 
   private onConnection(socket: Socket): void {
-    settleShape(socket);
     if (this.connections.size - this.surplus.size >= this.settings.limits.connections) this.addSurplus(socket);
     this.connections.set(socket, []);
     socket.once('close', () => {
-      // Node tells only the answer in progress that its connection has gone, not those pipelined behind it.
-      for (const queued of this.connections.get(socket)?.filter((response) => !response.socket) ?? []) {
-        queued.destroy().emit('close');
-      }
       this.connections.delete(socket);
       this.surplus.delete(socket);
     });
   }
 
-  /** Slow senders must not be able to take the spare connections too, and leave a newcomer with no answer at all. */
+  /** Evicts the oldest, so that slow senders cannot fill the spare connections too and leave new callers without a response. */
   private addSurplus(socket: Socket): void {
     const [oldest] = this.surplus;
     if (oldest && this.surplus.size >= SPARE_CONNECTIONS) {
@@ -157,25 +157,36 @@ export class Listener {
     this.surplus.add(socket);
   }
 
-  private async serve(exchange: Exchange): Promise<void> {
-    const { request, response } = exchange;
-    const waiting = this.connections.get(request.socket) ?? [];
-    if (waiting.length >= MOST_PIPELINED) {
-      request.socket.destroy();
+  /**
+   * Serves the requests of a connection one at a time. Node 20 emits no 'close' on a pipelined response whose connection
+   * is lost before its turn, so a handler that had started on it would never release what it holds.
+   */
+  private enqueue(exchange: Exchange): void {
+    const { socket } = exchange.request;
+    const queue = this.connections.get(socket);
+    if (!queue || queue.length >= MAX_PIPELINED) {
+      socket.destroy();
       return;
     }
-    waiting.push(response);
-    response.on('close', () => waiting.splice(waiting.indexOf(response), 1));
-    const turn = this.pacer.turn();
-    if (turn) {
-      await turn;
-      // The handler relies on hearing of the close.
-      if (request.socket.destroyed) return;
-    }
+    const serveFirst = (): void => {
+      const [first] = queue;
+      if (!first || !socket.writable) return;
+      first.response.once('close', () => {
+        queue.shift();
+        serveFirst();
+      });
+      void this.serve(first);
+    };
+    queue.push(exchange);
+    if (queue.length === 1) serveFirst();
+  }
+
+  private async serve(exchange: Exchange): Promise<void> {
+    const { request, response } = exchange;
     try {
-      if (this.draining) response.shouldKeepAlive = false;
+      if (this.draining) closeConnectionAfter(response);
       if (this.surplus.has(request.socket)) {
-        response.shouldKeepAlive = false;
+        closeConnectionAfter(response);
         if (!this.handler.servesSurplus)
           throw new Refusal('unavailable', 'The gateway has too many open connections. Retry shortly.', {
             retryAfter: 1,
@@ -190,36 +201,38 @@ export class Listener {
   private onUpgrade(request: IncomingMessage, _socket: Duplex, head: Buffer): void {
     const { socket } = request;
     socket.on('error', () => socket.destroy());
-    // Behind an answer that is still under way, the two would be written over each other.
+    // An upgrade takes over the socket, so it would corrupt a response that is still in progress.
     if (this.connections.get(socket)?.length !== 0) {
       socket.destroy();
       return;
     }
     const response = new ServerResponse(request);
-    response.shouldKeepAlive = false;
+    closeConnectionAfter(response);
     response.assignSocket(socket);
     response.once('finish', () => {
       socket.destroySoon();
     });
-    void this.serve({ request, response, upgrade: { socket, head } });
+    this.enqueue({ request, response, upgrade: { socket, head } });
   }
 
   private onClientError(error: Error, socket: Duplex): void {
     if (socket.writableEnded) return;
-    const refusal = refusalOfParser(error, this.settings.limits);
-    // What is written now is read as the answer to the oldest open request, so that must be the broken one.
-    const isNext = this.connections.get(socket)?.every(({ req, headersSent }) => !req.complete && !headersSent);
+    const refusal = refusalForParserError(error, this.settings.limits);
+    // The caller reads what is written now as the response to its oldest open request, so that must be the malformed one.
+    const isNext = this.connections
+      .get(socket)
+      ?.every(({ request, response }) => !request.complete && !response.headersSent);
     if (!refusal || !socket.writable || !isNext) {
       socket.destroy();
       return;
     }
-    const answer = this.handler.refuse(refusal);
-    const { headers, payload } = serialize(answer);
+    const response = this.handler.refuse(refusal);
+    const { headers, payload } = serialize(response);
     const lines = Object.entries({ ...headers, connection: 'close' }).map(
       ([name, value]) => `${name}: ${String(value)}\r\n`,
     );
     socket.end(
-      `HTTP/1.1 ${answer.status} ${STATUS_CODES[answer.status]}\r\n${lines.join('')}\r\n${payload.toString()}`,
+      `HTTP/1.1 ${response.status} ${STATUS_CODES[response.status]}\r\n${lines.join('')}\r\n${payload.toString()}`,
     );
     setTimeout(() => socket.destroy(), 1000).unref();
   }

@@ -12,28 +12,29 @@ export interface HttpResponse {
 
 export function serialize({ headers, body }: HttpResponse): { headers: OutgoingHttpHeaders; payload: string | Buffer } {
   const payload = typeof body === 'string' || Buffer.isBuffer(body) ? body : `${JSON.stringify(body)}\n`;
-  const usual = {
+  const defaults = {
     'content-type': 'application/json',
     'cache-control': 'no-store',
     'x-content-type-options': 'nosniff',
   };
-  return { headers: { ...usual, ...headers, 'content-length': String(Buffer.byteLength(payload)) }, payload };
+  return { headers: { ...defaults, ...headers, 'content-length': String(Buffer.byteLength(payload)) }, payload };
 }
 
-export function send({ request, response, upgrade }: Exchange, answer: HttpResponse): void {
+export function send({ request, response, upgrade }: Exchange, content: HttpResponse): void {
   if (response.headersSent || response.destroyed) {
     if (!response.writableEnded) response.destroy();
     return;
   }
-  const { headers, payload } = serialize(answer);
-  const bodyIsComing =
+  const { headers, payload } = serialize(content);
+  const isBodyPending =
     !request.complete && (request.headers['transfer-encoding'] ?? request.headers['content-length'] ?? '0') !== '0';
-  if (upgrade || !bodyIsComing) {
-    response.writeHead(answer.status, headers).end(payload);
+  if (upgrade || !isBodyPending) {
+    response.writeHead(content.status, headers).end(payload);
     return;
   }
-  // Closing on a caller that is still sending resets the connection, and it would never read why. So its body is thrown away for a moment.
-  response.writeHead(answer.status, { ...headers, connection: 'close' }).write(payload);
+  // Closing while the caller is still sending would reset the connection before the caller has read the response.
+  // So the rest of the body is read and discarded, for a limited time.
+  response.writeHead(content.status, { ...headers, connection: 'close' }).write(payload);
   const timer = setTimeout(() => response.end(), LINGER_MILLISECONDS);
   response.once('close', () => {
     clearTimeout(timer);

@@ -1,33 +1,37 @@
-/** A group of this size has had nearly all that there is to gain. */
-const FULL_GROUP = 32;
+/** Larger batches gain almost nothing more. */
+const FULL_BATCH = 32;
 
 /**
- * Makes those who arrive together go on together, after a turn of the event loop. Running one stage over many requests
- * keeps its code, and Ed25519's tables, in the processor's cache, which is worth a sixth of the throughput.
+ * Delays requests until a later event-loop turn, so that they are processed in batches. Running one stage over many
+ * requests keeps its code and the Ed25519 tables in the CPU cache, which raises throughput.
  */
 export class TickBatcher {
-  private opening: Promise<void> | undefined;
-  private waiting = 0;
-  private wasCrowded = false;
+  private batch: Promise<void> | undefined;
+  private size = 0;
+  private lastSize = 0;
 
-  /** After a group of several it stays shut for up to `mostTurns`, in which earlier groups finish and this one fills. It never sleeps. */
-  constructor(private readonly mostTurns = 1) {}
+  /**
+   * A batch waits one turn. Under load, when the previous batch had several requests, it waits up to `maxTurns` to fill.
+   * No timer is involved, so the turns of an idle process add almost no delay.
+   */
+  constructor(private readonly maxTurns = 1) {}
 
+  /** Joins the current batch. Callers resume in the order in which they joined. */
   wait(): Promise<void> {
-    this.waiting += 1;
-    return (this.opening ??= new Promise((open) => {
-      setImmediate(this.endTurn, open, this.wasCrowded ? this.mostTurns : 1);
+    this.size += 1;
+    return (this.batch ??= new Promise((release) => {
+      setImmediate(this.endTurn, release, this.lastSize > 1 ? this.maxTurns : 1);
     }));
   }
 
-  private readonly endTurn = (open: () => void, turns: number): void => {
-    if (turns > 1 && this.waiting < FULL_GROUP) {
-      setImmediate(this.endTurn, open, turns - 1);
+  private readonly endTurn = (release: () => void, turnsLeft: number): void => {
+    if (turnsLeft > 1 && this.size < FULL_BATCH) {
+      setImmediate(this.endTurn, release, turnsLeft - 1);
       return;
     }
-    this.wasCrowded = this.waiting > 1;
-    this.waiting = 0;
-    this.opening = undefined;
-    open();
+    this.lastSize = this.size;
+    this.size = 0;
+    this.batch = undefined;
+    release();
   };
 }

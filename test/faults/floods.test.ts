@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Actor, planner, stranger } from '../support/actors.js';
-import { Caller, expectRecovered, keepDoing, outcomeOf, report, sized, spawnCapped, Tally, watch } from './support.js';
+import { Caller, expectRecovered, keepDoing, outcomeOf, sized, spawnCapped, Tally, watch } from './support.js';
 
 const SECONDS = sized(30, 3);
 
@@ -23,24 +23,6 @@ test('a flood of bad signatures writes nothing, and honest callers are served', 
   await expectRecovered(rig);
   expect(rig.receipts()).toHaveLength(rig.agent.received.length);
   expect(rig.agent.received.filter(({ body }) => body.length > 1000)).toEqual([]);
-});
-
-test('busy callers do not keep a new connection waiting to be accepted', async () => {
-  const rig = await spawnCapped();
-  const [caller, outcomes, forged] = [new Caller(rig.url, 400), new Tally(), new Actor(planner.name).jis()];
-  const flood = () => keepDoing(200, async () => outcomes.add(outcomeOf(await caller.push(planner, {}, forged))));
-  const answered = () => outcomes.counts['401 bad_proof'] ?? 0;
-  const stops = [flood()];
-  await expect.poll(answered, { timeout: 60_000 }).toBeGreaterThan(2000);
-  stops.push(flood());
-  await sleep(0);
-  const before = answered();
-  expect((await rig.push(planner)).status).toBe(200);
-  const overtaken = answered() - before;
-  await Promise.all(stops.map((stop) => stop()));
-  report('a newcomer behind 200 others', { overtaken });
-  // Counted in requests, so that it holds on any machine: each connection ahead of it may cost a few, not one for each caller.
-  expect(overtaken).toBeLessThan(200 * 30);
 });
 
 test("a flood of strangers' holds fills their own pool, and no more", async () => {
@@ -80,7 +62,7 @@ test('a reload every second under load drops nothing, and each takes effect', as
     }
     await rig.reconfigure((config) => {
       config.actors[stranger.name].relation = isRelated ? { intents: ['*'] } : undefined;
-      // A new upstream address means a new pool of connections, while the old one has calls under way.
+      // A new upstream address means a new pool of connections, while the old one has calls in progress.
       config.upstream = `${rig.agent.url}/v${count}`;
     });
     expect((await rig.push(stranger)).status).toBe(isRelated ? 200 : 202);

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
+import { request, type ServerResponse } from 'node:http';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
+import { codeOf } from '../../src/core/input-error.js';
 import { planner } from '../support/actors.js';
 import { raw } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
@@ -11,8 +12,15 @@ const withLimits = (limits) => Rig.start((config) => Object.assign(config.limits
 const POST = `POST ${PUSH} HTTP/1.1\r\nHost: a\r\nConnection: close\r\n`;
 const GET = 'GET /health HTTP/1.1\r\nConnection: close\r\n';
 
+/** The bytes of a signed message that keeps its connection open. */
+function rawPush(type = 'PUSH') {
+  const body = messageFrom(planner, { poll_type: type });
+  const lines = Object.entries({ ...planner.jis(), 'content-length': body.length }).map((field) => field.join(': '));
+  return [`POST ${PUSH} HTTP/1.1`, 'Host: a', ...lines, '', body].join('\r\n');
+}
+
 test.each([
-  ['no HTTP', 'hello\r\n\r\n', 'bad_request'],
+  ['bytes that are not HTTP', 'hello\r\n\r\n', 'bad_request'],
   ['no Host', `${GET}\r\n`, 'bad_request'],
   ['two Hosts', `${GET}Host: a\r\nHost: b\r\n\r\n`, 'bad_request'],
   ['an absolute target', 'GET http://127.0.0.1/health HTTP/1.1\r\nHost: a\r\nConnection: close\r\n\r\n', 'bad_request'],
@@ -30,7 +38,7 @@ test.each([
   ['a long body, before 100 Continue', `${POST}Expect: 100-continue\r\nContent-Length: 101\r\n\r\n`, 'too_large'],
   ['headers that never end', GET, 'request_timeout', { headers_timeout: 0.2 }],
   ['a body that never ends', `${POST}Content-Length: 9\r\n\r\n{`, 'request_timeout', { body_timeout: 0.2 }],
-  ['a body without room', `${POST}Content-Length: 4\r\n\r\nnull`, 'unavailable', { bytes_in_flight: 3 }],
+  ['a body over the memory limit', `${POST}Content-Length: 4\r\n\r\nnull`, 'unavailable', { bytes_in_flight: 3 }],
 ] as any[][])('refuses %s', async (...[, bytes, code, limits]) => {
   const rig = await withLimits({ body: 100, ...limits });
   const [head, body] = (await raw(rig.url, bytes)).split('\r\n\r\n');
@@ -40,19 +48,19 @@ test.each([
   await expect.poll(() => rig.metric('cortexgate_bytes_in_flight')).toBe(0);
 });
 
-test('admits a body of exactly the limit, and tells a caller that is still sending why not', async () => {
+test('admits a body of exactly the limit, and gets its refusal to a caller that is still sending a larger one', async () => {
   const rig = await withLimits({ body: messageFrom(planner).length });
   expectRefused(rig, await rig.push(planner, { content: 'x'.repeat(4_000_000) }), 'too_large');
   expect((await rig.push(planner)).status).toBe(200);
 });
 
-test('answers Expect: 100-continue itself', async () => {
+test('handles Expect: 100-continue itself', async () => {
   const rig = await Rig.start();
   const headers = { ...planner.jis(), expect: '100-continue' };
   const outgoing = request(rig.url + PUSH, { method: 'POST', headers, agent: false });
   await once(outgoing, 'continue');
-  const [answer] = await once(outgoing.end(messageFrom(planner)), 'response');
-  expect(answer.statusCode).toBe(200);
+  const [response] = await once(outgoing.end(messageFrom(planner)), 'response');
+  expect(response.statusCode).toBe(200);
   expect(rig.agent.received[0]!.headers).not.toHaveProperty('expect');
 });
 
@@ -65,35 +73,75 @@ test('serves a request that offers h2c as an ordinary one', async () => {
   expect(rig.agent.received[0]!.headers).not.toHaveProperty('upgrade');
 });
 
-test('answers pipelined requests in order', async () => {
+test('responds to pipelined requests in order', async () => {
   const rig = await Rig.start();
   const get = (path) => `GET ${path} HTTP/1.1\r\nHost: a\r\n\r\n`;
-  const answers = await raw(rig.url, `${get('/health')}${get('/nowhere')}${GET}Host: a\r\n\r\n`);
-  expect(answers.match(/(?<=HTTP\/1\.1 )\d+/g)).toEqual(['200', '401', '200']);
+  const responses = await raw(rig.url, `${get('/health')}${get('/nowhere')}${GET}Host: a\r\n\r\n`);
+  expect(responses.match(/(?<=HTTP\/1\.1 )\d+/g)).toEqual(['200', '401', '200']);
 });
 
 test('decides pipelined messages in order, where the end of one arrives with the next', async () => {
   const rig = await Rig.start();
-  const push = (type) => {
-    const body = messageFrom(planner, { poll_type: type });
-    const lines = Object.entries({ ...planner.jis(), 'content-length': body.length }).map((field) => field.join(': '));
-    return [`POST ${PUSH} HTTP/1.1`, 'Host: a', ...lines, '', body].join('\r\n');
-  };
-  const first = push('PUSH');
+  const first = rawPush('PUSH');
   const socket = connect(Number(new URL(rig.url).port), '127.0.0.1').resume();
   socket.write(first.slice(0, -1));
   await expect.poll(() => rig.metric('cortexgate_bytes_in_flight')).toBeGreaterThan(0);
-  socket.write(first.slice(-1) + push('SYNC'));
+  socket.write(first.slice(-1) + rawPush('SYNC'));
   await expect.poll(() => rig.agent.received.length).toBe(2);
   socket.destroy();
   expect(rig.receipts().flatMap(({ operation }) => operation ?? [])).toEqual(['PUSH', 'SYNC']);
 });
 
-test('tells a connection past the limit so, and serves again when there is room', async () => {
+test('releases each pipelined request exactly once when its connection closes', async () => {
+  const rig = await Rig.start();
+  const atAgent: ServerResponse[] = [];
+  rig.agent.respond = (_request, response) => atAgent.push(response);
+  const socket = connect(Number(new URL(rig.url).port), '127.0.0.1');
+  socket.write(rawPush() + rawPush() + rawPush());
+  await expect.poll(() => atAgent.length).toBeGreaterThan(0);
+  socket.destroy();
+  await expect.poll(() => rig.metric('cortexgate_connections')).toBe(0);
+  await expect.poll(() => atAgent.every(({ destroyed }) => destroyed)).toBe(true);
+  expect(await rig.metric('cortexgate_bytes_in_flight')).toBe(0);
+  expect(await rig.metric('cortexgate_requests_in_flight')).toBe(0);
+});
+
+test('does not decide a request that is pipelined behind a response that closes the connection', async () => {
+  const rig = await withLimits({ connections: 1 });
+  const idle = connect(Number(new URL(rig.url).port), '127.0.0.1');
+  await expect.poll(() => rig.metric('cortexgate_connections')).toBe(1);
+  expect((await raw(rig.url, rawPush() + rawPush())).match(/(?<=HTTP\/1\.1 )\d+/g)).toEqual(['503']);
+  expect(await rig.metric('cortexgate_decisions_total')).toBe(1);
+  idle.destroy();
+});
+
+test('serves 32 pipelined requests, and closes a connection that sends more', async () => {
+  const rig = await Rig.start();
+  const pipeline = (count) =>
+    raw(rig.url, `${'GET /health HTTP/1.1\r\nHost: a\r\n\r\n'.repeat(count - 1)}${GET}Host: a\r\n\r\n`);
+  expect((await pipeline(32)).match(/HTTP\/1\.1 200/g)).toHaveLength(32);
+  expect(await pipeline(33)).toBe('');
+});
+
+test('refuses a connection over the limit with 503, and serves again once another closes', async () => {
   const rig = await withLimits({ connections: 1 });
   const idle = connect(Number(new URL(rig.url).port), '127.0.0.1');
   await expect.poll(() => rig.metric('cortexgate_connections')).toBe(1);
   expectRefused(rig, await rig.push(planner), 'unavailable');
   idle.destroy();
   await expect.poll(async () => (await rig.push(planner)).status).toBe(200);
+});
+
+test('finishes the request in progress when it drains, and starts none that is pipelined behind it', async () => {
+  const rig = await withLimits({ drain_timeout: 30 });
+  const atAgent: ServerResponse[] = [];
+  rig.agent.respond = (_request, response) => atAgent.push(response);
+  const received = raw(rig.url, rawPush() + rawPush());
+  await expect.poll(() => atAgent).toHaveLength(1);
+  const stopped = rig.stop();
+  await expect.poll(() => rig.send('GET', '/nowhere').catch(codeOf)).toBe('ECONNREFUSED');
+  atAgent[0]!.end('done');
+  expect(await received).toMatch(/^HTTP\/1.1 200.*\r\nConnection: close\r\n.*done$/s);
+  await stopped;
+  expect(atAgent).toHaveLength(1);
 });
