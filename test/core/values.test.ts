@@ -70,7 +70,7 @@ describe('names', () => {
   });
 
   test.each(['', 'a..b', '.a', 'a.', 'a b', 'a\n', 'root.saint.aint', 'root.saint.x', 'wor\u212aer', 'a'.repeat(125)])(
-    '%j is no name',
+    '%j is not a valid name',
     (text) => expect(parseName(text)).toBeUndefined(),
   );
 });
@@ -101,6 +101,6 @@ test.each(
   }).flatMap(([parser, texts]) => texts.map((text) => [parser, text])),
 )('%s refuses %j', (parser, text) => expect(() => PARSERS[parser](text)).toThrow(InputError));
 
-test("a caller's text is cut and cannot steer a terminal", () => {
+test('quoted text is truncated, and its control characters are escaped', () => {
   expect(quoted('a\u001b[2J\u202eb and more', 7)).toBe('"a\\u{1b}[2J\\u{202e}b…"');
 });

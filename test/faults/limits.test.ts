@@ -23,7 +23,7 @@ const times = <T>(count, make: (index) => T) => Array.from({ length: count }, (_
 const sizedMessage = (bytes) => ({ content: 'x'.repeat(bytes - messageFrom(planner, { content: '' }).length) });
 const nested = (depth) => ({ content: JSON.parse('['.repeat(depth - 1) + ']'.repeat(depth - 1)) });
 
-/** Gives what `work` gives, which must not have come before this many seconds. */
+/** Returns the result of `work`, and checks that it took at least this many seconds. */
 async function notBefore<T>(seconds: number, work: () => Promise<T>) {
   const started = performance.now();
   const result = await work();
@@ -37,12 +37,12 @@ function openSocket(rig: Rig) {
   return socket;
 }
 
-/** `taken` requests are held, and the next is not. */
-const holdsFill = (taken, send) => async (rig: Rig) => {
+/** Checks that `capacity` requests are held, and that the next one is refused. */
+const checkHoldLimit = (capacity, send) => async (rig: Rig) => {
   const caller = new Caller(rig.url);
-  const answers = await Promise.all(times(taken, (index) => send(caller, index)));
-  expect(answers.filter(({ status }) => status === 202)).toHaveLength(taken);
-  expectRefused(rig, await send(caller, taken), 'too_many_holds');
+  const responses = await Promise.all(times(capacity, (index) => send(caller, index)));
+  expect(responses.filter(({ status }) => status === 202)).toHaveLength(capacity);
+  expectRefused(rig, await send(caller, capacity), 'too_many_holds');
 };
 
 const openSession = async (rig: Rig, actor = planner) =>
@@ -55,8 +55,8 @@ async function rejectedHold(rig: Rig) {
   return async () => (await rig.admin('GET', `/holds/${id}`)).status;
 }
 
-/** Each limit: the value that it is tried at, where that is not its default, and the trial. */
-const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>]> = {
+/** For each limit: the value to test it at (undefined for its default), and the check. */
+const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]> = {
   body: [
     undefined,
     async (rig) => {
@@ -99,8 +99,8 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
   body_timeout: [
     sized(undefined, 1),
     async (rig) => {
-      const answer = await notBefore(sized(30, 1), () => raw(rig.url, `${POST}Content-Length: 2\r\n\r\n{`));
-      expect(answer).toContain(`within ${sized(30, 1)} s`);
+      const response = await notBefore(sized(30, 1), () => raw(rig.url, `${POST}Content-Length: 2\r\n\r\n{`));
+      expect(response).toContain(`within ${sized(30, 1)} s`);
     },
   ],
   idle_timeout: [
@@ -156,7 +156,7 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
   proofs: [
     8,
     async (rig) => {
-      // Half is free for all. Of the other half, one actor gets half.
+      // Any actor may use the first half of the limit. One actor may use only half of the rest.
       for (let count = 0; count < 6; count++) expect((await rig.push(planner)).status).toBe(200);
       expectRefused(rig, await rig.push(planner), 'unavailable', 6);
       expect((await rig.push(stranger)).status).toBe(202);
@@ -176,8 +176,8 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
   hold_wait: [
     1,
     async (rig) => {
-      const answer = await notBefore(1, () => post(rig, toolCall('refund')));
-      expect(answer.text).toContain(await theHold(rig));
+      const response = await notBefore(1, () => post(rig, toolCall('refund')));
+      expect(response.text).toContain(await theHold(rig));
       expect(rig.agent.received).toEqual([]);
     },
   ],
@@ -218,10 +218,13 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
       expect(await useSession(rig, id)).toBe(404);
     },
   ],
-  holds: [50, holdsFill(50, (caller, index) => caller.push(others[index % 2], TASK))],
-  holds_per_actor: [sized(undefined, 50), holdsFill(sized(1000, 50), (caller) => caller.push(planner, TASK))],
-  stranger_holds: [undefined, holdsFill(200, (caller) => caller.push(stranger))],
-  hold_bytes: ['20MiB', holdsFill(20, (caller) => caller.push(planner, { ...TASK, content: 'x'.repeat(MIB - 1000) }))],
+  holds: [50, checkHoldLimit(50, (caller, index) => caller.push(others[index % 2], TASK))],
+  holds_per_actor: [sized(undefined, 50), checkHoldLimit(sized(1000, 50), (caller) => caller.push(planner, TASK))],
+  stranger_holds: [undefined, checkHoldLimit(200, (caller) => caller.push(stranger))],
+  hold_bytes: [
+    '20MiB',
+    checkHoldLimit(20, (caller) => caller.push(planner, { ...TASK, content: 'x'.repeat(MIB - 1000) })),
+  ],
   finished_holds: [
     2,
     async (rig) => {
@@ -241,7 +244,7 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
       for (let count = 0; count < 120; count++) expect((await rig.push(planner)).status).toBe(200);
       await rig.stop();
       const bytes = listSegments(join(rig.folder, 'state/receipts')).map(({ path }) => statSync(path).size);
-      // The cap is checked before each batch, and segments go whole.
+      // The cap is checked before each batch, and only whole segments are deleted.
       expect(bytes.reduce((sum, size) => sum + size) / 1024).toSatisfy((kib: number) => kib > 24 && kib < 34);
       await rig.spawn();
     },
@@ -260,11 +263,11 @@ const TRIALS: Record<string, [value: unknown, trial: (rig: Rig) => Promise<void>
   ],
 };
 
-test('every limit has a trial', () => {
-  expect(Object.keys(TRIALS).sort()).toEqual(Object.keys(limitsSchema.parse({})).sort());
+test('every limit has a test case', () => {
+  expect(Object.keys(CASES).sort()).toEqual(Object.keys(limitsSchema.parse({})).sort());
 });
 
-test.each(Object.entries(TRIALS))('limits.%s', { timeout: 120_000 }, async (limit, [value, trial]) => {
+test.each(Object.entries(CASES))('limits.%s', { timeout: 120_000 }, async (limit, [value, check]) => {
   const rig = await spawnCapped((config) => {
     mcpPolicy(config);
     for (const { name, publicKey } of others)
@@ -274,6 +277,6 @@ test.each(Object.entries(TRIALS))('limits.%s', { timeout: 120_000 }, async (limi
   let sessions = 0;
   rig.agent.respond = ({ headers }, response) =>
     response.setHeader('mcp-session-id', headers['mcp-session-id'] ?? `s${++sessions}`).end();
-  await trial(rig);
+  await check(rig);
   expect((await vitals(rig)).residentMiB).toBeLessThan(MOST_RESIDENT_MIB);
 });

@@ -12,13 +12,13 @@ function every(milliseconds, socket, write: () => void) {
   socket.once('close', () => clearInterval(timer));
 }
 
-/** How the agent misbehaves, and what its caller must get. An answer that breaks off must never look whole. */
+/** How the agent misbehaves, and what its caller must get. A truncated response must never look complete. */
 const FAULTS: [string, (response) => unknown, RegExp][] = [
   ['hangs', () => undefined, /^504 upstream_timeout$/],
   ['resets', ({ socket }) => socket.resetAndDestroy(), /^502 upstream_unreachable$/],
-  ['speaks no HTTP', ({ socket }) => socket.end('hello\r\n\r\n'), /^502 upstream_unreachable$/],
+  ['does not speak HTTP', ({ socket }) => socket.end('hello\r\n\r\n'), /^502 upstream_unreachable$/],
   [
-    'dribbles its headers',
+    'sends its headers slowly',
     ({ socket }) => (socket.write('HTTP/1.1 200 OK\r\nX-Slow: '), every(100, socket, () => socket.write('x'))),
     /^504 upstream_timeout$/,
   ],
@@ -28,7 +28,7 @@ const FAULTS: [string, (response) => unknown, RegExp][] = [
     /^(UND_ERR_SOCKET|ECONNRESET)$/,
   ],
   [
-    'dribbles its body',
+    'sends its body slowly',
     async (response) => {
       for (const piece of '{"a":1}') await (response.write(piece), sleep(100));
       response.end();
@@ -45,12 +45,12 @@ async function withFaultyAgent(misbehave, timeout = 3) {
   });
   const behave = rig.agent.respond;
   rig.agent.respond = (request, response) => (request.url === PUSH ? behave(request, response) : misbehave(response));
-  return { rig, mend: () => (rig.agent.respond = behave) };
+  return { rig, repair: () => (rig.agent.respond = behave) };
 }
 
-test.each(FAULTS)('an agent that %s costs only the calls that meet it', async (fault, misbehave, expected) => {
-  // A short time-out would race the other faults, and on a busy machine answer in their place.
-  const { rig, mend } = await withFaultyAgent(misbehave, expected.test('504 upstream_timeout') ? 3 : 60);
+test.each(FAULTS)('an agent that %s affects only the calls on which it does so', async (fault, misbehave, expected) => {
+  // A short time-out would race the other faults, and on a busy machine fire before them.
+  const { rig, repair } = await withFaultyAgent(misbehave, expected.test('504 upstream_timeout') ? 3 : 60);
   const before = await vitals(rig);
   const held = (await rig.bound(stranger, 'POST', '/work', {})).json.id;
   await rig.admin('POST', `/holds/${held}/approve`);
@@ -63,14 +63,14 @@ test.each(FAULTS)('an agent that %s costs only the calls that meet it', async (f
   const posted = rig.agent.received.filter(({ url, headers }) => url === '/work' && !headers['idempotency-key']);
   expect(posted).toHaveLength(CALLS);
 
-  mend();
+  repair();
   await caller.close();
   await expect.poll(() => rig.holdStatus(held), { timeout: 90_000 }).toBe('delivered');
   await expect.poll(async () => (await vitals(rig)).descriptors).toBeLessThan(before.descriptors + 20);
   await expectRecovered(rig);
 });
 
-test('an endless answer to callers that do not read is not buffered, and ends when they leave', async () => {
+test('an endless response to callers that do not read is not buffered, and ends when they leave', async () => {
   const chunk = Buffer.alloc(MIB);
   let open = 0;
   const { rig } = await withFaultyAgent((response) => {
@@ -78,16 +78,16 @@ test('an endless answer to callers that do not read is not buffered, and ends wh
     response.on('drain', () => response.write(chunk)).on('close', () => (open -= 1));
     response.write(chunk);
   });
-  const finish = watch(rig, 'an endless answer');
+  const finish = watch(rig, 'an endless response');
   const leaving = new AbortController();
-  const answers = await Promise.all(
+  const responses = await Promise.all(
     Array.from({ length: 20 }, () =>
       fetch(`${rig.url}/work`, { headers: planner.rfc9421('GET', '/work'), signal: leaving.signal }),
     ),
   );
   await sleep(sized(10_000, 2000));
   await finish();
-  expect([open, ...new Set(answers.map(({ status }) => status))]).toEqual([20, 200]);
+  expect([open, ...new Set(responses.map(({ status }) => status))]).toEqual([20, 200]);
   leaving.abort();
   await expect.poll(() => open).toBe(0);
   await expectRecovered(rig);

@@ -23,18 +23,18 @@ function upload(rig: Rig) {
 
 test('an upload may take longer than upstream_timeout', async () => {
   const rig = await start(1.5);
-  const answered = await inTime(3.5 + 1, async () => {
+  const finalStatus = await inTime(3.5 + 1, async () => {
     const { outgoing, status } = upload(rig);
     outgoing.write('slow');
     await sleep(3500);
     outgoing.end('ly');
     return status;
   });
-  expect(answered).toBe(200);
+  expect(finalStatus).toBe(200);
   expect(rig.agent.received.at(-1)!.body).toBe('slowly');
 });
 
-test('an agent that takes none of an upload still times out', async () => {
+test('an agent that reads none of an upload still times out', async () => {
   const { outgoing, status } = upload(await start(0.2, await serve(() => undefined)));
   outgoing.write(Buffer.alloc(64 * 1024 * 1024));
   expect(await status).toBe(504);

@@ -19,14 +19,14 @@ const start = (limits = {}) =>
 
 const closed = (emitter) => new Promise((resolve) => emitter.on('error', () => undefined).once('close', resolve));
 
-const ENDINGS: [string, (rig: Rig) => Promise<unknown>][] = [
+const CUT_CAUSES: [string, (rig: Rig) => Promise<unknown>][] = [
   ['revocation', (rig) => rig.admin('POST', '/revoke', { agent: planner.name })],
   ['the end of the relation', (rig) => rig.admin('DELETE', `/relations/${planner.name}`)],
   ['the removal of the route', (rig) => rig.reconfigure((config) => (config.policy.routes = []))],
   ['the drain deadline', (rig) => rig.stop()],
 ];
 
-describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
+describe.each(['/live/a', '/plain/a'])('a response on %s', (target) => {
   async function listen(rig: Rig) {
     let source!: ServerResponse;
     rig.agent.respond = (_request, response) => {
@@ -46,7 +46,7 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
     await expect.poll(() => source.destroyed).toBe(true);
   });
 
-  test.each(ENDINGS)('is cut on %s', async (_name, end) => {
+  test.each(CUT_CAUSES)('is cut on %s', async (_name, end) => {
     const rig = await start();
     const { source, events } = await listen(rig);
     await Promise.all([closed(events.resume()), closed(source), end(rig)]);
@@ -65,22 +65,22 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
     const headers = { 'set-cookie': ['a=1', 'b=2'], 'x-title': bytes };
     rig.agent.respond = (_request, response) =>
       response.writeHead(201, { ...headers, 'cortex-decision': 'hold' }).end(Buffer.alloc(8_000_000, 'x'));
-    const answer = await rig.send('GET', target, planner.jis());
-    expect([answer.status, answer.text.length]).toEqual([201, 8_000_000]);
-    expect(answer.headers).toMatchObject({ ...headers, 'cortex-decision': 'admit' });
+    const response = await rig.send('GET', target, planner.jis());
+    expect([response.status, response.text.length]).toEqual([201, 8_000_000]);
+    expect(response.headers).toMatchObject({ ...headers, 'cortex-decision': 'admit' });
   });
 
-  test('stays its own while many others arrive with it', async () => {
+  test('reaches the right caller when many responses arrive at once', async () => {
     const rig = await start();
-    const answerTo = (id) => `${id},`.repeat(id % 2 === 0 ? 10 : 50_000);
+    const bodyFor = (id) => `${id},`.repeat(id % 2 === 0 ? 10 : 50_000);
     const waiting: (() => unknown)[] = [];
     const ids = Array.from({ length: 24 }, (_, id) => id);
     rig.agent.respond = ({ headers }, response) => {
-      if (waiting.push(() => response.end(answerTo(Number(headers['x-id'])))) === ids.length)
-        for (const answer of waiting) answer();
+      if (waiting.push(() => response.end(bodyFor(Number(headers['x-id'])))) === ids.length)
+        for (const finish of waiting) finish();
     };
-    const answers = await Promise.all(ids.map((id) => rig.send('GET', target, { ...planner.jis(), 'x-id': id })));
-    expect(ids.filter((id) => answers[id]?.text !== answerTo(id))).toEqual([]);
+    const responses = await Promise.all(ids.map((id) => rig.send('GET', target, { ...planner.jis(), 'x-id': id })));
+    expect(ids.filter((id) => responses[id]?.text !== bodyFor(id))).toEqual([]);
   });
 
   test('keeps a file name in UTF-8, and the agent gets header bytes as they were sent', async () => {
@@ -88,10 +88,20 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
     const name = Buffer.from('attachment; filename="€.txt"').toString('latin1');
     rig.agent.respond = ({ socket }) =>
       socket.end(`HTTP/1.1 200 OK\r\ncontent-length: 2\r\ncontent-disposition: ${name}\r\n\r\nok`, 'latin1');
-    const answer = await rig.send('POST', target, { ...planner.jis(), 'x-name': name }, Buffer.from('work'));
-    expect(answer).toMatchObject({ text: 'ok', headers: { 'content-disposition': name } });
+    const response = await rig.send('POST', target, { ...planner.jis(), 'x-name': name }, Buffer.from('work'));
+    expect(response).toMatchObject({ text: 'ok', headers: { 'content-disposition': name } });
     expect(rig.agent.received[0]!.headers['x-name']).toBe(name);
   });
+
+  test.each(['content-length: 40000\r\n', ''])(
+    'is complete when the agent closes right after it, given %j',
+    async (length) => {
+      const rig = await start();
+      const body = 'x'.repeat(40_000);
+      rig.agent.respond = ({ socket }) => socket.end(`HTTP/1.1 200 OK\r\nconnection: close\r\n${length}\r\n${body}`);
+      expect((await rig.send('GET', target, planner.jis())).text).toBe(body);
+    },
+  );
 
   test.each([
     ['HEAD', 200],
@@ -106,7 +116,12 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
   test.each([
     ['is down', (agent) => agent.close(), 502, 'upstream_unreachable'],
     ['hangs up', (agent) => (agent.respond = ({ socket }) => socket.destroy()), 502, 'upstream_unreachable'],
-    ['talks no HTTP', (agent) => (agent.respond = ({ socket }) => socket.end('hi\r\n')), 502, 'upstream_unreachable'],
+    [
+      'does not speak HTTP',
+      (agent) => (agent.respond = ({ socket }) => socket.end('hi\r\n')),
+      502,
+      'upstream_unreachable',
+    ],
     [
       'sends a header that cannot be passed on',
       (agent) =>
@@ -115,21 +130,21 @@ describe.each(['/live/a', '/plain/a'])('an answer on %s', (target) => {
       'upstream_unreachable',
     ],
     ['is silent', (agent) => (agent.respond = () => undefined), 504, 'upstream_timeout'],
-  ])('says so when the agent %s', async (_name, arrange, status, code) => {
+  ])('is a gateway error when the agent %s', async (_name, arrange, status, code) => {
     const rig = await start(status === 504 ? { upstream_timeout: 0.2 } : {});
     arrange(rig.agent);
-    const answer = await rig.send('POST', target, planner.jis(), 'work');
-    expect(answer).toMatchObject({ status, json: { code }, headers: { 'cortex-decision': 'admit' } });
+    const response = await rig.send('POST', target, planner.jis(), 'work');
+    expect(response).toMatchObject({ status, json: { code }, headers: { 'cortex-decision': 'admit' } });
   });
 
   test.each(['GET', 'POST', 'DELETE', 'OPTIONS'])('follows a chunked %s whose body stays a body', async (method) => {
     const rig = await start();
-    const body = 'GET /unjudged HTTP/1.1\r\nHost: agent\r\n\r\n';
+    const body = 'GET /smuggled HTTP/1.1\r\nHost: agent\r\n\r\n';
     await rig.send(method, target, { ...planner.jis(), 'transfer-encoding': 'chunked' }, body);
     expect(rig.agent.received).toMatchObject([{ method, url: target, body }]);
   });
 
-  test('follows the exact target, under the base path of the upstream, with clean headers', async () => {
+  test('comes from the exact target under the base path of the upstream, requested with cleaned headers', async () => {
     const rig = await start();
     await rig.reconfigure((config) => (config.upstream += '/base'));
     const exact = `${target}/%7e{x}?next=http://a//b&q='"`;
@@ -148,8 +163,8 @@ describe('an upload on a streamed route', () => {
     await once(upload, 'continue');
     upload.write('x'.repeat(100));
     await arrived;
-    const [answer] = await once(upload.end('y'), 'response');
-    expect(answer.headers['cortex-posture']).toBe('#14058');
+    const [response] = await once(upload.end('y'), 'response');
+    expect(response.headers['cortex-posture']).toBe('#14058');
     expect(rig.agent.received[0]!.body).toHaveLength(101);
   });
 
@@ -174,14 +189,18 @@ describe('a WebSocket', () => {
   async function open(rig: Rig) {
     const accepted = once(new WebSocketServer({ server: rig.agent.server }), 'connection');
     const client = new WebSocket(`${rig.url}/live/ws?room=1`, ['chat'], { headers: planner.jis() });
-    const [[answer], [peer, handshake]] = await Promise.all([once(client, 'upgrade'), accepted, once(client, 'open')]);
-    return { client, answer, peer, handshake };
+    const [[response], [peer, handshake]] = await Promise.all([
+      once(client, 'upgrade'),
+      accepted,
+      once(client, 'open'),
+    ]);
+    return { client, response, peer, handshake };
   }
 
   test('carries messages both ways, and its close code', async () => {
     const rig = await start();
-    const { client, answer, peer, handshake } = await open(rig);
-    expect(answer.headers).toMatchObject({ 'cortex-decision': 'admit', 'sec-websocket-protocol': 'chat' });
+    const { client, response, peer, handshake } = await open(rig);
+    expect(response.headers).toMatchObject({ 'cortex-decision': 'admit', 'sec-websocket-protocol': 'chat' });
     expect([handshake.url, handshake.headers['cortex-actor']]).toEqual(['/live/ws?room=1', planner.name]);
     client.send('ping');
     expect(String((await once(peer, 'message'))[0])).toBe('ping');
@@ -192,7 +211,7 @@ describe('a WebSocket', () => {
     await expect.poll(() => rig.metric('cortexgate_requests_in_flight')).toBe(0);
   });
 
-  test.each(ENDINGS)('is cut on %s', async (_name, end) => {
+  test.each(CUT_CAUSES)('is cut on %s', async (_name, end) => {
     const rig = await start();
     const { client, peer } = await open(rig);
     expect((await Promise.all([closed(client), closed(peer), end(rig)])).slice(0, 2)).toEqual([1006, 1006]);
@@ -207,7 +226,7 @@ describe('a WebSocket', () => {
     expectRefused(rig, await rig.send('GET', target, { ...UPGRADE, ...proof() }), code);
   });
 
-  test("gets the agent's own refusal, or word that the agent is down", async () => {
+  test("gets the agent's own refusal, or a 502 when the agent is down", async () => {
     const rig = await start();
     rig.agent.respond = (_request, response) => response.writeHead(403).end('no');
     const ask = () => rig.send('GET', '/live/ws', { ...UPGRADE, ...planner.jis() });

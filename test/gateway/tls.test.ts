@@ -14,11 +14,11 @@ const ROUTES = [{ path: '/live', action: 'docs', stream: true }];
 
 const statusOf = (url, ca) =>
   once(request(url, { ca, agent: false }).end(), 'response').then(
-    ([answer]) => answer.resume().statusCode,
+    ([response]) => response.resume().statusCode,
     (error: unknown) => (error as any).code,
   );
 
-test('serves HTTPS on both ports, and takes up a new certificate without a restart', async () => {
+test('serves HTTPS on both ports, and loads a new certificate without a restart', async () => {
   const rig = await Rig.start((config, { folder }) => {
     config.tls = config.admin_tls = writeCertificate(folder, 'tls', first);
   });
@@ -92,7 +92,7 @@ describe('an HTTPS agent that asks for a client certificate', () => {
     }
   });
 
-  test('takes a WebSocket', async () => {
+  test('is reached over a WebSocket', async () => {
     const { rig, agent } = await start(first);
     new WebSocketServer({ server: agent }).on('connection', (peer) => peer.send('hello'));
     const client = new WebSocket(`${rig.url}/live`, { headers: planner.jis() });
