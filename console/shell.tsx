@@ -12,6 +12,7 @@ import { formatCount, formatMoment } from './parts/format.js';
 import { Icon } from './parts/icon.js';
 import { Loaded, Problem } from './parts/states.js';
 import { Text } from './parts/text.js';
+import { useTimeout } from './parts/timeout.js';
 
 const ANNOUNCEMENT_MILLISECONDS = 5000;
 
@@ -105,14 +106,9 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
 export function Shell({ connection, onSignedOut }: ShellProps): VNode {
   const me = usePollOf<MeAnswer>(connection, '/me', 15);
   const [announcement, setAnnouncement] = useState<{ message: string }>();
-  useEffect(() => {
-    const timer = setTimeout(() => {
-      setAnnouncement(undefined);
-    }, ANNOUNCEMENT_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-    };
-  }, [announcement]);
+  useTimeout(announcement, ANNOUNCEMENT_MILLISECONDS, () => {
+    setAnnouncement(undefined);
+  });
   const desk = useMemo(
     () =>
       me.data && {

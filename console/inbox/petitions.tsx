@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
 import { useAction } from '../api/hooks.js';
@@ -8,20 +8,16 @@ import { formatSpan } from '../parts/format.js';
 import { Fact, When } from '../parts/layout.js';
 import { Problem } from '../parts/states.js';
 import { Text } from '../parts/text.js';
+import { useTimeout } from '../parts/timeout.js';
 
 const SETTLING_MILLISECONDS = 700;
 
 /** False for a moment after a card appears or moves, so that a click meant for another does not land on it. */
 function useSettled(place: number): boolean {
   const [settledAt, setSettledAt] = useState<number>();
-  useEffect(() => {
-    const timer = setTimeout(() => {
-      setSettledAt(place);
-    }, SETTLING_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-    };
-  }, [place]);
+  useTimeout(place, SETTLING_MILLISECONDS, () => {
+    setSettledAt(place);
+  });
   return settledAt === place;
 }
 
@@ -41,7 +37,7 @@ export function Proposal({ proposal, place }: { proposal: ChannelView; place: nu
   const { run, busy, error } = useAction();
   const off = !useSettled(place) || busy;
   const [note, setNote] = useState('');
-  const take = (step: 'accept' | 'reject'): void => {
+  const take = (step: 'accept' | 'reject') => (): void => {
     run(async (connection) => {
       await connection.change('POST', `/snaft/${proposal.proposal_id}/${step}`, { note: note.trim() || undefined });
       return `${step === 'accept' ? 'Accepted' : 'Rejected'} the proposal from ${proposal.from}.`;
@@ -64,22 +60,10 @@ export function Proposal({ proposal, place }: { proposal: ChannelView; place: nu
       <Problem>{error}</Problem>
       <div class="row">
         <Line label="Note for the proposer (optional)" value={note} onChange={setNote} />
-        <Button
-          kind="primary"
-          off={off}
-          onPress={() => {
-            take('accept');
-          }}
-        >
+        <Button kind="primary" off={off} onPress={take('accept')}>
           Accept
         </Button>
-        <Button
-          kind="danger"
-          off={off}
-          onPress={() => {
-            take('reject');
-          }}
-        >
+        <Button kind="danger" off={off} onPress={take('reject')}>
           Reject
         </Button>
       </div>

@@ -38,7 +38,7 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
   const canApprove = isHeld && hold.actor !== me.name && (canGrant || hold.needs.includes('approval'));
   const off = busy || changed;
 
-  const rule = (verb: 'approve' | 'reject', forSeconds?: number): void => {
+  const rule = (verb: 'approve' | 'reject', forSeconds?: number) => (): void => {
     run(async (connection) => {
       const ruling = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
       const after = await connection.change<HoldView>('POST', `/holds/${hold.id}/${verb}`, ruling);
@@ -81,24 +81,13 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
           }}
         />
         {canApprove && (
-          <Button
-            kind="primary"
-            off={off}
-            onPress={() => {
-              rule('approve');
-            }}
-          >
+          <Button kind="primary" off={off} onPress={rule('approve')}>
             Approve once
           </Button>
         )}
         {canApprove && canGrant && (
           <span class="joined">
-            <Button
-              off={off}
-              onPress={() => {
-                rule('approve', seconds);
-              }}
-            >
+            <Button off={off} onPress={rule('approve', seconds)}>
               Approve for
             </Button>
             <Select
@@ -109,13 +98,7 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
             />
           </span>
         )}
-        <Button
-          kind="danger"
-          off={off}
-          onPress={() => {
-            rule('reject');
-          }}
-        >
+        <Button kind="danger" off={off} onPress={rule('reject')}>
           Reject
         </Button>
       </div>

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
+import { useTimeout } from './timeout.js';
 
 const TYPING_PAUSE_MILLISECONDS = 250;
 
@@ -83,14 +84,9 @@ export function Line({ label, value, onChange }: FieldProps<string>): VNode {
 /** Reports its text once typing pauses. */
 export function Search({ label, value, onChange }: FieldProps<string>): VNode {
   const [typed, setTyped] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(() => {
-      if (typed.trim() !== value) onChange(typed.trim());
-    }, TYPING_PAUSE_MILLISECONDS);
-    return () => {
-      clearTimeout(timer);
-    };
-  }, [typed]);
+  useTimeout(typed, TYPING_PAUSE_MILLISECONDS, () => {
+    if (typed.trim() !== value) onChange(typed.trim());
+  });
   return (
     <input
       type="search"

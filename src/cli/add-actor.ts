@@ -1,14 +1,15 @@
 import { existsSync, rmSync } from 'node:fs';
-import { keyFileBeside } from '../client/keys.js';
+import { keyFileBeside } from '../client/key-location.js';
 import { parseSnapshot } from '../config/snapshot.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
-import { type KeyPair, keyPairOf, readKeyFile, writeKeyFile } from '../proof/key-file.js';
+import { type KeyPair, keyPairOf, writeKeyFile } from '../proof/key-file.js';
 import { parsePublicKey, type PublicKey } from '../proof/keys.js';
 import { replaceFile, withEntry } from './edit-config.js';
 import { makeFolderFor } from './files.js';
+import { readKeyOf } from './keyring.js';
 import { overridesFrom } from './load-config.js';
 
 const SECTIONS = { actor: 'actors', owner: 'owners', attester: 'attesters', operator: 'operators' } as const;
@@ -44,9 +45,7 @@ function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key:
     const made = keyPairOf(name);
     return { key: made.key, made };
   }
-  const pair = readKeyFile(file);
-  if (pair.name !== name) throw new InputError(`${file} is the key of ${pair.name}, not of ${name}`);
-  return { key: pair.key };
+  return { key: readKeyOf(name, file).key };
 }
 
 /** Writes nothing unless the config would load afterwards. */

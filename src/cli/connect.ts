@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import type { KeyPair } from '../client/key-pairs.js';
-import { keyFileBeside } from '../client/keys.js';
+import { keyFileBeside } from '../client/key-location.js';
 import { Connection, Transport, type TransportOptions } from '../client/transport.js';
 import { servesRecipient, type Snapshot } from '../config/snapshot.js';
 import { formatAddress } from '../config/values.js';

@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { causeOf, InputError } from '../core/input-error.js';
+import { isJson } from '../core/text.js';
 
 export function makeFolderFor(file: string, mode?: number): void {
   try {
@@ -20,15 +21,15 @@ export async function readInput(file: string): Promise<Buffer> {
   }
 }
 
+/** Throws `message` on failure, because the parser's own message quotes the text, which may be a private key. */
+export function parseJsonObject(text: string, message: string): Record<string, unknown> {
+  const value: unknown = isJson(text) ? JSON.parse(text) : undefined;
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw new InputError(message);
+  return value as Record<string, unknown>;
+}
+
 export async function readJsonObject(file: string): Promise<Record<string, unknown>> {
-  const text = new TextDecoder().decode(await readInput(file));
-  try {
-    const value: unknown = JSON.parse(text);
-    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
-  } catch {
-    // The parser's own message quotes the text, which may be a private key by mistake.
-  }
-  throw new InputError(`${file} does not hold a JSON object`);
+  return parseJsonObject(new TextDecoder().decode(await readInput(file)), `${file} does not hold a JSON object`);
 }
 
 /** Replaces a file only when told to: a slip of the hand must not cost a key. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { keyFileBeside } from '../client/keys.js';
+import { keyFileBeside } from '../client/key-location.js';
 import type { Config } from '../config/schema.js';
 import { InputError } from '../core/input-error.js';
 import { type Name, requireName } from '../core/names.js';

@@ -10,8 +10,10 @@ import { demo } from './commands/demo.js';
 import { holds } from './commands/holds.js';
 import { init } from './commands/init.js';
 import { keygen } from './commands/keygen.js';
-import { KUBERNETES_COMMANDS } from './commands/kubernetes/index.js';
-import { OWNER_COMMANDS } from './commands/owners/index.js';
+import { inject } from './commands/kubernetes/inject.js';
+import { injector } from './commands/kubernetes/injector.js';
+import { autonomy } from './commands/owners/autonomy.js';
+import { webConsole } from './commands/owners/console.js';
 import { policy } from './commands/policy.js';
 import { posture } from './commands/posture.js';
 import { receipts } from './commands/receipts.js';
@@ -43,13 +45,15 @@ const COMMANDS: ((program: Command) => void)[] = [
   claims,
   rotate,
   revoke,
-  ...OWNER_COMMANDS,
+  autonomy,
+  webConsole,
   reload,
   posture,
   policy,
   receipts,
   bench,
-  ...KUBERNETES_COMMANDS,
+  inject,
+  injector,
 ];
 
 export function createProgram(): Command {

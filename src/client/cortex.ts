@@ -1,18 +1,13 @@
 import { requireName } from '../core/names.js';
 import type { CheckAnswer, PermissionsAnswer, ResolveAnswer } from '../policy/advice-answers.js';
 import { ConnectionError, PermissionDenied } from './errors.js';
-import type { Connection } from './transport.js';
+import { type Connection, withQuery } from './transport.js';
 
 export interface CheckOptions {
   /** The recipient; by default the gateway's own agent. */
   target?: string;
   /** A floor such as `#24358`. It adds to a known action's floor, and gives an unknown action one. */
   requiredPosture?: string;
-}
-
-function withQuery(path: string, query: Record<string, string | undefined>): string {
-  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
 }
 
 /** Asks what the gateway would decide now. An answer is advice, and admits nothing. */

@@ -31,6 +31,12 @@ export interface Outcome {
   body: unknown;
 }
 
+/** Leaves out the parameters that are undefined. */
+export function withQuery(path: string, query: Record<string, string | undefined>): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
+}
+
 function parsedIfJson(text: string): unknown {
   try {
     return JSON.parse(text);

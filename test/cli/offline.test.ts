@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { withEntry } from '../../src/cli/edit-config.js';
 import { planner } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';
-import { BIN, cliIn, expectOneLine, takePort } from './support.js';
+import { BIN, cliIn, expectOneLine, start, takePort } from './support.js';
 
 const MINIMAL = 'name: worker\nupstream: http://127.0.0.1:1\nlisten: 0\nadmin: 0\n';
 
@@ -17,6 +17,13 @@ function project(text = MINIMAL) {
 
 test.skipIf(process.platform === 'win32')('the built bin is executable', () => {
   expect(statSync(BIN).mode & 0o111).toBe(0o111);
+});
+
+test.each(['--help', 'send worker hello'])("%s loads none of the server's packages", async (words) => {
+  const { stderr } = await start(scratchFolder(), words.split(' '), { NODE_DEBUG: 'esm' }).ended;
+  const loaded = new Set(stderr.match(/(?<=node_modules\/)[\w-]+/g));
+  expect(loaded).toContain('commander');
+  expect(['libsql', 'pg', 'pino', 'prom-client', 'http-proxy-3'].filter((name) => loaded.has(name))).toEqual([]);
 });
 
 test.each([

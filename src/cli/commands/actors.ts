@@ -2,13 +2,14 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { isoTime } from '../../core/quantities.js';
-import type { NewActor } from '../add-actor.js';
+import { type NewActor, addActor } from '../add-actor.js';
+import { loadConfig } from '../load-config.js';
 import { asList, asMoment, asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { printTable, say, show, toSecond } from '../output.js';
 
-async function add(options: CommonOptions & NewActor & { operator?: boolean }, name: string): Promise<void> {
+function add(options: CommonOptions & NewActor & { operator?: boolean }, name: string): void {
   if (options.operator && options.role !== 'operator') throw new InputError('give --operator or --role, not both');
-  const added = (await import('../add-actor.js')).addActor(requireName(name), options);
+  const added = addActor(requireName(name), options);
   show(options, added, () => {
     say(`Added ${added.name} to ${options.config}, with the key ${added.public_key}.`);
     if (added.key_file) say(`Wrote its private key to ${added.key_file}.`);
@@ -19,8 +20,8 @@ async function add(options: CommonOptions & NewActor & { operator?: boolean }, n
   });
 }
 
-async function list(options: CommonOptions): Promise<void> {
-  const { config, keys } = (await import('../load-config.js')).loadConfig(options.config);
+function list(options: CommonOptions): void {
+  const { config, keys } = loadConfig(options.config);
   const listed = [...keys.byName].map(([name, key]) => {
     const relation = config.actors.get(name)?.relation;
     const expires = relation?.expires === undefined ? undefined : isoTime(relation.expires);

@@ -1,26 +1,24 @@
 import type { Command } from 'commander';
-import type { Ains, Cortex } from '../../client/cortex.js';
+import { Ains, Cortex } from '../../client/cortex.js';
 import { type Name, requireName } from '../../core/names.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { ResolvedRecord } from '../../policy/advice-answers.js';
 import { printGaps } from '../advice-output.js';
+import { connectUnsigned, connect } from '../connect.js';
 import { exitWith } from '../exit.js';
+import { Keyring } from '../keyring.js';
 import { asName, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printFields, printTable, say, show } from '../output.js';
-import { reach } from '../remote.js';
 
 const OUTCOMES = { admit: 'done', hold: 'held', reject: 'rejected' } as const;
 const WOULD_BE = { admit: 'admitted', hold: 'held', reject: 'rejected' } as const;
 
 /** Without a name, the question is about the caller. Without any key, it goes unsigned. */
-async function asking(options: RemoteOptions, given?: string): Promise<{ agent: Name; cortex: Cortex; ains: Ains }> {
-  const { Ains, Cortex } = await import('../../client/cortex.js');
+function asking(options: RemoteOptions, given?: string): { agent: Name; cortex: Cortex; ains: Ains } {
   if (given === undefined) {
-    const transport = await reach(options, 'caller');
+    const transport = connect(options, 'caller');
     return { agent: transport.options.key.name, cortex: new Cortex(transport), ains: new Ains(transport) };
   }
-  const { Keyring } = await import('../keyring.js');
-  const { connect, connectUnsigned } = await import('../connect.js');
   const agent = requireName(given);
   const signer = new Keyring(options).messenger(agent);
   const connection = signer ? connect(options, 'caller', undefined, signer) : connectUnsigned(options);
@@ -41,7 +39,7 @@ async function check(
   options: RemoteOptions & { agent?: Name; target?: Name; floor?: string },
   action: string,
 ): Promise<void> {
-  const { agent, cortex } = await asking(options, options.agent);
+  const { agent, cortex } = asking(options, options.agent);
   const answer = await cortex.check(agent, action, { target: options.target, requiredPosture: options.floor });
   exitWith(OUTCOMES[answer.decision]);
   show(options, answer, () => {
@@ -52,7 +50,7 @@ async function check(
 }
 
 async function permissions(options: RemoteOptions, name?: string): Promise<void> {
-  const { agent, cortex } = await asking(options, name);
+  const { agent, cortex } = asking(options, name);
   const answer = await cortex.permissions(agent);
   if (answer.reason) exitWith('rejected');
   show(options, answer, () => {
@@ -72,7 +70,7 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
 }
 
 async function status(options: RemoteOptions, name?: string): Promise<void> {
-  const { agent, cortex, ains } = await asking(options, name);
+  const { agent, cortex, ains } = asking(options, name);
   const [resolved, message, task] = await Promise.all([
     ains.resolve(agent),
     cortex.check(agent, 'ipoll_push'),
@@ -98,7 +96,7 @@ async function status(options: RemoteOptions, name?: string): Promise<void> {
 }
 
 async function resolve(options: RemoteOptions & { action?: string }, name: string): Promise<void> {
-  const { agent, ains } = await asking(options, name);
+  const { agent, ains } = asking(options, name);
   const answer = await ains.resolve(agent, { action: options.action });
   if (answer.status !== 'found') exitWith('rejected');
   show(options, answer, () => {

@@ -1,60 +1,50 @@
 import type { Command } from 'commander';
-import type { RelationDocument } from '../../client/documents.js';
+import {
+  type RelationDocument,
+  airlockAttestation,
+  type Attestation,
+  cosignRelation,
+  laneAttestation,
+  signedRelation,
+} from '../../client/documents.js';
 import type { AcceptedDocument } from '../../client/evidence.js';
 import { InputError } from '../../core/input-error.js';
 import { type Name, parseName } from '../../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { DOCUMENT_KINDS } from '../../proof/documents.js';
 import { readInput, readJsonObject } from '../files.js';
-import type { Keyring } from '../keyring.js';
+import { Keyring } from '../keyring.js';
 import { asCount, asList, asMoment, asName, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printTable, say, show, toSecond } from '../output.js';
-import { callAdmin, listAdmin } from '../remote.js';
-import type * as Supplying from '../supply-document.js';
-import type * as Documents from '../../client/documents.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
+import { attesterOf, relationSigners, supply, type SupplyOptions } from '../supply-document.js';
 
-type MakeOptions = Supplying.SupplyOptions & { expires?: string };
+type MakeOptions = SupplyOptions & { expires?: string };
 
-async function load(
-  options: MakeOptions,
-): Promise<typeof Supplying & typeof Documents & { keyring: Keyring; ttl?: number }> {
-  const { Keyring } = await import('../keyring.js');
-  const ttl =
-    options.expires === undefined ? undefined : Math.max(1, (Date.parse(options.expires) - Date.now()) / 1000);
-  return {
-    ...(await import('../supply-document.js')),
-    ...(await import('../../client/documents.js')),
-    keyring: new Keyring(options),
-    ttl,
-  };
+function ttlOf({ expires }: MakeOptions): number | undefined {
+  return expires === undefined ? undefined : Math.max(1, (Date.parse(expires) - Date.now()) / 1000);
 }
 
 async function relation(options: MakeOptions & { from: Name; to: Name; intents?: string[] }): Promise<void> {
-  const { keyring, ttl, relationSigners, signedRelation, supply } = await load(options);
   const { from, to } = options;
   const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
-  const signers = relationSigners(keyring, from, to, intents);
-  await supply(options, signedRelation({ from, to, intents, ttl }, ...signers), signers.at(-1));
+  const signers = relationSigners(new Keyring(options), from, to, intents);
+  await supply(options, signedRelation({ from, to, intents, ttl: ttlOf(options) }, ...signers), signers.at(-1));
 }
 
 async function lane(options: MakeOptions & { subject: Name; lane: number }): Promise<void> {
-  const { keyring, ttl, attesterOf, laneAttestation, supply } = await load(options);
-  const attester = attesterOf(keyring, 'lane');
-  await supply(options, laneAttestation({ ...options, ttl }, attester), attester);
+  const attester = attesterOf(new Keyring(options), 'lane');
+  await supply(options, laneAttestation({ ...options, ttl: ttlOf(options) }, attester), attester);
 }
 
 async function airlock(options: MakeOptions & { subject: Name; audience: Name; body: string }): Promise<void> {
-  const { keyring, ttl, attesterOf, airlockAttestation, supply } = await load(options);
-  const attester = attesterOf(keyring, 'airlock');
-  await supply(
-    options,
-    airlockAttestation({ ...options, body: await readInput(options.body), ttl }, attester),
-    attester,
-  );
+  const attester = attesterOf(new Keyring(options), 'airlock');
+  const body = await readInput(options.body);
+  await supply(options, airlockAttestation({ ...options, body, ttl: ttlOf(options) }, attester), attester);
 }
 
 /** Only the kind is checked here, so that no other file is sent by mistake. The gateway checks the rest. */
-async function readDocument(file: string): Promise<RelationDocument | Documents.Attestation> {
+async function readDocument(file: string): Promise<RelationDocument | Attestation> {
   const document = await readJsonObject(file);
   const { relation, lane, airlock } = DOCUMENT_KINDS;
   if ([relation, lane, airlock].some((kind) => kind === document.kind)) return document as unknown as RelationDocument;
@@ -62,7 +52,7 @@ async function readDocument(file: string): Promise<RelationDocument | Documents.
 }
 
 async function sign(options: MakeOptions, file: string): Promise<void> {
-  const { keyring, cosignRelation, supply } = await load(options);
+  const keyring = new Keyring(options);
   const document = await readDocument(file);
   if (!('signatures' in document)) throw new InputError('only a relation can be co-signed');
   const signed = Object.keys({ ...document.signatures });
@@ -78,8 +68,7 @@ async function sign(options: MakeOptions, file: string): Promise<void> {
 }
 
 async function post(options: RemoteOptions, file: string): Promise<void> {
-  const { keyring, supply } = await load(options);
-  await supply(options, await readDocument(file), keyring.messenger());
+  await supply(options, await readDocument(file), new Keyring(options).messenger());
 }
 
 async function list(options: RemoteOptions & { subject?: Name }): Promise<void> {

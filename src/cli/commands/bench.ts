@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { type Name, requireName } from '../../core/names.js';
 import type { LoadResult } from '../../tools/load/tally.js';
+import { connect } from '../connect.js';
 import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printFields, show, warn } from '../output.js';
-import { reach } from '../remote.js';
 
 /** Signing and sending must both fit in the two minutes for which a proof is fresh. */
 const MOST = { seconds: 60, count: 200_000, rate: 100_000, connections: 1000, bodyBytes: 2 ** 20 };
@@ -42,7 +42,7 @@ async function putLoad(options: BenchOptions): Promise<void> {
   const { rate, duration: seconds, connections, bodyBytes } = options;
   const { LoadGenerator } = await import('../../tools/load/generator.js');
   const { PUSH_PATH, signBeforehand, signedRequests } = await import('../../tools/load/workload.js');
-  const transport = await reach(options, 'caller', options.to);
+  const transport = connect(options, 'caller', options.to);
   const { key, ca } = transport.options;
   const gateway = requireName(transport.options.gateway);
   const sender = { name: key.name, seed: Buffer.from(key.seed) };

@@ -1,11 +1,14 @@
 import { type Command, Option } from 'commander';
-import type { Claims, ClaimState, VerificationChannel } from '../../client/claims.js';
+import { type ClaimState, type VerificationChannel, Claims } from '../../client/claims.js';
+import { keyFileBeside } from '../../client/key-location.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
+import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
+import { connect } from '../connect.js';
 import { makeFolderFor } from '../files.js';
+import { Keyring } from '../keyring.js';
 import { asList, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printFields, say, show, toSecond, warn } from '../output.js';
-import { reach } from '../remote.js';
 
 const CHANNELS: Record<VerificationChannel, [value: string, description: string]> = {
   dns: ['domain', 'look in the TXT records of _ainternet.DOMAIN'],
@@ -14,17 +17,13 @@ const CHANNELS: Record<VerificationChannel, [value: string, description: string]
 };
 
 /** A key that is made is on disk before the gateway hears of it. */
-async function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } = {}): Promise<Claims> {
-  const { Claims } = await import('../../client/claims.js');
-  const { keyFileBeside } = await import('../../client/keys.js');
-  const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
-  const { Keyring } = await import('../keyring.js');
+function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } = {}): Claims {
   const name = requireName(given);
   const file = keyFileBeside(options.config, name);
   const existing = new Keyring(options).own(name);
   if (!existing && !mayMakeKey) throw new InputError(`there is no ${file}: give the key of ${name} with --key FILE`);
   const pair = existing ?? keyPairOf(name);
-  const transport = await reach(options, 'caller', undefined, pair);
+  const transport = connect(options, 'caller', undefined, pair);
   if (!existing) {
     makeFolderFor(file, 0o700);
     writeKeyFile(file, pair);
@@ -55,18 +54,18 @@ async function start(
   name: string,
 ): Promise<void> {
   const { description, capabilities } = options;
-  report(options, await (await claimsOf(options, name, { mayMakeKey: true })).start({ description, capabilities }));
+  report(options, await claimsOf(options, name, { mayMakeKey: true }).start({ description, capabilities }));
 }
 
 async function complete(options: RemoteOptions, name: string): Promise<void> {
-  report(options, await (await claimsOf(options, name)).complete());
+  report(options, await claimsOf(options, name).complete());
 }
 
 async function verify(
   options: RemoteOptions & Partial<Record<VerificationChannel, string>>,
   name: string,
 ): Promise<void> {
-  const claims = await claimsOf(options, name);
+  const claims = claimsOf(options, name);
   const channel = (Object.keys(CHANNELS) as VerificationChannel[]).find((key) => options[key] !== undefined);
   report(options, await (channel ? claims.verify(channel, options[channel] ?? '') : claims.status()));
 }

@@ -3,7 +3,7 @@ import type { ClaimState } from '../../client/claims.js';
 import { requireName } from '../../core/names.js';
 import { remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printTable, say, show } from '../output.js';
-import { callAdmin, listAdmin } from '../remote.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 
 async function list(options: RemoteOptions & { status?: string }): Promise<void> {
   const found = await listAdmin<ClaimState>(options, 'claims', 'claims', { status: options.status });

@@ -1,11 +1,13 @@
 import { type Command, Option } from 'commander';
+import { waitForHold } from '../../client/holds.js';
 import { shortened } from '../../core/text.js';
 import type { HoldDetail, HoldView } from '../../holds/hold-views.js';
 import { HOLD_STATUSES } from '../../store/hold.js';
+import { connect } from '../connect.js';
 import { holdFields, reportHold } from '../hold-outcome.js';
 import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { type Columns, printFields, printTable, say, show, toSecond, warn } from '../output.js';
-import { callAdmin, listAdmin, reach } from '../remote.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 
 /** It stands last, where a caller's text can push no other column aside. */
 const CALL_COLUMN: Columns<HoldView> = { call: ({ call }) => call && shortened(call, 80) };
@@ -71,8 +73,7 @@ function rule(verb: 'approve' | 'reject') {
 }
 
 async function follow(options: RemoteOptions & { timeout?: number }, id: string): Promise<void> {
-  const { waitForHold } = await import('../../client/holds.js');
-  reportHold(options, await waitForHold(await reach(options, 'caller'), id, { timeout: options.timeout ?? 0 }));
+  reportHold(options, await waitForHold(connect(options, 'caller'), id, { timeout: options.timeout ?? 0 }));
 }
 
 export function holds(program: Command): void {

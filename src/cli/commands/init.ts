@@ -1,10 +1,15 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import { type Command, Option } from 'commander';
+import { keyFileBeside } from '../../client/key-location.js';
+import { parseSnapshot } from '../../config/snapshot.js';
+import { formatAddress, parseAddress } from '../../config/values.js';
 import { causeOf, InputError } from '../../core/input-error.js';
 import { familyOf, type Name, requireName } from '../../core/names.js';
+import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
 import { PROTOCOLS } from '../../protocols/adapter.js';
 import { makeFolderFor } from '../files.js';
+import { overridesFrom } from '../load-config.js';
 import { asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { say, show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
@@ -14,11 +19,6 @@ type InitOptions = CommonOptions &
   Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
 
 async function initialise(options: InitOptions): Promise<void> {
-  const { keyFileBeside } = await import('../../client/keys.js');
-  const { parseSnapshot } = await import('../../config/snapshot.js');
-  const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
-  const { overridesFrom } = await import('../load-config.js');
-  const { formatAddress, parseAddress } = await import('../../config/values.js');
   const { dialable } = await import('../../servers/outbound/own-gateway.js');
   const { config, name, operator, listen, admin, upstream, protocol, outbound } = options;
   if (familyOf(operator) !== 'saint')

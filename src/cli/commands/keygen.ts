@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
+import { keyFileBeside } from '../../client/key-location.js';
 import { requireName } from '../../core/names.js';
+import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
 import { makeFolderFor } from '../files.js';
 import { type CommonOptions, dataCommand, run } from '../options.js';
 import { printFields, show } from '../output.js';
 
-async function makeKey(options: CommonOptions & { out?: string }, given: string): Promise<void> {
-  const { keyFileBeside } = await import('../../client/keys.js');
-  const { keyPairOf, writeKeyFile } = await import('../../proof/key-file.js');
+function makeKey(options: CommonOptions & { out?: string }, given: string): void {
   const pair = keyPairOf(requireName(given));
   const file = options.out ?? keyFileBeside(options.config, pair.name);
   makeFolderFor(file, 0o700);

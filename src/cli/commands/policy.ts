@@ -4,11 +4,11 @@ import type { Command } from 'commander';
 import { InputError } from '../../core/input-error.js';
 import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
+import { loadConfig } from '../load-config.js';
 import { asSeconds, type CommonOptions, dataCommand, run } from '../options.js';
 import { printJson, printTable, say, show, warn } from '../output.js';
 
-async function validate(options: CommonOptions & { strict?: boolean }, file = options.config): Promise<void> {
-  const { loadConfig } = await import('../load-config.js');
+function validate(options: CommonOptions & { strict?: boolean }, file = options.config): void {
   try {
     const { hash, warnings, keys, intents, routes } = loadConfig(file);
     if (options.strict && warnings.length > 0) exitWith('failed');
@@ -27,12 +27,11 @@ async function validate(options: CommonOptions & { strict?: boolean }, file = op
 }
 
 async function test(options: CommonOptions, file: string, configWasGiven: boolean): Promise<void> {
-  const { loadConfig } = await import('../load-config.js');
   const { readCaseFile } = await import('../../tools/policy/case-file.js');
   const { runCases } = await import('../../tools/policy/run-cases.js');
   const cases = readCaseFile(file);
   const config = configWasGiven || cases.config === undefined ? options.config : resolve(dirname(file), cases.config);
-  const results = runCases(loadConfig(config), cases);
+  const results = await runCases(loadConfig(config), cases);
   const missed = results.filter(({ passed }) => !passed);
   if (missed.length > 0) exitWith('missed');
   show(options, { config, passed: results.length - missed.length, missed: missed.length, cases: results }, () => {
@@ -73,7 +72,6 @@ async function replayReceipts(
   options: CommonOptions & { state?: string; since?: number; strict?: boolean },
   file = options.config,
 ): Promise<void> {
-  const { loadConfig } = await import('../load-config.js');
   const { withReceipts } = await import('../receipt-source.js');
   const { replay } = await import('../../tools/policy/replay.js');
   const candidate = loadConfig(file);

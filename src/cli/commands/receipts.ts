@@ -1,8 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parsePublicKey } from '../../proof/keys.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
 import { asCount, asName, type CommonOptions, dataCommand, run } from '../options.js';
 import { printTable, say, show, toSecond, warn } from '../output.js';
+import { latestReceipts, verifyReceipts } from '../read-receipts.js';
 import type { SourceOptions } from '../receipt-source.js';
 
 const FILTERS = ['actor', 'action', 'decision', 'event', 'hold'] as const;
@@ -11,7 +13,6 @@ type ListOptions = CommonOptions & SourceOptions & Partial<Pick<Receipt, (typeof
 
 async function list(options: ListOptions): Promise<void> {
   const { withReceipts } = await import('../receipt-source.js');
-  const { latestReceipts } = await import('../read-receipts.js');
   const matches = (receipt: Receipt): boolean =>
     FILTERS.every((key) => receipt[key] === (options[key] ?? receipt[key]));
   const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
@@ -40,8 +41,6 @@ async function list(options: ListOptions): Promise<void> {
 
 async function verify(options: CommonOptions & SourceOptions & { publicKey?: string[]; head?: string }): Promise<void> {
   const { withReceipts } = await import('../receipt-source.js');
-  const { verifyReceipts } = await import('../read-receipts.js');
-  const { parsePublicKey } = await import('../../proof/keys.js');
   const given = (options.publicKey ?? []).map((key) => parsePublicKey(key));
   const result = await withReceipts(options, (source) => verifyReceipts(source, given, options.head));
   exitWith(result.verified ? 'done' : 'unverified');

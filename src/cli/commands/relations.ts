@@ -4,7 +4,7 @@ import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { asList, asMoment, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { type Columns, printTable, say, show, toSecond } from '../output.js';
-import { callAdmin, listAdmin } from '../remote.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 
 const COLUMNS: Columns<RelationView> = {
   actor: ({ actor }) => actor,

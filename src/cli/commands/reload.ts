@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { remoteCommand, type RemoteOptions, run } from '../options.js';
 import { say, show, warn } from '../output.js';
-import { callAdmin } from '../remote.js';
+import { callAdmin } from '../admin-api.js';
 
 interface Reloaded {
   policy: string;

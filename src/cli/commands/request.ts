@@ -1,16 +1,17 @@
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
 import { ConnectionError, GatewayError } from '../../client/errors.js';
-import type { HoldState } from '../../client/holds.js';
+import { type HoldState, waitForHold } from '../../client/holds.js';
+import { outcomeOf, rejectionIn } from '../../client/transport.js';
 import { InputError, messageOf } from '../../core/input-error.js';
 import { printable } from '../../core/text.js';
+import { connect } from '../connect.js';
 import { exitWith } from '../exit.js';
 import { reportRejection } from '../failure.js';
 import { readInput } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
 import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { asText, printJson, say } from '../output.js';
-import { reach } from '../remote.js';
 
 interface RequestOptions extends RemoteOptions {
   request?: string;
@@ -54,11 +55,9 @@ async function streamBody({ body }: Response): Promise<void> {
 }
 
 async function sendRequest(options: RequestOptions, target: string): Promise<void> {
-  const { outcomeOf, rejectionIn } = await import('../../client/transport.js');
-  const { waitForHold } = await import('../../client/holds.js');
   const whole = /^https?:\/\//i.test(target) ? URL.parse(target) : null;
   const url = whole ? new URL('/', whole).href : options.url;
-  const transport = await reach({ ...options, url }, options.admin ? 'operator' : 'caller');
+  const transport = connect({ ...options, url }, options.admin ? 'operator' : 'caller');
   const response = await transport.fetch(whole ? whole.pathname + whole.search : target, await initFrom(options));
   const cutOff = (error: unknown): never => {
     throw ConnectionError.from(transport.url, error);

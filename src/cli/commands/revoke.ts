@@ -4,7 +4,7 @@ import { requireName } from '../../core/names.js';
 import { exitWith } from '../exit.js';
 import { remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printTable, say, show, toSecond, warn } from '../output.js';
-import { callAdmin, listAdmin } from '../remote.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 
 async function add(options: RemoteOptions & { reason?: string }, name: string): Promise<void> {
   const result = await callAdmin<RevocationResult>(options, 'POST', 'revoke', {

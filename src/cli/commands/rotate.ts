@@ -1,20 +1,22 @@
 import type { Command } from 'commander';
-import type { ClaimState } from '../../client/claims.js';
+import { type ClaimState, Claims } from '../../client/claims.js';
+import { successionProof } from '../../client/documents.js';
 import { GatewayError } from '../../client/errors.js';
+import { keyFileBeside } from '../../client/key-location.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { DOCUMENT_KINDS } from '../../proof/documents.js';
+import { connect } from '../connect.js';
 import { readJsonObject, writeJson } from '../files.js';
-import type { KeyRotation } from '../key-rotation.js';
+import { KeyRotation } from '../key-rotation.js';
+import { Keyring } from '../keyring.js';
 import { remoteCommand, type RemoteOptions, run } from '../options.js';
 import { say, show, warn } from '../output.js';
-import { callAdmin, reach } from '../remote.js';
+import { callAdmin } from '../admin-api.js';
 
 type RotateOptions = RemoteOptions & { keyFile?: string; out?: string };
 
-async function rotationOf({ config, keyFile }: RotateOptions, given: string): Promise<KeyRotation> {
-  const { keyFileBeside } = await import('../../client/keys.js');
-  const { KeyRotation } = await import('../key-rotation.js');
+function rotationOf({ config, keyFile }: RotateOptions, given: string): KeyRotation {
   const name = requireName(given);
   return new KeyRotation(name, keyFile ?? keyFileBeside(config, name));
 }
@@ -32,9 +34,7 @@ function swapKeys(options: RotateOptions, rotation: KeyRotation, claim: ClaimSta
 }
 
 async function start(options: RotateOptions, name: string): Promise<void> {
-  const { successionProof } = await import('../../client/documents.js');
-  const { Keyring } = await import('../keyring.js');
-  const rotation = await rotationOf(options, name);
+  const rotation = rotationOf(options, name);
   const old = rotation.current();
   if (new Keyring(options).config?.actors.has(old.name))
     throw new InputError(`the key of ${old.name} is in ${options.config}: change it there`);
@@ -51,7 +51,7 @@ async function start(options: RotateOptions, name: string): Promise<void> {
     });
     return;
   }
-  const transport = await reach(options, 'operator');
+  const transport = connect(options, 'operator');
   const succession = successionProof(old, rotation.prepare());
   const claim = await transport.call<ClaimState>('POST', '/admin/rotate', succession).catch((error: unknown) => {
     warn(`The new key stays in ${rotation.nextFile}. Try again or, if the gateway has taken it, run: ${finishing}`);
@@ -72,9 +72,8 @@ async function submit(options: RemoteOptions, file: string): Promise<void> {
 }
 
 async function finish(options: RotateOptions, name: string): Promise<void> {
-  const { Claims } = await import('../../client/claims.js');
-  const rotation = await rotationOf(options, name);
-  const claims = new Claims(await reach(options, 'caller', undefined, rotation.next()));
+  const rotation = rotationOf(options, name);
+  const claims = new Claims(connect(options, 'caller', undefined, rotation.next()));
   const claim = await claims.status().catch((error: unknown) => {
     if (!(error instanceof GatewayError) || error.code !== 'bad_proof') throw error;
     throw new InputError(`the gateway has not taken the key in ${rotation.nextFile}, so nothing was changed`);

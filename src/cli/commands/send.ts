@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { HoldState } from '../../client/holds.js';
+import { type HoldState, waitForHold } from '../../client/holds.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
+import { connect } from '../connect.js';
 import { exitWith } from '../exit.js';
-import { readInput } from '../files.js';
+import { readInput, parseJsonObject } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
 import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { asText, printFields, show } from '../output.js';
-import { reach } from '../remote.js';
 
 interface SendOptions extends RemoteOptions {
   type: string;
@@ -16,26 +16,16 @@ interface SendOptions extends RemoteOptions {
   wait?: number;
 }
 
-function parseMetadata(text: string): object {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
-  } catch {
-    // The same advice fits what is not JSON at all.
-  }
-  throw new InputError('--metadata must be a JSON object');
-}
-
 async function sendMessage(options: SendOptions, to: string, content: string): Promise<void> {
-  const { idempotencyKey, wait } = options;
+  const { idempotencyKey, metadata, wait } = options;
   const recipient = requireName(to);
-  const transport = await reach(options, 'caller', recipient);
+  const transport = connect(options, 'caller', recipient);
   const message = {
     from_agent: transport.options.key.name,
     to_agent: recipient,
     poll_type: options.type.toUpperCase(),
     content: content === '-' ? (await readInput('-')).toString() : content,
-    metadata: options.metadata === undefined ? undefined : parseMetadata(options.metadata),
+    metadata: metadata === undefined ? undefined : parseJsonObject(metadata, '--metadata must be a JSON object'),
   };
   const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
   const outcome = await transport.exchange('POST', '/api/ipoll/push', message, headers);
@@ -43,7 +33,6 @@ async function sendMessage(options: SendOptions, to: string, content: string): P
   if (decision === undefined)
     throw new InputError(`${transport.url} answered ${status}, but is not a gateway's proxy port`);
   if (decision === 'hold') {
-    const { waitForHold } = await import('../../client/holds.js');
     const hold = body as HoldState;
     reportHold(options, wait === undefined ? hold : await waitForHold(transport, hold.id, { timeout: wait }));
     return;

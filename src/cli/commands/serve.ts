@@ -1,5 +1,8 @@
 import type { Command } from 'commander';
 import type { Overrides } from '../../config/snapshot.js';
+import { readPodEnvironment } from '../../kubernetes/sidecar/environment.js';
+import { bindable } from '../../kubernetes/sidecar/wildcard.js';
+import { overridesFrom } from '../load-config.js';
 import { type CommonOptions, run } from '../options.js';
 import { stopSignal } from '../signals.js';
 
@@ -8,10 +11,7 @@ const LOG_FLUSH_MILLISECONDS = 2000;
 async function serveUntilStopped(options: CommonOptions & Overrides): Promise<void> {
   const stopped = stopSignal();
   const { startGateway } = await import('../../app/start-gateway.js');
-  const { overridesFrom } = await import('../load-config.js');
   const { startSidecarDuties } = await import('../../kubernetes/sidecar/duties.js');
-  const { readPodEnvironment } = await import('../../kubernetes/sidecar/environment.js');
-  const { bindable } = await import('../../kubernetes/sidecar/wildcard.js');
   const pod = readPodEnvironment(process.env);
   const overrides = overridesFrom(options);
   for (const port of ['listen', 'admin'] as const) overrides[port] &&= await bindable(overrides[port]);

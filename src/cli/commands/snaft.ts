@@ -1,15 +1,19 @@
 import { type Command, Option } from 'commander';
+import { type Proposal, Snaft } from '../../client/snaft.js';
 import type { Name } from '../../core/names.js';
-import type { ChannelView } from '../../evidence/channels.js';
+import { connect } from '../connect.js';
 import { asList, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
 import { printFields, printTable, show, toSecond } from '../output.js';
-import { callAdmin, listAdmin, reach } from '../remote.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 
+const STEPS = { accept: 'accept a proposal', reject: 'reject a proposal', close: 'close a channel' };
+
+type Step = keyof typeof STEPS;
 type StepOptions = RemoteOptions & { party?: boolean; note?: string };
 
-function report(options: RemoteOptions, channel: ChannelView): void {
-  const { proposal_id, status, from, to, scope, intent, ttl, expires_at, accepted_by, note } = channel;
-  show(options, channel, () => {
+function report(options: RemoteOptions, proposal: Proposal): void {
+  const { proposal_id, status, from, to, scope, intent, ttl, expires_at, accepted_by, note } = proposal;
+  show(options, proposal, () => {
     const times = { ttl: `${ttl}s`, expires: toSecond(expires_at) };
     printFields({ proposal: proposal_id, status, from, to, scope, intent, ...times, 'accepted by': accepted_by, note });
   });
@@ -18,16 +22,13 @@ function report(options: RemoteOptions, channel: ChannelView): void {
 async function propose(
   options: RemoteOptions & { to: Name; scope?: string[]; ttl?: number; intent?: string },
 ): Promise<void> {
-  const { to, scope, ttl, intent } = options;
-  const transport = await reach(options, 'caller', to);
-  report(options, await transport.call('POST', '/api/snaft/propose', { to, scope, ttl, intent }));
+  report(options, await new Snaft(connect(options, 'caller', options.to)).propose(options.to, options));
 }
 
 async function list(options: StepOptions & { status?: string }): Promise<void> {
   const proposals = options.party
-    ? (await (await reach(options, 'caller')).call<{ proposals: ChannelView[] }>('GET', '/api/snaft/incoming'))
-        .proposals
-    : await listAdmin<ChannelView>(options, 'snaft', 'proposals', { status: options.status });
+    ? await new Snaft(connect(options, 'caller')).incoming()
+    : await listAdmin<Proposal>(options, 'snaft', 'proposals', { status: options.status });
   show(options, { proposals }, () => {
     printTable(
       proposals,
@@ -45,22 +46,17 @@ async function list(options: StepOptions & { status?: string }): Promise<void> {
   });
 }
 
-function take(step: string) {
-  return async (options: StepOptions, given: string): Promise<void> => {
-    const [id, body] = [encodeURIComponent(given), { note: options.note }];
-    const channel: ChannelView = options.party
-      ? await (await reach(options, 'caller')).call('POST', `/api/snaft/${step}/${id}`, body)
-      : await callAdmin(options, 'POST', `snaft/${id}/${step}`, body);
-    report(options, channel);
-  };
+async function takeStep(step: Step, options: StepOptions, id: string): Promise<void> {
+  const { party, note } = options;
+  const proposal = party
+    ? await new Snaft(connect(options, 'caller'))[step](id, note)
+    : await callAdmin<Proposal>(options, 'POST', `snaft/${encodeURIComponent(id)}/${step}`, { note });
+  report(options, proposal);
 }
 
 async function status(options: RemoteOptions, id: string): Promise<void> {
-  const transport = await reach(options, 'caller');
-  report(options, await transport.call('GET', `/api/snaft/status/${encodeURIComponent(id)}`));
+  report(options, await new Snaft(connect(options, 'caller')).status(id));
 }
-
-const STEPS = { accept: 'accept a proposal', reject: 'reject a proposal', close: 'close a channel' };
 
 export function snaft(program: Command): void {
   const group = program.command('snaft').description('ask for consent, and give or withdraw it');
@@ -80,7 +76,7 @@ export function snaft(program: Command): void {
     const command = remoteCommand(group, `${step} <id>`, description, 'operator')
       .option('--party', 'act as one of its two ends, on the proxy port, and not as an operator')
       .option('--note <text>', 'a note, which both ends can read');
-    run(command, take(step));
+    run(command, (options: StepOptions, id: string) => takeStep(step as Step, options, id));
   }
   run(remoteCommand(group, 'status <id>', 'as one of its ends, see where a proposal stands', 'caller'), status);
 }

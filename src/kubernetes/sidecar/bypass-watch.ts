@@ -4,8 +4,8 @@ import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Address, formatAddress } from '../../config/values.js';
 import { BackgroundTask } from '../../core/background-task.js';
-import type { Services } from '../../servers/services.js';
-import { backgroundErrors } from '../../telemetry/log.js';
+import { backgroundErrors, type Log } from '../../telemetry/log.js';
+import type { Metrics } from '../../telemetry/metrics.js';
 
 const EVERY_MILLISECONDS = 5000;
 const CONNECT_MILLISECONDS = 1000;
@@ -33,7 +33,7 @@ async function leadsElsewhere(address: Address): Promise<boolean> {
 }
 
 /** Keeps looking, because the agent starts after the gateway and may restart with other settings. */
-export function watchForBypass(addresses: readonly Address[], { log, metrics }: Services): BackgroundTask {
+export function watchForBypass(addresses: readonly Address[], log: Log, metrics: Metrics): BackgroundTask {
   const gauge = metrics.gauge('agent_reachable_directly', "1 while the agent answers on the pod's own address.");
   let reported = '';
   const chore = new BackgroundTask(

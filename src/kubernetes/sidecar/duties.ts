@@ -1,7 +1,8 @@
+import type { Snapshot } from '../../config/snapshot.js';
 import { type Address, formatAddress, parseAddress } from '../../config/values.js';
 import { Listener } from '../../http/listener.js';
-import type { Services } from '../../servers/services.js';
-import { backgroundErrors } from '../../telemetry/log.js';
+import { backgroundErrors, type Log } from '../../telemetry/log.js';
+import type { Metrics } from '../../telemetry/metrics.js';
 import { watchForBypass } from './bypass-watch.js';
 import { type PodEnvironment, VARIABLES } from './environment.js';
 import { ProbeRelay } from './probe-relay.js';
@@ -9,15 +10,21 @@ import { bindable } from './wildcard.js';
 
 const PROBE_CONNECTIONS = 256;
 
+interface SidecarServices {
+  config: { readonly current: Snapshot };
+  log: Log;
+  metrics: Metrics;
+}
+
 function addressOf(upstream: string): Address {
   const { hostname, port, protocol } = new URL(upstream);
   return parseAddress(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`);
 }
 
 /** What a gateway does besides, in a pod. Gives the function that ends it. */
-export async function startSidecarDuties(pod: PodEnvironment, services: Services): Promise<() => Promise<void>> {
-  const { log } = services;
-  const { upstream, store, limits } = services.config.current.config;
+export async function startSidecarDuties(pod: PodEnvironment, services: SidecarServices): Promise<() => Promise<void>> {
+  const { config, log, metrics } = services;
+  const { upstream, store, limits } = config.current.config;
   const agent = addressOf(upstream);
 
   if (pod[VARIABLES.ephemeral] && store === undefined) {
@@ -37,7 +44,7 @@ export async function startSidecarDuties(pod: PodEnvironment, services: Services
   }
 
   const addresses = pod[VARIABLES.podAddresses].map((host) => ({ host, port: agent.port }));
-  const watch = addresses.length > 0 ? watchForBypass(addresses, services) : undefined;
+  const watch = addresses.length > 0 ? watchForBypass(addresses, log, metrics) : undefined;
   return async () => {
     await Promise.all([watch?.stop(), relay?.drain(AbortSignal.abort())]);
   };

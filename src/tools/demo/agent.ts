@@ -2,17 +2,13 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import type { Message } from '../../client/ipoll.js';
 import { parseName } from '../../core/names.js';
 import { ERRANDS } from './errands.js';
 
 const MOST_MESSAGES = 1000;
 
-export interface Message {
-  id: string;
-  from: string;
-  to: string;
-  type: string;
-  content: string;
+interface StoredMessage extends Message {
   status: 'pending' | 'read' | 'responded';
   created_at: string;
 }
@@ -23,13 +19,13 @@ const textOf = (value: unknown): string => (typeof value === 'string' ? value : 
 
 /** A small I-Poll agent that also runs errands. It checks no signature: it takes the sender from `Cortex-Actor`, which only the gateway sets. */
 export class SampleAgent {
-  readonly messages: Message[] = [];
+  readonly messages: StoredMessage[] = [];
   /** How often it has done each errand, by action. */
   readonly done = new Map<string, number>();
   url = '';
   private count = 0;
   /** A hold is delivered at least once, so a repeat must not become a second message. */
-  private readonly deliveryOf = new WeakMap<Message, string>();
+  private readonly deliveryOf = new WeakMap<StoredMessage, string>();
 
   private readonly server = createServer((request, response) => {
     void this.answer(request)
@@ -72,7 +68,7 @@ export class SampleAgent {
     return [200, { id: message.id, status: 'delivered' }];
   }
 
-  private push(from: string, body: Record<string, unknown>): Message {
+  private push(from: string, body: Record<string, unknown>): StoredMessage {
     const to = parseName(textOf(body.to_agent ?? body.to).trim()) ?? '';
     const type =
       textOf(body.poll_type ?? body.type)
@@ -83,7 +79,7 @@ export class SampleAgent {
     return message;
   }
 
-  private respond(from: string, body: Record<string, unknown>): Message | undefined {
+  private respond(from: string, body: Record<string, unknown>): StoredMessage | undefined {
     const original = this.messages.find(({ id, to }) => id === body.poll_id && to === from);
     if (!original) return undefined;
     original.status = 'responded';
@@ -97,8 +93,8 @@ export class SampleAgent {
     return [200, { agent, count: polls.length, polls }];
   }
 
-  private store(fields: Pick<Message, 'from' | 'to' | 'type' | 'content'>): Message {
-    const message: Message = {
+  private store(fields: Pick<StoredMessage, 'from' | 'to' | 'type' | 'content'>): StoredMessage {
+    const message: StoredMessage = {
       id: `m${++this.count}`,
       ...fields,
       status: 'pending',

@@ -1,9 +1,11 @@
 import type { Rejection } from '../../client/errors.js';
 import { type HoldState, waitForHold } from '../../client/holds.js';
-import type { Outcome } from '../../client/transport.js';
+import { type Outcome, outcomeOf } from '../../client/transport.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { RefusalCode } from '../../core/refusal.js';
 import type { Need } from '../../policy/verdict.js';
+import { portableEd25519 } from '../../proof/ed25519.js';
+import { signRequest } from '../../proof/sign-request.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { chainsInFolder, type ChainSource, receiptsFolder } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
@@ -32,6 +34,15 @@ export function messageFrom({ keys }: Stage, player: Player, type: string, conte
 
 export function push(stage: Stage, player: Player, type: string, content: string): Promise<Outcome> {
   return stage.as[player].exchange('POST', PUSH, messageFrom(stage, player, type, content));
+}
+
+/** Signs a PUSH once, and returns a function that sends those same bytes. `tag` binds the signature to a gateway. */
+export function presignPush(stage: Stage, sender: Player, content: string, tag?: string): () => Promise<Outcome> {
+  const { name, seed } = stage.keys[sender];
+  const body = Buffer.from(JSON.stringify(messageFrom(stage, sender, 'PUSH', content)));
+  const request = { method: 'POST', target: PUSH, body, tag };
+  const headers = signRequest(name, portableEd25519.signer(Buffer.from(seed)), request);
+  return async () => outcomeOf(await fetch(stage.gateway.url + PUSH, { method: 'POST', headers, body }));
 }
 
 export function chainsOf({ gateway }: Stage): ChainSource[] {

@@ -2,13 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import type { Command } from 'commander';
 import { InputError } from '../../../core/input-error.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
+import { injectManifest } from '../../../kubernetes/manifest.js';
 import { readInput } from '../../files.js';
 import { run } from '../../options.js';
 import { warn } from '../../output.js';
 import { withResourceOptions } from './sidecar-options.js';
 
 async function printInjected(options: Defaults & { file: string }): Promise<void> {
-  const { injectManifest } = await import('../../../kubernetes/manifest.js');
   const bytes = await readInput(options.file);
   if (!isUtf8(bytes)) throw new InputError(`cannot read ${options.file}: save it as UTF-8`);
   const manifest = bytes.toString();

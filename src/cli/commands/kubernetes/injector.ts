@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
+import { parseAddress } from '../../../config/values.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
+import { bindable } from '../../../kubernetes/sidecar/wildcard.js';
 import { run } from '../../options.js';
 import { stopSignal } from '../../signals.js';
 import { withResourceOptions } from './sidecar-options.js';
 
 async function injectUntilStopped(options: Defaults & { listen: string; cert: string; key: string }): Promise<void> {
   const stopped = stopSignal();
-  const { parseAddress } = await import('../../../config/values.js');
   const { startInjector } = await import('../../../kubernetes/injector.js');
-  const { bindable } = await import('../../../kubernetes/sidecar/wildcard.js');
   const { createLog } = await import('../../../telemetry/log.js');
   const log = createLog('info');
   const listen = parseAddress(await bindable(options.listen));

@@ -6,7 +6,7 @@ import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';
 import { asCount, remoteCommand, type RemoteOptions, run } from '../../options.js';
 import { say, show, warn } from '../../output.js';
-import { callAdmin, listAdmin } from '../../remote.js';
+import { callAdmin, listAdmin } from '../../admin-api.js';
 import { printFeed, printOwner } from './autonomy-output.js';
 
 type InContext = RemoteOptions & { context?: string };

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { SessionView } from '../../../servers/admin/sign-in.js';
+import { connect } from '../../connect.js';
 import { remoteCommand, type RemoteOptions, run } from '../../options.js';
 import { printTable, say, show, toSecond, warn } from '../../output.js';
-import { callAdmin, reach } from '../../remote.js';
+import { callAdmin } from '../../admin-api.js';
 
 /** Browsers offer WebCrypto only in a secure context: over HTTPS, or from this machine under one of these names. */
 export function hasWebCrypto({ protocol, hostname }: URL): boolean {
@@ -10,7 +11,7 @@ export function hasWebCrypto({ protocol, hostname }: URL): boolean {
 }
 
 async function link(options: RemoteOptions): Promise<void> {
-  const transport = await reach(options, 'operator');
+  const transport = connect(options, 'operator');
   const { path, expires_at } = await transport.call<{ path: string; expires_at: string }>(
     'POST',
     '/admin/console/links',

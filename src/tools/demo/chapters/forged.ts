@@ -1,4 +1,4 @@
-import { generateKeyPair } from '../../../client/keys.js';
+import { generateKeyPair } from '../../../client/key-pairs.js';
 import { outcomeOf, Transport } from '../../../client/transport.js';
 import { type Chapter, expectDeliveries, messageFrom, PUSH, tellRejected } from '../steps.js';
 

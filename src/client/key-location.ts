@@ -1,10 +1,5 @@
 import { dirname, join } from 'node:path';
-import { type Name, requireName } from '../core/names.js';
-import { type KeyPair, keyPairOf } from '../proof/key-file.js';
-
-export function generateKeyPair(name: string): KeyPair {
-  return keyPairOf(requireName(name));
-}
+import type { Name } from '../core/names.js';
 
 /** Where the command line keeps a name's private key: in `keys/`, beside the config. The gateway never reads it. */
 export function keyFileBeside(configFile: string, name: Name): string {

@@ -1,0 +1,34 @@
+import { withQuery } from '../client/transport.js';
+import { connect } from './connect.js';
+import type { RemoteOptions } from './options.js';
+
+const PAGE_SIZE = 500;
+
+export async function callAdmin<Answer>(
+  options: RemoteOptions,
+  method: string,
+  path: string,
+  json?: object,
+): Promise<Answer> {
+  return connect(options, 'operator').call(method, `/admin/${path}`, json);
+}
+
+/** The items of a paged list on the admin port: all of them, or the first `most`. */
+export async function listAdmin<Item>(
+  options: RemoteOptions,
+  path: string,
+  field: string,
+  filter: Record<string, string | undefined> = {},
+  most = Infinity,
+): Promise<Item[]> {
+  const transport = connect(options, 'operator');
+  const items: Item[] = [];
+  let after: string | undefined;
+  do {
+    const target = withQuery(`/admin/${path}`, { ...filter, after, limit: String(PAGE_SIZE) });
+    const page = await transport.call<Record<string, unknown>>('GET', target);
+    items.push(...(page[field] as Item[]));
+    after = page.next as string | undefined;
+  } while (after !== undefined && items.length < most);
+  return items.slice(0, most);
+}
