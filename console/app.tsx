@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { GATEWAY, messageOf } from './api/client.js';
 import { Connection } from './api/connection.js';
 import { forgetSession, redeemLink, type Session, storedSession } from './api/session.js';
-import { Text } from './parts/text.js';
+import { SafeText } from './components/text.js';
 import { Shell } from './shell.js';
 
 interface SignedOut {
@@ -23,22 +23,22 @@ function takeToken(): string | undefined {
 export function App(): VNode | null {
   const [state, setState] = useState<Connection | SignedOut>();
 
-  const leave = (session: Session, signedOut: SignedOut): void => {
+  const endSession = (session: Session, signedOut: SignedOut): void => {
     void forgetSession(session);
     setState((now) => (now instanceof Connection && now.session === session ? signedOut : now));
   };
-  const enter = (session: Session): void => {
+  const startSession = (session: Session): void => {
     const reason = 'It has expired, or it was ended, or the key behind it is no longer valid.';
     setState(
       new Connection(session, () => {
-        leave(session, { title: 'Your sign-in has ended', reason });
+        endSession(session, { title: 'Your sign-in has ended', reason });
       }),
     );
   };
-  const arrive = async (token: string | undefined): Promise<void> => {
+  const signIn = async (token: string | undefined): Promise<void> => {
     try {
       const session = await (token === undefined ? storedSession() : redeemLink(token));
-      if (session) enter(session);
+      if (session) startSession(session);
       else setState({ title: 'Sign in from your terminal' });
     } catch (error) {
       setState({ title: 'This link did not sign you in', reason: messageOf(error), earlier: await storedSession() });
@@ -46,10 +46,10 @@ export function App(): VNode | null {
   };
 
   useEffect(() => {
-    void arrive(takeToken());
+    void signIn(takeToken());
     addEventListener('hashchange', () => {
       const token = takeToken();
-      if (token !== undefined) void arrive(token);
+      if (token !== undefined) void signIn(token);
     });
   }, []);
 
@@ -61,20 +61,20 @@ export function App(): VNode | null {
         key={session.id}
         connection={state}
         onSignedOut={() => {
-          leave(session, { title: 'You have signed out' });
+          endSession(session, { title: 'You have signed out' });
         }}
       />
     );
   }
   const { title, reason, earlier } = state;
   return (
-    <main class="gate">
+    <main class="sign-in">
       <div class="card">
         <img src="/console/icon.svg" alt="" width="40" height="40" />
         <h1>{title}</h1>
         {reason && (
           <p role="alert">
-            <Text>{reason}</Text>
+            <SafeText>{reason}</SafeText>
           </p>
         )}
         <p class="muted">
@@ -84,7 +84,7 @@ export function App(): VNode | null {
         {earlier && (
           <button
             onClick={() => {
-              enter(earlier);
+              startSession(earlier);
             }}
           >
             Continue as {earlier.name}

@@ -5,14 +5,14 @@ import { Activity } from './activity/activity.js';
 import { Actors } from './actors/actors.js';
 import { callAdmin } from './api/client.js';
 import type { Connection } from './api/connection.js';
-import { DeskContext, useAction, useDesk, usePoll, usePollOf } from './api/hooks.js';
+import { SignedInContext, useAction, usePoll, usePollOf, useSignedIn } from './api/hooks.js';
 import { Autonomy } from './autonomy/autonomy.js';
 import { Inbox } from './inbox/inbox.js';
-import { formatCount, formatMoment } from './parts/format.js';
-import { Icon } from './parts/icon.js';
-import { Loaded, Problem } from './parts/states.js';
-import { Text } from './parts/text.js';
-import { useTimeout } from './parts/timeout.js';
+import { formatCount, formatDateTime } from './components/format.js';
+import { Icon } from './components/icon.js';
+import { ErrorNotice, Loaded } from './components/states.js';
+import { SafeText } from './components/text.js';
+import { useTimeout } from './components/timeout.js';
 
 const ANNOUNCEMENT_MILLISECONDS = 5000;
 
@@ -43,7 +43,7 @@ function useView(): (typeof VIEWS)[number] {
 }
 
 function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
-  const { me, connection } = useDesk();
+  const { me, connection } = useSignedIn();
   const view = useView();
   const main = useRef<HTMLElement>(null);
   const pending = usePoll<{ pending: number }>('/holds?status=held&limit=1', 5).data?.pending ?? 0;
@@ -56,7 +56,7 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
     };
   }, [pending, view, me.gateway]);
 
-  // The key is dropped even if the gateway cannot be told: without it, the sign-in is of no use to anyone.
+  // The key is deleted even if the request fails, which makes the session unusable.
   const signOut = (): void => {
     run(async ({ session }) => {
       await callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).finally(onSignedOut);
@@ -84,7 +84,7 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
           ))}
         </nav>
         <div class="person">
-          <span title={`Signed in until ${formatMoment(connection.session.expiresAt)}`}>
+          <span title={`Signed in until ${formatDateTime(connection.session.expiresAt)}`}>
             {me.name} <span class="muted">{me.role}</span>
           </span>
           <button class="quiet" onClick={signOut}>
@@ -93,7 +93,7 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Problem>{error}</Problem>
+        <ErrorNotice>{error}</ErrorNotice>
         {me.mode === 'shadow' && (
           <p class="notice hold">This gateway is in shadow mode: it forwards most of what it would hold or reject.</p>
         )}
@@ -109,7 +109,7 @@ export function Shell({ connection, onSignedOut }: ShellProps): VNode {
   useTimeout(announcement, ANNOUNCEMENT_MILLISECONDS, () => {
     setAnnouncement(undefined);
   });
-  const desk = useMemo(
+  const signedIn = useMemo(
     () =>
       me.data && {
         connection,
@@ -121,22 +121,22 @@ export function Shell({ connection, onSignedOut }: ShellProps): VNode {
     [connection, me.data],
   );
 
-  if (!desk)
+  if (!signedIn)
     return (
-      <main class="gate">
+      <main class="sign-in">
         <Loaded from={me}>{() => null}</Loaded>
       </main>
     );
   return (
-    <DeskContext.Provider value={desk}>
+    <SignedInContext.Provider value={signedIn}>
       <Frame onSignedOut={onSignedOut} />
       <div class="toast" role="status">
         {announcement && (
           <p>
-            <Text>{announcement.message}</Text>
+            <SafeText>{announcement.message}</SafeText>
           </p>
         )}
       </div>
-    </DeskContext.Provider>
+    </SignedInContext.Provider>
   );
 }

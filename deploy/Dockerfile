@@ -12,7 +12,7 @@ RUN npm run build \
     node_modules/sodium-native/prebuilds/ios-* node_modules/sodium-native/prebuilds/win32-*
 
 FROM ${BASE}
-# Only the annotation cortexgate/capture: redirect uses nft. A base without apt must bring its own.
+# Only the annotation cortexgate/capture: redirect uses nft. A base without apt must already have it.
 RUN if command -v apt-get >/dev/null; then \
     apt-get update && apt-get install -y --no-install-recommends nftables && rm -rf /var/lib/apt/lists/*; \
   fi \

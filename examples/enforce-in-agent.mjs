@@ -1,5 +1,5 @@
-// An agent that asks more of one command than its gateway asks of a message: "deploy" takes a relation
-// that both ends have signed (C5). It works through its inbox once. Its ACKs pass the gateway too,
+// An agent that enforces a stricter floor than its gateway for one command: "deploy" needs a relation
+// that both ends have signed (C5). It processes its inbox once. Its ACKs pass through the gateway too,
 // so it needs a relation of its own: cortexgate relations grant worker.aint
 //   node examples/enforce-in-agent.mjs URL AGENT_KEY_FILE
 import { Client, PermissionDenied, readKeyFile } from 'cortexgate';
@@ -13,7 +13,7 @@ async function handle({ from, content }) {
     if (content.startsWith('deploy')) await client.cortex.require(from, 'ipoll_push', { requiredPosture: '#15058' });
     return `Accepted: ${content}`;
   } catch (error) {
-    // Any other error means that nobody could tell, and stops the work too.
+    // Any other error means that the check failed, so the work is not done either.
     if (error instanceof PermissionDenied) return `Refused: ${error.reason}`;
     throw error;
   }

@@ -3,15 +3,15 @@ import { useState } from 'preact/hooks';
 import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';
-import { Check, Search, Select } from '../parts/controls.js';
-import { DECISION_NAMES } from '../parts/format.js';
-import { Heading } from '../parts/layout.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { Checkbox, Search, Select } from '../components/controls.js';
+import { DECISION_NAMES } from '../components/format.js';
+import { Heading } from '../components/layout.js';
+import { Empty, Loaded } from '../components/states.js';
 import { Chart } from './chart.js';
 import { DecisionRow } from './decision-row.js';
 
-const FIRST = 50;
-const MOST = 1000;
+const INITIAL_LIMIT = 50;
+const MAX_LIMIT = 1000;
 const WINDOWS = [
   [60, 'Last minute'],
   [900, 'Last 15 minutes'],
@@ -26,10 +26,10 @@ export function Activity(): VNode {
   const [decision, setDecision] = useState('');
   const [window, setWindow] = useState(3600);
   const [admin, setAdmin] = useState(false);
-  const [limit, setLimit] = useState(FIRST);
+  const [limit, setLimit] = useState(INITIAL_LIMIT);
   const [openId, setOpenId] = useState<string>();
   const [hasFocus, setHasFocus] = useState(false);
-  // New rows would push away the one that is being read.
+  // Polling pauses while a row is open or focused, because new rows would move it.
   const paused = hasFocus || openId !== undefined;
   const path = withQuery('/activity', { actor, action, decision, window, limit, admin: String(admin) });
   const polled = usePoll<ActivityAnswer>(path, paused ? 0 : 5);
@@ -41,9 +41,9 @@ export function Activity(): VNode {
         <Select<number> label="Period" value={window} options={WINDOWS} onChange={setWindow} />
       </Heading>
       <Loaded from={polled}>
-        {(answer) => (
+        {(data) => (
           <>
-            <Chart answer={answer} />
+            <Chart data={data} />
             <section class="card" aria-label="Decisions">
               <div class="filters">
                 <Search label="Actor" value={actor} onChange={setActor} />
@@ -54,12 +54,12 @@ export function Activity(): VNode {
                   options={[['', 'Any decision'], ...Object.entries(DECISION_NAMES)]}
                   onChange={setDecision}
                 />
-                <Check label="Admin requests" value={admin} onChange={setAdmin} />
+                <Checkbox label="Admin requests" value={admin} onChange={setAdmin} />
                 <span class="muted small end">
                   {paused ? 'Paused while you read' : 'Large digits are proven; small ones are the floor'}
                 </span>
               </div>
-              {answer.decisions.length === 0 && (
+              {data.decisions.length === 0 && (
                 <Empty icon="activity" title="No decisions">
                   Nothing in this period {actor || action || decision ? 'matches the filters' : 'has been decided'}.
                 </Empty>
@@ -73,7 +73,7 @@ export function Activity(): VNode {
                   setHasFocus(false);
                 }}
               >
-                {answer.decisions.map((receipt) => (
+                {data.decisions.map((receipt) => (
                   <DecisionRow
                     key={receipt.id}
                     receipt={receipt}
@@ -84,13 +84,13 @@ export function Activity(): VNode {
                   />
                 ))}
               </ol>
-              {answer.decisions.length >= limit && (
+              {data.decisions.length >= limit && (
                 <p class="pager muted">
                   These are the newest {limit}.
-                  {limit < MOST && (
+                  {limit < MAX_LIMIT && (
                     <button
                       onClick={() => {
-                        setLimit(Math.min(MOST, limit * 4));
+                        setLimit(Math.min(MAX_LIMIT, limit * 4));
                       }}
                     >
                       Show older

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import type { Decision } from '../../src/policy/verdict.js';
 import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
-import { DECISION_NAMES, DECISIONS, formatCount, formatMoment, formatSpan } from '../parts/format.js';
+import { DECISION_NAMES, DECISIONS, formatCount, formatDateTime, formatDuration } from '../components/format.js';
 
 const STEP = 10;
 const HEIGHT = 100;
 
-export function Chart({ answer }: { answer: ActivityAnswer }): VNode {
-  const { series, bucket_seconds: width, counted_since: since } = answer;
+export function Chart({ data }: { data: ActivityAnswer }): VNode {
+  const { series, bucket_seconds: width, counted_since: since } = data;
   const peak = Math.max(...series.map(({ admit, hold, reject }) => admit + hold + reject));
   const totalOf = (decision: Decision): string =>
     formatCount(series.reduce((sum, bucket) => sum + bucket[decision], 0));
@@ -33,7 +33,7 @@ export function Chart({ answer }: { answer: ActivityAnswer }): VNode {
           let top = HEIGHT;
           return (
             <g key={bucket.at}>
-              <title>{`${formatMoment(bucket.at)}: ${bucket.admit} admitted, ${bucket.hold} held, ${bucket.reject} rejected`}</title>
+              <title>{`${formatDateTime(bucket.at)}: ${bucket.admit} admitted, ${bucket.hold} held, ${bucket.reject} rejected`}</title>
               <rect class="slot" x={index * STEP + 1} width={STEP - 2} height={HEIGHT} />
               {DECISIONS.filter((decision) => bucket[decision] > 0).map((decision) => {
                 // One rejection among thousands of admissions must still show.
@@ -48,16 +48,18 @@ export function Chart({ answer }: { answer: ActivityAnswer }): VNode {
         })}
       </svg>
       <p class="scale muted small">
-        <span>{formatSpan(width * series.length)} ago</span>
+        <span>{formatDuration(width * series.length)} ago</span>
         {peak > 0 && (
           <span>
-            at most {formatCount(peak)} in {formatSpan(width)}
+            at most {formatCount(peak)} in {formatDuration(width)}
           </span>
         )}
         <span>now</span>
       </p>
       {since && (
-        <p class="notice hold">There are too many receipts to read. Nothing before {formatMoment(since)} is counted.</p>
+        <p class="notice hold">
+          There are too many receipts to read. Nothing before {formatDateTime(since)} is counted.
+        </p>
       )}
     </figure>
   );

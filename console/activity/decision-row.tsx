@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
-import { DECISION_NAMES, formatMoment, formatNeeds, TIER_NAMES } from '../parts/format.js';
-import { Fact, When } from '../parts/layout.js';
-import { Digits, PostureTiles } from '../parts/posture.js';
-import { Text } from '../parts/text.js';
+import { DECISION_NAMES, formatDateTime, formatNeeds, TIER_NAMES } from '../components/format.js';
+import { Fact, RelativeTime } from '../components/layout.js';
+import { Digits, PostureTiles } from '../components/posture.js';
+import { SafeText } from '../components/text.js';
 
 interface DecisionRowProps {
   receipt: ActivityAnswer['decisions'][number];
@@ -26,7 +26,7 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
           {receipt.mode === 'shadow' && ' (shadow)'}
         </span>
         {comparison ? <Digits {...comparison} /> : <code class="digits">{posture}</code>}
-        <When at={receipt.at} />
+        <RelativeTime at={receipt.at} />
       </button>
       {open && (
         <div class="receipt">
@@ -34,14 +34,14 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
           <dl class="facts">
             <Fact name="Request">
               <code>
-                <Text>{`${receipt.method} ${receipt.path}`}</Text>
+                <SafeText>{`${receipt.method} ${receipt.path}`}</SafeText>
               </code>
             </Fact>
             <Fact name="Why">{why}</Fact>
             <Fact name="Recipient">{receipt.recipient}</Fact>
-            <Fact name="Class">{receipt.class && <Text>{receipt.class}</Text>}</Fact>
+            <Fact name="Class">{receipt.class && <SafeText>{receipt.class}</SafeText>}</Fact>
             <Fact name="Proof">{receipt.scheme && `${receipt.scheme}, ${receipt.bound ? 'bound' : 'unbound'}`}</Fact>
-            <Fact name="Time">{formatMoment(receipt.at)}</Fact>
+            <Fact name="Time">{formatDateTime(receipt.at)}</Fact>
             <Fact name="Hold">{receipt.hold && <code>{receipt.hold}</code>}</Fact>
             <Fact name="Receipt">
               <code>{receipt.id}</code>

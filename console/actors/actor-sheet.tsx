@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/actors.js';
-import { useDesk } from '../api/hooks.js';
-import { Text } from '../parts/text.js';
-import { Outcome } from './outcome.js';
+import { useSignedIn } from '../api/hooks.js';
+import { SafeText } from '../components/text.js';
+import { DecisionIcon } from './decision-icon.js';
 import { Relations } from './relations.js';
 import { Revocation } from './revocation.js';
 
@@ -14,7 +14,7 @@ interface ActorSheetProps {
 }
 
 export function ActorSheet({ actor, actions, onClose }: ActorSheetProps): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
@@ -34,7 +34,7 @@ export function ActorSheet({ actor, actions, onClose }: ActorSheetProps): VNode 
             return (
               advice && (
                 <li key={action}>
-                  <Outcome decision={advice.decision} />
+                  <DecisionIcon decision={advice.decision} />
                   <div>
                     <p>
                       <b>{action}</b>{' '}
@@ -43,7 +43,7 @@ export function ActorSheet({ actor, actions, onClose }: ActorSheetProps): VNode 
                       </code>
                     </p>
                     <p class="muted small">
-                      <Text>{advice.reason}</Text>
+                      <SafeText>{advice.reason}</SafeText>
                     </p>
                   </div>
                 </li>

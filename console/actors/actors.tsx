@@ -2,16 +2,16 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/actors.js';
 import { withQuery } from '../api/client.js';
-import { useDesk, usePoll } from '../api/hooks.js';
-import { Check, Search } from '../parts/controls.js';
-import { counted, DECISION_NAMES, DECISIONS } from '../parts/format.js';
-import { Heading } from '../parts/layout.js';
-import { Pager, usePages } from '../parts/paging.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { usePoll, useSignedIn } from '../api/hooks.js';
+import { Checkbox, Search } from '../components/controls.js';
+import { DECISION_NAMES, DECISIONS, pluralize } from '../components/format.js';
+import { Heading } from '../components/layout.js';
+import { Pager, usePages } from '../components/paging.js';
+import { Empty, Loaded } from '../components/states.js';
 import { ActorSheet } from './actor-sheet.js';
-import { Outcome } from './outcome.js';
+import { DecisionIcon } from './decision-icon.js';
 
-const PAGE = 25;
+const PAGE_SIZE = 25;
 
 function describe({ role, owner, relations }: ActorView): string {
   const related = relations.some(({ status }) => status === 'active');
@@ -65,7 +65,7 @@ function Matrix({
                 const advice = actor.details[action];
                 return (
                   <td key={action} title={advice && `${action}: ${advice.reason}`}>
-                    {advice && <Outcome decision={advice.decision} />}
+                    {advice && <DecisionIcon decision={advice.decision} />}
                   </td>
                 );
               })}
@@ -78,16 +78,16 @@ function Matrix({
 }
 
 export function Actors(): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   const [search, setSearch] = useState('');
-  const [withOwn, setWithOwn] = useState(false);
+  const [showGatewayActions, setShowGatewayActions] = useState(false);
   const [openName, setOpenName] = useState<string>();
   const pages = usePages(search);
   const polled = usePoll<{ actors: ActorView[]; total: number; next?: string }>(
-    withQuery('/actors', { search, after: pages.after, limit: PAGE }),
+    withQuery('/actors', { search, after: pages.after, limit: PAGE_SIZE }),
     10,
   );
-  const actions = me.actions.filter(({ own }) => withOwn || !own).map(({ action }) => action);
+  const actions = me.actions.filter(({ own }) => showGatewayActions || !own).map(({ action }) => action);
   const opened = polled.data?.actors.find(({ agent }) => agent === openName);
 
   return (
@@ -99,7 +99,7 @@ export function Actors(): VNode {
         <p class="row muted">
           {DECISIONS.map((decision) => (
             <span key={decision} class="check">
-              <Outcome decision={decision} />
+              <DecisionIcon decision={decision} />
               {DECISION_NAMES[decision]}
             </span>
           ))}
@@ -110,8 +110,12 @@ export function Actors(): VNode {
           <section class="card" aria-label="Actors">
             <div class="filters">
               <Search label="Name" value={search} onChange={setSearch} />
-              <Check label="The gateway’s own actions too" value={withOwn} onChange={setWithOwn} />
-              <span class="muted small end">{counted(total, 'actor')}</span>
+              <Checkbox
+                label="The gateway’s own actions too"
+                value={showGatewayActions}
+                onChange={setShowGatewayActions}
+              />
+              <span class="muted small end">{pluralize(total, 'actor')}</span>
             </div>
             {actors.length > 0 ? (
               <Matrix actors={actors} actions={actions} onOpen={setOpenName} />

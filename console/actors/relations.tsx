@@ -2,12 +2,12 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/actors.js';
 import type { RelationView } from '../../src/servers/admin/relations.js';
-import { useAction, useDesk } from '../api/hooks.js';
-import { Button, Check, Select } from '../parts/controls.js';
-import { When } from '../parts/layout.js';
-import { Problem } from '../parts/states.js';
+import { useAction, useSignedIn } from '../api/hooks.js';
+import { Button, Checkbox, Select } from '../components/controls.js';
+import { RelativeTime } from '../components/layout.js';
+import { ErrorNotice } from '../components/states.js';
 
-const SPANS = [
+const DURATIONS = [
   [3600, 'For 1 hour'],
   [86_400, 'For 1 day'],
   [7 * 86_400, 'For 1 week'],
@@ -23,7 +23,7 @@ const SOURCES: Record<RelationView['source'], string> = {
 };
 
 function Grant({ actor }: { actor: ActorView }): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   const { run, busy, error } = useAction();
   const granted = actor.relations.find(({ source }) => source === 'config' || source === 'admin');
   const [intents, setIntents] = useState(granted?.intents ?? []);
@@ -50,7 +50,7 @@ function Grant({ actor }: { actor: ActorView }): VNode {
       <fieldset>
         <legend>Actions to cover</legend>
         {choices.map((action) => (
-          <Check
+          <Checkbox
             key={action}
             label={action === '*' ? 'Every action' : action}
             value={intents.includes(action)}
@@ -61,21 +61,25 @@ function Grant({ actor }: { actor: ActorView }): VNode {
         ))}
       </fieldset>
       <div class="row">
-        <Select<number> label="How long" value={seconds} options={SPANS} onChange={setSeconds} />
-        <Button kind="primary" off={busy || intents.length === 0} onPress={grant}>
+        <Select<number> label="How long" value={seconds} options={DURATIONS} onChange={setSeconds} />
+        <Button kind="primary" inactive={busy || intents.length === 0} onPress={grant}>
           {granted?.status === 'active' ? 'Replace relation' : 'Grant relation'}
         </Button>
-        <Button kind="danger" off={busy || !actor.relations.some(({ status }) => status === 'active')} onPress={end}>
+        <Button
+          kind="danger"
+          inactive={busy || !actor.relations.some(({ status }) => status === 'active')}
+          onPress={end}
+        >
           End relations
         </Button>
       </div>
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
     </>
   );
 }
 
 export function Relations({ actor }: { actor: ActorView }): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   return (
     <section class="stack" aria-label="Relations">
       <h3>Relations</h3>
@@ -90,7 +94,7 @@ export function Relations({ actor }: { actor: ActorView }): VNode {
               {by && ` (${by})`}
               {expires && (
                 <>
-                  , {status === 'active' ? 'ends' : 'ended'} <When at={expires} />
+                  , {status === 'active' ? 'ends' : 'ended'} <RelativeTime at={expires} />
                 </>
               )}
             </span>

@@ -2,20 +2,20 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/actors.js';
 import type { RevocationResult } from '../../src/servers/admin/revocations.js';
-import { useAction, useDesk } from '../api/hooks.js';
-import { Button, Check, Line } from '../parts/controls.js';
-import { Problem } from '../parts/states.js';
+import { useAction, useSignedIn } from '../api/hooks.js';
+import { Button, Checkbox, TextInput } from '../components/controls.js';
+import { ErrorNotice } from '../components/states.js';
 
 export function Revocation({ actor: { agent, revoked } }: { actor: ActorView }): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   const { run, busy, error } = useAction();
   const [reason, setReason] = useState('');
-  const [sure, setSure] = useState(false);
+  const [confirmed, setConfirmed] = useState(false);
 
   const revoke = (): void => {
     run(async (connection) => {
       const { stored, receipted } = await connection.change<RevocationResult>('POST', '/revoke', { agent, reason });
-      setSure(false);
+      setConfirmed(false);
       if (!stored)
         throw new Error('It is revoked in this process only: the store cannot be written. The gateway keeps trying.');
       if (!receipted) throw new Error('It is revoked, but no receipt could be written.');
@@ -39,17 +39,17 @@ export function Revocation({ actor: { agent, revoked } }: { actor: ActorView }):
         {agent === me.name && <b> This is you: you would be locked out.</b>}
       </p>
       <div class="row">
-        {!revoked && <Line label="Reason (optional)" value={reason} onChange={setReason} />}
-        {!revoked && <Check label="I am sure" value={sure} onChange={setSure} />}
+        {!revoked && <TextInput label="Reason (optional)" value={reason} onChange={setReason} />}
+        {!revoked && <Checkbox label="I am sure" value={confirmed} onChange={setConfirmed} />}
         <Button
           kind={revoked ? undefined : 'danger'}
-          off={busy || !(revoked || sure)}
+          inactive={busy || !(revoked || confirmed)}
           onPress={revoked ? lift : revoke}
         >
           {revoked ? 'Lift revocation' : 'Revoke'}
         </Button>
       </div>
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
     </section>
   );
 }

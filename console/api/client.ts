@@ -26,7 +26,7 @@ export function base64(bytes: ArrayBuffer): string {
   return btoa(String.fromCharCode(...new Uint8Array(bytes)));
 }
 
-/** A path with a query, less the parameters that are empty. */
+/** Appends a query, without the empty parameters. */
 export function withQuery(path: string, parameters: Record<string, string | number | undefined>): string {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== '');
   return `${path}?${new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString()}`;
@@ -57,16 +57,16 @@ export async function callAdmin<T>(key: BrowserKey, method: string, path: string
   const body = data && JSON.stringify(data);
   const headers = { ...(await sign(key, method, url, body)), ...(data && { 'content-type': 'application/json' }) };
   let response: Response;
-  let answer: unknown;
+  let json: unknown;
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS);
     response = await fetch(url, { method, headers, body, signal, redirect: 'error' });
-    answer = await response.json();
+    json = await response.json();
   } catch {
-    const doubt = method === 'GET' ? '' : ' It may or may not have done this.';
-    throw new ApiError('unreachable', `The gateway does not answer.${doubt}`);
+    const caveat = method === 'GET' ? '' : ' It may or may not have done this.';
+    throw new ApiError('unreachable', `The gateway does not answer.${caveat}`);
   }
-  if (response.ok) return answer as T;
-  const { code, reason } = answer as { code?: RefusalCode; reason?: string };
+  if (response.ok) return json as T;
+  const { code, reason } = json as { code?: RefusalCode; reason?: string };
   throw new ApiError(code ?? 'unavailable', reason ?? `The gateway answered ${response.status}.`);
 }

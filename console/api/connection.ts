@@ -1,10 +1,10 @@
 import { callAdmin } from './client.js';
 import { isUnknownKey, type Session } from './session.js';
 
-/** The admin API, as one signed-in person reaches it. */
+/** The admin API, for one session. */
 export class Connection {
-  /** Each is called after every attempt at a change, so that what is on show catches up at once. */
-  readonly watchers = new Set<() => void>();
+  /** Called after every attempted change, so that the views refresh at once. */
+  readonly changeListeners = new Set<() => void>();
 
   constructor(
     readonly session: Session,
@@ -19,7 +19,7 @@ export class Connection {
     try {
       return await this.call(method, path, data);
     } finally {
-      for (const watcher of this.watchers) watcher();
+      for (const listener of this.changeListeners) listener();
     }
   }
 

@@ -4,30 +4,30 @@ import type { MeAnswer } from '../../src/servers/admin/me.js';
 import { messageOf } from './client.js';
 import type { Connection } from './connection.js';
 
-export interface Desk {
+export interface SignedIn {
   connection: Connection;
   me: MeAnswer;
-  /** Tells the person, and their screen reader, what has just been done. */
+  /** Shows a confirmation message, which screen readers also announce. */
   announce: (message: string) => void;
 }
 
-export const DeskContext = createContext<Desk | undefined>(undefined);
+export const SignedInContext = createContext<SignedIn | undefined>(undefined);
 
-export function useDesk(): Desk {
-  const desk = useContext(DeskContext);
-  if (!desk) throw new Error('A view was rendered without a sign-in.');
-  return desk;
+export function useSignedIn(): SignedIn {
+  const signedIn = useContext(SignedInContext);
+  if (!signedIn) throw new Error('A view was rendered without a sign-in.');
+  return signedIn;
 }
 
 export interface Polled<T> {
-  /** The last good answer. It stays through an error and a change of path, so that nothing loses focus. */
+  /** The last successful response. It is kept through errors and path changes, so that no element loses focus. */
   data?: T;
   error?: string;
-  /** `data` answers the present path. */
+  /** Whether `data` is for the current path. */
   current: boolean;
 }
 
-/** Reads a path now, after each change, and every so many seconds while the tab is visible. With 0 seconds it does not repeat. */
+/** Fetches `path` now, after each change, and every `seconds` while the tab is visible. 0 turns polling off. */
 export function usePollOf<T>(connection: Connection, path: string | undefined, seconds: number): Polled<T> {
   const [state, setState] = useState<{ data?: T; error?: string; path?: string }>({});
   const interval = useRef(seconds);
@@ -62,12 +62,12 @@ export function usePollOf<T>(connection: Connection, path: string | undefined, s
       if (interval.current > 0 && !document.hidden) refresh();
     };
     refresh();
-    connection.watchers.add(refresh);
+    connection.changeListeners.add(refresh);
     document.addEventListener('visibilitychange', onVisibility);
     return () => {
       latest += 1;
       clearTimeout(timer);
-      connection.watchers.delete(refresh);
+      connection.changeListeners.delete(refresh);
       document.removeEventListener('visibilitychange', onVisibility);
     };
   }, [connection, path]);
@@ -76,18 +76,18 @@ export function usePollOf<T>(connection: Connection, path: string | undefined, s
 }
 
 export function usePoll<T>(path: string | undefined, seconds: number): Polled<T> {
-  return usePollOf(useDesk().connection, path, seconds);
+  return usePollOf(useSignedIn().connection, path, seconds);
 }
 
 export interface Action {
   busy: boolean;
   error?: string;
-  /** Runs one step at a time, and announces the sentence that it gives. */
+  /** Runs `step` unless one is already running, and announces the message that it returns. */
   run: (step: (connection: Connection) => Promise<string>) => void;
 }
 
 export function useAction(): Action {
-  const { connection, announce } = useDesk();
+  const { connection, announce } = useSignedIn();
   const [state, setState] = useState<Omit<Action, 'run'>>({ busy: false });
   const running = useRef(false);
   const run: Action['run'] = (step) => {

@@ -1,7 +1,7 @@
 import type { SessionView } from '../../src/servers/admin/sign-in.js';
 import { ApiError, base64, type BrowserKey, callAdmin } from './client.js';
 
-/** A sign-in. Its key can be stored and used by this origin, but read by nobody. */
+/** A sign-in. Its key is non-extractable: this origin can store it and sign with it, but not read it. */
 export interface Session extends BrowserKey, Pick<SessionView, 'id' | 'name'> {
   expiresAt: string;
 }
@@ -9,7 +9,7 @@ export interface Session extends BrowserKey, Pick<SessionView, 'id' | 'name'> {
 const STORE = 'session';
 const CURRENT = 'current';
 
-function settled<T>(request: IDBRequest<T>): Promise<T> {
+function resultOf<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     request.onsuccess = () => {
       resolve(request.result);
@@ -20,14 +20,14 @@ function settled<T>(request: IDBRequest<T>): Promise<T> {
   });
 }
 
-/** Gives nothing where the browser refuses storage. A sign-in then lasts until the page is reloaded. */
+/** Returns undefined if the browser refuses storage. A sign-in then lasts until the page is reloaded. */
 async function inStore<T>(use: (store: IDBObjectStore) => IDBRequest<T>): Promise<T | undefined> {
   let database: IDBDatabase | undefined;
   try {
     const opening = indexedDB.open('cortexgate');
     opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
-    database = await settled(opening);
-    return await settled(use(database.transaction(STORE, 'readwrite').objectStore(STORE)));
+    database = await resultOf(opening);
+    return await resultOf(use(database.transaction(STORE, 'readwrite').objectStore(STORE)));
   } catch {
     return undefined;
   } finally {
@@ -70,7 +70,7 @@ export async function redeemLink(token: string): Promise<Session> {
   return session;
 }
 
-/** How the gateway answers a link or a sign-in that no longer stands. */
+/** Whether the gateway refused a link or a session because it is no longer valid. */
 export function isUnknownKey(error: unknown): boolean {
   return error instanceof ApiError && error.code === 'bad_proof';
 }

@@ -4,39 +4,39 @@ import type { ClassView, OwnerView } from '../../src/servers/admin/owner-view.js
 import { isGuardedClass } from '../../src/policy/autonomy.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';
-import { Select } from '../parts/controls.js';
-import { Icon } from '../parts/icon.js';
-import { Heading } from '../parts/layout.js';
-import { Pager, usePages } from '../parts/paging.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { Select } from '../components/controls.js';
+import { Icon } from '../components/icon.js';
+import { Heading } from '../components/layout.js';
+import { Pager, usePages } from '../components/paging.js';
+import { Empty, Loaded } from '../components/states.js';
 import { Feed } from './feed.js';
 import { Score } from './score.js';
 import { TierControl } from './tier-control.js';
 
-function ClassRow({ owner, rule }: { owner: OwnerView; rule: ClassView }): VNode {
-  const { locked } = rule;
+function ClassRow({ owner, actionClass }: { owner: OwnerView; actionClass: ClassView }): VNode {
+  const { locked } = actionClass;
   return (
-    <li aria-label={rule.class}>
+    <li aria-label={actionClass.class}>
       <div class="about">
         <h3>
-          {rule.class} {(locked ?? isGuardedClass(rule.class)) && <Icon name="lock" />}
+          {actionClass.class} {(locked ?? isGuardedClass(actionClass.class)) && <Icon name="lock" />}
         </h3>
-        <p class="muted">{rule.why}</p>
+        <p class="muted">{actionClass.why}</p>
         {locked && (
           <p class="unlock">
             <progress
               value={locked.has_score}
               max={locked.needs_score}
-              aria-label={`Progress toward unlocking ${rule.class}`}
+              aria-label={`Progress toward unlocking ${actionClass.class}`}
             />
             <b>
               {locked.has_score}/{locked.needs_score}
             </b>
           </p>
         )}
-        {rule.actions.length > 0 && (
+        {actionClass.actions.length > 0 && (
           <p class="tags">
-            {rule.actions.map((action) => (
+            {actionClass.actions.map((action) => (
               <span key={action} class="tag">
                 {action}
               </span>
@@ -44,13 +44,13 @@ function ClassRow({ owner, rule }: { owner: OwnerView; rule: ClassView }): VNode
           </p>
         )}
       </div>
-      <TierControl owner={owner} rule={rule} view={rule} />
-      {rule.contexts.map((view) => (
+      <TierControl owner={owner} actionClass={actionClass} view={actionClass} />
+      {actionClass.contexts.map((view) => (
         <div key={view.context} class="context">
           <p>
             In the context <b>{view.context}</b>
           </p>
-          <TierControl owner={owner} rule={rule} view={view} />
+          <TierControl owner={owner} actionClass={actionClass} view={view} />
         </div>
       ))}
     </li>
@@ -62,8 +62,8 @@ function Owner({ owner }: { owner: OwnerView }): VNode {
     <div class="autonomy">
       <section class="card" aria-label="Classes">
         <ul class="classes">
-          {owner.classes.map((rule) => (
-            <ClassRow key={rule.class} owner={owner} rule={rule} />
+          {owner.classes.map((actionClass) => (
+            <ClassRow key={actionClass.class} owner={owner} actionClass={actionClass} />
           ))}
         </ul>
         <p class="legend muted small">

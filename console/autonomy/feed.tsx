@@ -2,22 +2,22 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActivityEvent } from '../../src/notifications/activity-event.js';
 import { usePoll } from '../api/hooks.js';
-import { Icon } from '../parts/icon.js';
-import { When } from '../parts/layout.js';
-import { Empty, Loaded } from '../parts/states.js';
-import { Text } from '../parts/text.js';
+import { Icon } from '../components/icon.js';
+import { RelativeTime } from '../components/layout.js';
+import { Empty, Loaded } from '../components/states.js';
+import { SafeText } from '../components/text.js';
 
-const FIRST = 8;
-const MORE = 50;
+const INITIAL_LIMIT = 8;
+const LIMIT_STEP = 50;
 
-const TELLINGS = {
+const EVENT_STYLES = {
   acted: { tone: 'admit', verb: 'did' },
   held: { tone: 'hold', verb: 'asked to do' },
   refused: { tone: 'reject', verb: 'was refused' },
 } as const;
 
 export function Feed({ owner }: { owner: string }): VNode {
-  const [shown, setShown] = useState(FIRST);
+  const [shown, setShown] = useState(INITIAL_LIMIT);
   const polled = usePoll<{ feed: ActivityEvent[] }>(`/owners/${owner}/feed?limit=${shown + 1}`, 5);
   return (
     <section class="card padded" aria-label="Feed">
@@ -33,19 +33,19 @@ export function Feed({ owner }: { owner: string }): VNode {
             <ol class="feed">
               {feed.slice(0, shown).map(({ type, actor, action, at, request }) => (
                 <li>
-                  <span class={`dot ${TELLINGS[type].tone}`}>
-                    <Icon name={TELLINGS[type].tone} />
+                  <span class={`dot ${EVENT_STYLES[type].tone}`}>
+                    <Icon name={EVENT_STYLES[type].tone} />
                   </span>
                   <div>
                     <p>
-                      {actor} {TELLINGS[type].verb} <b>{action}</b>
+                      {actor} {EVENT_STYLES[type].verb} <b>{action}</b>
                     </p>
                     <p class="muted small">
-                      <When at={at} />
+                      <RelativeTime at={at} />
                       {request && (
                         <>
                           {' '}
-                          · <Text>{request}</Text>
+                          · <SafeText>{request}</SafeText>
                         </>
                       )}
                     </p>
@@ -56,7 +56,7 @@ export function Feed({ owner }: { owner: string }): VNode {
             {feed.length > shown && (
               <button
                 onClick={() => {
-                  setShown(shown + MORE);
+                  setShown(shown + LIMIT_STEP);
                 }}
               >
                 Show older

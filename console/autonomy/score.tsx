@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OwnerView } from '../../src/servers/admin/owner-view.js';
-import { useAction, useDesk } from '../api/hooks.js';
-import { Button } from '../parts/controls.js';
-import { Problem } from '../parts/states.js';
+import { useAction, useSignedIn } from '../api/hooks.js';
+import { Button } from '../components/controls.js';
+import { ErrorNotice } from '../components/states.js';
 
 export function Score({ owner: { owner, sync_score: score, agents } }: { owner: OwnerView }): VNode {
-  const { me } = useDesk();
+  const { me } = useSignedIn();
   const { run, busy, error } = useAction();
   const [typed, setTyped] = useState<string>();
   const change = (method: 'PUT' | 'DELETE', data?: object): void => {
@@ -53,7 +53,7 @@ export function Score({ owner: { owner, sync_score: score, agents } }: { owner: 
           <button>Set score</button>
           <Button
             kind="quiet"
-            off={busy}
+            inactive={busy}
             onPress={() => {
               change('DELETE');
             }}
@@ -62,7 +62,7 @@ export function Score({ owner: { owner, sync_score: score, agents } }: { owner: 
           </Button>
         </form>
       )}
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
     </section>
   );
 }

@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import type { ClassView, OwnerView, TierView } from '../../src/servers/admin/owner-view.js';
 import { isStricter, type Tier, TIERS } from '../../src/policy/autonomy.js';
 import { withQuery } from '../api/client.js';
-import { useAction, useDesk } from '../api/hooks.js';
-import { Button } from '../parts/controls.js';
-import { TIER_NAMES } from '../parts/format.js';
-import { Problem } from '../parts/states.js';
+import { useAction, useSignedIn } from '../api/hooks.js';
+import { Button } from '../components/controls.js';
+import { TIER_NAMES } from '../components/format.js';
+import { ErrorNotice } from '../components/states.js';
 
 const TONES: Record<Tier, string> = {
   act_and_tell: 'admit',
@@ -23,23 +23,23 @@ const SOURCES: Record<TierView['source'], string> = {
 
 interface TierControlProps {
   owner: OwnerView;
-  rule: ClassView;
+  actionClass: ClassView;
   /** The class's own tier, or its tier in one context. */
   view: TierView & { context?: string };
 }
 
-/** Buttons and not radios, so that an arrow key never changes what an agent may do. */
-export function TierControl({ owner, rule, view: { tier, source, context } }: TierControlProps): VNode {
-  const acting = useDesk().me.name === owner.owner ? 'owner' : 'operator';
+/** Uses buttons instead of radio inputs, so that an arrow key never changes what an agent may do. */
+export function TierControl({ owner, actionClass, view: { tier, source, context } }: TierControlProps): VNode {
+  const acting = useSignedIn().me.name === owner.owner ? 'owner' : 'operator';
   const { run, busy, error } = useAction();
-  const subject = context ? `${rule.class} in ${context}` : rule.class;
-  const path = `/owners/${owner.owner}/overrides/${rule.class}`;
+  const subject = context ? `${actionClass.class} in ${context}` : actionClass.class;
+  const path = `/owners/${owner.owner}/overrides/${actionClass.class}`;
   const isMine = owner.overrides.some(
-    (set) => set.by === acting && set.class === rule.class && set.context === context,
+    (set) => set.by === acting && set.class === actionClass.class && set.context === context,
   );
 
-  const obstacleTo = (wanted: Tier): string | undefined => {
-    if (isStricter(rule.loosest, wanted)) return 'Nobody can loosen it this far.';
+  const whyDisabled = (wanted: Tier): string | undefined => {
+    if (isStricter(actionClass.loosest, wanted)) return 'Nobody can loosen it this far.';
     if (!isStricter(tier, wanted)) return undefined;
     if (acting === 'owner') return source === 'operator' ? 'An operator has tightened it.' : undefined;
     return source === 'operator' ? undefined : 'Only the owner can loosen it.';
@@ -49,7 +49,7 @@ export function TierControl({ owner, rule, view: { tier, source, context } }: Ti
       const after = await (wanted
         ? connection.change<OwnerView>('PUT', path, { tier: wanted, context })
         : connection.change<OwnerView>('DELETE', withQuery(path, { context })));
-      const changed = after.classes.find((other) => other.class === rule.class);
+      const changed = after.classes.find((other) => other.class === actionClass.class);
       const now = changed?.contexts.find((other) => other.context === context) ?? changed;
       const caveat = wanted && now?.tier !== wanted ? ' The stricter setting applies.' : '';
       return `${subject}: ${TIER_NAMES[now?.tier ?? tier].toLowerCase()}.${caveat}`;
@@ -60,14 +60,14 @@ export function TierControl({ owner, rule, view: { tier, source, context } }: Ti
     <div class="tier">
       <div class="segments" role="group" aria-label={`Tier of ${subject}`}>
         {TIERS.map((option) => {
-          const obstacle = obstacleTo(option);
+          const disabledReason = whyDisabled(option);
           return (
             <button
               key={option}
               class={option === tier ? TONES[option] : undefined}
               aria-pressed={option === tier}
-              disabled={obstacle !== undefined}
-              title={obstacle}
+              disabled={disabledReason !== undefined}
+              title={disabledReason}
               onClick={() => {
                 if (option !== tier) change(option);
               }}
@@ -82,7 +82,7 @@ export function TierControl({ owner, rule, view: { tier, source, context } }: Ti
         {isMine && (
           <Button
             kind="quiet"
-            off={busy}
+            inactive={busy}
             label={`Reset ${subject}`}
             onPress={() => {
               change();
@@ -92,7 +92,7 @@ export function TierControl({ owner, rule, view: { tier, source, context } }: Ti
           </Button>
         )}
       </p>
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
     </div>
   );
 }

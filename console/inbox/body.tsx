@@ -1,17 +1,17 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { Switch } from '../parts/controls.js';
-import { counted } from '../parts/format.js';
-import { hasUnseen, Text } from '../parts/text.js';
+import { Switch } from '../components/controls.js';
+import { pluralize } from '../components/format.js';
+import { hasInvisible, SafeText } from '../components/text.js';
 import { layOutJson } from './json-layout.js';
 
-const SHOWN_AT_FIRST = 32_000;
+const PREVIEW_LENGTH = 32_000;
 
 interface BodyProps {
   title: string;
   body: string;
   isBase64?: boolean;
-  /** The gateway kept only this much of it. */
+  /** The gateway stored only the start of the body. */
   truncated?: boolean;
 }
 
@@ -20,20 +20,20 @@ function decodeLossily(base64: string): string {
   return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
 }
 
-/** A body in full. It has no scroll box of its own, in which an ending could hide. */
+/** Shows a body without a scroll box of its own, in which a reviewer could miss the end. */
 export function Body({ title, body, isBase64 = false, truncated = false }: BodyProps): VNode {
   const [mode, setMode] = useState<'readable' | 'raw'>('readable');
   const [whole, setWhole] = useState(false);
-  const { decoded, tokens, unseen } = useMemo(() => {
+  const { decoded, tokens, invisible } = useMemo(() => {
     const text = isBase64 ? decodeLossily(body) : body;
     return {
       decoded: text,
-      tokens: text.length <= SHOWN_AT_FIRST ? layOutJson(text) : undefined,
-      unseen: hasUnseen(text),
+      tokens: text.length <= PREVIEW_LENGTH ? layOutJson(text) : undefined,
+      invisible: hasInvisible(text),
     };
   }, [body, isBase64]);
   const text = mode === 'raw' ? body : decoded;
-  const left = whole ? 0 : Math.max(0, text.length - SHOWN_AT_FIRST);
+  const left = whole ? 0 : Math.max(0, text.length - PREVIEW_LENGTH);
   const content = useMemo(
     () =>
       mode === 'readable' && tokens ? (
@@ -42,18 +42,18 @@ export function Body({ title, body, isBase64 = false, truncated = false }: BodyP
             token.text
           ) : (
             <span class={token.kind}>
-              <Text>{token.text}</Text>
+              <SafeText>{token.text}</SafeText>
             </span>
           ),
         )
       ) : (
-        <Text lines>{text.slice(0, text.length - left)}</Text>
+        <SafeText lines>{text.slice(0, text.length - left)}</SafeText>
       ),
     [mode, tokens, text, left],
   );
   const cut = left > 0 && (
     <p class="notice hold">
-      Cut here: {counted(left, 'more character')} to read.
+      Cut here: {pluralize(left, 'more character')} to read.
       <button
         onClick={() => {
           setWhole(true);
@@ -69,7 +69,7 @@ export function Body({ title, body, isBase64 = false, truncated = false }: BodyP
       <div class="row">
         <h3>{title}</h3>
         <span class="muted grow">
-          {counted(text.length, 'character')}
+          {pluralize(text.length, 'character')}
           {left > 0 && ', not all shown'}
         </span>
         {(tokens ?? isBase64) && (
@@ -87,14 +87,16 @@ export function Body({ title, body, isBase64 = false, truncated = false }: BodyP
       {isBase64 && (
         <p class="notice hold">This is not UTF-8 text. Each � stands for other bytes, which Base64 shows exactly.</p>
       )}
-      {unseen && <p class="notice hold">It has invisible or control characters. They are spelled out by code point.</p>}
+      {invisible && (
+        <p class="notice hold">It has invisible or control characters. They are spelled out by code point.</p>
+      )}
       {tokens?.some(({ kind }) => kind === 'repeated') && (
         <p class="notice hold">A key is repeated. Programs differ on which of its values counts.</p>
       )}
       {body === '' ? (
         <p class="muted">It is empty.</p>
       ) : (
-        <pre class={text.length > SHOWN_AT_FIRST ? `${mode} long` : mode}>{content}</pre>
+        <pre class={text.length > PREVIEW_LENGTH ? `${mode} long` : mode}>{content}</pre>
       )}
       {cut}
       {truncated && <p class="notice hold">Cut here: the gateway kept no more of it.</p>}

@@ -1,11 +1,11 @@
 import type { TargetedKeyboardEvent, VNode } from 'preact';
 import { shortened } from '../../src/core/text.js';
 import type { HoldView } from '../../src/holds/hold-views.js';
-import { When } from '../parts/layout.js';
-import { Text } from '../parts/text.js';
+import { RelativeTime } from '../components/layout.js';
+import { SafeText } from '../components/text.js';
 import { Status } from './status.js';
 
-const LONGEST_CALL = 80;
+const MAX_CALL_LENGTH = 80;
 
 interface HoldListProps {
   holds: readonly HoldView[];
@@ -14,7 +14,7 @@ interface HoldListProps {
   onOpen: (id: string) => void;
 }
 
-/** One stop for Tab. The arrows move through it, and Enter goes on to the hold. */
+/** The list is a single tab stop. Arrow keys move the selection, and Enter opens the selected hold. */
 export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): VNode {
   const at = holds.findIndex(({ id }) => id === selected);
 
@@ -59,17 +59,17 @@ export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): 
           }}
         >
           <b>{hold.action}</b>
-          <When at={hold.created_at} />
+          <RelativeTime at={hold.created_at} />
           {hold.call && (
             <code class="call">
-              <Text>{shortened(hold.call, LONGEST_CALL)}</Text>
+              <SafeText>{shortened(hold.call, MAX_CALL_LENGTH)}</SafeText>
             </code>
           )}
           <span class="from">
             {hold.actor}
             {hold.classes.map((name) => (
               <span key={name} class="tag">
-                <Text>{name}</Text>
+                <SafeText>{name}</SafeText>
               </span>
             ))}
           </span>

@@ -3,13 +3,13 @@ import { useEffect, useState } from 'preact/hooks';
 import type { HoldDetail } from '../../src/holds/hold-views.js';
 import { isPending } from '../../src/store/hold.js';
 import { usePoll } from '../api/hooks.js';
-import { formatNeeds } from '../parts/format.js';
-import { Fact, When } from '../parts/layout.js';
-import { PostureTiles } from '../parts/posture.js';
-import { Loaded } from '../parts/states.js';
-import { Text } from '../parts/text.js';
+import { formatNeeds } from '../components/format.js';
+import { Fact, RelativeTime } from '../components/layout.js';
+import { PostureTiles } from '../components/posture.js';
+import { Loaded } from '../components/states.js';
+import { SafeText } from '../components/text.js';
 import { Body } from './body.js';
-import { Ruling } from './ruling.js';
+import { HoldDecision } from './hold-decision.js';
 import { Status } from './status.js';
 
 function Facts({ hold }: { hold: HoldDetail }): VNode {
@@ -18,35 +18,35 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
     <dl class="facts">
       <Fact name="Request">
         <code>
-          {hold.method} <Text>{request?.target ?? hold.path}</Text>
+          {hold.method} <SafeText>{request?.target ?? hold.path}</SafeText>
         </code>
       </Fact>
       <Fact name="Call">
         {hold.call && (
           <code>
-            <Text>{hold.call}</Text>
+            <SafeText>{hold.call}</SafeText>
           </code>
         )}
       </Fact>
       <Fact name="Content type">
         {request?.content_type && (
           <code>
-            <Text>{request.content_type}</Text>
+            <SafeText>{request.content_type}</SafeText>
           </code>
         )}
       </Fact>
-      <Fact name="Class">{hold.classes.length > 0 && <Text>{hold.classes.join(', ')}</Text>}</Fact>
-      <Fact name="Expires">{isPending(hold) && <When at={hold.expires_at} />}</Fact>
+      <Fact name="Class">{hold.classes.length > 0 && <SafeText>{hold.classes.join(', ')}</SafeText>}</Fact>
+      <Fact name="Expires">{isPending(hold) && <RelativeTime at={hold.expires_at} />}</Fact>
       <Fact name="Attempts">{hold.attempts > 1 && hold.attempts}</Fact>
       <Fact name="Approved by">
         {hold.approvals.length > 0 &&
           hold.approvals.map(({ by, role, at }) => (
             <div key={by + at}>
-              {by} ({role}), <When at={at} />
+              {by} ({role}), <RelativeTime at={at} />
             </div>
           ))}
       </Fact>
-      <Fact name="Note">{hold.note && <Text>{hold.note}</Text>}</Fact>
+      <Fact name="Note">{hold.note && <SafeText>{hold.note}</SafeText>}</Fact>
       <Fact name="Hold">
         <code>{hold.id}</code>
       </Fact>
@@ -54,7 +54,7 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
   );
 }
 
-/** One hold, with all that a person needs to decide on it. It stays after the decision, to show what came of it. */
+/** Shows one hold for review. It stays open after the decision, to show the result. */
 export function HoldPane({ id, onFinished }: { id: string; onFinished: () => void }): VNode {
   const [seconds, setSeconds] = useState(3);
   const polled = usePoll<HoldDetail>(`/holds/${id}`, seconds);
@@ -71,7 +71,7 @@ export function HoldPane({ id, onFinished }: { id: string; onFinished: () => voi
     <Loaded from={polled}>
       {(hold) => {
         const { request, response } = hold;
-        // Were a missing lane not waived, a waiting hold would need one.
+        // A hold that lacks a timing lane lists `lane` in its needs, unless timing is waived.
         const timingWaived = !hold.needs.includes('lane');
         return (
           <>
@@ -82,13 +82,13 @@ export function HoldPane({ id, onFinished }: { id: string; onFinished: () => voi
                   <Status status={hold.status} />
                 </div>
                 <p class="muted">
-                  From <b>{hold.actor}</b> to <b>{hold.recipient}</b>, <When at={hold.created_at} />
+                  From <b>{hold.actor}</b> to <b>{hold.recipient}</b>, <RelativeTime at={hold.created_at} />
                 </p>
               </header>
               <p class={hold.status === 'held' ? 'notice hold' : 'notice'}>
                 <span>
                   {hold.status === 'held' && <b>Needs {formatNeeds(hold.needs)}. </b>}
-                  <Text>{hold.reason}</Text>
+                  <SafeText>{hold.reason}</SafeText>
                 </span>
               </p>
               <Facts hold={hold} />
@@ -104,7 +104,7 @@ export function HoldPane({ id, onFinished }: { id: string; onFinished: () => voi
                 <PostureTiles posture={hold.route_posture} floor={hold.required_posture} timingWaived={timingWaived} />
               )}
             </div>
-            {isPending(hold) && <Ruling hold={hold} />}
+            {isPending(hold) && <HoldDecision hold={hold} />}
           </>
         );
       }}

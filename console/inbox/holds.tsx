@@ -5,14 +5,14 @@ import type { HoldView } from '../../src/holds/hold-views.js';
 import { HOLD_STATUSES, type HoldStatus } from '../../src/store/hold.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';
-import { Search, Select } from '../parts/controls.js';
-import { Pager, usePages } from '../parts/paging.js';
-import { Empty, Loaded, Problem } from '../parts/states.js';
+import { Search, Select } from '../components/controls.js';
+import { Pager, usePages } from '../components/paging.js';
+import { Empty, ErrorNotice, Loaded } from '../components/states.js';
 import { HoldList } from './hold-list.js';
 import { HoldPane } from './hold-pane.js';
 import { STATUSES } from './status.js';
 
-const PAGE = 50;
+const PAGE_SIZE = 50;
 const STATUS_OPTIONS = [
   ...HOLD_STATUSES.map((status) => [status, STATUSES[status].name] as const),
   ['', 'Any status'] as const,
@@ -25,7 +25,7 @@ export function Holds(): VNode {
   const actor = parseName(sender);
   const filter = { status, order, actor };
   const pages = usePages(JSON.stringify(filter));
-  const path = withQuery('/holds', { ...filter, after: pages.after, limit: PAGE });
+  const path = withQuery('/holds', { ...filter, after: pages.after, limit: PAGE_SIZE });
   const polled = usePoll<{ holds: HoldView[]; next?: string }>(path, 3);
 
   // A selection is never moved by a poll, so that no click lands on a hold that the person has not read.
@@ -39,23 +39,23 @@ export function Holds(): VNode {
     if (first && !selected) select(first);
   }, [first, selected]);
 
-  // A narrow screen shows the list or the hold, whichever has the person's attention.
-  const [attention, setAttention] = useState<{ on: 'list' | 'pane' }>();
+  // A narrow screen shows either the list or the hold, whichever has the focus.
+  const [focus, setFocus] = useState<{ on: 'list' | 'pane' }>();
   const list = useRef<HTMLDivElement>(null);
   const pane = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
-    if (attention?.on === 'pane') pane.current?.focus();
-    else if (attention) (list.current?.querySelector<HTMLElement>('.holds') ?? list.current)?.focus();
-  }, [attention]);
+    if (focus?.on === 'pane') pane.current?.focus();
+    else if (focus) (list.current?.querySelector<HTMLElement>('.holds') ?? list.current)?.focus();
+  }, [focus]);
   const backToList = (): void => {
-    setAttention({ on: 'list' });
+    setFocus({ on: 'list' });
   };
   const keepFocus = (): void => {
-    if (attention && document.activeElement === document.body) pane.current?.focus();
+    if (focus && document.activeElement === document.body) pane.current?.focus();
   };
 
   return (
-    <div class={`split ${selected ? `on-${attention?.on ?? 'list'}` : 'alone'}`}>
+    <div class={`split ${selected ? `on-${focus?.on ?? 'list'}` : 'alone'}`}>
       <div class="card list" ref={list} tabIndex={-1}>
         <div class="filters">
           <Select label="Status" value={status} options={STATUS_OPTIONS} onChange={setStatus} />
@@ -70,7 +70,7 @@ export function Holds(): VNode {
           />
           <Search label="Sender" value={sender} onChange={setSender} />
         </div>
-        <Problem>{sender && !actor ? 'Give a whole name, such as planner.aint.' : undefined}</Problem>
+        <ErrorNotice>{sender && !actor ? 'Give a whole name, such as planner.aint.' : undefined}</ErrorNotice>
         <Loaded from={polled}>
           {({ holds, next }) => (
             <>
@@ -82,7 +82,7 @@ export function Holds(): VNode {
                   onSelect={select}
                   onOpen={(id) => {
                     select(id);
-                    setAttention({ on: 'pane' });
+                    setFocus({ on: 'pane' });
                   }}
                 />
               ) : status === 'held' && !actor && !pages.after ? (

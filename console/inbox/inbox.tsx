@@ -3,27 +3,27 @@ import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
 import { withQuery } from '../api/client.js';
-import { useDesk, usePoll } from '../api/hooks.js';
-import { Switch } from '../parts/controls.js';
-import { Heading } from '../parts/layout.js';
-import { Pager, usePages } from '../parts/paging.js';
-import { Empty, Loaded } from '../parts/states.js';
+import { usePoll, useSignedIn } from '../api/hooks.js';
+import { Switch } from '../components/controls.js';
+import { Heading } from '../components/layout.js';
+import { Pager, usePages } from '../components/paging.js';
+import { Empty, Loaded } from '../components/states.js';
 import { Holds } from './holds.js';
-import { Claim, Proposal } from './petitions.js';
+import { Claim, Proposal } from './review-cards.js';
 
-const PAGE = 20;
+const PAGE_SIZE = 20;
 
 function withCount(name: string, items: readonly unknown[] = [], next?: string): string {
   return items.length > 0 ? `${name} (${items.length}${next ? '+' : ''})` : name;
 }
 
 export function Inbox(): VNode {
-  const isOperator = useDesk().me.role === 'operator';
+  const isOperator = useSignedIn().me.role === 'operator';
   const [tab, setTab] = useState<'holds' | 'snaft' | 'claims'>('holds');
   const pages = usePages(tab);
   const pathOf = (kind: typeof tab, status: string): string | undefined =>
     isOperator
-      ? withQuery(`/${kind}`, { status, limit: PAGE, after: tab === kind ? pages.after : undefined })
+      ? withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined })
       : undefined;
   const snaft = usePoll<{ proposals: ChannelView[]; next?: string }>(
     pathOf('snaft', 'pending'),
@@ -58,8 +58,8 @@ export function Inbox(): VNode {
         <Loaded from={snaft}>
           {({ proposals, next }) => (
             <div class="stack">
-              {proposals.map((proposal, place) => (
-                <Proposal key={proposal.proposal_id} proposal={proposal} place={place} />
+              {proposals.map((proposal, position) => (
+                <Proposal key={proposal.proposal_id} proposal={proposal} position={position} />
               ))}
               {proposals.length === 0 && (
                 <div class="card">
@@ -77,8 +77,8 @@ export function Inbox(): VNode {
         <Loaded from={claimed}>
           {({ claims, next }) => (
             <div class="stack">
-              {claims.map((claim, place) => (
-                <Claim key={claim.domain + claim.public_key} claim={claim} place={place} />
+              {claims.map((claim, position) => (
+                <Claim key={claim.domain + claim.public_key} claim={claim} position={position} />
               ))}
               {claims.length === 0 && (
                 <div class="card">

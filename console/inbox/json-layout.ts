@@ -5,18 +5,18 @@ export interface Token {
   text: string;
 }
 
-const DEEPEST_INDENT = 16;
+const MAX_INDENT = 16;
 const TOKENS = /"(?:[^"\\]|\\.)*"|[{}[\]:,]|[^\s{}[\]:,"]+/gs;
 
 /**
- * Indents JSON by changing only the space between its tokens. Parsing and printing it again would drop a repeated key
- * and round a long number, and the person would approve something else than the agent gets.
+ * Indents JSON by changing only the whitespace between its tokens. Parsing and printing it again would drop a repeated
+ * key and round a long number, so the reviewer would approve something other than what the agent gets.
  */
 export function layOutJson(text: string): Token[] | undefined {
   if (!isJson(text)) return undefined;
   const words = text.match(TOKENS) ?? [];
   const keysByDepth: Set<string>[] = [];
-  const newLine = (): string => `\n${'  '.repeat(Math.min(keysByDepth.length, DEEPEST_INDENT))}`;
+  const newLine = (): string => `\n${'  '.repeat(Math.min(keysByDepth.length, MAX_INDENT))}`;
 
   return words.map((word, index): Token => {
     const [before = '', after = ''] = [words[index - 1], words[index + 1]];

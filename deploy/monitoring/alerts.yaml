@@ -1,4 +1,4 @@
-# They expect the scrape job to be called cortexgate.
+# These rules expect the scrape job to be called cortexgate.
 groups:
   - name: cortexgate
     rules:

@@ -33,22 +33,22 @@ export interface AddedActor {
   owner?: Name;
   attests?: string[];
   relation?: { intents: string[]; expires?: string };
-  /** Set where a key was made. */
+  /** Present when a new key was generated. */
   key_file?: string;
 }
 
-function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key: PublicKey; made?: KeyPair } {
+function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key: PublicKey; generated?: KeyPair } {
   if (publicKey !== undefined)
     return { key: parsePublicKey(existsSync(publicKey) ? readTextFile(publicKey) : publicKey) };
   const file = keyFile ?? keyFileBeside(config, name);
   if (keyFile === undefined && !existsSync(file)) {
-    const made = keyPairOf(name);
-    return { key: made.key, made };
+    const generated = keyPairOf(name);
+    return { key: generated.key, generated };
   }
   return { key: readKeyOf(name, file).key };
 }
 
-/** Writes nothing unless the config would load afterwards. */
+/** Adds a name to the config. Writes nothing unless the edited config is valid. */
 export function addActor(name: Name, options: NewActor): AddedActor {
   const { config: file, expires, role, owner } = options;
   const section = SECTIONS[role];
@@ -58,7 +58,7 @@ export function addActor(name: Name, options: NewActor): AddedActor {
     throw new InputError(`only an actor has a relation or an owner, and no ${role}`);
   if (role !== 'attester' && options.attests) throw new InputError('--attests is for --role attester');
   const attests = role === 'attester' ? (options.attests ?? ['lane', 'airlock']) : undefined;
-  const { key, made } = chooseKey(name, options);
+  const { key, generated } = chooseKey(name, options);
   const keyFile = keyFileBeside(file, name);
   let undo: (() => void) | undefined;
   try {
@@ -71,9 +71,9 @@ export function addActor(name: Name, options: NewActor): AddedActor {
         throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
       const edited = withEntry(text, section, name, { public_key: key, owner, attests, relation });
       parseSnapshot(file, edited, overridesFrom());
-      if (!made) return edited;
+      if (!generated) return edited;
       makeFolderFor(keyFile, 0o700);
-      writeKeyFile(keyFile, made);
+      writeKeyFile(keyFile, generated);
       undo = (): void => {
         rmSync(keyFile);
       };
@@ -83,5 +83,5 @@ export function addActor(name: Name, options: NewActor): AddedActor {
     undo?.();
     throw error;
   }
-  return { name, role, public_key: key, owner, attests, relation, key_file: made && keyFile };
+  return { name, role, public_key: key, owner, attests, relation, key_file: generated && keyFile };
 }

@@ -4,22 +4,22 @@ import type { RemoteOptions } from './options.js';
 
 const PAGE_SIZE = 500;
 
-export async function callAdmin<Answer>(
+export async function callAdmin<Body>(
   options: RemoteOptions,
   method: string,
   path: string,
   json?: object,
-): Promise<Answer> {
+): Promise<Body> {
   return connect(options, 'operator').call(method, `/admin/${path}`, json);
 }
 
-/** The items of a paged list on the admin port: all of them, or the first `most`. */
+/** Fetches the pages of an admin list, up to `limit` items. */
 export async function listAdmin<Item>(
   options: RemoteOptions,
   path: string,
   field: string,
   filter: Record<string, string | undefined> = {},
-  most = Infinity,
+  limit = Infinity,
 ): Promise<Item[]> {
   const transport = connect(options, 'operator');
   const items: Item[] = [];
@@ -29,6 +29,6 @@ export async function listAdmin<Item>(
     const page = await transport.call<Record<string, unknown>>('GET', target);
     items.push(...(page[field] as Item[]));
     after = page.next as string | undefined;
-  } while (after !== undefined && items.length < most);
-  return items.slice(0, most);
+  } while (after !== undefined && items.length < limit);
+  return items.slice(0, limit);
 }

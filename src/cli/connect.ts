@@ -21,19 +21,19 @@ function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<T
   if (port === 0) throw new InputError(`${file} leaves the port to the system: give --url`);
   const local = formatAddress({ host: LOOPBACK_FOR[host] ?? host, port });
   if (!tls?.cert) return { url: `http://${local}` };
-  const named = role === 'caller' ? config.public_url : undefined;
-  return { url: named ?? `https://${local}`, ca: [...rootCertificates, tls.cert] };
+  const publicUrl = role === 'caller' ? config.public_url : undefined;
+  return { url: publicUrl ?? `https://${local}`, ca: [...rootCertificates, tls.cert] };
 }
 
-/** A caller is never guessed among several, and never falls back to an operator's key. */
+/** Refuses to choose among several callers, and never signs as a caller with an operator's key. */
 function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
   const callers = [...config.actors.keys()].filter((name) => name !== config.name && !config.operators.has(name));
   const names = role === 'operator' ? [...config.operators.keys()] : callers;
   const withKey = (candidates: Iterable<Name>): Name[] =>
     [...candidates].filter((name) => existsSync(keyFileBeside(file, name)));
-  const usual = withKey(names);
-  const asOwner = role === 'operator' && usual.length === 0;
-  const [first, ...others] = asOwner ? withKey(config.owners.keys()) : usual;
+  const available = withKey(names);
+  const asOwner = role === 'operator' && available.length === 0;
+  const [first, ...others] = asOwner ? withKey(config.owners.keys()) : available;
   if (!first) {
     const add = `cortexgate actors add ${role === 'operator' ? 'NAME.saint --operator' : 'NAME'}`;
     throw new InputError(`no ${role} has a key in keys/ beside ${file}: give --key FILE, or make one with ${add}`);
@@ -44,7 +44,7 @@ function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
   return keyFileBeside(file, first);
 }
 
-function readAuthority(file: string): string {
+function readCaCertificate(file: string): string {
   const pem = readTextFile(file);
   try {
     new X509Certificate(pem);
@@ -54,16 +54,19 @@ function readAuthority(file: string): string {
   return pem;
 }
 
-/** The proxy port, for questions that nobody signs. */
+/** Connects to the proxy port without a key, for open routes. */
 export function connectUnsigned(flags: RemoteOptions): Connection {
   const given = flags.url ?? (process.env[VARIABLES.caller.url] || undefined);
   if (given === undefined && !existsSync(flags.config))
     throw new InputError(`there is no ${flags.config}: give --config FILE, or --url`);
   const { url, ca } = given === undefined ? addressIn(loadConfig(flags.config), 'caller') : { url: given };
-  return new Connection({ url, ca: flags.ca === undefined ? ca : readAuthority(flags.ca) });
+  return new Connection({ url, ca: flags.ca === undefined ? ca : readCaCertificate(flags.ca) });
 }
 
-/** The config is read only for what the flags leave open. With --url, a recipient is taken to be its own gateway's name. */
+/**
+ * Reads the config only for values that no flag gives. With --url, the gateway's name defaults to `recipient`. `signer`
+ * replaces the key that the flags name.
+ */
 export function connect(flags: RemoteOptions, role: Role, recipient?: Name, signer?: KeyPair): Transport {
   const given = (flag: 'url' | 'key'): string | undefined =>
     flags[flag] ?? (process.env[VARIABLES[role][flag]] || undefined);
@@ -89,7 +92,7 @@ export function connect(flags: RemoteOptions, role: Role, recipient?: Name, sign
     key: signer ?? readKeyFile(keyFile()),
     challenge: options.challenge,
     gateway: options.gateway ?? gatewayName(),
-    ca: options.ca === undefined ? ca : readAuthority(options.ca),
+    ca: options.ca === undefined ? ca : readCaCertificate(options.ca),
     timeout: role === 'operator' ? 60 : undefined,
   });
 }

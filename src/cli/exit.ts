@@ -6,7 +6,7 @@ export const EXIT = {
   rejected: 4,
   agentFailed: 5,
   unverified: 6,
-  missed: 7,
+  policyMismatch: 7,
 } as const;
 
 export const EXIT_HELP = `
@@ -16,7 +16,7 @@ Exit codes:
   2  wrong usage                    6  the receipts do not verify
   3  held: not delivered yet        7  a policy test missed, or a replay differs`;
 
-/** Sets the code, and lets output drain before the process ends. */
+/** Sets the exit code without ending the process, so that pending output is still written. */
 export function exitWith(outcome: keyof typeof EXIT): void {
   process.exitCode = EXIT[outcome];
 }

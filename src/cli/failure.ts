@@ -11,7 +11,7 @@ export function reportRejection({ status, code, reason, rejection }: GatewayErro
   warn(`${admitted ? 'admitted, but not answered' : 'rejected'} (${status} ${code}): ${reason}`);
 }
 
-/** Whatever a person can mend is told without a stack. Anything else is a fault of ours, and keeps its stack. */
+/** Prints usage, input and connection errors without a stack trace. Any other error is a bug, and is rethrown. */
 export function reportFailure(error: unknown): void {
   if (error instanceof CommanderError) {
     exitWith(error.exitCode === 0 ? 'done' : 'usage');

@@ -12,7 +12,7 @@ export function makeFolderFor(file: string, mode?: number): void {
   }
 }
 
-/** A file's bytes; `-` is standard input. */
+/** Reads a file, or standard input for `-`. */
 export async function readInput(file: string): Promise<Buffer> {
   try {
     return file === '-' ? await buffer(process.stdin) : readFileSync(file);
@@ -32,7 +32,7 @@ export async function readJsonObject(file: string): Promise<Record<string, unkno
   return parseJsonObject(new TextDecoder().decode(await readInput(file)), `${file} does not hold a JSON object`);
 }
 
-/** Replaces a file only when told to: a slip of the hand must not cost a key. */
+/** Overwrites only with `replace`, so that a mistyped path cannot destroy a key file. */
 export function writeJson(file: string, value: object, { replace = false } = {}): void {
   try {
     writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`, { flag: replace ? 'w' : 'wx' });

@@ -1,6 +1,6 @@
 import type { HoldState } from '../client/holds.js';
 import { exitWith } from './exit.js';
-import { asText, printFields, show, toSecond } from './output.js';
+import { asText, formatTime, printFields, show } from './output.js';
 
 const OUTCOMES = {
   held: 'held',
@@ -22,12 +22,12 @@ export function holdFields(hold: HoldState): Parameters<typeof printFields>[0] {
     needs: waiting ? hold.needs : undefined,
     reason: hold.reason || undefined,
     note: hold.note,
-    expires: waiting ? toSecond(hold.expires_at) : undefined,
+    expires: waiting ? formatTime(hold.expires_at) : undefined,
     answer: hold.response && `${hold.response.status} ${asText(hold.response.body).trimEnd()}`,
   };
 }
 
-/** Tells a sender where its hold stands, in words and in the exit code. */
+/** Prints a hold's status for its sender, and sets the matching exit code. */
 export function reportHold(options: { json?: boolean }, hold: HoldState): void {
   exitWith(OUTCOMES[hold.status]);
   show(options, hold, () => {

@@ -4,7 +4,7 @@ import type { Name } from '../core/names.js';
 import { type KeyPair, keyPairOf, writeKeyFile } from '../proof/key-file.js';
 import { readKeyOf } from './keyring.js';
 
-/** A key file on its way to a new key. Wherever a rotation stops, both private keys are on disk. */
+/** Replaces the key in a key file. If a rotation is interrupted at any step, both private keys are still on disk. */
 export class KeyRotation {
   readonly nextFile: string;
 
@@ -23,13 +23,13 @@ export class KeyRotation {
     return readKeyOf(this.name, this.nextFile);
   }
 
-  /** A new key that is there already is kept: the gateway may have heard of it. */
+  /** Creates the new key, or reuses one from an earlier attempt, which the gateway may already have accepted. */
   prepare(): KeyPair {
     if (!existsSync(this.nextFile)) writeKeyFile(this.nextFile, keyPairOf(this.name));
     return this.next();
   }
 
-  /** Puts the new key in the old one's place, and gives the file that keeps the old one. */
+  /** Moves the new key into the key file, and returns the path of the old key's backup. */
   finish(): string {
     const retired = `${this.file}.retired-${Date.now()}`;
     writeKeyFile(retired, this.current());

@@ -13,13 +13,13 @@ export function readKeyOf(name: Name, file: string): KeyPair {
   return pair;
 }
 
-/** The private keys that a command can reach: those that flags and variables name, and those in keys/ beside the config. */
+/** Finds private keys: those that flags and environment variables name, and those in keys/ beside the config. */
 export class Keyring {
   private loaded: Config | undefined;
 
   constructor(private readonly options: RemoteOptions) {}
 
-  /** Absent where there is no config file. */
+  /** Undefined if there is no config file. */
   get config(): Config | undefined {
     return existsSync(this.options.config) ? (this.loaded ??= loadConfig(this.options.config).config) : undefined;
   }
@@ -29,7 +29,7 @@ export class Keyring {
   }
 
   /** The key that --as or --key names. */
-  chosen(): KeyPair | undefined {
+  fromFlags(): KeyPair | undefined {
     const { as, key, config } = this.options;
     if (as !== undefined) return readKeyOf(requireName(as), keyFileBeside(config, requireName(as)));
     return key === undefined ? undefined : readKeyFile(key);
@@ -40,7 +40,7 @@ export class Keyring {
     return file ? readKeyFile(file) : undefined;
   }
 
-  /** The key of the first of these names that has one here. */
+  /** Returns the first key that is available for one of these names. */
   first(...names: (Name | undefined)[]): KeyPair | undefined {
     const given = [this.fromVariable('caller'), this.fromVariable('operator')];
     for (const name of names.filter((name) => name !== undefined)) {
@@ -52,16 +52,19 @@ export class Keyring {
     return undefined;
   }
 
-  /** The key for a command that this name must sign itself. */
-  own(name: Name): KeyPair | undefined {
-    const pair = this.chosen() ?? this.first(name);
+  /** Returns the key of `name`. Throws if the flags name another actor's key. */
+  requiredSigner(name: Name): KeyPair | undefined {
+    const pair = this.fromFlags() ?? this.first(name);
     if (pair && pair.name !== name) throw new InputError(`that is the key of ${pair.name}, and ${name} must sign this`);
     return pair;
   }
 
-  /** Who asks about a name, or hands in a document: the agent and operators may ask about anyone, others about themselves. */
-  messenger(about?: Name): KeyPair | undefined {
-    const named = this.chosen() ?? this.fromVariable('caller');
+  /**
+   * Chooses the key that signs a query or posts a document. Prefers the agent's or an operator's, because they may ask
+   * about anyone, and other actors only about themselves.
+   */
+  requester(about?: Name): KeyPair | undefined {
+    const named = this.fromFlags() ?? this.fromVariable('caller');
     if (named) return named;
     const agent = this.config?.actors.has(this.config.name) ? this.config.name : undefined;
     return this.first(agent, ...this.operators, about);

@@ -5,7 +5,10 @@ import { InputError } from '../core/input-error.js';
 
 const CHECKS = { listen: address, admin: address, upstream: baseUrl, state: text };
 
-/** From flags, and then from CORTEXGATE_LISTEN and its kin. Checked here, so that no line of the file is blamed for them. */
+/**
+ * Reads overrides from flags, then from CORTEXGATE_* variables. They are validated here, so that an error names the
+ * flag or variable instead of a line of the config.
+ */
 export function overridesFrom(flags: Overrides = {}): Overrides {
   const overrides: Overrides = {};
   for (const key of Object.keys(CHECKS) as (keyof Overrides)[]) {

@@ -3,7 +3,7 @@ import { codeOf } from '../core/input-error.js';
 import { reportFailure } from './failure.js';
 import { createProgram } from './program.js';
 
-// A reader such as `head` may leave early.
+// A reader such as `head` may close the pipe early.
 process.stdout.on('error', (error) => {
   if (codeOf(error) !== 'EPIPE') throw error;
   process.exit();

@@ -20,14 +20,17 @@ export interface RemoteOptions extends CommonOptions {
 /** A caller talks to the proxy port, and an operator to the admin port. */
 export type Role = 'caller' | 'operator';
 
-/** Read by the role in which a command connects, which a flag such as --party can change. */
+/** Environment variables, by the role in which a command connects. A flag such as --party can change that role. */
 export const VARIABLES = {
   caller: { url: 'CORTEXGATE_URL', key: 'CORTEXGATE_KEY' },
   operator: { url: 'CORTEXGATE_ADMIN_URL', key: 'CORTEXGATE_OPERATOR_KEY' },
 } as const;
 
-/** Sets an action that is handed the command's options, with the global ones, and then its arguments. */
-export function run(command: Command, action: (options: never, ...operands: never[]) => void | Promise<void>): void {
+/** The action receives the command's options, merged with the global ones, and then its arguments. */
+export function setAction(
+  command: Command,
+  action: (options: never, ...operands: never[]) => void | Promise<void>,
+): void {
   command.action(() => action(command.optsWithGlobals<never>(), ...(command.processedArgs as never[])));
 }
 
@@ -44,8 +47,8 @@ export function remoteCommand(
   role: Role,
   settings?: CommandOptions & { signer?: string },
 ): Command {
-  const [port, usual] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
-  const signer = settings?.signer ?? usual;
+  const [port, defaultSigner] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
+  const signer = settings?.signer ?? defaultSigner;
   const variables = VARIABLES[role];
   return dataCommand(parent, usage, description, settings)
     .optionsGroup('Gateway and key:')
@@ -75,11 +78,11 @@ function parser<Value>(parse: (text: string) => Value): (text: string) => Value 
 export const asName = parser(requireName);
 export const asSeconds = parser(parseDuration);
 
-/** A moment, or a duration from now with its unit, in ISO 8601. */
-export const asMoment = parser((text) => {
-  const moment = /^[\d.]+\s*[a-z]+$/i.test(text) ? Date.now() + parseDuration(text) * 1000 : parseInstant(text);
-  if (moment <= Date.now()) throw new InputError('That moment has passed.');
-  if (new Date(moment).getUTCFullYear() <= 9999) return isoTime(moment);
+/** Parses a date, or a duration from now such as `30d`, into an ISO 8601 time. */
+export const asFutureTime = parser((text) => {
+  const time = /^[\d.]+\s*[a-z]+$/i.test(text) ? Date.now() + parseDuration(text) * 1000 : parseInstant(text);
+  if (time <= Date.now()) throw new InputError('That moment has passed.');
+  if (new Date(time).getUTCFullYear() <= 9999) return isoTime(time);
   throw new InputError('That moment is too far away.');
 });
 

@@ -1,13 +1,14 @@
 import { printable } from '../core/text.js';
 
-// Everything that a command prints goes through here, so no caller's text can steer a terminal or forge a line.
+// Commands print through this module, which escapes control characters, so that a caller's text cannot send escape
+// codes to the terminal or forge a line.
 
 type Cell = string | number | readonly string[] | null | undefined;
 export type Columns<Row> = Record<string, (row: Row) => Cell>;
 
 const asLines = (lines: readonly string[]): string => lines.map((line) => `${printable(line)}\n`).join('');
 
-export function say(...lines: string[]): void {
+export function print(...lines: string[]): void {
   process.stdout.write(asLines(lines));
 }
 
@@ -20,15 +21,15 @@ function jsonEscape(character: string): string {
   return character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-/** Parses back to the same value. JSON.stringify alone leaves C1 controls and bidirectional marks as they are. */
+/** Also escapes C1 controls and bidirectional marks, which JSON.stringify does not. The value is unchanged. */
 export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[^ -~\n]/gu, jsonEscape)}\n`);
 }
 
-/** The data with `--json`, and otherwise what `forPeople` prints. */
-export function show({ json }: { json?: boolean }, data: unknown, forPeople: () => void): void {
+/** Prints `data` with --json, and otherwise calls `printText`. */
+export function show({ json }: { json?: boolean }, data: unknown, printText: () => void): void {
   if (json) printJson(data);
-  else forPeople();
+  else printText();
 }
 
 function cellText(cell: Cell): string {
@@ -36,9 +37,12 @@ function cellText(cell: Cell): string {
 }
 
 function printAligned(rows: readonly string[][]): void {
-  const widths = rows.reduce<number[]>((most, row) => row.map((text, at) => Math.max(text.length, most[at] ?? 0)), []);
+  const widths = rows.reduce<number[]>(
+    (widest, row) => row.map((text, at) => Math.max(text.length, widest[at] ?? 0)),
+    [],
+  );
   for (const row of rows)
-    say(
+    print(
       row
         .map((text, at) => text.padEnd(widths[at] ?? 0))
         .join('  ')
@@ -48,11 +52,11 @@ function printAligned(rows: readonly string[][]): void {
 
 export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty = 'None.'): void {
   const cells = rows.map((row) => Object.values(columns).map((read) => cellText(read(row))));
-  if (rows.length === 0) say(whenEmpty);
+  if (rows.length === 0) print(whenEmpty);
   else printAligned([Object.keys(columns).map((title) => title.toUpperCase()), ...cells]);
 }
 
-/** One record, a field to a line. Fields without a value are left out. */
+/** Prints one field per line, and skips undefined fields. */
 export function printFields(fields: Record<string, Cell>): void {
   const given = Object.entries(fields).filter(([, cell]) => cell !== undefined);
   printAligned(given.map(([label, cell]) => [label, cellText(cell)]));
@@ -62,6 +66,6 @@ export function asText(body: unknown): string {
   return typeof body === 'string' ? body : JSON.stringify(body ?? null);
 }
 
-export function toSecond(time: string | undefined): string | undefined {
+export function formatTime(time: string | undefined): string | undefined {
   return time?.replace(/\.\d+Z$/, 'Z');
 }

@@ -27,7 +27,10 @@ import { serve } from './commands/serve.js';
 import { snaft } from './commands/snaft.js';
 import { EXIT_HELP } from './exit.js';
 
-/** In the order of `--help`. Every start loads all of these, so each imports what is heavy inside its action. */
+/**
+ * In the order of `--help`. Every invocation loads all of these modules, so they import the server, the stores and the
+ * tools inside their actions.
+ */
 const COMMANDS: ((program: Command) => void)[] = [
   demo,
   init,

@@ -4,11 +4,11 @@ import { chainIdOf, type Receipt, receiptId, splitSeal } from '../receipts/recei
 import { type ChainReport, parseReceipt, verifyChain } from '../receipts/verify.js';
 import type { ReceiptSource } from './receipt-source.js';
 
-const SECOND_LOOK_MILLISECONDS = 300;
+const RETRY_MILLISECONDS = 300;
 
 export type ListedReceipt = Receipt & { id: string };
 
-/** The newest `limit` matches, oldest first, and how many lines were no receipts. Nothing is verified. */
+/** Returns the newest `limit` matches, oldest first, and the number of unreadable lines. Verifies nothing. */
 export async function latestReceipts(
   source: ReceiptSource,
   matches: (receipt: Receipt) => boolean,
@@ -33,19 +33,19 @@ export async function latestReceipts(
 
 export interface Verification {
   verified: boolean;
-  /** The key that every chain had to be signed by. Without one, a chain is only shown to agree with itself. */
+  /** The key that must have signed every chain. Without one, only a chain's internal consistency is checked. */
   expected_key?: PublicKey;
-  /** In its place where several were given, one for each replica's chain. */
+  /** Replaces `expected_key` when several keys were given, one for each replica's chain. */
   expected_keys?: PublicKey[];
   chains: ChainReport[];
   problems: string[];
 }
 
-async function look(source: ReceiptSource, keys: PublicKey[], head?: string): Promise<Verification> {
+async function verifyOnce(source: ReceiptSource, keys: PublicKey[], head?: string): Promise<Verification> {
   const chains: ChainReport[] = [];
   const seen = { head: false };
   for (const chain of await source.chains()) {
-    // A head belongs to one chain, so it is looked for in all of them, and demanded of none.
+    // The head may be in any one chain, so it is searched for here instead of being passed to `verifyChain`.
     async function* lines(): ReturnType<typeof chain.lines> {
       for await (const line of chain.lines()) {
         if (head !== undefined) seen.head ||= splitSeal(line.text).hash === head;
@@ -59,7 +59,7 @@ async function look(source: ReceiptSource, keys: PublicKey[], head?: string): Pr
     problem ? `receipt ${receiptId(chain, problem.seq)} (${problem.place}): ${problem.cause}` : [],
   );
   if (problems.length === 0 && chains.every(({ count }) => count === 0)) {
-    problems.push(`there are no receipts in ${source.place}`);
+    problems.push(`there are no receipts in ${source.location}`);
   } else if (problems.length === 0 && head !== undefined && !seen.head) {
     const ends = chains.map(({ chain, lastSeq }) => receiptId(chain, lastSeq)).join(', ');
     problems.push(`the receipts end at ${ends} without the expected head: they were shortened or rewritten`);
@@ -72,13 +72,13 @@ async function look(source: ReceiptSource, keys: PublicKey[], head?: string): Pr
   return { verified: problems.length === 0, ...expected, chains, problems };
 }
 
-/** A running gateway may be in the middle of a write, so a fault in a chain that it may be writing gets a second look. */
+/** Retries once when a chain of the expected key fails, because a running gateway may be in the middle of a write. */
 export async function verifyReceipts(source: ReceiptSource, given: PublicKey[], head?: string): Promise<Verification> {
   const keys = given.length > 0 ? given : [source.gatewayKey() ?? []].flat();
-  const first = await look(source, keys, head);
+  const first = await verifyOnce(source, keys, head);
   const mayBeWriting = ({ chain, problem }: ChainReport): boolean =>
     problem !== undefined && (keys.length === 0 || keys.some((key) => chainIdOf(key) === chain));
   if (!first.chains.some(mayBeWriting)) return first;
-  await sleep(SECOND_LOOK_MILLISECONDS);
-  return look(source, keys, head);
+  await sleep(RETRY_MILLISECONDS);
+  return verifyOnce(source, keys, head);
 }

@@ -12,11 +12,11 @@ export interface SourceOptions {
 }
 
 export interface ReceiptSource {
-  /** Where a person finds them. */
-  place: string;
-  /** The chains as they are now. */
+  /** The folder or database, for messages. */
+  location: string;
+  /** Lists the chains afresh on each call. */
   chains(): Promise<ChainSource[]>;
-  /** The gateway's own key, where there is one gateway and this user may read it. */
+  /** The gateway's public key, if the receipts are in a state folder and this user can read its key file. */
   gatewayKey(): PublicKey | undefined;
 }
 
@@ -29,7 +29,7 @@ function readableKey(file: string): PublicKey | undefined {
   return readKeyFile(file).key;
 }
 
-/** The one place that knows where receipts are kept. It takes no lock, so it works beside a running gateway. */
+/** Opens the receipts in the state folder or the shared store. Takes no lock, so a gateway may be running. */
 export async function withReceipts<Result>(
   { config, state }: SourceOptions,
   use: (source: ReceiptSource) => Promise<Result>,
@@ -40,20 +40,20 @@ export async function withReceipts<Result>(
   const { stateFolder, config: settings } = loadConfig(config);
   if (settings.store === undefined) return inFolder(stateFolder, use);
   const { withArchive } = await import('../store/postgres/open.js');
-  return withArchive(settings.store, (archive, place) =>
-    use({ place, chains: () => chainsInArchive(archive), gatewayKey: () => undefined }),
+  return withArchive(settings.store, (archive, location) =>
+    use({ location, chains: () => chainsInArchive(archive), gatewayKey: () => undefined }),
   );
 }
 
 async function inFolder<Result>(stateFolder: string, use: (source: ReceiptSource) => Promise<Result>): Promise<Result> {
-  const place = receiptsFolder(stateFolder);
+  const location = receiptsFolder(stateFolder);
   try {
     return await use({
-      place,
-      chains: () => Promise.resolve(chainsInFolder(place)),
+      location,
+      chains: () => Promise.resolve(chainsInFolder(location)),
       gatewayKey: () => readableKey(gatewayKeyFile(stateFolder)),
     });
   } catch (error) {
-    throw codeOf(error) === undefined ? error : new InputError(`cannot read ${place}: ${causeOf(error)}`);
+    throw codeOf(error) === undefined ? error : new InputError(`cannot read ${location}: ${causeOf(error)}`);
   }
 }

@@ -9,7 +9,7 @@ export interface Starter {
   protocol?: Protocol;
   /** A local client, for which an outbound listener signs. */
   caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
-  /** Without these nobody is listed, so nobody gets in. */
+  /** Without keys, the config lists no actor and no operator. */
   keys?: { agent: string; operator: string; operatorName: string };
 }
 

@@ -57,7 +57,7 @@ export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: stri
   },
 };
 
-/** What `actors add` needs to give a caller the usual relation of a starter config, and no more. */
+/** The flag of `actors add` that grants exactly the actions that a starter config's caller needs. */
 export function relationFlag(protocol: Protocol | undefined): string {
   return protocol ? `--intents ${PROTOCOL_STARTERS[protocol].actions.replaceAll(' ', '')}` : '--relation';
 }

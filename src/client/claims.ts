@@ -24,7 +24,7 @@ export interface ClaimState {
   expires_at?: string;
 }
 
-/** The claim on the signer's own name, with the signer's own key. */
+/** Claims the signer's name for the signer's key. */
 export class Claims {
   constructor(private readonly transport: Transport) {}
 
@@ -37,7 +37,7 @@ export class Claims {
     return this.transport.call('POST', '/api/ains/claim/complete', {});
   }
 
-  /** `where` is a domain, or a gist's address. The result is a recorded fact, and allows nothing. */
+  /** `where` is a domain or a gist's URL. The gateway records the result, which grants no permission. */
   verify(channel: VerificationChannel, where: string): Promise<ClaimState> {
     return this.transport.call('POST', '/api/ains/claim/verify', { channel, evidence: where });
   }

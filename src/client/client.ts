@@ -11,7 +11,7 @@ export type ClientOptions = TransportOptions;
 
 /** One actor's calls to one gateway's proxy port. */
 export class Client {
-  /** Who signs. */
+  /** The name that signs each request. */
   readonly name: Name;
   /** For any other signed request. */
   readonly transport: Transport;

@@ -10,22 +10,22 @@ export interface CheckOptions {
   requiredPosture?: string;
 }
 
-/** Asks what the gateway would decide now. An answer is advice, and admits nothing. */
+/** Asks what the gateway would decide now. The response is advisory, and does not admit any request. */
 export class Cortex {
   constructor(private readonly connection: Connection) {}
 
   async check(agent: string, action: string, { target, requiredPosture }: CheckOptions = {}): Promise<CheckAnswer> {
     const query = { agent: requireName(agent), action, target, required_posture: requiredPosture };
-    const answer = await this.connection.call<CheckAnswer>('GET', withQuery('/api/cortex/check', query));
-    if (typeof answer.allowed === 'boolean') return answer;
+    const response = await this.connection.call<CheckAnswer>('GET', withQuery('/api/cortex/check', query));
+    if (typeof response.allowed === 'boolean') return response;
     throw new ConnectionError(`${this.connection.url} did not answer as Cortex does: check the address`);
   }
 
-  /** Returns only if the action is allowed. Throws `PermissionDenied` if it is not, and another error if nobody can tell. */
+  /** Returns if the action is allowed. Throws `PermissionDenied` if it is not, and another error if the check fails. */
   async require(agent: string, action: string, options?: CheckOptions): Promise<CheckAnswer> {
-    const answer = await this.check(agent, action, options);
-    if (!answer.allowed) throw new PermissionDenied(answer);
-    return answer;
+    const response = await this.check(agent, action, options);
+    if (!response.allowed) throw new PermissionDenied(response);
+    return response;
   }
 
   async permissions(agent: string): Promise<PermissionsAnswer> {

@@ -16,25 +16,25 @@ export interface Lifetime {
   ttl?: number;
 }
 
-interface Dated {
+interface DocumentHeader {
   kind: string;
   /** Unix seconds. */
   issued_at: number;
   expires_at: number;
-  /** Tells apart documents that are otherwise alike: one that was spent or withdrawn cannot be posted again. */
+  /** Distinguishes otherwise identical documents, since one that was spent or withdrawn cannot be posted again. */
   nonce?: string;
 }
 
-export interface RelationDocument extends Dated {
+export interface RelationDocument extends DocumentHeader {
   from: string;
   to: string;
   intents: readonly string[];
-  /** The keys of those who signed first, for a reader. The gateway takes every key from its directory. */
+  /** The initial signers' keys, for information only. The gateway takes every key from its directory. */
   signers: Record<string, string>;
   signatures: Record<string, string>;
 }
 
-export interface Attestation extends Dated {
+export interface Attestation extends DocumentHeader {
   subject: string;
   issuer: string;
   lane?: number;
@@ -44,14 +44,14 @@ export interface Attestation extends Dated {
   sig: string;
 }
 
-export interface Succession extends Dated {
+export interface Succession extends DocumentHeader {
   subject: string;
   old_key: string;
   new_key: string;
   signatures: { old: string; new: string };
 }
 
-function dated(kind: string, ttl: number): Dated {
+function documentHeader(kind: string, ttl: number): DocumentHeader {
   if (!(ttl >= 1 && ttl <= 1e10)) throw new InputError('a document must last from a second to 300 years');
   const now = unixSeconds();
   return { kind, issued_at: now, expires_at: now + Math.ceil(ttl), nonce: randomBytes(12).toString('hex') };
@@ -61,7 +61,7 @@ function signatureBy({ seed }: KeyPair, document: object): string {
   return documentSignature({ ...document }, portableEd25519.signer(Buffer.from(seed)));
 }
 
-/** The same relation with one more signature. Read it first: the signer agrees to all of it. */
+/** Returns the relation with one more signature. Review it first: the signer agrees to all of it. */
 export function cosignRelation(document: RelationDocument, signer: KeyPair): RelationDocument {
   if (document.kind !== DOCUMENT_KINDS.relation) throw new InputError('only a relation can be co-signed');
   return { ...document, signatures: { ...document.signatures, [signer.name]: signatureBy(signer, document) } };
@@ -78,7 +78,7 @@ export function signedRelation(
   ...signers: KeyPair[]
 ): RelationDocument {
   const unsigned: RelationDocument = {
-    ...dated(DOCUMENT_KINDS.relation, ttl),
+    ...documentHeader(DOCUMENT_KINDS.relation, ttl),
     from: requireName(from),
     to: requireName(to),
     intents: intents.map(canonicalAction),
@@ -89,7 +89,7 @@ export function signedRelation(
   return signers.reduce((document, signer) => cosignRelation(document, signer), unsigned);
 }
 
-function attested(fields: Omit<Attestation, 'issuer' | 'sig'>, attester: KeyPair): Attestation {
+function signAttestation(fields: Omit<Attestation, 'issuer' | 'sig'>, attester: KeyPair): Attestation {
   const unsigned = { ...fields, subject: requireName(fields.subject), issuer: attester.name };
   return { ...unsigned, sig: signatureBy(attester, unsigned) };
 }
@@ -100,7 +100,7 @@ export function laneAttestation(
   attester: KeyPair,
 ): Attestation {
   if (![1, 2, 3, 4, 5].includes(lane)) throw new InputError('a lane is a whole number from 1 to 5');
-  return attested({ ...dated(DOCUMENT_KINDS.lane, ttl), subject, lane }, attester);
+  return signAttestation({ ...documentHeader(DOCUMENT_KINDS.lane, ttl), subject, lane }, attester);
 }
 
 /** Earns one admission of exactly these bytes, by default within an hour. */
@@ -108,17 +108,17 @@ export function airlockAttestation(
   { subject, audience, body, ttl = HOUR }: { subject: string; audience: string; body: string | Uint8Array } & Lifetime,
   attester: KeyPair,
 ): Attestation {
-  const run = { subject, audience: requireName(audience), body_sha256: sha256Hex(Buffer.from(body)) };
-  return attested({ ...dated(DOCUMENT_KINDS.airlock, ttl), ...run, verdict: 'pass' }, attester);
+  const fields = { subject, audience: requireName(audience), body_sha256: sha256Hex(Buffer.from(body)) };
+  return signAttestation({ ...documentHeader(DOCUMENT_KINDS.airlock, ttl), ...fields, verdict: 'pass' }, attester);
 }
 
-/** Hands a claimed name from one key to the next, once an operator submits it; by default within a day. */
+/** Moves a claimed name to a new key, once an operator submits it. By default it expires after a day. */
 export function successionProof(oldPair: KeyPair, newPair: KeyPair, { ttl = DAY }: Lifetime = {}): Succession {
   if (oldPair.name !== newPair.name)
     throw new InputError(`the new key is for ${newPair.name}, not for ${oldPair.name}`);
   if (oldPair.key === newPair.key) throw new InputError('the new key is the old one');
   const unsigned = {
-    ...dated(DOCUMENT_KINDS.succession, ttl),
+    ...documentHeader(DOCUMENT_KINDS.succession, ttl),
     subject: oldPair.name,
     old_key: oldPair.key,
     new_key: newPair.key,

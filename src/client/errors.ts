@@ -15,7 +15,7 @@ export interface Rejection {
   needs?: readonly Need[];
 }
 
-/** The gateway refused a request, or could not get the agent's answer to it. Branch on `code`, and show `reason`. */
+/** The gateway refused a request, or got no response from the agent. Branch on `code`, and show `reason`. */
 export class GatewayError extends Error {
   override readonly name: string = 'GatewayError';
   readonly code: RefusalCode;
@@ -33,7 +33,7 @@ export class GatewayError extends Error {
   }
 }
 
-/** Cortex says that an actor's route does not carry an action. `answer` has the digits and what would raise them. */
+/** Cortex does not allow the action. `answer` has the posture, the floor and what would close the gap. */
 export class PermissionDenied extends Error {
   override readonly name = 'PermissionDenied';
   readonly reason: string;
@@ -44,7 +44,7 @@ export class PermissionDenied extends Error {
   }
 }
 
-/** No usable answer came back. The request may still have arrived. */
+/** No usable response was received. The request may still have arrived. */
 export class ConnectionError extends Error {
   override readonly name = 'ConnectionError';
 

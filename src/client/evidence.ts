@@ -24,7 +24,7 @@ export class Evidence {
     return this.transport.call('POST', '/api/cortex/evidence', document);
   }
 
-  /** For a request that you sign yourself. The `challenge` option does this for each of a client's requests. */
+  /** Gets a nonce for a request that you sign yourself. The `challenge` option does this for every request. */
   challenge(): Promise<string> {
     return requestChallenge(this.transport, this.transport.options.key.name);
   }

@@ -15,7 +15,7 @@ export interface HoldState {
   created_at: string;
   expires_at: string;
   note?: string;
-  /** The agent's answer. */
+  /** The agent's response. */
   response?: { status: number; body?: unknown };
 }
 
@@ -27,7 +27,7 @@ export function readHold(transport: Transport, id: string): Promise<HoldState> {
   return transport.call('GET', `/api/cortex/holds/${encodeURIComponent(id)}`);
 }
 
-/** Gives the hold once it has ended, or as it stands after `timeout` seconds. */
+/** Returns the hold once it has ended, or its current state after `timeout` seconds. */
 export function waitForHold(transport: Transport, id: string, options?: WaitOptions): Promise<HoldState> {
   return pollWhile(() => readHold(transport, id), isPending, options);
 }
@@ -40,7 +40,7 @@ export class Holds {
     return readHold(this.transport, id);
   }
 
-  /** Gives the hold once it has ended, or as it stands after `timeout` seconds. */
+  /** Returns the hold once it has ended, or its current state after `timeout` seconds. */
   wait(id: string, options?: WaitOptions): Promise<HoldState> {
     return waitForHold(this.transport, id, options);
   }

@@ -16,7 +16,7 @@ export interface SendOptions {
   idempotencyKey?: string;
 }
 
-/** What became of a message that was not rejected. `status` and `body` are the agent's own, and may be an error. */
+/** The result for a message that was not rejected. `status` and `body` are the agent's, and may be an error. */
 export type Delivery =
   | { decision: 'admit'; posture: Posture; status: number; body: unknown }
   | {
@@ -24,7 +24,7 @@ export type Delivery =
       posture: Posture;
       hold: Pick<HoldState, 'id' | 'status' | 'action' | 'route_posture' | 'required_posture' | 'needs' | 'reason'>;
     }
-  /** A gateway in shadow mode forwarded it, and would otherwise have done as `wouldBe` says. */
+  /** A gateway in shadow mode forwarded the message. `wouldBe` is its decision in enforce mode. */
   | { decision: 'shadow'; wouldBe: 'hold' | 'reject'; posture: Posture; status: number; body: unknown };
 
 export interface Message {
@@ -36,7 +36,7 @@ export interface Message {
   metadata?: unknown;
 }
 
-/** Inboxes spell three fields in two ways. */
+/** Accepts both sets of field names that inboxes use: `from`, `to`, `type` and their longer forms. */
 function messageOf(poll: Record<string, unknown>): Message {
   const text = (value: unknown): string =>
     typeof value === 'string' || typeof value === 'number' ? String(value) : '';
@@ -67,7 +67,7 @@ export class IPoll {
     return this.post('/api/ipoll/respond', { poll_id: pollId, response }, options);
   }
 
-  /** The signer's own inbox, where the upstream keeps one. */
+  /** Reads the signer's inbox, if the upstream keeps one. */
   async pull({ markRead = true } = {}): Promise<Message[]> {
     const { url, options } = this.transport;
     const { status, body } = await this.transport.exchange(

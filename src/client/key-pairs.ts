@@ -2,9 +2,9 @@ import { type Name, requireName } from '../core/names.js';
 import * as keyFile from '../proof/key-file.js';
 import * as keys from '../proof/keys.js';
 
-// The package's declarations must compile without @types/node, so none of them may lead to a `Buffer`.
+// These wrappers exist because the package's declarations must compile without @types/node, and so without `Buffer`.
 
-/** A checked public key in its one spelling, `ed25519:<base64>`. */
+/** A validated public key in canonical form, `ed25519:<base64>`. */
 export type PublicKey = string & { readonly brand: 'PublicKey' };
 
 /** A name and its private key. */

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const LONGEST_PAUSE_MILLISECONDS = 2000;
+const MAX_PAUSE_MILLISECONDS = 2000;
 
 export interface WaitOptions {
   /** Seconds; without it there is no limit. */
   timeout?: number;
 }
 
-/** Reads, with growing pauses, until the state is no longer pending or the time is up. Gives the last state. */
+/** Polls with back-off until the state is no longer pending or the timeout passes. Returns the last state. */
 export async function pollWhile<State>(
   read: () => Promise<State>,
   isPending: (state: State) => boolean,
   { timeout = Infinity }: WaitOptions = {},
 ): Promise<State> {
   const deadline = performance.now() + timeout * 1000;
-  for (let pause = 25; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MILLISECONDS)) {
+  for (let pause = 25; ; pause = Math.min(pause * 2, MAX_PAUSE_MILLISECONDS)) {
     const state = await read();
     const left = deadline - performance.now();
     if (!isPending(state) || left <= 0) return state;

@@ -10,13 +10,13 @@ export interface SigningOptions {
   gateway: string;
   /** PEM certificates to trust, in place of the system's. */
   ca?: string | string[];
-  /** Gives the nonce for each signature, in place of a random one. */
+  /** Supplies the nonce for each signature, instead of a random one. */
   nonce?: () => Promise<string>;
 }
 
 /**
- * A `fetch` that gives each request a fresh, bound RFC 9421 signature. A body is read whole, since its digest is signed.
- * A redirect is handed back, never followed: whoever it points to would get a proof that is still good.
+ * A `fetch` that gives each request a fresh, bound RFC 9421 signature. The body is buffered, since its digest is
+ * signed. Redirects are returned and never followed, because their target would receive a proof that is still valid.
  */
 export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeof fetch {
   const tag = requireName(gateway);
@@ -30,7 +30,7 @@ export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeo
     const target = url.pathname + url.search;
     const proof = signRequest(key.name, sign, { method, target, body, tag, nonce: await nonce?.() });
     const headers = { ...Object.fromEntries(request.headers), ...proof };
-    // A Request's own signal stops following the caller's once the Request is collected.
+    // A Request's own signal stops following the caller's once the Request is garbage-collected.
     const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);
     const response: unknown = await undiciFetch(url, { method, headers, body, signal, dispatcher, redirect: 'manual' });
     return response as Response;

@@ -30,7 +30,7 @@ export class Snaft {
     return this.transport.call('POST', '/api/snaft/propose', { to, intent, scope, ttl });
   }
 
-  /** The proposals that wait for the signer. */
+  /** Lists the pending proposals that are addressed to the signer. */
   async incoming(): Promise<Proposal[]> {
     return (await this.transport.call<{ proposals: Proposal[] }>('GET', '/api/snaft/incoming')).proposals;
   }
@@ -51,7 +51,7 @@ export class Snaft {
     return this.transport.call('GET', `/api/snaft/status/${encodeURIComponent(id)}`);
   }
 
-  /** Gives the proposal once it is no longer pending, or as it stands after `timeout` seconds. */
+  /** Returns the proposal once it is no longer pending, or its current state after `timeout` seconds. */
   wait(id: string, options?: WaitOptions): Promise<Proposal> {
     return pollWhile(
       () => this.status(id),

@@ -8,7 +8,7 @@ import { signingFetch, type SigningOptions } from './signing-fetch.js';
 export interface ConnectionOptions extends Pick<SigningOptions, 'ca'> {
   /** The gateway's proxy port, or its admin port. */
   url: string;
-  /** Seconds for one `exchange` or `call`; 330 by default, which outlasts a gateway's wait for its agent. */
+  /** Timeout in seconds for one `exchange` or `call`. The default, 330, exceeds a gateway's default of 300. */
   timeout?: number;
 }
 
@@ -19,7 +19,7 @@ export interface TransportOptions extends ConnectionOptions, Pick<SigningOptions
 
 type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
-/** An answer, read whole. */
+/** A response with its body fully read. */
 export interface Outcome {
   status: number;
   /** Absent on the admin port, which reports only rejections. */
@@ -55,12 +55,15 @@ export async function outcomeOf(response: Response): Promise<Outcome> {
   };
 }
 
-/** The gateway's refusal, if the outcome is one. An agent's own error is not, whatever its body says below 502. */
+/**
+ * Returns the gateway's rejection, if the outcome is one. An agent's error may have the same body, so the header and
+ * the status are checked too.
+ */
 export function rejectionIn({ status, decision, body }: Outcome): Rejection | undefined {
-  const { decision: said, code, reason } = (body ?? {}) as Partial<Rejection>;
-  const wellFormed = said === 'reject' && typeof code === 'string' && typeof reason === 'string';
-  const mayBeOurs = decision === 'reject' || status >= 502 || (status >= 400 && code === 'not_found');
-  return wellFormed && mayBeOurs ? (body as Rejection) : undefined;
+  const { decision: bodyDecision, code, reason } = (body ?? {}) as Partial<Rejection>;
+  const wellFormed = bodyDecision === 'reject' && typeof code === 'string' && typeof reason === 'string';
+  const mayBeFromGateway = decision === 'reject' || status >= 502 || (status >= 400 && code === 'not_found');
+  return wellFormed && mayBeFromGateway ? (body as Rejection) : undefined;
 }
 
 function unsignedFetch({ ca }: ConnectionOptions): Send {
@@ -88,7 +91,7 @@ export class Connection {
     this.timeout = options.timeout ?? 330;
   }
 
-  /** The answer as it comes, whatever it says. Throws a `ConnectionError` where there is none. */
+  /** Returns the response unread, whatever its status. Throws a `ConnectionError` if there is none. */
   async fetch(target: string, init?: RequestInit): Promise<Response> {
     if (!target.startsWith('/')) throw new InputError('a path must start with "/"');
     return this.send(this.url + target, init).catch((error: unknown) => {
@@ -98,7 +101,7 @@ export class Connection {
     });
   }
 
-  /** Gives an admit or a hold. Throws a `GatewayError` for a rejection. */
+  /** Returns the outcome of an admitted or held request. Throws a `GatewayError` for a rejection. */
   async exchange(
     method: string,
     target: string,
@@ -119,10 +122,10 @@ export class Connection {
     throw new GatewayError(outcome.status, rejection, Number(response.headers.get('retry-after')) || undefined);
   }
 
-  /** For a route that the gateway answers itself, and so never holds. */
-  async call<Answer>(method: string, target: string, json?: object): Promise<Answer> {
+  /** Calls one of the gateway's own endpoints, which are never held, and returns the JSON body. */
+  async call<Body>(method: string, target: string, json?: object): Promise<Body> {
     const { status, body } = await this.exchange(method, target, json);
-    if (status < 300 && typeof body === 'object' && body !== null) return body as Answer;
+    if (status < 300 && typeof body === 'object' && body !== null) return body as Body;
     throw new ConnectionError(`${this.url} answered ${status}, and not as a gateway does: check the address`);
   }
 }

@@ -1,28 +1,28 @@
 import { InputError } from '../core/input-error.js';
 import type { Annotations } from './annotations.js';
-import { type Container, type Edit, ownContainers, type Pod, SIDECAR } from './pod.js';
+import { type Container, type Edit, type Pod, SIDECAR, userContainers } from './pod.js';
 
 export const ADMIN_PORT_NAME = 'cortexgate-adm';
 
 export interface AgentPort {
   number: number;
-  /** What the sidecar's proxy port is called. Where it is the agent's name, Services that target it reach the gateway. */
+  /** The name of the sidecar's proxy port. If it was the agent's, Services that target it now reach the gateway. */
   name: string;
-  /** Take that name from the agent. */
+  /** The edits that remove that name from the agent's port. */
   edits: Edit[];
 }
 
 const isTcp = ({ protocol }: { protocol?: string | null }): boolean => (protocol ?? 'TCP') === 'TCP';
 
-/** Injection moves a name to the sidecar, so only the sidecar's upstream still tells the number that it stood for. */
-function numberBehind(sidecar: Container | undefined, name: string): number | undefined {
+/** In an injected pod the port's name is on the sidecar, so the agent's port number is read from its upstream. */
+function injectedPortNumber(sidecar: Container | undefined, name: string): number | undefined {
   const upstream = sidecar?.env?.find((variable) => variable.name === 'CORTEXGATE_UPSTREAM')?.value;
   if (sidecar?.ports?.[0]?.name !== name || typeof upstream !== 'string') return undefined;
   return Number(/:(\d+)$/.exec(upstream)?.[1]) || undefined;
 }
 
 export function findAgentPort(pod: Pod, annotations: Annotations, sidecar: Container | undefined): AgentPort {
-  const declared = ownContainers(pod).flatMap(({ container, path }) =>
+  const declared = userContainers(pod).flatMap(({ container, path }) =>
     (container.ports ?? []).map((port, index) => ({ port, path: [...path, 'ports', index] })),
   );
   const tcp = declared.filter(({ port }) => isTcp(port));
@@ -30,7 +30,7 @@ export function findAgentPort(pod: Pod, annotations: Annotations, sidecar: Conta
   const number =
     typeof given === 'number'
       ? given
-      : (tcp.find(({ port }) => port.name === given)?.port.containerPort ?? numberBehind(sidecar, given));
+      : (tcp.find(({ port }) => port.name === given)?.port.containerPort ?? injectedPortNumber(sidecar, given));
   if (number === undefined) throw new InputError(`annotation cortexgate/port: no TCP port is named ${given}`);
 
   const taken = new Set([number, ...tcp.map(({ port }) => port.containerPort)]);

@@ -2,7 +2,7 @@ import { InputError } from '../core/input-error.js';
 import { quoted } from '../core/text.js';
 import type { AgentPort } from './agent-port.js';
 import type { Annotations } from './annotations.js';
-import { type Container, type Edit, type Handler, ownContainers, type Path, type Pod } from './pod.js';
+import { type Container, type Edit, type Handler, type Path, type Pod, userContainers } from './pod.js';
 import type { RelayedProbe } from './sidecar/environment.js';
 
 const PROBES = ['startupProbe', 'readinessProbe', 'livenessProbe'] as const;
@@ -17,7 +17,8 @@ function relayedFrom({ httpGet, timeoutSeconds }: Handler): RelayedProbe {
 
 /**
  * The kubelet probes the pod's address, where a guarded agent is redirected or no longer listens. So the sidecar runs
- * those probes on loopback, and the kubelet asks it for the result. Hooks are not relayed: anyone could set them off.
+ * those probes on loopback, and the kubelet asks it for the result. Lifecycle hooks are not relayed, because anyone
+ * could then trigger them.
  */
 export function rerouteProbes(
   pod: Pod,
@@ -46,7 +47,7 @@ export function rerouteProbes(
     }
   }
 
-  for (const { container, path } of ownContainers(pod)) {
+  for (const { container, path } of userContainers(pod)) {
     const { name, lifecycle } = container;
     for (const probe of PROBES) reroute(container, container[probe], [...path, probe], `/${name}/${probe}`);
     for (const hook of HOOKS) reroute(container, lifecycle?.[hook], [...path, 'lifecycle', hook]);

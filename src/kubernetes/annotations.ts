@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { oneOf } from '../config/values.js';
 import { InputError } from '../core/input-error.js';
 import { quoted } from '../core/text.js';
-import { parsed, type Pod, valueAt } from './pod.js';
+import { parseWith, type Pod, valueAt } from './pod.js';
 import { QUANTITY, QUANTITY_HINT, type Resources } from './resources.js';
 
 export const INJECT_LABEL = 'cortexgate/inject';
@@ -17,7 +17,7 @@ const text = z.string({ error: ({ input }) => (input === undefined ? undefined :
 const objectName = text.regex(/^[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?$/, 'must be the name of a Kubernetes object');
 const quantity = text.regex(QUANTITY, QUANTITY_HINT).optional();
 const scheme = oneOf(['http', 'https']).default('http');
-const ownPort = text
+const sidecarPort = text
   .refine((given) => /^\d+$/.test(given) && +given >= 1024 && +given <= 65_535, 'must be from 1024 to 65535')
   .transform(Number);
 const numberOrName = text
@@ -43,9 +43,9 @@ const annotationsSchema = z.strictObject({
   'cortexgate/cpu-limit': quantity,
   'cortexgate/memory-request': quantity,
   'cortexgate/memory-limit': quantity,
-  'cortexgate/proxy-port': ownPort.default(15_080),
-  'cortexgate/admin-port': ownPort.default(15_901),
-  'cortexgate/probe-port': ownPort.default(15_902),
+  'cortexgate/proxy-port': sidecarPort.default(15_080),
+  'cortexgate/admin-port': sidecarPort.default(15_901),
+  'cortexgate/probe-port': sidecarPort.default(15_902),
   'cortexgate/admin-scheme': scheme,
 });
 
@@ -61,11 +61,11 @@ export function optsIn(object: unknown): boolean {
   throw new InputError(`the label ${INJECT_LABEL} must be "true" or "false", ${given}`);
 }
 
-/** An unknown annotation of ours is refused, so that a misspelt one cannot quietly weaken the pod. */
+/** An unknown `cortexgate/` annotation is refused, so that a misspelt one cannot silently weaken the pod. */
 export function readAnnotations({ metadata }: Pod): Annotations {
-  const ours = Object.entries(metadata.annotations ?? {}).filter(([name]) => name.startsWith(PREFIX));
+  const prefixed = Object.entries(metadata.annotations ?? {}).filter(([name]) => name.startsWith(PREFIX));
   try {
-    return parsed(annotationsSchema, Object.fromEntries(ours));
+    return parseWith(annotationsSchema, Object.fromEntries(prefixed));
   } catch (error) {
     throw error instanceof InputError ? new InputError(`annotation ${error.message}`) : error;
   }

@@ -7,13 +7,13 @@ import { CONFIG_FOLDER, STATE_FOLDER, type Storage } from './volumes.js';
 /** The user and group of the image. */
 export const GATEWAY_USER = 65_532;
 
-const CONFINED = {
+const RESTRICTED = {
   allowPrivilegeEscalation: false,
   readOnlyRootFilesystem: true,
   seccompProfile: { type: 'RuntimeDefault' },
 };
 
-/** Without its image and resources. It is an init container that keeps running: first to start, and last to stop. */
+/** The sidecar, without image and resources. As a restartable init container, it starts first and stops last. */
 export function sidecarContainer(annotations: Annotations, agent: AgentPort, storage: Storage, probes: object): object {
   const { 'cortexgate/proxy-port': proxyPort, 'cortexgate/admin-port': adminPort } = annotations;
   const { 'cortexgate/env-secret': envSecret } = annotations;
@@ -56,14 +56,14 @@ export function sidecarContainer(annotations: Annotations, agent: AgentPort, sto
       runAsUser: GATEWAY_USER,
       runAsGroup: GATEWAY_USER,
       capabilities: { drop: ['ALL'] },
-      ...CONFINED,
+      ...RESTRICTED,
     },
   };
 }
 
 /**
- * One nftables transaction, for IPv4 and IPv6, which may be run again. Whatever is bound for the agent's port on an
- * address of the pod goes to the gateway. Loopback, over which the gateway reaches the agent, is left alone.
+ * One idempotent nftables transaction, for IPv4 and IPv6. It redirects traffic for the agent's port on any address of
+ * the pod to the gateway. Loopback is exempt, because the gateway reaches the agent over it.
  */
 function redirectRules(agentPort: number, proxyPort: number): string {
   const table = 'inet cortexgate';
@@ -89,7 +89,7 @@ export function captureContainer(annotations: Annotations, agent: AgentPort, sto
       runAsNonRoot: false,
       runAsUser: 0,
       capabilities: { drop: ['ALL'], add: ['NET_ADMIN'] },
-      ...CONFINED,
+      ...RESTRICTED,
     },
   };
 }

@@ -13,7 +13,7 @@ import { type Handler, Listener } from '../http/listener.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Defaults } from './annotations.js';
 import { valueAt } from './pod.js';
-import { answerReview, readReview, type ReviewRequest } from './review.js';
+import { readReview, respondToReview, type ReviewRequest } from './review.js';
 
 /** The API server takes objects of up to 3 MiB, and the review of an update holds two. */
 const LIMITS = limitsSchema.parse({ body: '7MiB', bytes_in_flight: '32MiB', body_timeout: '10s', connections: 1000 });
@@ -57,7 +57,7 @@ class Webhook implements Handler {
   }
 
   private review(request: ReviewRequest): HttpResponse {
-    const review = answerReview(request, this.defaults);
+    const review = respondToReview(request, this.defaults);
     const { status, patch } = review.response;
     const pod = ['name', 'generateName'].map((key) => valueAt(request.object, ['metadata', key])).find(Boolean);
     const about = { namespace: request.namespace, pod };
@@ -78,7 +78,10 @@ async function readCertificate({ cert, key }: InjectorSettings): Promise<Pems> {
   }
 }
 
-/** Serves the admission webhook, and gives the function that drains it. A broken certificate leaves the last good one in use. */
+/**
+ * Serves the admission webhook, and returns a function that drains it. If a changed certificate is invalid, the last
+ * valid one stays in use.
+ */
 export async function startInjector(settings: InjectorSettings, log: Log): Promise<() => Promise<void>> {
   let tls = await readCertificate(settings);
   const listener = new Listener(new Webhook(settings.defaults, log), { limits: LIMITS, tls });

@@ -1,7 +1,7 @@
 import { InputError } from '../core/input-error.js';
 import { quoted } from '../core/text.js';
 import type { Annotations } from './annotations.js';
-import { ownContainers, type Pod, type Volume } from './pod.js';
+import { type Pod, userContainers, type Volume } from './pod.js';
 import type { Storage } from './volumes.js';
 
 const FORBIDDEN = {
@@ -19,22 +19,22 @@ export function requireIsolation(pod: Pod, annotations: Annotations, { mounts }:
   }
 
   const secrets = (['secret', 'tls-secret', 'env-secret'] as const).map((name) => annotations[`cortexgate/${name}`]);
-  const isOurSecret = (name: string | undefined): boolean => name !== undefined && secrets.includes(name);
+  const isGatewaySecret = (name: string | undefined): boolean => name !== undefined && secrets.includes(name);
   const stateVolume = spec.volumes?.find(({ name }) => name === annotations['cortexgate/state-volume']);
   const claim = annotations['cortexgate/state-claim'] ?? stateVolume?.persistentVolumeClaim?.claimName;
-  const holdsOurs = ({ secret, projected, persistentVolumeClaim }: Volume): boolean =>
-    isOurSecret(secret?.secretName) ||
-    (projected?.sources ?? []).some((source) => isOurSecret(source.secret?.name)) ||
+  const holdsGatewayData = ({ secret, projected, persistentVolumeClaim }: Volume): boolean =>
+    isGatewaySecret(secret?.secretName) ||
+    (projected?.sources ?? []).some((source) => isGatewaySecret(source.secret?.name)) ||
     (claim !== undefined && persistentVolumeClaim?.claimName === claim);
-  const ourVolumes = new Set([...mounts, ...(spec.volumes ?? []).filter(holdsOurs)].map(({ name }) => name));
+  const gatewayVolumes = new Set([...mounts, ...(spec.volumes ?? []).filter(holdsGatewayData)].map(({ name }) => name));
 
-  for (const { container } of ownContainers(pod)) {
+  for (const { container } of userContainers(pod)) {
     const { name, volumeMounts, volumeDevices, env, envFrom } = container;
-    const mounted = [...(volumeMounts ?? []), ...(volumeDevices ?? [])].find((mount) => ourVolumes.has(mount.name));
+    const mounted = [...(volumeMounts ?? []), ...(volumeDevices ?? [])].find((mount) => gatewayVolumes.has(mount.name));
     const read = [
       ...(env ?? []).map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
       ...(envFrom ?? []).map(({ secretRef }) => secretRef?.name),
-    ].find(isOurSecret);
+    ].find(isGatewaySecret);
     const use = mounted ? `mounts the volume ${quoted(mounted.name)}` : read && `reads the Secret ${read}`;
     if (use) throw new InputError(`the container ${quoted(name)} ${use}, which must be the gateway's alone`);
   }

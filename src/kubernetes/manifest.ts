@@ -14,14 +14,16 @@ const POD_PATHS = new Map<unknown, Path>([
 
 const SEPARATOR = /^(---(?:[ \t]+#.*|[ \t]*)(?:\r?\n|$))/m;
 
-const under = (path: Path, edits: Edit[]): Edit[] => edits.map((edit) => ({ ...edit, path: [...path, ...edit.path] }));
+const prefixPaths = (path: Path, edits: Edit[]): Edit[] =>
+  edits.map((edit) => ({ ...edit, path: [...path, ...edit.path] }));
 const listAt = (object: unknown, path: Path): unknown[] => [valueAt(object, path) ?? []].flat();
 
 function editsFor(object: unknown, defaults: Defaults): Edit[] {
   const [kind, name] = [valueAt(object, ['kind']), valueAt(object, ['metadata', 'name'])];
   if (typeof kind !== 'string' || kind.endsWith('List')) {
     const items = listAt(object, ['items']);
-    if (items.length > 0) return items.flatMap((item, index) => under(['items', index], editsFor(item, defaults)));
+    if (items.length > 0)
+      return items.flatMap((item, index) => prefixPaths(['items', index], editsFor(item, defaults)));
   }
   const path = POD_PATHS.get(kind) ?? ['spec', 'template'];
   const pod = valueAt(object, path);
@@ -29,7 +31,7 @@ function editsFor(object: unknown, defaults: Defaults): Edit[] {
   try {
     if (pod !== undefined && optsIn(object) && !optsIn(pod))
       throw new InputError(`the label ${INJECT_LABEL} belongs on the pod template, at ${path.join('.')}`);
-    return under(path, podPatch(pod, defaults, claims));
+    return prefixPaths(path, podPatch(pod, defaults, claims));
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const title = [kind, name].filter((part) => typeof part === 'string').join(' ');
@@ -64,7 +66,7 @@ function injectDocument(text: string, firstLine: number, defaults: Defaults): st
   return isJson(text) ? `${JSON.stringify(applyEdits(data, edits), null, 2)}\n` : editYaml(text, edits);
 }
 
-/** YAML or JSON, with a gateway in each pod that opts in. Documents that need no change are kept byte for byte. */
+/** Adds a gateway to each pod that opts in, in YAML or JSON. Other documents are kept byte for byte. */
 export function injectManifest(text: string, defaults: Defaults): string {
   let line = 1;
   const parts = text.split(SEPARATOR).map((part, index) => {

@@ -22,8 +22,8 @@ function insert({ spec }: Pod, list: 'initContainers' | 'volumes', at: number, i
   return items.map((value, index) => ({ op: 'add', path: ['spec', list, at + index], value }));
 }
 
-/** A fresh volume belongs to root, and only the pod's fsGroup opens it to the gateway's user. */
-function openClaim({ spec }: Pod): Edit[] {
+/** A new volume belongs to root, and only the pod's fsGroup makes it writable for the gateway's user. */
+function fsGroupEdits({ spec }: Pod): Edit[] {
   const path = ['spec', 'securityContext'];
   if (!spec.securityContext) return [{ op: 'add', path, value: { fsGroup: GATEWAY_USER } }];
   if (typeof spec.securityContext.fsGroup === 'number') return [];
@@ -31,8 +31,8 @@ function openClaim({ spec }: Pod): Edit[] {
 }
 
 /**
- * The edits that put a gateway in a pod or a pod template: none where it has not opted in, or has its gateway already.
- * Throws an `InputError` with the reason where it asks for one and cannot have it.
+ * Returns the edits that add a gateway to a pod or a pod template: none if it has not opted in or is already injected.
+ * Throws an `InputError` if it opts in but cannot be injected.
  */
 export function podPatch(given: unknown, defaults: Defaults, claimTemplates: readonly unknown[] = []): Edit[] {
   if (!optsIn(given)) return [];
@@ -42,8 +42,8 @@ export function podPatch(given: unknown, defaults: Defaults, claimTemplates: rea
   const storage = storageFor(pod, annotations, claimTemplates);
   requireIsolation(pod, annotations, storage);
 
-  const present = initContainers?.find(({ name }) => name === SIDECAR);
-  const agent = findAgentPort(pod, annotations, present);
+  const existing = initContainers?.find(({ name }) => name === SIDECAR);
+  const agent = findAgentPort(pod, annotations, existing);
   const probes = rerouteProbes(pod, annotations, agent);
   const agentEdits = [...agent.edits, ...probes.edits];
   const added = [
@@ -51,16 +51,16 @@ export function podPatch(given: unknown, defaults: Defaults, claimTemplates: rea
     sidecarContainer(annotations, agent, storage, probes.relayed),
   ];
 
-  if (present) {
-    const isWhole = includes(pod.spec, { initContainers: added, volumes: storage.volumes });
-    if (isWhole && !present.command && agentEdits.length === 0) return [];
+  if (existing) {
+    const isComplete = includes(pod.spec, { initContainers: added, volumes: storage.volumes });
+    if (isComplete && !existing.command && agentEdits.length === 0) return [];
     throw new InputError(
       `the container ${SIDECAR} is not the one that the annotations describe: inject the original manifest again`,
     );
   }
   const clash =
     [...containers, ...(initContainers ?? [])].find(({ name }) => name === SIDECAR || name === CAPTURE) ??
-    volumes?.find(({ name }) => storage.volumes.some((ours) => ours.name === name));
+    volumes?.find(({ name }) => storage.volumes.some((volume) => volume.name === name));
   if (clash) throw new InputError(`the gateway needs the name ${clash.name}, which the pod uses already`);
   const image = annotations['cortexgate/image'] ?? defaults.image;
   if (!image) throw new InputError('name the image of the gateway, with --image or the annotation cortexgate/image');
@@ -72,6 +72,6 @@ export function podPatch(given: unknown, defaults: Defaults, claimTemplates: rea
     ...agentEdits,
     ...insert(pod, 'initContainers', 0, complete),
     ...insert(pod, 'volumes', volumes?.length ?? 0, storage.volumes),
-    ...(storage.durable ? openClaim(pod) : []),
+    ...(storage.durable ? fsGroupEdits(pod) : []),
   ];
 }

@@ -61,7 +61,7 @@ const podSchema = z.object({
   }),
 });
 
-/** What injection reads of a pod, or of a workload's template. */
+/** The fields of a pod, or of a pod template, that injection reads. */
 export type Pod = z.output<typeof podSchema>;
 export type Container = z.output<typeof container>;
 export type Volume = z.output<typeof volume>;
@@ -69,28 +69,28 @@ export type Handler = z.output<typeof handler>;
 
 export type Path = readonly (string | number)[];
 
-/** One step of a JSON Patch, with its path not yet spelled as a pointer. */
+/** One JSON Patch operation, with its path as an array instead of a JSON Pointer. */
 export type Edit = { op: 'add'; path: Path; value: unknown } | { op: 'remove'; path: Path };
 
 export const SIDECAR = 'cortexgate';
 export const CAPTURE = 'cortexgate-capture';
 
-export function parsed<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
+export function parseWith<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
   const result = schema.safeParse(given, { reportInput: true });
   if (result.success) return result.data;
   throw new InputError(problemsOf(result.error).slice(0, 10).map(describeProblem).join('; '));
 }
 
 export function readPod(given: unknown): Pod {
-  return parsed(podSchema, given);
+  return parseWith(podSchema, given);
 }
 
 export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce<unknown>((value, step) => (value as Record<string, unknown> | null | undefined)?.[step], root);
 }
 
-/** The containers that the pod's author wrote, each with its place. */
-export function ownContainers({ spec }: Pod): { container: Container; path: Path }[] {
+/** The pod's containers other than the injected ones, each with its path. */
+export function userContainers({ spec }: Pod): { container: Container; path: Path }[] {
   return (['initContainers', 'containers'] as const).flatMap((list) =>
     (spec[list] ?? [])
       .map((container, index) => ({ container, path: ['spec', list, index] }))

@@ -17,7 +17,7 @@ export const SIDECAR_RESOURCES: Resources = {
 export const QUANTITY = /^(?:\d+(?:\.\d+)?(?:[mkMGT]|[KMGT]i)?)?$/;
 export const QUANTITY_HINT = 'must be a quantity, such as 250m or 256Mi';
 
-/** As a container states them. */
+/** Returns a container's `resources` field. */
 export function requirementsOf({ cpuRequest, cpuLimit, memoryRequest, memoryLimit }: Resources): object {
   const pair = (cpu: string, memory: string): object => ({ ...(cpu && { cpu }), ...(memory && { memory }) });
   return { requests: pair(cpuRequest, memoryRequest), limits: pair(cpuLimit, memoryLimit) };

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { InputError } from '../core/input-error.js';
 import { type Defaults, INJECT_LABEL } from './annotations.js';
 import { podPatch } from './pod-patch.js';
-import { type Edit, parsed } from './pod.js';
+import { type Edit, parseWith } from './pod.js';
 
 const ENVELOPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
@@ -31,16 +31,16 @@ export type Review = typeof ENVELOPE & {
 };
 
 export function readReview(given: unknown): ReviewRequest {
-  return parsed(reviewSchema, given).request;
+  return parseWith(reviewSchema, given).request;
 }
 
-/** No step of an edit holds `/` or `~`, so none needs escaping. */
+/** No path segment of an edit contains a character that a JSON Pointer must escape. */
 function jsonPatch(edits: readonly Edit[]): string {
   const steps = edits.map((edit) => ({ ...edit, path: `/${edit.path.join('/')}` }));
   return Buffer.from(JSON.stringify(steps)).toString('base64');
 }
 
-export function answerReview({ uid, kind, operation, object }: ReviewRequest, defaults: Defaults): Review {
+export function respondToReview({ uid, kind, operation, object }: ReviewRequest, defaults: Defaults): Review {
   try {
     const edits = kind.kind === 'Pod' ? podPatch(object, defaults) : [];
     if (edits.length === 0) return { ...ENVELOPE, response: { uid, allowed: true } };

@@ -15,21 +15,21 @@ import {
 import { InputError } from '../core/input-error.js';
 import type { Edit, Path } from './pod.js';
 
-/** Kubernetes reads YAML 1.1, in which 0440 is octal. So no number or flag is written back other than as it was spelled. */
-class Spelling {
+/** A scalar that is written back as its source text, because Kubernetes reads YAML 1.1, where 0440 is octal. */
+class VerbatimScalar {
   constructor(readonly text: string) {}
 }
 
-const SPELLING: ScalarTag = {
+const VERBATIM_TAG: ScalarTag = {
   tag: '!spelling',
   default: true,
-  identify: (value) => value instanceof Spelling,
+  identify: (value) => value instanceof VerbatimScalar,
   resolve: (text) => text,
-  stringify: ({ value }) => (value as Spelling).text,
+  stringify: ({ value }) => (value as VerbatimScalar).text,
 };
 
 export function parseYaml(text: string): Document {
-  return parseDocument(text, { merge: true, customTags: [SPELLING] });
+  return parseDocument(text, { merge: true, customTags: [VERBATIM_TAG] });
 }
 
 function copyOf(node: Node): Node {
@@ -38,7 +38,7 @@ function copyOf(node: Node): Node {
   return copy;
 }
 
-/** What a mapping has under `key`, itself or through `<<`. */
+/** Finds `key` in a mapping, directly or through a `<<` merge. */
 function lookUp(document: Document, node: unknown, key: unknown): unknown {
   if (isAlias(node)) return lookUp(document, node.resolve(document), key);
   if (isSeq(node)) return node.items.map((item) => lookUp(document, item, key)).find(Boolean);
@@ -47,8 +47,8 @@ function lookUp(document: Document, node: unknown, key: unknown): unknown {
   return node.get(key, true) ?? lookUp(document, merged?.value, key);
 }
 
-/** The node at `path`, no longer shared with any other place through an anchor. */
-function unshared(document: Document, path: Path): unknown {
+/** Returns the node at `path`, after copying whatever it shares through an anchor, so that it is safe to edit. */
+function unshare(document: Document, path: Path): unknown {
   let parent: unknown = document.contents;
   for (const step of path) {
     if (!isCollection(parent)) return undefined;
@@ -68,14 +68,14 @@ function unshared(document: Document, path: Path): unknown {
 }
 
 function apply(document: Document, edit: Edit): void {
-  const parent = unshared(document, edit.path.slice(0, -1));
+  const parent = unshare(document, edit.path.slice(0, -1));
   const key = edit.path.at(-1);
-  const cannot = new InputError(`write ${edit.path.join('.')} out in place, without a YAML merge`);
-  if (!isCollection(parent)) throw cannot;
-  if (parent.has(key)) unshared(document, edit.path);
+  const notEditable = new InputError(`write ${edit.path.join('.')} out in place, without a YAML merge`);
+  if (!isCollection(parent)) throw notEditable;
+  if (parent.has(key)) unshare(document, edit.path);
   if (edit.op === 'remove') {
     parent.delete(key);
-    if (lookUp(document, parent, key)) throw cannot;
+    if (lookUp(document, parent, key)) throw notEditable;
     return;
   }
   const written = stringify(edit.value, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
@@ -85,14 +85,14 @@ function apply(document: Document, edit: Edit): void {
   else parent.set(key, node);
 }
 
-/** The text of one document with the edits made. Its comments, order and quoting stay. */
+/** Applies the edits to one document, and preserves its comments, order and quoting. */
 export function editYaml(text: string, edits: readonly Edit[]): string {
   const document = parseYaml(text);
   for (const edit of edits) apply(document, edit);
   visit(document, {
     Scalar: (position, node) => {
       if (position === 'key' || node.tag || typeof node.value === 'string' || !node.source) return;
-      node.value = new Spelling(node.source);
+      node.value = new VerbatimScalar(node.source);
       node.format = undefined;
     },
   });

@@ -19,7 +19,7 @@ async function project(edit: (config) => unknown = () => undefined) {
   return { rig, ...cliIn(rig.folder) };
 }
 
-test('the commands that check suggests supply the evidence, as written', async () => {
+test('the commands that "check" suggests work as printed, and supply the missing evidence', async () => {
   const { rig, run, json } = await project((config) => {
     config.attesters = { [lab.name]: { public_key: lab.publicKey, attests: ['lane', 'airlock'] } };
     config.policy = { intents: { airlock_run: { required_posture: '#15358' } } };
@@ -44,7 +44,7 @@ test('a relation is co-signed in turn, listed and withdrawn', async () => {
   expect((await run('status stranger')).stdout).toMatch(/- C, M: .*\n +cortexgate relations grant stranger.aint/);
 });
 
-test('questions are signed by whoever may ask, or by nobody', async () => {
+test('queries are signed with a key that may ask, and go unsigned when there is no key', async () => {
   const { rig, run, json } = await project();
   expect((await run('permissions planner')).stdout).toMatch(/ipoll_push_task +hold .*cortexgate snaft propose/);
   expect(await json('resolve planner')).toMatchObject({ exit: 0, public_key: planner.publicKey });
@@ -65,7 +65,7 @@ test('a name is claimed, reviewed and removed', async () => {
   expect((await json('claims remove scout')).status).toBe('removed');
 });
 
-test('no private key is lost, wherever a rotation stops', async () => {
+test('an interrupted rotation loses no private key', async () => {
   const { rig, run, json } = await project((config) => (config.claims = 'open'));
   const folder = join(rig.folder, 'keys');
   const keys = () =>

@@ -21,7 +21,7 @@ test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml') && name !=
   },
 );
 
-test('the matrix is the built-in policy', () => {
+test('ainternet-matrix.yaml has the same intents as the built-in policy', () => {
   const intentsOf = (name) => loadSnapshot(join(folder, name)).intents;
   expect(intentsOf('ainternet-matrix.yaml')).toEqual(intentsOf('cortexgate.yaml'));
 });

@@ -12,7 +12,7 @@ import { cliIn, expectOneLine } from './support.js';
 const example = (name) => fileURLToPath(new URL(`../../examples/mcp/${name}`, import.meta.url));
 
 /** Serves what `init` wrote, on free ports, which then go into the config. */
-async function served(protocol, upstream) {
+async function initAndServe(protocol, upstream) {
   const cli = cliIn(scratchFolder());
   const made = await cli.run(`init --protocol ${protocol} --name shop --upstream ${upstream} --outbound 127.0.0.1:0`);
   expect(made.code, made.stderr).toBe(0);
@@ -31,7 +31,7 @@ test('the MCP recipe: a read runs freely, and a refund waits for a person', asyn
   const server = spawn(process.execPath, [example('server.mjs'), '0']);
   onTestFinished(() => void server.kill());
   const upstream = /http:[^m]+(?=\/mcp)/.exec(String(await once(server.stdout, 'data')))![0];
-  const { cli, gateway, peer } = await served('mcp', upstream);
+  const { cli, gateway, peer } = await initAndServe('mcp', upstream);
   const callTool = (name, args) =>
     new Promise((resolve) =>
       execFile(process.execPath, [example('call.mjs'), `${peer}/mcp`, name, JSON.stringify(args)], (_error, out, err) =>
@@ -45,14 +45,14 @@ test('the MCP recipe: a read runs freely, and a refund waits for a person', asyn
   const holds = () => gateway.services.store.holds({});
   await expect.poll(holds).toHaveLength(1);
   expect((await cli.run(`holds approve ${(await holds())[0]!.id}`)).code).toBe(0);
-  // On a busy machine the first try may have been told to come back.
-  const answer = String(await first);
-  expect(answer.includes('holds it as') ? await refund() : answer).toContain('"refunded":40');
+  // On a busy machine the first call may time out while it is held, and must then be repeated.
+  const output = String(await first);
+  expect(output.includes('holds it as') ? await refund() : output).toContain('"refunded":40');
 });
 
 test('the A2A config opens the card, admits a read, and treats a send like a TASK', async () => {
   const agent = await Agent.start();
-  const { gateway, peer } = await served('a2a', agent.url);
+  const { gateway, peer } = await initAndServe('a2a', agent.url);
   expect((await fetch(`${gateway.url}/.well-known/agent-card.json`)).status).toBe(200);
   expect((await fetch(`${peer}/tasks/1`)).status).toBe(200);
   const send = await fetch(peer, { method: 'POST', body: '{"jsonrpc":"2.0","method":"SendMessage","params":{}}' });

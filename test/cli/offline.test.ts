@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { withEntry } from '../../src/cli/edit-config.js';
 import { planner } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';
-import { BIN, cliIn, expectOneLine, start, takePort } from './support.js';
+import { BIN, cliIn, expectOneLine, occupyPort, start } from './support.js';
 
 const MINIMAL = 'name: worker\nupstream: http://127.0.0.1:1\nlisten: 0\nadmin: 0\n';
 
@@ -33,16 +33,16 @@ test.each([
   expectOneLine(await project(MINIMAL + rest).run('serve'), cause);
 });
 
-test('serve says that a port is in use, and blames a bad flag on the flag', async () => {
+test('serve reports a port in use, and names the flag that has a bad value', async () => {
   const { run } = project();
-  expectOneLine(await run(`serve --listen ${await takePort()}`), /cannot listen on .* already in use/);
+  expectOneLine(await run(`serve --listen ${await occupyPort()}`), /cannot listen on .* already in use/);
   expectOneLine(await run('serve --upstream nowhere'), /^cortexgate: --upstream: must be a URL/);
 });
 
-test('an unreadable key is one line that repeats none of it', async () => {
+test('an unreadable key file gives a one-line error that does not quote the file', async () => {
   const { run, folder } = project();
   writeFileSync(join(folder, 'bad.json'), 'private words');
-  const result = await run(`send worker hi --key bad.json --url http://127.0.0.1:${await takePort()}`);
+  const result = await run(`send worker hi --key bad.json --url http://127.0.0.1:${await occupyPort()}`);
   expectOneLine(result, /cannot read the key bad\.json/);
   expect(result.stderr).not.toContain('private words');
 });
@@ -54,7 +54,7 @@ test('wrong usage exits 2, and --config may follow the arguments', async () => {
   expect(await json('posture compose #24358 14079')).toMatchObject({ posture: '#14058' });
 });
 
-test('init overwrites nothing, and actors add keeps comments and writes only what loads', async () => {
+test('init overwrites nothing, and actors add keeps comments and writes only a valid config', async () => {
   const { run, config, folder } = cliIn(scratchFolder());
   expect((await run('init')).code).toBe(0);
   expect(statSync(join(folder, 'keys/root.saint.key.json')).mode & 0o077).toBe(0);

@@ -56,7 +56,7 @@ test("an owner reviews its own agents' holds with its own key", async () => {
   await expect.poll(() => rig.holdStatus(first.id)).toBe('delivered');
 });
 
-test('holds name the tool of a held call, as text', async () => {
+test('holds list and holds show name the tool of a held call, with control characters escaped', async () => {
   const { rig, run } = await project(mcpPolicy);
   await post(rig, toolCall(`look\u001b[2J\n${'x'.repeat(100)}`), {}, stranger);
   const id = await theHold(rig);
@@ -67,7 +67,7 @@ test('holds name the tool of a held call, as text', async () => {
   expect(/^call +(.*)$/m.exec((await run(`holds show ${id}`)).stdout)?.[1]).toBe(shown(100));
 });
 
-test('console prints a link that signs its person in, and lists and ends the sign-in', async () => {
+test('console prints a link that signs the signer in, and lists and ends the sign-in', async () => {
   const { rig, run, json } = await project();
   const { stdout, stderr } = await run('console --as ops');
   const [page, token] = stdout.split('\n')[0]!.split('#token=');

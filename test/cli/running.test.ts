@@ -6,7 +6,7 @@ import { cliIn, expectOneLine, servedProject, start } from './support.js';
 
 vi.setConfig({ testTimeout: 180_000 });
 
-test('a held message is shown as text, approved and delivered', async () => {
+test('a held message is shown with control characters escaped, then approved and delivered', async () => {
   const { run, json, agent } = await servedProject();
   const content = 'red\u001b[31m csi\u009b2J flip\u202e tag\u{e0041}';
   const held = await json('send worker', content);
@@ -26,7 +26,7 @@ test('a held message is shown as text, approved and delivered', async () => {
   expect(agent.received.map(({ body }) => JSON.parse(body).content)).toEqual([content]);
 });
 
-test('the commands that a reason names work as written, and revocation can be undone', async () => {
+test('the commands that a hold suggests work as printed, and revocation can be undone', async () => {
   const { run, json, agent } = await servedProject();
   expect((await run('relations grant planner.aint --intents ipoll_push')).code).toBe(0);
   const widened = await json('relations grant planner.aint --intents ipoll_push_task --add');
@@ -45,7 +45,7 @@ test('the commands that a reason names work as written, and revocation can be un
   expect(await json('send worker hello')).toMatchObject({ exit: 5, decision: 'admit', status: 500 });
 });
 
-test('a caller without a config gets the answer, and no redirect is followed', async () => {
+test('a caller without a config gets the response, and no redirect is followed', async () => {
   const { folder, url, agent } = await servedProject();
   const { run } = cliIn(scratchFolder());
   const pull = `request ${url}/api/ipoll/pull/planner?limit=1 --key ${join(folder, 'keys/planner.aint.key.json')}`;
@@ -56,7 +56,7 @@ test('a caller without a config gets the answer, and no redirect is followed', a
   expect(agent.received.map((request) => request.url)).toEqual(Array(2).fill('/api/ipoll/pull/planner?limit=1'));
 });
 
-test('serve keeps its state folder, drains on SIGTERM, and leaves receipts that show tampering', async () => {
+test('serve locks its state folder, drains on SIGTERM, and leaves receipts that show tampering', async () => {
   const { run, json, folder, server, agent, adminUrl } = await servedProject();
   expectOneLine(await run('serve --listen 0 --admin 0'), /state folder .* another cortexgate process/);
   expectOneLine(await run('receipts verify --state elsewhere'), /no receipts/, 6);
@@ -65,12 +65,12 @@ test('serve keeps its state folder, drains on SIGTERM, and leaves receipts that 
 
   let finish;
   agent.respond = (_request, response) => (finish = () => response.end('late'));
-  const underWay = run('request /api/ipoll/pull/planner');
+  const inFlight = run('request /api/ipoll/pull/planner');
   await expect.poll(() => finish).toBeDefined();
   server.child.kill('SIGTERM');
   await expect.poll(() => server.output.stdout).toContain('draining');
   finish();
-  expect(await underWay).toMatchObject({ code: 0, stdout: 'late' });
+  expect(await inFlight).toMatchObject({ code: 0, stdout: 'late' });
   expect(await server.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('"msg":"stopped"') });
   expectOneLine(await run('holds list'), /nothing is listening/);
 
@@ -91,7 +91,7 @@ test('serve keeps its state folder, drains on SIGTERM, and leaves receipts that 
   expect((await run(`receipts verify --head ${chains[0].head} --public-key ${chains[0].key}`)).code).toBe(0);
 });
 
-test('the demo plays its story, and the commands that it prints work', async () => {
+test('the demo runs its scenarios, and the commands that it prints work', async () => {
   const folder = scratchFolder();
   const demo = start(folder, ['demo', '--keep']);
   await expect.poll(() => demo.output.stdout, { timeout: 60_000 }).toContain('Ctrl-C');

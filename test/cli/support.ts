@@ -43,7 +43,7 @@ export function expectOneLine(result, cause: RegExp, code = 1) {
   expect(result.code).toBe(code);
 }
 
-export async function takePort() {
+export async function occupyPort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => void server.close());

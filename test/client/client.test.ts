@@ -28,7 +28,7 @@ test('a held task is delivered once the recipient consents', async () => {
   await expect(sender.ipoll.send('other', 'x')).rejects.toMatchObject({ code: 'wrong_recipient' });
 });
 
-test('require returns only what is allowed', async () => {
+test('cortex.require returns for an allowed action, and throws otherwise', async () => {
   const rig = await Rig.start();
   const { cortex } = clientOf(rig, worker);
   expect((await cortex.require('planner', 'ipoll_send')).route_posture).toBe('#14058');
@@ -51,7 +51,7 @@ test('each request under the challenge option earns C2', async () => {
   for (const text of ['one', 'two']) expect((await ipoll.send('worker', text)).posture).toBe('#12051');
 });
 
-test('what shadow mode forwards is not reported as a hold', async () => {
+test('a message that shadow mode forwards is not reported as a hold', async () => {
   const rig = await Rig.start((config) => (config.mode = 'shadow'));
   expect(await clientOf(rig, stranger).ipoll.send('worker', 'x')).toMatchObject({
     decision: 'shadow',
@@ -60,7 +60,7 @@ test('what shadow mode forwards is not reported as a hold', async () => {
   });
 });
 
-test('documents made here raise C and T, and open Airlock once each', async () => {
+test('documents signed with the library raise C and T, and each Airlock attestation admits one request', async () => {
   const lab = new Actor('lab.saint');
   const rig = await Rig.start(
     (config) => (config.attesters = { [lab.name]: { public_key: lab.publicKey, attests: ['lane', 'airlock'] } }),

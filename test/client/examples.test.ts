@@ -29,7 +29,7 @@ test('send: a message is forwarded, or waits for its hold', async () => {
   expect((await waiting).stdout).toMatch(/^held as .*\ndelivered\n$/);
 });
 
-test('check-before-task: the task leaves only for the right key, and with consent', async () => {
+test('check-before-task: the task is sent only if the recipient has the expected key and consents', async () => {
   const rig = await Rig.start();
   const attempt = (actor, key) => runExample('check-before-task', rig, actor, 'worker.aint', key, 'secret');
   await expect(attempt(planner, stranger.publicKey)).rejects.toMatchObject({
@@ -56,12 +56,12 @@ test('enforce-in-agent: a refusal comes back as an ACK with the reason', async (
     config.actors[worker.name].relation = {};
   });
   const sender = clientOf(rig, planner);
-  async function answers() {
+  async function replies() {
     await sender.ipoll.send('worker', 'deploy v2');
     await runExample('enforce-in-agent', rig, worker);
     return sender.ipoll.pull();
   }
-  expect(await answers()).toMatchObject([{ type: 'ACK', content: expect.stringMatching(/^Refused: C4 is below C5/) }]);
+  expect(await replies()).toMatchObject([{ type: 'ACK', content: expect.stringMatching(/^Refused: C4 is below C5/) }]);
   await sender.evidence.post(signedRelation({ from: 'planner', to: 'worker' }, pairOf(planner), pairOf(worker)));
-  expect(await answers()).toMatchObject([{ type: 'ACK', content: 'Accepted: deploy v2' }]);
+  expect(await replies()).toMatchObject([{ type: 'ACK', content: 'Accepted: deploy v2' }]);
 });

@@ -16,7 +16,7 @@ async function startInjector() {
   return { ...injector, url: injector.ready.url, ca: pems.cert, folder, files };
 }
 
-test('it patches, passes or refuses each pod, and turns away what is no review', async () => {
+test('the injector patches, allows or refuses each pod, and rejects a body that is not an AdmissionReview', async () => {
   const { url, ca, stop } = await startInjector();
   const review = async (object, operation = 'CREATE') => {
     const envelope = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' };
@@ -53,7 +53,7 @@ test('a rotated certificate is served without a restart, and a broken one is not
   await expect.poll(() => callTls(`${url}/healthz`, next.cert)).toMatchObject({ status: 200 });
 });
 
-test('it does not start without a certificate', async () => {
+test('the injector does not start without a certificate', async () => {
   const { ended } = start(scratchFolder(), ['injector', '--image=a', '--cert=tls.crt', '--key=tls.key']);
   expectOneLine(await ended, /cannot use the certificate tls.crt .*no such file/);
 });

@@ -29,7 +29,7 @@ test.each(Object.entries(KINDS))('a %s is injected, in YAML and in JSON, once', 
   expect(JSON.parse(injectManifest(JSON.stringify(wrap(agentPod())), DEFAULTS))).toEqual(expected);
 });
 
-const AWKWARD = `# The worker.
+const TRICKY_YAML = `# The worker.
 kind: Pod
 metadata:
   labels: {cortexgate/inject: "true"}
@@ -62,11 +62,11 @@ spec:
 extra: *ports
 `;
 
-test('comments, spellings and whatever an anchor shares are left as they were', () => {
-  const output = injectManifest(AWKWARD, DEFAULTS);
+test('injection preserves comments, number formats and values shared through anchors', () => {
+  const output = injectManifest(TRICKY_YAML, DEFAULTS);
   for (const kept of ['# The worker.', "'8000' # quoted", '9007199254740993', 'defaultMode: 0440', 'Links: no'])
     expect(output).toContain(kept);
-  const unshared = JSON.parse(JSON.stringify(asKubernetesReads(AWKWARD)));
+  const unshared = JSON.parse(JSON.stringify(asKubernetesReads(TRICKY_YAML)));
   expect(asKubernetesReads(output)).toEqual(injected(unshared));
 });
 
@@ -88,19 +88,19 @@ function inject(input, ...flags) {
   return ended;
 }
 
-test('other documents come through byte for byte', async () => {
+test('documents without a pod are printed unchanged', async () => {
   const [before, after] = [
     '---\r\n# first\r\nkind:    Service\r\n--- # next\n',
     '---\n---\nkind: ConfigMap\ndata: {a:   1}',
   ];
-  const { code, stdout } = await inject(before + AWKWARD + after, '--image', IMAGE);
-  expect([code, stdout]).toEqual([0, before + injectManifest(AWKWARD, DEFAULTS) + after]);
+  const { code, stdout } = await inject(before + TRICKY_YAML + after, '--image', IMAGE);
+  expect([code, stdout]).toEqual([0, before + injectManifest(TRICKY_YAML, DEFAULTS) + after]);
 });
 
 test.each([
   [/Job worker: .*cortexgate\/config/, stringify(workload('Job', agentPod({ config: undefined })))],
   [/belongs on the pod template/, stringify({ ...workload('Deployment', {}), metadata: agentPod().metadata })],
-  [/name the image/, AWKWARD],
+  [/name the image/, TRICKY_YAML],
   [/line 4: /, 'a: 1\na: 2\n'],
 ])('a manifest that cannot be injected prints nothing but %s', async (reason, manifest) => {
   const result = await inject(`kind: Service\n---\n${manifest}`);

@@ -10,7 +10,7 @@ import { Agent } from '../support/agent.js';
 
 const all = (text: string, pattern: RegExp) => [...text.matchAll(pattern)];
 
-/** What a query names that the scrape does not have. Prometheus itself adds `up`, `job` and `instance`. */
+/** Lists the metrics and labels of a query that the scrape lacks. Prometheus adds `up`, `job` and `instance`. */
 function unknownIn(query: string, scrape: string) {
   const series = all(`${scrape}\nup 1`, /^(\w+)(\{.*\})? /gm);
   const grouped = all(query, /by \((.*?)\)/g).flatMap(([, labels]) => labels!.split(', '));

@@ -36,7 +36,7 @@ test('annotations set the image and resources', () => {
   expect([image, resources.limits]).toEqual(['mine:2', { cpu: '2' }]);
 });
 
-test("a claim is opened to the gateway's group, unless the pod names a group", () => {
+test("a state claim sets fsGroup to the gateway's group, unless the pod sets one", () => {
   const pod = injected(agentPod({ 'state-claim': 'kept' }));
   expect(pod.spec.volumes).toContainEqual({ name: 'cortexgate-state', persistentVolumeClaim: { claimName: 'kept' } });
   expect(pod.spec.securityContext).toEqual({ fsGroup: 65532 });

@@ -6,7 +6,7 @@ import { planner, worker } from '../support/actors.js';
 export const IMAGE = 'localhost/cortexgate:test';
 export const DEFAULTS = { ...SIDECAR_RESOURCES, image: IMAGE };
 
-/** A config as it would stand on a laptop: none of its addresses or folders suits a pod. */
+/** A config written for local use: none of its addresses or folders suits a pod. */
 export const laptopConfig = (more = {}) =>
   JSON.stringify({
     name: worker.name,

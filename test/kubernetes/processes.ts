@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/files.js';
 import { BIN } from '../support/rig.js';
 import { environmentOf, sidecarOf } from './pods.js';
 
-/** A process that logs JSON lines, once it has logged `ready`. It is killed when the test ends. */
+/** Starts a process that logs JSON lines, and waits for `ready`. It is killed when the test ends. */
 export async function startLogging([program, ...args]: string[], env = {}) {
   const child = spawn(program!, args, {
     env: { PATH: process.env.PATH, ...env },

@@ -24,7 +24,7 @@ async function startPod(annotations = {}, objects = {}) {
   return { agent, pod, ...(await runSidecar(pod, all, ['127.0.0.1'])) };
 }
 
-test("the sidecar guards the agent with a laptop's config, and follows its edits", async () => {
+test('the sidecar guards the agent with a config written for local use, and reloads it', async () => {
   const { agent, ready, root, logged, stop } = await startPod();
   const push = async (headers) => (await call(ready.url, 'POST', PUSH, headers, messageFrom(planner))).status;
   expect([await push({}), await push(planner.jis())]).toEqual([401, 200]);
@@ -61,7 +61,7 @@ test("Secrets supply the config's keys, certificate and variables, and a claim s
   expect(logged('the state dies')).toEqual([]);
 });
 
-test("the agent's probes keep working, and pass on nothing else", async () => {
+test("the agent's probes are relayed, and nothing of the caller's request reaches the agent", async () => {
   const { agent, pod, logged } = await startPod();
   await expect.poll(() => logged('relaying')).toHaveLength(1);
   const [{ url }] = logged('relaying');
@@ -81,7 +81,7 @@ test("the agent's probes keep working, and pass on nothing else", async () => {
   expect(await statuses()).toEqual([503, 503]);
 });
 
-test("it says so while the agent answers on the pod's address", async () => {
+test("the sidecar warns and sets a gauge while the agent is reachable on the pod's address", async () => {
   const { agent, ready, logged } = await startPod();
   const metrics = async () => (await call(ready.adminUrl, 'GET', '/metrics')).text;
   await expect.poll(metrics).toContain('cortexgate_agent_reachable_directly 1');

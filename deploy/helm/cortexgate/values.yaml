@@ -4,7 +4,7 @@ image: ''
 imagePullSecrets: []
 
 sidecar:
-  # Unless a pod's annotations say otherwise. Only cpu and memory are read.
+  # Defaults, which a pod's annotations override. Only cpu and memory are read.
   resources:
     requests: { cpu: 100m, memory: 160Mi }
     limits: { memory: 512Mi }

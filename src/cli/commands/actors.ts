@@ -2,21 +2,21 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { isoTime } from '../../core/quantities.js';
-import { type NewActor, addActor } from '../add-actor.js';
+import { addActor, type NewActor } from '../add-actor.js';
 import { loadConfig } from '../load-config.js';
-import { asList, asMoment, asName, type CommonOptions, dataCommand, run } from '../options.js';
-import { printTable, say, show, toSecond } from '../output.js';
+import { asFutureTime, asList, asName, type CommonOptions, dataCommand, setAction } from '../options.js';
+import { formatTime, print, printTable, show } from '../output.js';
 
 function add(options: CommonOptions & NewActor & { operator?: boolean }, name: string): void {
   if (options.operator && options.role !== 'operator') throw new InputError('give --operator or --role, not both');
   const added = addActor(requireName(name), options);
   show(options, added, () => {
-    say(`Added ${added.name} to ${options.config}, with the key ${added.public_key}.`);
-    if (added.key_file) say(`Wrote its private key to ${added.key_file}.`);
-    if (added.owner) say(`Its owner is ${added.owner}.`);
-    if (added.attests) say(`It may attest: ${added.attests.join(', ')}.`);
-    if (added.relation) say(`Its relation covers ${added.relation.intents.join(', ')}.`);
-    else if (added.role === 'actor') say('It has no relation, so its messages are held for an operator.');
+    print(`Added ${added.name} to ${options.config}, with the key ${added.public_key}.`);
+    if (added.key_file) print(`Wrote its private key to ${added.key_file}.`);
+    if (added.owner) print(`Its owner is ${added.owner}.`);
+    if (added.attests) print(`It may attest: ${added.attests.join(', ')}.`);
+    if (added.relation) print(`Its relation covers ${added.relation.intents.join(', ')}.`);
+    else if (added.role === 'actor') print('It has no relation, so its messages are held for an operator.');
   });
 }
 
@@ -26,8 +26,8 @@ function list(options: CommonOptions): void {
     const relation = config.actors.get(name)?.relation;
     const expires = relation?.expires === undefined ? undefined : isoTime(relation.expires);
     const holders = { operator: config.operators, owner: config.owners, attester: config.attesters };
-    const held = Object.entries(holders).flatMap(([role, names]) => (names.has(name) ? role : []));
-    const role = held.join(',') || (name === config.name ? 'agent' : 'actor');
+    const roles = Object.entries(holders).flatMap(([role, names]) => (names.has(name) ? role : []));
+    const role = roles.join(',') || (name === config.name ? 'agent' : 'actor');
     return {
       name,
       role,
@@ -44,7 +44,7 @@ function list(options: CommonOptions): void {
         role: ({ role }) => role,
         owner: ({ owner }) => owner,
         relation: ({ relation }) => relation?.intents,
-        expires: ({ relation }) => toSecond(relation?.expires),
+        expires: ({ relation }) => formatTime(relation?.expires),
         'public key': ({ public_key }) => public_key,
       },
       'The config lists nobody.',
@@ -54,14 +54,14 @@ function list(options: CommonOptions): void {
 
 export function actors(program: Command): void {
   const group = program.command('actors').description('add and list the names in the config');
-  const adding = dataCommand(group, 'add <name>', 'add a name; given no key, it uses or makes keys/NAME.key.json')
+  const addCommand = dataCommand(group, 'add <name>', 'add a name; given no key, it uses or makes keys/NAME.key.json')
     .addOption(
       new Option('--public-key <key>', 'base64, hex, PEM or JWK, or a file that holds it').conflicts('keyFile'),
     )
     .option('--key-file <file>', 'take the public key from this key file')
     .option('--relation', 'give it a relation that covers I-Poll messages and tasks')
     .option('--intents <a,b>', 'give it a relation that covers these actions; "*" is all', asList)
-    .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asMoment)
+    .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asFutureTime)
     .option('--owner <name>', 'the owner who decides what it may do without asking', asName)
     .addOption(
       new Option('--role <role>', 'what it is').choices(['actor', 'owner', 'attester', 'operator']).default('actor'),
@@ -72,6 +72,9 @@ export function actors(program: Command): void {
         .conflicts(['relation', 'intents', 'expires'])
         .implies({ role: 'operator' }),
     );
-  run(adding, add);
-  run(dataCommand(group, 'list', 'list the names in the config; "relations list" shows the relations in force'), list);
+  setAction(addCommand, add);
+  setAction(
+    dataCommand(group, 'list', 'list the names in the config; "relations list" shows the relations in force'),
+    list,
+  );
 }

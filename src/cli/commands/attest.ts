@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import {
-  type RelationDocument,
   airlockAttestation,
   type Attestation,
   cosignRelation,
   laneAttestation,
+  type RelationDocument,
   signedRelation,
 } from '../../client/documents.js';
 import type { AcceptedDocument } from '../../client/evidence.js';
@@ -12,14 +12,14 @@ import { InputError } from '../../core/input-error.js';
 import { type Name, parseName } from '../../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { DOCUMENT_KINDS } from '../../proof/documents.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 import { readInput, readJsonObject } from '../files.js';
 import { Keyring } from '../keyring.js';
-import { asCount, asList, asMoment, asName, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printTable, say, show, toSecond } from '../output.js';
-import { callAdmin, listAdmin } from '../admin-api.js';
-import { attesterOf, relationSigners, supply, type SupplyOptions } from '../supply-document.js';
+import { asCount, asFutureTime, asList, asName, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { formatTime, print, printTable, show } from '../output.js';
+import { attesterOf, postOrWrite, relationSigners, type SubmitOptions } from '../submit-document.js';
 
-type MakeOptions = SupplyOptions & { expires?: string };
+type MakeOptions = SubmitOptions & { expires?: string };
 
 function ttlOf({ expires }: MakeOptions): number | undefined {
   return expires === undefined ? undefined : Math.max(1, (Date.parse(expires) - Date.now()) / 1000);
@@ -29,18 +29,18 @@ async function relation(options: MakeOptions & { from: Name; to: Name; intents?:
   const { from, to } = options;
   const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
   const signers = relationSigners(new Keyring(options), from, to, intents);
-  await supply(options, signedRelation({ from, to, intents, ttl: ttlOf(options) }, ...signers), signers.at(-1));
+  await postOrWrite(options, signedRelation({ from, to, intents, ttl: ttlOf(options) }, ...signers), signers.at(-1));
 }
 
 async function lane(options: MakeOptions & { subject: Name; lane: number }): Promise<void> {
   const attester = attesterOf(new Keyring(options), 'lane');
-  await supply(options, laneAttestation({ ...options, ttl: ttlOf(options) }, attester), attester);
+  await postOrWrite(options, laneAttestation({ ...options, ttl: ttlOf(options) }, attester), attester);
 }
 
 async function airlock(options: MakeOptions & { subject: Name; audience: Name; body: string }): Promise<void> {
   const attester = attesterOf(new Keyring(options), 'airlock');
   const body = await readInput(options.body);
-  await supply(options, airlockAttestation({ ...options, body, ttl: ttlOf(options) }, attester), attester);
+  await postOrWrite(options, airlockAttestation({ ...options, body, ttl: ttlOf(options) }, attester), attester);
 }
 
 /** Only the kind is checked here, so that no other file is sent by mistake. The gateway checks the rest. */
@@ -59,16 +59,16 @@ async function sign(options: MakeOptions, file: string): Promise<void> {
   const ends = [document.from, document.to].map((end: unknown) =>
     typeof end === 'string' ? parseName(end) : undefined,
   );
-  // Whoever wrote the file chose what it opens, so an operator signs it only when named with --as or --key.
+  // The file's author chose what the relation grants, so an operator's key is used only if --as or --key names it.
   const signer =
-    keyring.chosen() ??
+    keyring.fromFlags() ??
     keyring.first(...ends.filter((end) => end && !signed.includes(end) && !keyring.operators.includes(end)));
   if (!signer) throw new InputError('no end that has yet to sign has a key here: say who signs, with --as or --key');
-  await supply(options, cosignRelation(document, signer), signer, file);
+  await postOrWrite(options, cosignRelation(document, signer), signer, file);
 }
 
 async function post(options: RemoteOptions, file: string): Promise<void> {
-  await supply(options, await readDocument(file), new Keyring(options).messenger());
+  await postOrWrite(options, await readDocument(file), new Keyring(options).requester());
 }
 
 async function list(options: RemoteOptions & { subject?: Name }): Promise<void> {
@@ -83,7 +83,7 @@ async function list(options: RemoteOptions & { subject?: Name }): Promise<void> 
         to: ({ to }) => to,
         intents: ({ intents }) => intents,
         signers: ({ signers }) => signers,
-        expires: ({ expires_at }) => toSecond(expires_at),
+        expires: ({ expires_at }) => formatTime(expires_at),
       },
       'There are no documents.',
     );
@@ -93,19 +93,23 @@ async function list(options: RemoteOptions & { subject?: Name }): Promise<void> 
 async function withdraw(options: RemoteOptions, id: string): Promise<void> {
   const ended = await callAdmin<AcceptedDocument>(options, 'DELETE', `documents/${encodeURIComponent(id)}`);
   show(options, ended, () => {
-    say(`Withdrew the document that earned ${ended.subject} ${ended.earns}. It cannot be posted again.`);
+    print(`Withdrew the document that earned ${ended.subject} ${ended.earns}. It cannot be posted again.`);
   });
 }
 
 export function attest(program: Command): void {
   const group = program.command('attest').description('sign, post, list and withdraw relations and attestations');
-  const signing = (usage: string, description: string, signer: string, lasts?: string): Command => {
+  const signingCommand = (usage: string, description: string, signer: string, defaultLifetime?: string): Command => {
     const command = remoteCommand(group, usage, description, 'caller', { signer });
-    if (lasts)
-      command.option('--expires <when>', `when it ends: 2031-01-01, or 12h from now (default: ${lasts})`, asMoment);
+    if (defaultLifetime)
+      command.option(
+        '--expires <when>',
+        `when it ends: 2031-01-01, or 12h from now (default: ${defaultLifetime})`,
+        asFutureTime,
+      );
     return command.option('-o, --out <file>', 'write the document instead of posting it; "-" is standard output');
   };
-  const relating = signing(
+  const relationCommand = signingCommand(
     'relation',
     'sign and post a relation: C4 from an operator, C5 from both ends',
     'each end, and if need be an operator,',
@@ -114,22 +118,25 @@ export function attest(program: Command): void {
     .requiredOption('--from <name>', 'the caller', asName)
     .requiredOption('--to <name>', 'the recipient', asName)
     .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList);
-  run(relating, relation);
-  const timing = signing('lane', "vouch for an actor's timing lane", 'the first attester', '24h')
+  setAction(relationCommand, relation);
+  const laneCommand = signingCommand('lane', "vouch for an actor's timing lane", 'the first attester', '24h')
     .requiredOption('--subject <name>', 'the actor', asName)
     .requiredOption('--lane <1-5>', 'the T digit that it earns', asCount);
-  run(timing, lane);
-  const locking = signing('airlock', 'vouch for one body, for one admission', 'the first attester', '1h')
+  setAction(laneCommand, lane);
+  const airlockCommand = signingCommand('airlock', 'vouch for one body, for one admission', 'the first attester', '1h')
     .requiredOption('--subject <name>', 'the actor that sends it', asName)
     .requiredOption('--audience <name>', 'the recipient', asName)
     .requiredOption('--body <file>', 'the exact bytes of the request body; "-" is standard input');
-  run(locking, airlock);
-  run(signing('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,'), sign);
-  run(
+  setAction(airlockCommand, airlock);
+  setAction(
+    signingCommand('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,'),
+    sign,
+  );
+  setAction(
     remoteCommand(group, 'post <file>', 'post a signed document', 'caller', { signer: 'the agent or an operator' }),
     post,
   );
-  const listing = remoteCommand(group, 'list', 'list the documents that the gateway has', 'operator');
-  run(listing.option('--subject <name>', 'only those about this actor', asName), list);
-  run(remoteCommand(group, 'withdraw <id>', 'end a document for good', 'operator'), withdraw);
+  const listCommand = remoteCommand(group, 'list', 'list the documents that the gateway has', 'operator');
+  setAction(listCommand.option('--subject <name>', 'only those about this actor', asName), list);
+  setAction(remoteCommand(group, 'withdraw <id>', 'end a document for good', 'operator'), withdraw);
 }

@@ -2,12 +2,12 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { type Name, requireName } from '../../core/names.js';
 import type { LoadResult } from '../../tools/load/tally.js';
 import { connect } from '../connect.js';
-import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
 import { printFields, show, warn } from '../output.js';
 
 /** Signing and sending must both fit in the two minutes for which a proof is fresh. */
-const MOST = { seconds: 60, count: 200_000, rate: 100_000, connections: 1000, bodyBytes: 2 ** 20 };
-const ANSWER_TIMEOUT_SECONDS = 10;
+const MAX = { seconds: 60, count: 200_000, rate: 100_000, connections: 1000, bodyBytes: 2 ** 20 };
+const RESPONSE_TIMEOUT_SECONDS = 10;
 
 interface BenchOptions extends RemoteOptions {
   to?: Name;
@@ -18,15 +18,15 @@ interface BenchOptions extends RemoteOptions {
   bodyBytes: number;
 }
 
-function upTo(most: number, parse = asCount): (text: string) => number {
+function upTo(max: number, parse = asCount): (text: string) => number {
   return (text) => {
     const amount = parse(text);
-    if (amount > 0 && amount <= most) return amount;
-    throw new InvalidArgumentError(`It must be above 0, and at most ${most}.`);
+    if (amount > 0 && amount <= max) return amount;
+    throw new InvalidArgumentError(`It must be above 0, and at most ${max}.`);
   };
 }
 
-const asRate = (text: string): BenchOptions['rate'] => (text === 'max' ? 'saturation' : upTo(MOST.rate)(text));
+const asRate = (text: string): BenchOptions['rate'] => (text === 'max' ? 'saturation' : upTo(MAX.rate)(text));
 
 function printResult({ requests, seconds, requestsPerSecond, latency, sendLag }: LoadResult): void {
   const ms = (microseconds: number): string => `${(microseconds / 1000).toFixed(2)} ms`;
@@ -38,7 +38,7 @@ function printResult({ requests, seconds, requestsPerSecond, latency, sendLag }:
   });
 }
 
-async function putLoad(options: BenchOptions): Promise<void> {
+async function runBenchmark(options: BenchOptions): Promise<void> {
   const { rate, duration: seconds, connections, bodyBytes } = options;
   const { LoadGenerator } = await import('../../tools/load/generator.js');
   const { PUSH_PATH, signBeforehand, signedRequests } = await import('../../tools/load/workload.js');
@@ -56,10 +56,10 @@ async function putLoad(options: BenchOptions): Promise<void> {
 
   const traffic = { sender: () => sender, path: () => pathname, recipient, gateway, bodyBytes };
   const source = signedRequests({ ...traffic, scheme: 'rfc9421' });
-  const generator = new LoadGenerator({ url: origin, connections, ca, timeout: ANSWER_TIMEOUT_SECONDS });
+  const generator = new LoadGenerator({ url: origin, connections, ca, timeout: RESPONSE_TIMEOUT_SECONDS });
   try {
     const expected = { decision: 'admit' } as const;
-    // One goes ahead alone, so that a wrong key or a missing relation costs one refusal or one hold.
+    // One request is sent first, so that a wrong key or a missing relation causes only one refusal or one hold.
     let tally = await generator.run({ workload: signBeforehand(source, 1), expected, rate: 'saturation', seconds });
     if (count > 1)
       tally = await generator.run({ workload: signBeforehand(source, count - 1), expected, rate, seconds });
@@ -82,14 +82,9 @@ export function bench(program: Command): void {
   )
     .option('--to <name>', "the recipient (default: the gateway's name)", asName)
     .option('--rate <n>', 'requests a second, or "max" for as many as are answered', asRate, 100)
-    .option(
-      '--duration <duration>',
-      `stop after this long; at most ${MOST.seconds} s`,
-      upTo(MOST.seconds, asSeconds),
-      10,
-    )
-    .option('--count <n>', `stop after this many; at most ${MOST.count}`, upTo(MOST.count), 50_000)
-    .option('--connections <n>', 'the most that are open at once', upTo(MOST.connections), 64)
-    .option('--body-bytes <n>', 'the size of each message', upTo(MOST.bodyBytes), 1024);
-  run(command, putLoad);
+    .option('--duration <duration>', `stop after this long; at most ${MAX.seconds} s`, upTo(MAX.seconds, asSeconds), 10)
+    .option('--count <n>', `stop after this many; at most ${MAX.count}`, upTo(MAX.count), 50_000)
+    .option('--connections <n>', 'the most that are open at once', upTo(MAX.connections), 64)
+    .option('--body-bytes <n>', 'the size of each message', upTo(MAX.bodyBytes), 1024);
+  setAction(command, runBenchmark);
 }

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { type ClaimState, type VerificationChannel, Claims } from '../../client/claims.js';
+import { Claims, type ClaimState, type VerificationChannel } from '../../client/claims.js';
 import { keyFileBeside } from '../../client/key-location.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
@@ -7,8 +7,8 @@ import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
 import { connect } from '../connect.js';
 import { makeFolderFor } from '../files.js';
 import { Keyring } from '../keyring.js';
-import { asList, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printFields, say, show, toSecond, warn } from '../output.js';
+import { asList, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { formatTime, print, printFields, show, warn } from '../output.js';
 
 const CHANNELS: Record<VerificationChannel, [value: string, description: string]> = {
   dns: ['domain', 'look in the TXT records of _ainternet.DOMAIN'],
@@ -16,11 +16,11 @@ const CHANNELS: Record<VerificationChannel, [value: string, description: string]
   github: ['url', 'look in this gist'],
 };
 
-/** A key that is made is on disk before the gateway hears of it. */
+/** A newly generated key is written to disk before any request uses it. */
 function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } = {}): Claims {
   const name = requireName(given);
   const file = keyFileBeside(options.config, name);
-  const existing = new Keyring(options).own(name);
+  const existing = new Keyring(options).requiredSigner(name);
   if (!existing && !mayMakeKey) throw new InputError(`there is no ${file}: give the key of ${name} with --key FILE`);
   const pair = existing ?? keyPairOf(name);
   const transport = connect(options, 'caller', undefined, pair);
@@ -42,10 +42,10 @@ function report(options: RemoteOptions, state: ClaimState): void {
       'earlier keys': history.length || undefined,
       'text to publish': verify_text,
       verified: verifications.map(({ channel, controls }) => `${channel}:${controls}`),
-      lapses: toSecond(expires_at),
+      lapses: formatTime(expires_at),
     });
-    if (status === 'pending') say('', `Next: cortexgate complete ${domain}`);
-    if (status === 'review') say('', `It waits for an operator: cortexgate claims approve ${domain}`);
+    if (status === 'pending') print('', `Next: cortexgate complete ${domain}`);
+    if (status === 'review') print('', `It waits for an operator: cortexgate claims approve ${domain}`);
   });
 }
 
@@ -71,23 +71,26 @@ async function verify(
 }
 
 export function claim(program: Command): void {
-  const step = (usage: string, description: string): Command =>
+  const claimCommand = (usage: string, description: string): Command =>
     remoteCommand(program, usage, description, 'caller', { signer: 'the claimed name' });
-  const starting = step(
+  const startCommand = claimCommand(
     'claim <name>',
     'start to claim a free .aint name; given no key, it uses or makes keys/NAME.key.json',
   )
     .option('--description <text>', 'what the agent is')
     .option('--capabilities <a,b>', 'what it can do', asList);
-  run(starting, start);
-  run(step('complete <name>', 'complete a claim, which activates the name or sends it for review'), complete);
-  const verifying = step(
+  setAction(startCommand, start);
+  setAction(
+    claimCommand('complete <name>', 'complete a claim, which activates the name or sends it for review'),
+    complete,
+  );
+  const verifyCommand = claimCommand(
     'verify <name>',
     "have a claim's published text checked; given no place, show the claim and its text",
   );
   for (const [channel, [value, description]] of Object.entries(CHANNELS)) {
     const others = Object.keys(CHANNELS).filter((other) => other !== channel);
-    verifying.addOption(new Option(`--${channel} <${value}>`, description).conflicts(others));
+    verifyCommand.addOption(new Option(`--${channel} <${value}>`, description).conflicts(others));
   }
-  run(verifying, verify);
+  setAction(verifyCommand, verify);
 }

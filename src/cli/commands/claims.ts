@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { ClaimState } from '../../client/claims.js';
 import { requireName } from '../../core/names.js';
-import { remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printTable, say, show } from '../output.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
+import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { print, printTable, show } from '../output.js';
 
 async function list(options: RemoteOptions & { status?: string }): Promise<void> {
   const found = await listAdmin<ClaimState>(options, 'claims', 'claims', { status: options.status });
@@ -26,24 +26,27 @@ async function approve(options: RemoteOptions & { publicKey?: string }, name: st
   const body = { public_key: options.publicKey };
   const approved = await callAdmin<ClaimState>(options, 'POST', `claims/${requireName(name)}/approve`, body);
   show(options, approved, () => {
-    say(`${approved.domain} is active, with the key ${approved.public_key}. That gives it no relation.`);
+    print(`${approved.domain} is active, with the key ${approved.public_key}. That gives it no relation.`);
   });
 }
 
 async function remove(options: RemoteOptions, name: string): Promise<void> {
   const removed = await callAdmin<{ domain: string }>(options, 'DELETE', `claims/${requireName(name)}`);
   show(options, removed, () => {
-    say(`The claim on ${removed.domain} is removed.`);
+    print(`The claim on ${removed.domain} is removed.`);
   });
 }
 
 export function claims(program: Command): void {
   const group = program.command('claims').description('list, approve and remove claimed names, as an operator');
-  const listing = remoteCommand(group, 'list', 'list claims', 'operator');
-  run(listing.addOption(new Option('--status <status>', 'only these').choices(['pending', 'review', 'active'])), list);
-  const approving = remoteCommand(group, 'approve <name>', 'activate a claim that waits for review', 'operator');
-  run(approving.option('--public-key <key>', 'only if the claim has this key'), approve);
-  run(
+  const listCommand = remoteCommand(group, 'list', 'list claims', 'operator');
+  setAction(
+    listCommand.addOption(new Option('--status <status>', 'only these').choices(['pending', 'review', 'active'])),
+    list,
+  );
+  const approveCommand = remoteCommand(group, 'approve <name>', 'activate a claim that waits for review', 'operator');
+  setAction(approveCommand.option('--public-key <key>', 'only if the claim has this key'), approve);
+  setAction(
     remoteCommand(group, 'remove <name>', 'reject a claim, or take a claimed name out of the directory', 'operator'),
     remove,
   );

@@ -4,33 +4,33 @@ import { relative } from 'node:path';
 import type { Command } from 'commander';
 import { messageOf } from '../../core/input-error.js';
 import { exitWith } from '../exit.js';
-import { run } from '../options.js';
-import { say, warn } from '../output.js';
+import { setAction } from '../options.js';
+import { print, warn } from '../output.js';
 import { stopSignal } from '../signals.js';
 
-/** The words that run this same program, which may not be on the PATH. */
+/** The command line that runs this program, which may not be on the PATH. */
 function invocation(): string[] {
   const main = realpathSync(process.argv[1] ?? '');
-  const nearby = relative(process.cwd(), main);
-  return ['node', nearby.startsWith('..') ? main : nearby];
+  const relativePath = relative(process.cwd(), main);
+  return ['node', relativePath.startsWith('..') ? main : relativePath];
 }
 
-async function playDemo({ keep = false }: { keep?: boolean }): Promise<void> {
+async function runDemo({ keep = false }: { keep?: boolean }): Promise<void> {
   const stopped = stopSignal();
-  const { openStage } = await import('../../tools/demo/stage.js');
-  const { playStory } = await import('../../tools/demo/story.js');
+  const { startEnvironment } = await import('../../tools/demo/environment.js');
+  const { runScenarios } = await import('../../tools/demo/run-scenarios.js');
   const { suggestCommands } = await import('../../tools/demo/suggestions.js');
-  const stage = await openStage({ usualPorts: keep, say });
+  const environment = await startEnvironment({ defaultPorts: keep, print });
   try {
-    await playStory(stage);
+    await runScenarios(environment);
     if (!keep) return;
-    await suggestCommands(stage, invocation());
+    await suggestCommands(environment, invocation());
     await stopped;
   } catch (error) {
     exitWith('failed');
     warn(`cortexgate: the demo went wrong: ${messageOf(error)}`);
   } finally {
-    await stage.close();
+    await environment.close();
   }
 }
 
@@ -39,5 +39,5 @@ export function demo(program: Command): void {
     .command('demo')
     .description('play a story through a real gateway and a small agent, in a temporary folder')
     .option('--keep', 'keep them running afterwards, and print commands to try');
-  run(command, playDemo);
+  setAction(command, runDemo);
 }

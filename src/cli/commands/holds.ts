@@ -3,13 +3,13 @@ import { waitForHold } from '../../client/holds.js';
 import { shortened } from '../../core/text.js';
 import type { HoldDetail, HoldView } from '../../holds/hold-views.js';
 import { HOLD_STATUSES } from '../../store/hold.js';
+import { callAdmin, listAdmin } from '../admin-api.js';
 import { connect } from '../connect.js';
 import { holdFields, reportHold } from '../hold-outcome.js';
-import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { type Columns, printFields, printTable, say, show, toSecond, warn } from '../output.js';
-import { callAdmin, listAdmin } from '../admin-api.js';
+import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { type Columns, formatTime, print, printFields, printTable, show, warn } from '../output.js';
 
-/** It stands last, where a caller's text can push no other column aside. */
+/** The last column, so that a caller's text cannot shift the others. */
 const CALL_COLUMN: Columns<HoldView> = { call: ({ call }) => call && shortened(call, 80) };
 
 const pathOf = (id: string): string => `holds/${encodeURIComponent(id)}`;
@@ -31,7 +31,7 @@ async function list(options: RemoteOptions & { status: string; actor?: string; l
         posture: ({ route_posture }) => route_posture,
         floor: ({ required_posture }) => required_posture,
         needs: ({ needs }) => needs,
-        since: ({ created_at }) => toSecond(created_at),
+        since: ({ created_at }) => formatTime(created_at),
         ...(listed.some(({ call }) => call) && CALL_COLUMN),
       },
       status ? `No hold is ${status}.` : 'There are no holds.',
@@ -48,7 +48,7 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
       version: hold.version,
       actor: hold.actor,
       recipient: hold.recipient,
-      since: toSecond(hold.created_at),
+      since: formatTime(hold.created_at),
       'approved by': hold.approvals.length > 0 ? hold.approvals.map(({ by }) => by) : undefined,
       request: `${hold.method} ${hold.request?.target ?? hold.path}`,
       call: hold.call,
@@ -57,15 +57,15 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
   });
 }
 
-function rule(verb: 'approve' | 'reject') {
+function decide(verb: 'approve' | 'reject') {
   return async (
     options: RemoteOptions & { note?: string; ifVersion?: number; for?: number },
     id: string,
   ): Promise<void> => {
-    const ruling = { note: options.note, version: options.ifVersion, for_seconds: options.for };
-    const hold = await callAdmin<HoldView>(options, 'POST', `${pathOf(id)}/${verb}`, ruling);
+    const body = { note: options.note, version: options.ifVersion, for_seconds: options.for };
+    const hold = await callAdmin<HoldView>(options, 'POST', `${pathOf(id)}/${verb}`, body);
     show(options, hold, () => {
-      say(
+      print(
         `${hold.id} is ${hold.status === 'held' ? `approved, and still needs ${hold.needs.join(', ')}` : hold.status}.`,
       );
     });
@@ -78,29 +78,29 @@ async function follow(options: RemoteOptions & { timeout?: number }, id: string)
 
 export function holds(program: Command): void {
   const group = program.command('holds').description('review held requests, or follow one that you sent');
-  const ruling = (usage: string, description: string): Command =>
+  const decisionCommand = (usage: string, description: string): Command =>
     remoteCommand(group, usage, description, 'operator')
       .option('--note <text>', 'a note, which the sender can read')
       .option('--if-version <n>', 'only if the hold is still as "holds show" showed it', asCount);
-  const listing = remoteCommand(group, 'list', 'list holds', 'operator')
+  const listCommand = remoteCommand(group, 'list', 'list holds', 'operator')
     .addOption(new Option('--status <status>', 'which').choices([...HOLD_STATUSES, 'all']).default('held'))
     .option('--actor <name>', "only this actor's", asName)
     .option('--limit <n>', 'at most this many', asCount, 100);
-  run(listing, list);
-  run(remoteCommand(group, 'show <id>', 'show a hold, with its request', 'operator'), showOne);
-  const approving = ruling('approve <id>', 'approve a hold').option(
+  setAction(listCommand, list);
+  setAction(remoteCommand(group, 'show <id>', 'show a hold, with its request', 'operator'), showOne);
+  const approveCommand = decisionCommand('approve <id>', 'approve a hold').option(
     '--for <duration>',
     'also let this actor do the same for this long',
     asSeconds,
   );
-  run(approving, rule('approve'));
-  run(ruling('reject <id>', 'reject a hold'), rule('reject'));
-  run(remoteCommand(group, 'status <id>', 'as its sender, see where a hold stands', 'caller'), follow);
-  const waiting = remoteCommand(group, 'wait <id>', 'as its sender, wait for a hold to end', 'caller').option(
+  setAction(approveCommand, decide('approve'));
+  setAction(decisionCommand('reject <id>', 'reject a hold'), decide('reject'));
+  setAction(remoteCommand(group, 'status <id>', 'as its sender, see where a hold stands', 'caller'), follow);
+  const waitCommand = remoteCommand(group, 'wait <id>', 'as its sender, wait for a hold to end', 'caller').option(
     '--timeout <duration>',
     'give up after this many seconds, or 15m',
     asSeconds,
     300,
   );
-  run(waiting, follow);
+  setAction(waitCommand, follow);
 }

@@ -10,8 +10,8 @@ import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
 import { PROTOCOLS } from '../../protocols/adapter.js';
 import { makeFolderFor } from '../files.js';
 import { overridesFrom } from '../load-config.js';
-import { asName, type CommonOptions, dataCommand, run } from '../options.js';
-import { say, show } from '../output.js';
+import { asName, type CommonOptions, dataCommand, setAction } from '../options.js';
+import { print, show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 import { relationFlag } from '../starter-protocols.js';
 
@@ -74,7 +74,7 @@ async function initialise(options: InitOptions): Promise<void> {
   };
   const flag = config === './cortexgate.yaml' ? '' : ` --config ${config}`;
   show(options, summary, () => {
-    say(
+    print(
       `Wrote ${config}, for ${name} at ${upstream}.`,
       `Wrote ${agentFile}, the agent's key.`,
       `Wrote ${operatorFile}, the operator's key. Keep it from the agent, and keep keys/ out of version control.`,
@@ -97,5 +97,5 @@ export function init(program: Command): void {
     .addOption(new Option('--protocol <protocol>', 'guard an MCP server or an A2A agent').choices(PROTOCOLS))
     .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
     .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'));
-  run(command, initialise);
+  setAction(command, initialise);
 }

@@ -3,7 +3,7 @@ import { keyFileBeside } from '../../client/key-location.js';
 import { requireName } from '../../core/names.js';
 import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
 import { makeFolderFor } from '../files.js';
-import { type CommonOptions, dataCommand, run } from '../options.js';
+import { type CommonOptions, dataCommand, setAction } from '../options.js';
 import { printFields, show } from '../output.js';
 
 function makeKey(options: CommonOptions & { out?: string }, given: string): void {
@@ -21,5 +21,5 @@ export function keygen(program: Command): void {
     '-o, --out <file>',
     'where to write it (default: keys/NAME.key.json beside the config)',
   );
-  run(command, makeKey);
+  setAction(command, makeKey);
 }

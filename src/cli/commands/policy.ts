@@ -5,8 +5,8 @@ import { InputError } from '../../core/input-error.js';
 import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
 import { loadConfig } from '../load-config.js';
-import { asSeconds, type CommonOptions, dataCommand, run } from '../options.js';
-import { printJson, printTable, say, show, warn } from '../output.js';
+import { asSeconds, type CommonOptions, dataCommand, setAction } from '../options.js';
+import { print, printJson, printTable, show, warn } from '../output.js';
 
 function validate(options: CommonOptions & { strict?: boolean }, file = options.config): void {
   try {
@@ -15,7 +15,7 @@ function validate(options: CommonOptions & { strict?: boolean }, file = options.
     const counts = { names: keys.byName.size, actions: intents.size, routes: routes.routes.length };
     show(options, { file, valid: true, policy: hash, ...counts, warnings }, () => {
       warn(...warnings.map((warning) => `warning: ${warning}`));
-      say(
+      print(
         `${file} is valid: policy ${hash}, names ${counts.names}, actions ${counts.actions}, own routes ${counts.routes}.`,
       );
     });
@@ -33,10 +33,10 @@ async function test(options: CommonOptions, file: string, configWasGiven: boolea
   const config = configWasGiven || cases.config === undefined ? options.config : resolve(dirname(file), cases.config);
   const results = await runCases(loadConfig(config), cases);
   const missed = results.filter(({ passed }) => !passed);
-  if (missed.length > 0) exitWith('missed');
+  if (missed.length > 0) exitWith('policyMismatch');
   show(options, { config, passed: results.length - missed.length, missed: missed.length, cases: results }, () => {
-    for (const { name, miss, ruling } of missed) say(`MISS ${name}`, `  ${miss}`, `  ${ruling.reason}`);
-    say(`${results.length - missed.length} of ${results.length} cases pass under ${config}.`);
+    for (const { name, miss, ruling } of missed) print(`MISS ${name}`, `  ${miss}`, `  ${ruling.reason}`);
+    print(`${results.length - missed.length} of ${results.length} cases pass under ${config}.`);
   });
 }
 
@@ -47,11 +47,11 @@ function printReplay({
   undecided,
   rate_limits_not_replayed: limited,
 }: ReplayReport): void {
-  say(`Decided ${decided} requests again: ${unchanged} as before, ${decided - unchanged} differently.`);
+  print(`Decided ${decided} requests again: ${unchanged} as before, ${decided - unchanged} differently.`);
   for (const [decision, title] of Object.entries({ admit: 'admitted', hold: 'held', reject: 'rejected' })) {
     const rows = changes.filter(({ now }) => now === decision);
     if (rows.length === 0) continue;
-    say('', `Newly ${title}:`);
+    print('', `Newly ${title}:`);
     printTable(rows, {
       actor: ({ actor }) => actor,
       action: ({ action }) => action,
@@ -62,10 +62,10 @@ function printReplay({
     });
   }
   if (undecided.length > 0) {
-    say('', 'Cannot be decided again:');
+    print('', 'Cannot be decided again:');
     printTable(undecided, { count: ({ count }) => count, first: ({ examples }) => examples[0], why: ({ why }) => why });
   }
-  if (limited.length > 0) say('', `Rate limits are not replayed, and may refuse more of: ${limited.join(', ')}.`);
+  if (limited.length > 0) print('', `Rate limits are not replayed, and may refuse more of: ${limited.join(', ')}.`);
 }
 
 async function replayReceipts(
@@ -80,9 +80,9 @@ async function replayReceipts(
   const report = await withReceipts(options, async (source) => {
     const found = await replay(await source.chains(), { candidate, current, since });
     if (found.decided > 0 || found.undecided.length > 0) return found;
-    throw new InputError(`there are no decisions to replay in ${source.place}`);
+    throw new InputError(`there are no decisions to replay in ${source.location}`);
   });
-  if (options.strict && report.changes.length > 0) exitWith('missed');
+  if (options.strict && report.changes.length > 0) exitWith('policyMismatch');
   show(options, { candidate: file, ...report }, () => {
     printReplay(report);
   });
@@ -90,22 +90,22 @@ async function replayReceipts(
 
 export function policy(program: Command): void {
   const group = program.command('policy').description('try a config before it is live');
-  const validating = dataCommand(group, 'validate [file]', 'check a config as "serve" would').option(
+  const validateCommand = dataCommand(group, 'validate [file]', 'check a config as "serve" would').option(
     '--strict',
     'fail on warnings too',
   );
-  run(validating, validate);
-  const testing = dataCommand(
+  setAction(validateCommand, validate);
+  const testCommand = dataCommand(
     group,
     'test <cases>',
     'decide the cases in a YAML file, with no server; exits 7 on a miss',
   );
-  run(testing, (options: CommonOptions, file: string) =>
+  setAction(testCommand, (options: CommonOptions, file: string) =>
     test(options, file, program.getOptionValueSource('config') === 'cli'),
   );
-  const replaying = dataCommand(group, 'replay [candidate]', 'decide recorded requests again under another config')
+  const replayCommand = dataCommand(group, 'replay [candidate]', 'decide recorded requests again under another config')
     .option('--state <folder>', "the gateway's state folder (default: from --config)")
     .option('--since <duration>', 'only requests of the last 12h, 7d and so on', asSeconds)
     .option('--strict', 'exit 7 if any decision would change');
-  run(replaying, replayReceipts);
+  setAction(replayCommand, replayReceipts);
 }

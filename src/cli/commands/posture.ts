@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { explainPosture } from '../../core/posture-meaning.js';
 import { bandOf, composePostures, legacyLabelOf, parseFloor, parsePosture, shortAxes } from '../../core/posture.js';
-import { type CommonOptions, dataCommand, run } from '../options.js';
-import { printTable, say, show } from '../output.js';
+import { type CommonOptions, dataCommand, setAction } from '../options.js';
+import { print, printTable, show } from '../output.js';
 
 const QUOTING = '\nQuote a posture, or leave out its #: a shell may read a bare # as a comment.';
 
@@ -13,30 +13,34 @@ function explain(options: CommonOptions & { floor?: string; waiveTiming?: boolea
   const [band, digits] = [bandOf(posture), explainPosture(posture)];
   const comparison = short && { floor, meets_floor: short.length === 0, short };
   show(options, { posture, band, legacy_label: legacyLabelOf(posture), digits, ...comparison }, () => {
-    say(`${posture} is in the band "${band}".`, '');
+    print(`${posture} is in the band "${band}".`, '');
     printTable(digits, {
       digit: ({ axis, digit }) => `${axis}${digit}`,
       axis: ({ name }) => name,
       meaning: ({ meaning }) => meaning,
     });
     if (short)
-      say('', short.length === 0 ? `It meets ${floor}.` : `It falls short of ${floor} on ${short.join(', ')}.`);
+      print('', short.length === 0 ? `It meets ${floor}.` : `It falls short of ${floor} on ${short.join(', ')}.`);
   });
 }
 
 function compose(options: CommonOptions, first: string, rest: string[]): void {
   const posture = composePostures(parsePosture(first), ...rest.map(parsePosture));
   show(options, { posture, band: bandOf(posture) }, () => {
-    say(posture);
+    print(posture);
   });
 }
 
 export function posture(program: Command): void {
   const group = program.command('posture').description('read and combine postures, offline');
-  const explaining = dataCommand(group, 'explain <posture>', 'say what each digit means')
+  const explainCommand = dataCommand(group, 'explain <posture>', 'say what each digit means')
     .option('--floor <posture>', 'also compare it with this floor')
     .option('--waive-timing', 'leave T out of that comparison');
-  run(explaining.addHelpText('after', QUOTING), explain);
-  const composing = dataCommand(group, 'compose <posture> <postures...>', 'give the posture of a path of several hops');
-  run(composing.addHelpText('after', QUOTING), compose);
+  setAction(explainCommand.addHelpText('after', QUOTING), explain);
+  const composeCommand = dataCommand(
+    group,
+    'compose <posture> <postures...>',
+    'give the posture of a path of several hops',
+  );
+  setAction(composeCommand.addHelpText('after', QUOTING), compose);
 }

@@ -2,8 +2,8 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parsePublicKey } from '../../proof/keys.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
-import { asCount, asName, type CommonOptions, dataCommand, run } from '../options.js';
-import { printTable, say, show, toSecond, warn } from '../output.js';
+import { asCount, asName, type CommonOptions, dataCommand, setAction } from '../options.js';
+import { formatTime, print, printTable, show, warn } from '../output.js';
 import { latestReceipts, verifyReceipts } from '../read-receipts.js';
 import type { SourceOptions } from '../receipt-source.js';
 
@@ -24,7 +24,7 @@ async function list(options: ListOptions): Promise<void> {
       {
         ...(severalChains && { chain: chainOf }),
         seq: ({ seq }) => seq,
-        time: ({ at }) => toSecond(at),
+        time: ({ at }) => formatTime(at),
         event: ({ event }) => event,
         outcome: ({ step, decision }) => step ?? decision,
         actor: ({ actor }) => actor,
@@ -48,7 +48,7 @@ async function verify(options: CommonOptions & SourceOptions & { publicKey?: str
     warn(...result.problems.map((problem) => `not verified: ${problem}`));
     if (!result.verified) return;
     for (const { chain, firstSeq, lastSeq, key, head } of result.chains.filter(({ count }) => count > 0)) {
-      say(`Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`, `  key   ${key}`, `  head  ${head}`);
+      print(`Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`, `  key   ${key}`, `  head  ${head}`);
     }
     if (!result.expected_key && !result.expected_keys)
       warn("The gateway's key was not at hand, so a re-signed chain would pass. Give --public-key.");
@@ -63,22 +63,22 @@ function asHash(text: string): string {
 
 export function receipts(program: Command): void {
   const group = program.command('receipts').description('read and check the receipt chain, offline');
-  const offline = (usage: string, description: string): Command =>
+  const offlineCommand = (usage: string, description: string): Command =>
     dataCommand(group, usage, description).option('--state <folder>', 'read this state folder, and no config');
-  const listing = offline('list', 'list the latest receipts, without verifying them')
+  const listCommand = offlineCommand('list', 'list the latest receipts, without verifying them')
     .option('--actor <name>', "only this actor's", asName)
     .option('--action <action>', "only this action's")
     .option('--hold <id>', "only this hold's")
     .addOption(new Option('--decision <decision>', 'only these').choices(['admit', 'hold', 'reject']))
     .addOption(new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'chain']))
     .option('--limit <n>', 'at most this many; 0 is all', asCount, 50);
-  run(listing, list);
-  const verifying = offline('verify', 'check every link and every signature')
+  setAction(listCommand, list);
+  const verifyCommand = offlineCommand('verify', 'check every link and every signature')
     .option(
       '--public-key <key>',
       "the key that must have signed; repeat it for replicas (default: the state folder's, where it is readable)",
       (key: string, earlier: string[] | undefined) => [...(earlier ?? []), key],
     )
     .option('--head <hash>', 'a head noted earlier, which must still be in the chain', asHash);
-  run(verifying, verify);
+  setAction(verifyCommand, verify);
 }

@@ -2,15 +2,15 @@ import type { Command } from 'commander';
 import type { RelationView } from '../../servers/admin/relations.js';
 import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
-import { asList, asMoment, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { type Columns, printTable, say, show, toSecond } from '../output.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
+import { asFutureTime, asList, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { type Columns, formatTime, print, printTable, show } from '../output.js';
 
 const COLUMNS: Columns<RelationView> = {
   actor: ({ actor }) => actor,
   status: ({ status }) => status,
   intents: ({ intents }) => intents,
-  expires: ({ expires }) => toSecond(expires),
+  expires: ({ expires }) => formatTime(expires),
   source: ({ source }) => source,
   by: ({ by }) => by,
 };
@@ -24,8 +24,8 @@ async function list(options: RemoteOptions): Promise<void> {
 
 type GrantOptions = RemoteOptions & { intents?: string[]; expires?: string; add?: true };
 
-/** The relation that an operator gave the actor, if it is still in force. Documents and approvals are not for this command to extend. */
-async function grantedNow(options: RemoteOptions, name: string): Promise<RelationView | undefined> {
+/** The actor's active relation from the config or the admin API. --add never extends a document or an approval. */
+async function activeGrant(options: RemoteOptions, name: string): Promise<RelationView | undefined> {
   const all = await listAdmin<RelationView>(options, 'relations', 'relations');
   return all.find(
     ({ actor, source, status }) => actor === name && status === 'active' && (source === 'config' || source === 'admin'),
@@ -33,7 +33,7 @@ async function grantedNow(options: RemoteOptions, name: string): Promise<Relatio
 }
 
 async function grant(options: GrantOptions, name: string): Promise<void> {
-  const kept = options.add ? await grantedNow(options, requireName(name)) : undefined;
+  const kept = options.add ? await activeGrant(options, requireName(name)) : undefined;
   const intents = kept ? [...new Set([...kept.intents, ...(options.intents ?? MESSAGE_ACTIONS)])] : options.intents;
   const expires = options.expires ?? kept?.expires;
   const relation = await callAdmin<RelationView>(options, 'PUT', `relations/${requireName(name)}`, {
@@ -48,22 +48,22 @@ async function grant(options: GrantOptions, name: string): Promise<void> {
 async function end(options: RemoteOptions, name: string): Promise<void> {
   const relation = await callAdmin<RelationView>(options, 'DELETE', `relations/${requireName(name)}`);
   show(options, relation, () => {
-    say(`${relation.actor} now has no relation.`);
+    print(`${relation.actor} now has no relation.`);
   });
 }
 
 export function relations(program: Command): void {
   const group = program.command('relations').description('grant, end and list relations on a running gateway');
-  run(remoteCommand(group, 'list', 'list relations, wherever they come from', 'operator'), list);
-  const granting = remoteCommand(
+  setAction(remoteCommand(group, 'list', 'list relations, wherever they come from', 'operator'), list);
+  const grantCommand = remoteCommand(
     group,
     'grant <name>',
     'give an actor a relation, in place of the one it has',
     'operator',
   )
     .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList)
-    .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asMoment)
+    .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asFutureTime)
     .option('--add', 'keep the actions, and the expiry, of the relation that it has');
-  run(granting, grant);
-  run(remoteCommand(group, 'end <name>', "end an actor's relations", 'operator'), end);
+  setAction(grantCommand, grant);
+  setAction(remoteCommand(group, 'end <name>', "end an actor's relations", 'operator'), end);
 }

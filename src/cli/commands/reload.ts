@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { remoteCommand, type RemoteOptions, run } from '../options.js';
-import { say, show, warn } from '../output.js';
 import { callAdmin } from '../admin-api.js';
+import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { print, show, warn } from '../output.js';
 
 interface Reloaded {
   policy: string;
@@ -12,7 +12,7 @@ interface Reloaded {
 async function reloadConfig(options: RemoteOptions): Promise<void> {
   const result = await callAdmin<Reloaded>(options, 'POST', 'reload');
   show(options, result, () => {
-    say(`Reloaded. Policy ${result.policy} is in force.`);
+    print(`Reloaded. Policy ${result.policy} is in force.`);
     warn(...result.warnings.map((warning) => `warning: ${warning}`));
     if (result.awaiting_restart.length > 0)
       warn(`These change at the next start: ${result.awaiting_restart.join(', ')}.`);
@@ -20,5 +20,5 @@ async function reloadConfig(options: RemoteOptions): Promise<void> {
 }
 
 export function reload(program: Command): void {
-  run(remoteCommand(program, 'reload', 'make a running gateway read its config now', 'operator'), reloadConfig);
+  setAction(remoteCommand(program, 'reload', 'make a running gateway read its config now', 'operator'), reloadConfig);
 }

@@ -10,8 +10,8 @@ import { exitWith } from '../exit.js';
 import { reportRejection } from '../failure.js';
 import { readInput } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
-import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { asText, printJson, say } from '../output.js';
+import { asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { asText, print, printJson } from '../output.js';
 
 interface RequestOptions extends RemoteOptions {
   request?: string;
@@ -51,27 +51,30 @@ async function streamBody({ body }: Response): Promise<void> {
     const shown = stdout.isTTY ? decoder.decode(chunk, { stream: true }).replace(/[^\n\t]+/g, printable) : chunk;
     if (!stdout.write(shown)) await once(stdout, 'drain');
   }
-  if (stdout.isTTY) say('');
+  if (stdout.isTTY) print('');
 }
 
 async function sendRequest(options: RequestOptions, target: string): Promise<void> {
-  const whole = /^https?:\/\//i.test(target) ? URL.parse(target) : null;
-  const url = whole ? new URL('/', whole).href : options.url;
+  const absolute = /^https?:\/\//i.test(target) ? URL.parse(target) : null;
+  const url = absolute ? new URL('/', absolute).href : options.url;
   const transport = connect({ ...options, url }, options.admin ? 'operator' : 'caller');
-  const response = await transport.fetch(whole ? whole.pathname + whole.search : target, await initFrom(options));
-  const cutOff = (error: unknown): never => {
+  const response = await transport.fetch(
+    absolute ? absolute.pathname + absolute.search : target,
+    await initFrom(options),
+  );
+  const throwConnectionError = (error: unknown): never => {
     throw ConnectionError.from(transport.url, error);
   };
   if (options.include && !options.json) {
-    say(`HTTP ${response.status}`, ...[...response.headers].map(([name, value]) => `${name}: ${value}`), '');
+    print(`HTTP ${response.status}`, ...[...response.headers].map(([name, value]) => `${name}: ${value}`), '');
   }
   const decision = response.headers.get('cortex-decision');
   exitWith(decision === 'hold' ? 'held' : decision === 'reject' ? 'rejected' : response.ok ? 'done' : 'agentFailed');
   if (response.ok && decision !== 'hold' && !options.json) {
-    await streamBody(response).catch(cutOff);
+    await streamBody(response).catch(throwConnectionError);
     return;
   }
-  const outcome = await outcomeOf(response).catch(cutOff);
+  const outcome = await outcomeOf(response).catch(throwConnectionError);
   const rejection = rejectionIn(outcome);
   if (rejection) {
     reportRejection(new GatewayError(outcome.status, rejection), options.json);
@@ -81,7 +84,7 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
   } else if (options.json) {
     printJson(outcome);
   } else {
-    say(...`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
+    print(...`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
   }
 }
 
@@ -104,5 +107,5 @@ export function request(program: Command): void {
       new Option('--challenge', 'sign over a nonce that the gateway issues, which earns C2').conflicts('admin'),
     )
     .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
-  run(command, sendRequest);
+  setAction(command, sendRequest);
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { RevocationResult, RevocationView } from '../../servers/admin/revocations.js';
 import { requireName } from '../../core/names.js';
-import { exitWith } from '../exit.js';
-import { remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printTable, say, show, toSecond, warn } from '../output.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
+import { exitWith } from '../exit.js';
+import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { formatTime, print, printTable, show, warn } from '../output.js';
 
 async function add(options: RemoteOptions & { reason?: string }, name: string): Promise<void> {
   const result = await callAdmin<RevocationResult>(options, 'POST', 'revoke', {
@@ -13,7 +13,7 @@ async function add(options: RemoteOptions & { reason?: string }, name: string): 
   });
   if (!result.stored || !result.receipted) exitWith('failed');
   show(options, result, () => {
-    say(`${result.agent} is revoked.`);
+    print(`${result.agent} is revoked.`);
   });
   if (!result.public_key) warn(`The gateway knows no key for ${result.agent}. Check the spelling.`);
   if (!result.stored) warn('The revocation is in force but not stored yet: a restart now would lose it.');
@@ -28,7 +28,7 @@ async function list(options: RemoteOptions): Promise<void> {
       {
         agent: ({ agent }) => agent,
         by: ({ by }) => by,
-        at: ({ at }) => toSecond(at),
+        at: ({ at }) => formatTime(at),
         reason: ({ reason }) => reason,
       },
       'Nobody is revoked.',
@@ -39,7 +39,7 @@ async function list(options: RemoteOptions): Promise<void> {
 async function undo(options: RemoteOptions, name: string): Promise<void> {
   const lifted = await callAdmin<{ agent: string }>(options, 'DELETE', `revocations/${requireName(name)}`);
   show(options, lifted, () => {
-    say(`${lifted.agent} is no longer revoked. The holds and channels that ended stay ended.`);
+    print(`${lifted.agent} is no longer revoked. The holds and channels that ended stay ended.`);
   });
 }
 
@@ -48,14 +48,14 @@ export function revoke(program: Command): void {
     .command('revoke')
     .usage('<name> [--reason <text>] | list | undo <name>')
     .description("revoke an actor's key at once; list and undo revocations");
-  const adding = remoteCommand(
+  const addCommand = remoteCommand(
     group,
     'add <name>',
     'revoke a name and its key; the word "add" may be left out',
     'operator',
     { isDefault: true },
   ).option('--reason <text>', 'why, for the receipt');
-  run(adding, add);
-  run(remoteCommand(group, 'list', 'list revocations', 'operator'), list);
-  run(remoteCommand(group, 'undo <name>', 'lift a revocation', 'operator'), undo);
+  setAction(addCommand, add);
+  setAction(remoteCommand(group, 'list', 'list revocations', 'operator'), list);
+  setAction(remoteCommand(group, 'undo <name>', 'lift a revocation', 'operator'), undo);
 }

@@ -1,18 +1,18 @@
 import type { Command } from 'commander';
-import { type ClaimState, Claims } from '../../client/claims.js';
+import { Claims, type ClaimState } from '../../client/claims.js';
 import { successionProof } from '../../client/documents.js';
 import { GatewayError } from '../../client/errors.js';
 import { keyFileBeside } from '../../client/key-location.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { DOCUMENT_KINDS } from '../../proof/documents.js';
+import { callAdmin } from '../admin-api.js';
 import { connect } from '../connect.js';
 import { readJsonObject, writeJson } from '../files.js';
 import { KeyRotation } from '../key-rotation.js';
 import { Keyring } from '../keyring.js';
-import { remoteCommand, type RemoteOptions, run } from '../options.js';
-import { say, show, warn } from '../output.js';
-import { callAdmin } from '../admin-api.js';
+import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { print, show, warn } from '../output.js';
 
 type RotateOptions = RemoteOptions & { keyFile?: string; out?: string };
 
@@ -26,7 +26,7 @@ function swapKeys(options: RotateOptions, rotation: KeyRotation, claim: ClaimSta
     throw new InputError(`the gateway does not have the key in ${rotation.nextFile}`);
   const retired = rotation.finish();
   show(options, { ...claim, key_file: rotation.file, retired_key_file: retired }, () => {
-    say(
+    print(
       `${claim.domain} now has the key ${claim.public_key}, in ${rotation.file}.`,
       `The old key has ended, with what it had signed and verified. It is kept in ${retired}.`,
     );
@@ -38,15 +38,15 @@ async function start(options: RotateOptions, name: string): Promise<void> {
   const old = rotation.current();
   if (new Keyring(options).config?.actors.has(old.name))
     throw new InputError(`the key of ${old.name} is in ${options.config}: change it there`);
-  const finishing = `cortexgate rotate finish ${old.name}${options.keyFile ? ` --key-file ${options.keyFile}` : ''}`;
+  const finishHint = `cortexgate rotate finish ${old.name}${options.keyFile ? ` --key-file ${options.keyFile}` : ''}`;
   const { out } = options;
   if (out !== undefined) {
     writeJson(out, successionProof(old, rotation.prepare()));
     show(options, { file: out, next_key_file: rotation.nextFile }, () => {
-      say(
+      print(
         `Wrote the new key to ${rotation.nextFile}, and the succession, which holds no secret, to ${out}.`,
         `An operator submits it within a day: cortexgate rotate submit ${out}`,
-        `Then: ${finishing}`,
+        `Then: ${finishHint}`,
       );
     });
     return;
@@ -54,7 +54,7 @@ async function start(options: RotateOptions, name: string): Promise<void> {
   const transport = connect(options, 'operator');
   const succession = successionProof(old, rotation.prepare());
   const claim = await transport.call<ClaimState>('POST', '/admin/rotate', succession).catch((error: unknown) => {
-    warn(`The new key stays in ${rotation.nextFile}. Try again or, if the gateway has taken it, run: ${finishing}`);
+    warn(`The new key stays in ${rotation.nextFile}. Try again or, if the gateway has taken it, run: ${finishHint}`);
     throw error;
   });
   swapKeys(options, rotation, claim);
@@ -65,7 +65,7 @@ async function submit(options: RemoteOptions, file: string): Promise<void> {
   if (succession.kind !== DOCUMENT_KINDS.succession) throw new InputError(`${file} is not a succession`);
   const claim = await callAdmin<ClaimState>(options, 'POST', 'rotate', succession);
   show(options, claim, () => {
-    say(
+    print(
       `${claim.domain} now has the key ${claim.public_key}. Its holder runs: cortexgate rotate finish ${claim.domain}`,
     );
   });
@@ -87,7 +87,7 @@ export function rotate(program: Command): void {
     .usage('<name> [--out <file>] | submit <file> | finish <name>')
     .description('move a claimed name to a new key');
   const keyFile = ['--key-file <file>', "the name's key file (default: keys/NAME.key.json beside the config)"] as const;
-  const starting = remoteCommand(
+  const startCommand = remoteCommand(
     group,
     'start <name>',
     'make a key, sign the succession and submit it; the word "start" may be left out',
@@ -96,14 +96,17 @@ export function rotate(program: Command): void {
   )
     .option(...keyFile)
     .option('-o, --out <file>', 'write the succession for an operator instead of submitting it');
-  run(starting, start);
-  run(remoteCommand(group, 'submit <file>', 'submit a succession that both keys have signed', 'operator'), submit);
-  const finishing = remoteCommand(
+  setAction(startCommand, start);
+  setAction(
+    remoteCommand(group, 'submit <file>', 'submit a succession that both keys have signed', 'operator'),
+    submit,
+  );
+  const finishCommand = remoteCommand(
     group,
     'finish <name>',
     'put the new key in place, once the gateway has it',
     'caller',
     { signer: 'the new key' },
   );
-  run(finishing.option(...keyFile), finish);
+  setAction(finishCommand.option(...keyFile), finish);
 }

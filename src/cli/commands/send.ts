@@ -4,9 +4,9 @@ import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
 import { connect } from '../connect.js';
 import { exitWith } from '../exit.js';
-import { readInput, parseJsonObject } from '../files.js';
+import { parseJsonObject, readInput } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
-import { asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
+import { asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
 import { asText, printFields, show } from '../output.js';
 
 interface SendOptions extends RemoteOptions {
@@ -55,5 +55,5 @@ export function send(program: Command): void {
     .option('--idempotency-key <key>', 'if it is held, a repeat with this key gets the same hold')
     .option('--challenge', 'sign over a nonce that the gateway issues, which earns C2')
     .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
-  run(command, sendMessage);
+  setAction(command, sendMessage);
 }

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { Overrides } from '../../config/snapshot.js';
 import { readPodEnvironment } from '../../kubernetes/sidecar/environment.js';
-import { bindable } from '../../kubernetes/sidecar/wildcard.js';
+import { withIpv4Fallback } from '../../kubernetes/sidecar/ipv4-fallback.js';
 import { overridesFrom } from '../load-config.js';
-import { type CommonOptions, run } from '../options.js';
+import { type CommonOptions, setAction } from '../options.js';
 import { stopSignal } from '../signals.js';
 
 const LOG_FLUSH_MILLISECONDS = 2000;
@@ -11,23 +11,23 @@ const LOG_FLUSH_MILLISECONDS = 2000;
 async function serveUntilStopped(options: CommonOptions & Overrides): Promise<void> {
   const stopped = stopSignal();
   const { startGateway } = await import('../../app/start-gateway.js');
-  const { startSidecarDuties } = await import('../../kubernetes/sidecar/duties.js');
+  const { startSidecarTasks } = await import('../../kubernetes/sidecar/tasks.js');
   const pod = readPodEnvironment(process.env);
   const overrides = overridesFrom(options);
-  for (const port of ['listen', 'admin'] as const) overrides[port] &&= await bindable(overrides[port]);
+  for (const port of ['listen', 'admin'] as const) overrides[port] &&= await withIpv4Fallback(overrides[port]);
   const gateway = await startGateway(options.config, { overrides });
   const { log, metrics } = gateway.services;
   metrics.addProcessMetrics();
   try {
-    const endDuties = await startSidecarDuties(pod, gateway.services);
+    const stopSidecarTasks = await startSidecarTasks(pod, gateway.services);
     log.info({ signal: await stopped }, 'draining');
-    await endDuties();
+    await stopSidecarTasks();
   } finally {
     await gateway.stop();
   }
   log.info('stopped');
   log.flush();
-  // The process ends by itself once the log is written. This is for a reader of the log that has stalled.
+  // The process normally exits once the log is flushed. The timer ends it if the log's reader has stalled.
   setTimeout(() => process.exit(0), LOG_FLUSH_MILLISECONDS).unref();
 }
 
@@ -39,5 +39,5 @@ export function serve(program: Command): void {
     .option('--admin <host:port>', 'the admin port (env: CORTEXGATE_ADMIN)')
     .option('--upstream <url>', "the agent's address (env: CORTEXGATE_UPSTREAM)")
     .option('--state <folder>', 'the state folder (env: CORTEXGATE_STATE)');
-  run(command, serveUntilStopped);
+  setAction(command, serveUntilStopped);
 }

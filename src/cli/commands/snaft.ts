@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { type Proposal, Snaft } from '../../client/snaft.js';
 import type { Name } from '../../core/names.js';
-import { connect } from '../connect.js';
-import { asList, asName, asSeconds, remoteCommand, type RemoteOptions, run } from '../options.js';
-import { printFields, printTable, show, toSecond } from '../output.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
+import { connect } from '../connect.js';
+import { asList, asName, asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { formatTime, printFields, printTable, show } from '../output.js';
 
 const STEPS = { accept: 'accept a proposal', reject: 'reject a proposal', close: 'close a channel' };
 
@@ -14,7 +14,7 @@ type StepOptions = RemoteOptions & { party?: boolean; note?: string };
 function report(options: RemoteOptions, proposal: Proposal): void {
   const { proposal_id, status, from, to, scope, intent, ttl, expires_at, accepted_by, note } = proposal;
   show(options, proposal, () => {
-    const times = { ttl: `${ttl}s`, expires: toSecond(expires_at) };
+    const times = { ttl: `${ttl}s`, expires: formatTime(expires_at) };
     printFields({ proposal: proposal_id, status, from, to, scope, intent, ...times, 'accepted by': accepted_by, note });
   });
 }
@@ -38,7 +38,7 @@ async function list(options: StepOptions & { status?: string }): Promise<void> {
         from: ({ from }) => from,
         to: ({ to }) => to,
         scope: ({ scope }) => scope,
-        expires: ({ expires_at }) => toSecond(expires_at),
+        expires: ({ expires_at }) => formatTime(expires_at),
         intent: ({ intent }) => intent,
       },
       'There are no proposals.',
@@ -60,23 +60,23 @@ async function status(options: RemoteOptions, id: string): Promise<void> {
 
 export function snaft(program: Command): void {
   const group = program.command('snaft').description('ask for consent, and give or withdraw it');
-  const proposing = remoteCommand(group, 'propose', 'propose a channel to a recipient', 'caller')
+  const proposeCommand = remoteCommand(group, 'propose', 'propose a channel to a recipient', 'caller')
     .requiredOption('--to <name>', 'the recipient', asName)
     .option('--scope <a,b>', 'what it allows (default: execute:task)', asList)
     .option('--ttl <duration>', 'how long it is open once accepted (default: 5m)', asSeconds)
     .option('--intent <text>', 'what it is for, in words');
-  run(proposing, propose);
-  const listing = remoteCommand(group, 'list', 'list proposals and channels', 'operator')
+  setAction(proposeCommand, propose);
+  const listCommand = remoteCommand(group, 'list', 'list proposals and channels', 'operator')
     .addOption(
       new Option('--status <status>', 'only these').choices(['pending', 'open', 'rejected', 'closed', 'expired']),
     )
     .addOption(new Option('--party', 'list those that wait for the signer, on the proxy port').conflicts('status'));
-  run(listing, list);
+  setAction(listCommand, list);
   for (const [step, description] of Object.entries(STEPS)) {
     const command = remoteCommand(group, `${step} <id>`, description, 'operator')
       .option('--party', 'act as one of its two ends, on the proxy port, and not as an operator')
       .option('--note <text>', 'a note, which both ends can read');
-    run(command, (options: StepOptions, id: string) => takeStep(step as Step, options, id));
+    setAction(command, (options: StepOptions, id: string) => takeStep(step as Step, options, id));
   }
-  run(remoteCommand(group, 'status <id>', 'as one of its ends, see where a proposal stands', 'caller'), status);
+  setAction(remoteCommand(group, 'status <id>', 'as one of its ends, see where a proposal stands', 'caller'), status);
 }

@@ -7,17 +7,20 @@ import { BackgroundTask } from '../../core/background-task.js';
 import { backgroundErrors, type Log } from '../../telemetry/log.js';
 import type { Metrics } from '../../telemetry/metrics.js';
 
-const EVERY_MILLISECONDS = 5000;
+const INTERVAL_MILLISECONDS = 5000;
 const CONNECT_MILLISECONDS = 1000;
 const ACCEPT_MILLISECONDS = 250;
-const ACCEPTED = 'net.server.socket';
+const ACCEPT_CHANNEL = 'net.server.socket';
 
-/** Whether something other than this process takes a connection there. Under a redirect, this process does. Nothing is sent. */
-async function leadsElsewhere(address: Address): Promise<boolean> {
+/**
+ * Whether another process accepts connections at this address. With a redirect in place, this process accepts them. No
+ * data is sent.
+ */
+async function reachesAnotherProcess(address: Address): Promise<boolean> {
   const acceptedFrom = new Set<number | undefined>();
   const onAccepted = (message: unknown): void =>
     void acceptedFrom.add((message as { socket: Socket }).socket.remotePort);
-  subscribe(ACCEPTED, onAccepted);
+  subscribe(ACCEPT_CHANNEL, onAccepted);
   const socket = connect(address).on('error', () => undefined);
   try {
     await once(socket, 'connect', { signal: AbortSignal.timeout(CONNECT_MILLISECONDS) });
@@ -28,18 +31,18 @@ async function leadsElsewhere(address: Address): Promise<boolean> {
     return false;
   } finally {
     socket.destroy();
-    unsubscribe(ACCEPTED, onAccepted);
+    unsubscribe(ACCEPT_CHANNEL, onAccepted);
   }
 }
 
-/** Keeps looking, because the agent starts after the gateway and may restart with other settings. */
+/** Checks periodically, because the agent starts after the gateway and may restart with other settings. */
 export function watchForBypass(addresses: readonly Address[], log: Log, metrics: Metrics): BackgroundTask {
   const gauge = metrics.gauge('agent_reachable_directly', "1 while the agent answers on the pod's own address.");
   let reported = '';
-  const chore = new BackgroundTask(
+  const task = new BackgroundTask(
     async () => {
       const open: string[] = [];
-      for (const address of addresses) if (await leadsElsewhere(address)) open.push(formatAddress(address));
+      for (const address of addresses) if (await reachesAnotherProcess(address)) open.push(formatAddress(address));
       gauge.set(open.length > 0 ? 1 : 0);
       if (open.join() === reported) return;
       reported = open.join();
@@ -55,6 +58,6 @@ export function watchForBypass(addresses: readonly Address[], log: Log, metrics:
     },
     backgroundErrors(log, 'looking for a way round the gateway'),
   );
-  chore.repeat(EVERY_MILLISECONDS);
-  return chore;
+  task.repeat(INTERVAL_MILLISECONDS);
+  return task;
 }

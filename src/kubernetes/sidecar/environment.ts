@@ -2,9 +2,9 @@ import { isIP } from 'node:net';
 import { z } from 'zod';
 import { address, flag, parsedBy } from '../../config/values.js';
 import { InputError } from '../../core/input-error.js';
-import { parsed } from '../pod.js';
+import { parseWith } from '../pod.js';
 
-/** How the patch tells a gateway about its pod. */
+/** The environment variables that injection sets on the sidecar. */
 export const VARIABLES = {
   podAddresses: 'CORTEXGATE_POD_IPS',
   ephemeral: 'CORTEXGATE_STATE_EPHEMERAL',
@@ -43,7 +43,7 @@ const environmentSchema = z.object({
 
 export type PodEnvironment = z.output<typeof environmentSchema>;
 
-/** Outside a pod none of the variables is set, and the result asks for nothing. */
+/** Outside a pod none of the variables is set, and the defaults start no sidecar task. */
 export function readPodEnvironment(environment: NodeJS.ProcessEnv): PodEnvironment {
-  return parsed(environmentSchema, { ...environment });
+  return parseWith(environmentSchema, { ...environment });
 }

@@ -9,7 +9,7 @@ import type { Exchange } from '../../http/exchange.js';
 import type { Handler } from '../../http/listener.js';
 import type { RelayedProbe } from './environment.js';
 
-/** As the kubelet judges: a connection, or a status from 200 to 399. Like the kubelet, it checks no certificate. */
+/** Like the kubelet, passes on a TCP connection or a status from 200 to 399, and verifies no certificate. */
 async function passes(agent: Address, { seconds, http: get }: RelayedProbe): Promise<boolean> {
   const signal = AbortSignal.timeout(seconds * 1000);
   if (!get) {
@@ -32,8 +32,8 @@ async function passes(agent: Address, { seconds, http: get }: RelayedProbe): Pro
 }
 
 /**
- * Runs the agent's own probes for the kubelet. It is no way round the gateway: nothing of a caller's request reaches
- * the agent, only pass or fail comes back, and callers of one probe share the run that is under way.
+ * Runs the agent's probes for the kubelet. It cannot be used to bypass the gateway: nothing of a caller's request
+ * reaches the agent, only pass or fail is returned, and concurrent callers of a probe share one run.
  */
 export class ProbeRelay implements Handler {
   private readonly probes: Map<string, RelayedProbe>;

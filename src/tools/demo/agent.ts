@@ -4,9 +4,9 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { Message } from '../../client/ipoll.js';
 import { parseName } from '../../core/names.js';
-import { ERRANDS } from './errands.js';
+import { SAMPLE_ACTIONS } from './sample-actions.js';
 
-const MOST_MESSAGES = 1000;
+const MAX_MESSAGES = 1000;
 
 interface StoredMessage extends Message {
   status: 'pending' | 'read' | 'responded';
@@ -17,18 +17,21 @@ type Reply = [status: number, body: object];
 
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
-/** A small I-Poll agent that also runs errands. It checks no signature: it takes the sender from `Cortex-Actor`, which only the gateway sets. */
+/**
+ * A small I-Poll agent that also serves the sample actions. It checks no signature, and takes the sender from
+ * `Cortex-Actor`, which only the gateway sets.
+ */
 export class SampleAgent {
   readonly messages: StoredMessage[] = [];
-  /** How often it has done each errand, by action. */
+  /** How many times each sample action has run. */
   readonly done = new Map<string, number>();
   url = '';
   private count = 0;
   /** A hold is delivered at least once, so a repeat must not become a second message. */
-  private readonly deliveryOf = new WeakMap<StoredMessage, string>();
+  private readonly idempotencyKeys = new WeakMap<StoredMessage, string>();
 
   private readonly server = createServer((request, response) => {
-    void this.answer(request)
+    void this.handle(request)
       .catch((): Reply => [400, { error: 'the request cannot be read' }])
       .then(([status, body]) =>
         response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body)),
@@ -44,7 +47,7 @@ export class SampleAgent {
     this.server.close().closeAllConnections();
   }
 
-  private async answer(request: IncomingMessage): Promise<Reply> {
+  private async handle(request: IncomingMessage): Promise<Reply> {
     const { pathname, searchParams } = new URL(request.url ?? '/', this.url);
     const route = `${request.method} ${pathname}`;
     const actor = textOf(request.headers['cortex-actor']);
@@ -52,19 +55,21 @@ export class SampleAgent {
       return [200, { status: 'online', messages: this.messages.length }];
     }
     if (route.startsWith('GET /api/ipoll/pull/')) return this.pull(actor, searchParams.get('mark_read') !== 'false');
-    const errand = ERRANDS.find(({ path }) => route === `POST ${path}`);
-    if (errand) {
-      this.done.set(errand.action, (this.done.get(errand.action) ?? 0) + 1);
-      return [200, { action: errand.action, status: 'done' }];
+    const sample = SAMPLE_ACTIONS.find(({ path }) => route === `POST ${path}`);
+    if (sample) {
+      this.done.set(sample.action, (this.done.get(sample.action) ?? 0) + 1);
+      return [200, { action: sample.action, status: 'done' }];
     }
     if (route !== 'POST /api/ipoll/push' && route !== 'POST /api/ipoll/respond')
       return [404, { error: 'no such route' }];
     const body = (await json(request)) as Record<string, unknown>;
     const key = textOf(request.headers['idempotency-key']);
-    const repeated = this.messages.find((message) => message.from === actor && this.deliveryOf.get(message) === key);
+    const repeated = this.messages.find(
+      (message) => message.from === actor && this.idempotencyKeys.get(message) === key,
+    );
     const message = repeated ?? (route.endsWith('push') ? this.push(actor, body) : this.respond(actor, body));
     if (!message) return [404, { error: 'you have no message with this poll_id' }];
-    if (key) this.deliveryOf.set(message, key);
+    if (key) this.idempotencyKeys.set(message, key);
     return [200, { id: message.id, status: 'delivered' }];
   }
 
@@ -100,7 +105,7 @@ export class SampleAgent {
       status: 'pending',
       created_at: new Date().toISOString(),
     };
-    if (this.messages.push(message) > MOST_MESSAGES) this.messages.shift();
+    if (this.messages.push(message) > MAX_MESSAGES) this.messages.shift();
     return message;
   }
 }

@@ -9,49 +9,59 @@ import { signRequest } from '../../proof/sign-request.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { chainsInFolder, type ChainSource, receiptsFolder } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
-import type { Player, Stage } from './stage.js';
+import type { DemoEnvironment, Participant } from './environment.js';
 
-export interface Chapter {
+export interface Scenario {
   title: string;
-  play(stage: Stage): Promise<void>;
+  run(demo: DemoEnvironment): Promise<void>;
 }
 
-export const PUSH = '/api/ipoll/push';
+export const PUSH_PATH = '/api/ipoll/push';
 
 export function expectSame(what: string, found: unknown, wanted: unknown): void {
   const [one, other] = [JSON.stringify(found), JSON.stringify(wanted)];
   if (one !== other) throw new Error(`${what} should be ${other}, but is ${one}`);
 }
 
-export function expectDeliveries({ agent }: Stage, content: string, count: number): void {
+export function expectDeliveries({ agent }: DemoEnvironment, content: string, count: number): void {
   const found = agent.messages.filter((message) => message.content === content).length;
   expectSame(`the number of times the agent got "${content}"`, found, count);
 }
 
-export function messageFrom({ keys }: Stage, player: Player, type: string, content: string): object {
-  return { from_agent: keys[player].name, to_agent: keys.worker.name, poll_type: type, content };
+export function messageFrom(
+  { keys }: DemoEnvironment,
+  participant: Participant,
+  type: string,
+  content: string,
+): object {
+  return { from_agent: keys[participant].name, to_agent: keys.worker.name, poll_type: type, content };
 }
 
-export function push(stage: Stage, player: Player, type: string, content: string): Promise<Outcome> {
-  return stage.as[player].exchange('POST', PUSH, messageFrom(stage, player, type, content));
+export function push(demo: DemoEnvironment, participant: Participant, type: string, content: string): Promise<Outcome> {
+  return demo.transports[participant].exchange('POST', PUSH_PATH, messageFrom(demo, participant, type, content));
 }
 
 /** Signs a PUSH once, and returns a function that sends those same bytes. `tag` binds the signature to a gateway. */
-export function presignPush(stage: Stage, sender: Player, content: string, tag?: string): () => Promise<Outcome> {
-  const { name, seed } = stage.keys[sender];
-  const body = Buffer.from(JSON.stringify(messageFrom(stage, sender, 'PUSH', content)));
-  const request = { method: 'POST', target: PUSH, body, tag };
+export function presignPush(
+  demo: DemoEnvironment,
+  sender: Participant,
+  content: string,
+  tag?: string,
+): () => Promise<Outcome> {
+  const { name, seed } = demo.keys[sender];
+  const body = Buffer.from(JSON.stringify(messageFrom(demo, sender, 'PUSH', content)));
+  const request = { method: 'POST', target: PUSH_PATH, body, tag };
   const headers = signRequest(name, portableEd25519.signer(Buffer.from(seed)), request);
-  return async () => outcomeOf(await fetch(stage.gateway.url + PUSH, { method: 'POST', headers, body }));
+  return async () => outcomeOf(await fetch(demo.gateway.url + PUSH_PATH, { method: 'POST', headers, body }));
 }
 
-export function chainsOf({ gateway }: Stage): ChainSource[] {
+export function chainsOf({ gateway }: DemoEnvironment): ChainSource[] {
   return chainsInFolder(receiptsFolder(gateway.services.config.current.stateFolder));
 }
 
-async function lastReceipt(stage: Stage, matches: (receipt: Receipt) => boolean): Promise<Receipt> {
+async function lastReceipt(demo: DemoEnvironment, matches: (receipt: Receipt) => boolean): Promise<Receipt> {
   let last: Receipt | undefined;
-  for (const chain of chainsOf(stage)) {
+  for (const chain of chainsOf(demo)) {
     for await (const { text } of chain.lines()) {
       const receipt = parseReceipt(text);
       if (receipt && matches(receipt)) last = receipt;
@@ -61,14 +71,14 @@ async function lastReceipt(stage: Stage, matches: (receipt: Receipt) => boolean)
   return last;
 }
 
-function tell(
-  { say }: Stage,
+function report(
+  { print }: DemoEnvironment,
   outcome: string,
   posture: string | undefined,
   floor: string | undefined,
   reason: string,
 ): void {
-  say(`  ${outcome.padEnd(9)}  posture ${posture}  floor ${floor}  ${reason}`);
+  print(`  ${outcome.padEnd(9)}  posture ${posture}  floor ${floor}  ${reason}`);
 }
 
 function explainRoute({ posture, timing_waived }: Receipt): string {
@@ -76,35 +86,40 @@ function explainRoute({ posture, timing_waived }: Receipt): string {
   return `M${route?.digit}: ${route?.meaning}${timing_waived ? '; timing is waived' : ''}.`;
 }
 
-/** An admitted request gets the agent's own answer, so the floor and the reason are read from its receipt. */
-export async function tellAdmitted(stage: Stage, outcome: Outcome, explain = explainRoute): Promise<void> {
+/** An admitted request gets the agent's own response, so the floor and the reason are read from its receipt. */
+export async function reportAdmitted(demo: DemoEnvironment, outcome: Outcome, explain = explainRoute): Promise<void> {
   expectSame('the answer', [outcome.decision, outcome.status], ['admit', 200]);
-  const receipt = await lastReceipt(stage, ({ decision }) => decision === 'admit');
+  const receipt = await lastReceipt(demo, ({ decision }) => decision === 'admit');
   expectSame("the receipt's posture", receipt.posture, outcome.posture);
-  tell(stage, 'admitted', receipt.posture, receipt.floor, explain(receipt));
+  report(demo, 'admitted', receipt.posture, receipt.floor, explain(receipt));
 }
 
 /** An unproven caller is not told the floor, so that one is read from the policy in force. */
-export function tellRejected(stage: Stage, outcome: Outcome, action: string, code: RefusalCode): void {
+export function reportRejected(demo: DemoEnvironment, outcome: Outcome, action: string, code: RefusalCode): void {
   const body = outcome.body as Rejection;
   expectSame('the answer', [outcome.decision, body.code], ['reject', code]);
-  const floor = body.required_posture ?? stage.gateway.services.config.current.intents.get(action)?.floor;
-  tell(stage, 'rejected', body.route_posture, floor, `${body.code}: ${body.reason}`);
+  const floor = body.required_posture ?? demo.gateway.services.config.current.intents.get(action)?.floor;
+  report(demo, 'rejected', body.route_posture, floor, `${body.code}: ${body.reason}`);
 }
 
-export function tellHeld(stage: Stage, outcome: Outcome, needs: Need[]): HoldState {
+export function reportHeld(demo: DemoEnvironment, outcome: Outcome, needs: Need[]): HoldState {
   const hold = outcome.body as HoldState;
   expectSame('the answer', [outcome.decision, hold.needs], ['hold', needs]);
-  tell(stage, 'held', hold.route_posture, hold.required_posture, hold.reason);
+  report(demo, 'held', hold.route_posture, hold.required_posture, hold.reason);
   return hold;
 }
 
-export async function tellDelivered(stage: Stage, sender: Player, id: string, cause: string): Promise<void> {
-  const hold = await waitForHold(stage.as[sender], id, { timeout: 30 });
+export async function reportDelivered(
+  demo: DemoEnvironment,
+  sender: Participant,
+  id: string,
+  cause: string,
+): Promise<void> {
+  const hold = await waitForHold(demo.transports[sender], id, { timeout: 30 });
   expectSame('the hold', [hold.status, hold.response?.status], ['delivered', 200]);
-  await lastReceipt(stage, (receipt) => receipt.event === 'hold' && receipt.hold === id);
-  tell(
-    stage,
+  await lastReceipt(demo, (receipt) => receipt.event === 'hold' && receipt.hold === id);
+  report(
+    demo,
     'delivered',
     hold.route_posture,
     hold.required_posture,

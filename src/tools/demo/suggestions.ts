@@ -1,19 +1,22 @@
 import type { HoldState } from '../../client/holds.js';
-import type { Stage } from './stage.js';
+import type { DemoEnvironment } from './environment.js';
 import { expectSame, push } from './steps.js';
 
 function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Leaves a message held beside the story's draft, so that every command can be pasted as it stands. `program` is the words that run cortexgate. */
-export async function suggestCommands(stage: Stage, program: string[]): Promise<void> {
-  const outcome = await push(stage, 'stranger', 'PUSH', 'It is me again.');
+/**
+ * Prints commands to try. It first creates one more hold, so that they can name a real id. `program` is the command
+ * line that runs cortexgate.
+ */
+export async function suggestCommands(demo: DemoEnvironment, program: string[]): Promise<void> {
+  const outcome = await push(demo, 'stranger', 'PUSH', 'It is me again.');
   expectSame('the decision', outcome.decision, 'hold');
   const { id } = outcome.body as HoldState;
   const command = (words: string): string =>
-    `  ${program.map(shellWord).join(' ')} ${words} -c ${shellWord(stage.configFile)}`;
-  stage.say(
+    `  ${program.map(shellWord).join(' ')} ${words} -c ${shellWord(demo.configFile)}`;
+  demo.print(
     '',
     'The gateway is still running, and its inbox holds the draft and a new message from stranger.aint.',
     'In a second terminal, in this folder:',
@@ -29,9 +32,9 @@ export async function suggestCommands(stage: Stage, program: string[]): Promise<
     command('request /api/ipoll/pull/worker.aint --as worker'),
     command('receipts list'),
     command('receipts verify'),
-    `  curl ${shellWord(`${stage.gateway.url}/api/cortex/check?agent=auditor.saint&action=ipoll_push`)}`,
-    `  curl -i ${stage.gateway.url}/api/ipoll/pull/worker.aint`,
-    `  curl ${stage.gateway.adminUrl}/metrics`,
+    `  curl ${shellWord(`${demo.gateway.url}/api/cortex/check?agent=auditor.saint&action=ipoll_push`)}`,
+    `  curl -i ${demo.gateway.url}/api/ipoll/pull/worker.aint`,
+    `  curl ${demo.gateway.adminUrl}/metrics`,
     '',
     'Ctrl-C stops it and removes its folder.',
   );

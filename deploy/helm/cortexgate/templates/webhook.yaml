@@ -43,7 +43,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
-    # Looks again after other webhooks, one of which may have added a container that mounts the gateway's keys.
+    # Runs again after other webhooks, one of which may have added a container that mounts the gateway's keys.
     reinvocationPolicy: IfNeeded
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     clientConfig:
@@ -64,7 +64,7 @@ webhooks:
     {{- with .Values.webhook.namespaceSelector }}
     namespaceSelector: {{ toJson . }}
     {{- end }}
-    # No other pod depends on the injector. A value such as "yes" is sent too, in order to be refused.
+    # Only labelled pods depend on the injector. An invalid value such as "yes" matches too, so that it is refused.
     objectSelector:
       matchExpressions:
         - { key: cortexgate/inject, operator: Exists }

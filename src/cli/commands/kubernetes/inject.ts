@@ -4,7 +4,7 @@ import { InputError } from '../../../core/input-error.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
 import { injectManifest } from '../../../kubernetes/manifest.js';
 import { readInput } from '../../files.js';
-import { run } from '../../options.js';
+import { setAction } from '../../options.js';
 import { warn } from '../../output.js';
 import { withResourceOptions } from './sidecar-options.js';
 
@@ -14,7 +14,7 @@ async function printInjected(options: Defaults & { file: string }): Promise<void
   const manifest = bytes.toString();
   const injected = injectManifest(manifest, options);
   if (injected === manifest) warn('Nothing changed: no pod with the label cortexgate/inject: "true" lacks a gateway.');
-  // The user's own file, bound for kubectl: escaping any of it would change it.
+  // Written unescaped, because this is the user's own manifest and kubectl must get it unchanged.
   process.stdout.write(injected);
 }
 
@@ -24,5 +24,5 @@ export function inject(program: Command): void {
     .description('print a Kubernetes manifest with a gateway in each pod that opts in')
     .requiredOption('-f, --file <file>', 'the manifest, in YAML or JSON; - is standard input')
     .option('--image <image>', "the gateway's image, where a pod's annotation names none");
-  run(withResourceOptions(command), printInjected);
+  setAction(withResourceOptions(command), printInjected);
 }

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { parseAddress } from '../../../config/values.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
-import { bindable } from '../../../kubernetes/sidecar/wildcard.js';
-import { run } from '../../options.js';
+import { withIpv4Fallback } from '../../../kubernetes/sidecar/ipv4-fallback.js';
+import { setAction } from '../../options.js';
 import { stopSignal } from '../../signals.js';
 import { withResourceOptions } from './sidecar-options.js';
 
@@ -11,7 +11,7 @@ async function injectUntilStopped(options: Defaults & { listen: string; cert: st
   const { startInjector } = await import('../../../kubernetes/injector.js');
   const { createLog } = await import('../../../telemetry/log.js');
   const log = createLog('info');
-  const listen = parseAddress(await bindable(options.listen));
+  const listen = parseAddress(await withIpv4Fallback(options.listen));
   const stop = await startInjector({ listen, cert: options.cert, key: options.key, defaults: options }, log);
   log.info({ signal: await stopped }, 'draining');
   await stop();
@@ -25,5 +25,5 @@ export function injector(program: Command): void {
     .requiredOption('--cert <file>', "the webhook's PEM certificate; a new one is picked up")
     .requiredOption('--key <file>', 'its private key')
     .option('--listen <host:port>', 'where the API server calls', '127.0.0.1:8443');
-  run(withResourceOptions(command), injectUntilStopped);
+  setAction(withResourceOptions(command), injectUntilStopped);
 }

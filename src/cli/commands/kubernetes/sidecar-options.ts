@@ -6,7 +6,7 @@ function asQuantity(text: string): string {
   return text;
 }
 
-/** The sidecar's resources, where a pod's annotations do not give them. */
+/** Adds flags for the sidecar's default resources, which a pod's annotations override. */
 export function withResourceOptions(command: Command): Command {
   const { cpuRequest, cpuLimit, memoryRequest, memoryLimit } = SIDECAR_RESOURCES;
   return command

@@ -1,6 +1,6 @@
 import type { ActivityEvent } from '../../../notifications/activity-event.js';
 import type { OwnerView, TierView } from '../../../servers/admin/owner-view.js';
-import { printTable, say, toSecond } from '../../output.js';
+import { formatTime, print, printTable } from '../../output.js';
 
 type Row = TierView & { name: string; why?: string; actions?: string[] };
 
@@ -16,7 +16,7 @@ function rowsOf({ classes }: OwnerView): Row[] {
 
 export function printOwner(view: OwnerView): void {
   const { owner, sync_score: score, agents, overrides } = view;
-  say(`${owner} has sync_score ${score}, and owns ${agents.join(', ') || 'no agent'}.`, '');
+  print(`${owner} has sync_score ${score}, and owns ${agents.join(', ') || 'no agent'}.`, '');
   printTable(rowsOf(view), {
     class: ({ name }) => name,
     tier: ({ tier }) => tier,
@@ -25,7 +25,7 @@ export function printOwner(view: OwnerView): void {
     why: ({ why }) => why,
   });
   if (overrides.length === 0) return;
-  say('');
+  print('');
   printTable(overrides, {
     override: (override) => override.class,
     context: ({ context }) => context,
@@ -38,11 +38,11 @@ export function printFeed(feed: readonly ActivityEvent[]): void {
   printTable(
     feed,
     {
-      at: ({ at }) => toSecond(at),
+      at: ({ at }) => formatTime(at),
       what: ({ type, mode }) => (mode ? `${type} (${mode})` : type),
       actor: ({ actor }) => actor,
       action: ({ action }) => action,
-      class: (happening) => happening.class,
+      class: (event) => event.class,
       tier: ({ tier }) => tier,
       hold: ({ hold }) => hold,
       request: ({ request }) => request,

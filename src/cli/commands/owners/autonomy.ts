@@ -4,12 +4,12 @@ import type { OwnerView } from '../../../servers/admin/owner-view.js';
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';
-import { asCount, remoteCommand, type RemoteOptions, run } from '../../options.js';
-import { say, show, warn } from '../../output.js';
 import { callAdmin, listAdmin } from '../../admin-api.js';
+import { asCount, remoteCommand, type RemoteOptions, setAction } from '../../options.js';
+import { print, show, warn } from '../../output.js';
 import { printFeed, printOwner } from './autonomy-output.js';
 
-type InContext = RemoteOptions & { context?: string };
+type ContextOptions = RemoteOptions & { context?: string };
 
 const ownerPath = (owner: string): string => `owners/${requireName(owner)}`;
 const overridePath = (owner: string, name: string): string =>
@@ -21,7 +21,7 @@ function asScore(text: string): number {
   return Number(text);
 }
 
-/** Every call on one owner answers with the settings as they then are. */
+/** Calls an owner endpoint, and prints the updated settings that it returns. */
 async function callAndShow(options: RemoteOptions, method: string, path: string, json?: object): Promise<OwnerView> {
   const view = await callAdmin<OwnerView>(options, method, path, json);
   show(options, view, () => {
@@ -37,9 +37,9 @@ async function showOwners(options: RemoteOptions, owner: string | undefined): Pr
   }
   const owners = await listAdmin<OwnerView>(options, 'owners', 'owners');
   show(options, { owners }, () => {
-    if (owners.length === 0) say('The config lists nobody under owners.');
+    if (owners.length === 0) print('The config lists nobody under owners.');
     for (const [index, view] of owners.entries()) {
-      if (index > 0) say('');
+      if (index > 0) print('');
       printOwner(view);
     }
   });
@@ -49,7 +49,7 @@ async function setScore(options: RemoteOptions, owner: string, score: number): P
   await callAndShow(options, 'PUT', `${ownerPath(owner)}/score`, { sync_score: score });
 }
 
-async function override(options: InContext, owner: string, name: string, tier: Tier): Promise<void> {
+async function override(options: ContextOptions, owner: string, name: string, tier: Tier): Promise<void> {
   const { context } = options;
   const { classes } = await callAndShow(options, 'PUT', overridePath(owner, name), { tier, context });
   const changed = classes.find((view) => view.class === name.toLowerCase());
@@ -59,7 +59,11 @@ async function override(options: InContext, owner: string, name: string, tier: T
   warn(`The override is stored, but the tier stays ${inForce.tier}: ${why}.`);
 }
 
-async function reset(options: InContext & { score?: boolean }, owner: string, name: string | undefined): Promise<void> {
+async function reset(
+  options: ContextOptions & { score?: boolean },
+  owner: string,
+  name: string | undefined,
+): Promise<void> {
   const { context, score = false } = options;
   if (score === (name !== undefined) || (score && context !== undefined))
     throw new InputError('give a class, with --context if its override has one, or else --score alone');
@@ -69,24 +73,27 @@ async function reset(options: InContext & { score?: boolean }, owner: string, na
 
 async function feed(options: RemoteOptions & { limit: number }, owner: string): Promise<void> {
   const path = `${ownerPath(owner)}/feed?limit=${options.limit}`;
-  const answer = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
-  show(options, answer, () => {
-    printFeed(answer.feed);
+  const response = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
+  show(options, response, () => {
+    printFeed(response.feed);
   });
 }
 
 export function autonomy(program: Command): void {
   const group = program.command('autonomy').description("see and set what an owner's agents may do without asking");
   const command = (usage: string, description: string): Command => remoteCommand(group, usage, description, 'operator');
-  const inContext = ['--context <name>', 'only for the intents with this context'] as const;
+  const contextOption = ['--context <name>', 'only for the intents with this context'] as const;
 
-  run(command('show [owner]', 'show each class with its tier, and what is locked'), showOwners);
-  const scoring = command('set-score <owner>', "as an operator, set an owner's sync_score");
-  run(scoring.argument('<score>', 'from 0 to 100', asScore), setScore);
-  const overriding = command('override <owner> <class>', "set a class's tier; an operator can only tighten it");
-  run(overriding.addArgument(new Argument('<tier>', 'the tier').choices(TIERS)).option(...inContext), override);
-  const resetting = command('reset <owner> [class]', 'remove your override of a class, or a score that was set');
-  run(resetting.option(...inContext).option('--score', "go back to the config's sync_score"), reset);
-  const feeding = command('feed <owner>', "show what an owner's agents have done and tried, newest first");
-  run(feeding.option('--limit <n>', 'at most this many', asCount, 50), feed);
+  setAction(command('show [owner]', 'show each class with its tier, and what is locked'), showOwners);
+  const scoreCommand = command('set-score <owner>', "as an operator, set an owner's sync_score");
+  setAction(scoreCommand.argument('<score>', 'from 0 to 100', asScore), setScore);
+  const overrideCommand = command('override <owner> <class>', "set a class's tier; an operator can only tighten it");
+  setAction(
+    overrideCommand.addArgument(new Argument('<tier>', 'the tier').choices(TIERS)).option(...contextOption),
+    override,
+  );
+  const resetCommand = command('reset <owner> [class]', 'remove your override of a class, or a score that was set');
+  setAction(resetCommand.option(...contextOption).option('--score', "go back to the config's sync_score"), reset);
+  const feedCommand = command('feed <owner>', "show what an owner's agents have done and tried, newest first");
+  setAction(feedCommand.option('--limit <n>', 'at most this many', asCount, 50), feed);
 }

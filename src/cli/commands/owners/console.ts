@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import type { SessionView } from '../../../servers/admin/sign-in.js';
-import { connect } from '../../connect.js';
-import { remoteCommand, type RemoteOptions, run } from '../../options.js';
-import { printTable, say, show, toSecond, warn } from '../../output.js';
 import { callAdmin } from '../../admin-api.js';
+import { connect } from '../../connect.js';
+import { remoteCommand, type RemoteOptions, setAction } from '../../options.js';
+import { formatTime, print, printTable, show, warn } from '../../output.js';
 
 /** Browsers offer WebCrypto only in a secure context: over HTTPS, or from this machine under one of these names. */
 export function hasWebCrypto({ protocol, hostname }: URL): boolean {
@@ -18,7 +18,7 @@ async function link(options: RemoteOptions): Promise<void> {
   );
   const url = transport.url + path;
   show(options, { url, expires_at }, () => {
-    say(url, `It works once, until ${toSecond(expires_at)}. Whoever opens it is signed in as you.`);
+    print(url, `It works once, until ${formatTime(expires_at)}. Whoever opens it is signed in as you.`);
   });
   const address = new URL(transport.url);
   if (hasWebCrypto(address)) return;
@@ -29,15 +29,15 @@ async function link(options: RemoteOptions): Promise<void> {
 }
 
 async function list(options: RemoteOptions): Promise<void> {
-  const answer = await callAdmin<{ sessions: SessionView[] }>(options, 'GET', 'console/sessions');
-  show(options, answer, () => {
+  const response = await callAdmin<{ sessions: SessionView[] }>(options, 'GET', 'console/sessions');
+  show(options, response, () => {
     printTable(
-      answer.sessions,
+      response.sessions,
       {
         id: ({ id }) => id,
         name: ({ name }) => name,
-        since: ({ created_at }) => toSecond(created_at),
-        expires: ({ expires_at }) => toSecond(expires_at),
+        since: ({ created_at }) => formatTime(created_at),
+        expires: ({ expires_at }) => formatTime(expires_at),
       },
       'Nobody is signed in.',
     );
@@ -45,16 +45,19 @@ async function list(options: RemoteOptions): Promise<void> {
 }
 
 async function end(options: RemoteOptions, id: string): Promise<void> {
-  const answer = await callAdmin<{ id: string }>(options, 'DELETE', `console/sessions/${encodeURIComponent(id)}`);
-  show(options, answer, () => {
-    say(`${answer.id} is signed out.`);
+  const response = await callAdmin<{ id: string }>(options, 'DELETE', `console/sessions/${encodeURIComponent(id)}`);
+  show(options, response, () => {
+    print(`${response.id} is signed out.`);
   });
 }
 
 export function webConsole(program: Command): void {
   const group = program.command('console').description('print a one-time link to the web console, or end a sign-in');
-  const linking = 'print a link that signs a browser in as you, an operator or an owner (the default)';
-  run(remoteCommand(group, 'link', linking, 'operator', { isDefault: true }), link);
-  run(remoteCommand(group, 'list', 'list sign-ins: all for an operator, their own for an owner', 'operator'), list);
-  run(remoteCommand(group, 'end <id>', 'end a sign-in', 'operator'), end);
+  const linkDescription = 'print a link that signs a browser in as you, an operator or an owner (the default)';
+  setAction(remoteCommand(group, 'link', linkDescription, 'operator', { isDefault: true }), link);
+  setAction(
+    remoteCommand(group, 'list', 'list sign-ins: all for an operator, their own for an owner', 'operator'),
+    list,
+  );
+  setAction(remoteCommand(group, 'end <id>', 'end a sign-in', 'operator'), end);
 }

@@ -10,9 +10,9 @@ import { generateKeyPair, type KeyPair, writeKeyFile } from '../../client/key-pa
 import { Transport } from '../../client/transport.js';
 import { createLog } from '../../telemetry/log.js';
 import { SampleAgent } from './agent.js';
-import { ERRANDS } from './errands.js';
+import { SAMPLE_ACTIONS } from './sample-actions.js';
 
-const CAST = {
+const NAMES = {
   worker: 'worker.aint',
   planner: 'planner.aint',
   stranger: 'stranger.aint',
@@ -22,24 +22,27 @@ const CAST = {
   owner: 'ops.aint',
   operator: 'root.saint',
 };
-export type Player = keyof typeof CAST;
-type Keys = Record<Player, KeyPair>;
+export type Participant = keyof typeof NAMES;
+type Keys = Record<Participant, KeyPair>;
 
 /** A real gateway in front of a real agent, in a temporary folder, with new keys. */
-export interface Stage {
+export interface DemoEnvironment {
   gateway: RunningGateway;
   agent: SampleAgent;
   configFile: string;
   keys: Keys;
-  /** Each player's signed connection to the proxy port, and the operator's and the owner's to the admin port. */
-  as: Record<Player, Transport>;
-  say: (...lines: string[]) => void;
+  /** Signed connections: to the admin port for the operator and the owner, and to the proxy port for the others. */
+  transports: Record<Participant, Transport>;
+  print: (...lines: string[]) => void;
   close(): Promise<void>;
 }
 
-function forCast<Value>(make: (player: Player) => Value): Record<Player, Value> {
-  const players = Object.keys(CAST) as Player[];
-  return Object.fromEntries(players.map((player) => [player, make(player)])) as Record<Player, Value>;
+function mapParticipants<Value>(make: (participant: Participant) => Value): Record<Participant, Value> {
+  const participants = Object.keys(NAMES) as Participant[];
+  return Object.fromEntries(participants.map((participant) => [participant, make(participant)])) as Record<
+    Participant,
+    Value
+  >;
 }
 
 function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): string {
@@ -61,18 +64,18 @@ function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): str
       [assistant.name]: {
         public_key: assistant.key,
         owner: owner.name,
-        relation: { intents: ERRANDS.map(({ action }) => action) },
+        relation: { intents: SAMPLE_ACTIONS.map(({ action }) => action) },
       },
     },
     policy: {
       waive_timing: true,
-      intents: Object.fromEntries(ERRANDS.map((errand) => [errand.action, { class: errand.class }])),
-      routes: ERRANDS.map(({ path, action }) => ({ method: 'POST', path, action })),
+      intents: Object.fromEntries(SAMPLE_ACTIONS.map((sample) => [sample.action, { class: sample.class }])),
+      routes: SAMPLE_ACTIONS.map(({ path, action }) => ({ method: 'POST', path, action })),
     },
   });
 }
 
-/** Each port if it is free, and otherwise another. They go into the config, where the command line finds them. */
+/** Returns each wanted port if it is free, and otherwise another. The CLI needs real ports in the config. */
 async function freePorts(wanted: number[]): Promise<number[]> {
   const probes = await Promise.all(
     wanted.map(async (port) => {
@@ -87,29 +90,35 @@ async function freePorts(wanted: number[]): Promise<number[]> {
   return ports;
 }
 
-export async function openStage({ usualPorts, say }: { usualPorts: boolean; say: Stage['say'] }): Promise<Stage> {
+export async function startEnvironment({
+  defaultPorts,
+  print,
+}: {
+  defaultPorts: boolean;
+  print: DemoEnvironment['print'];
+}): Promise<DemoEnvironment> {
   const folder = mkdtempSync(join(tmpdir(), 'cortexgate-'));
   const configFile = join(folder, 'cortexgate.yaml');
   const agent = new SampleAgent();
-  const clear = (): void => {
+  const cleanUp = (): void => {
     agent.close();
     rmSync(folder, { recursive: true, force: true });
   };
   try {
-    const keys = forCast((player) => generateKeyPair(CAST[player]));
+    const keys = mapParticipants((participant) => generateKeyPair(NAMES[participant]));
     mkdirSync(join(folder, 'keys'));
     for (const pair of Object.values(keys)) writeKeyFile(keyFileBeside(configFile, pair.name), pair);
     await agent.listen();
-    writeFileSync(configFile, configFor(keys, agent.url, usualPorts ? await freePorts([8080, 9901]) : [0, 0]));
+    writeFileSync(configFile, configFor(keys, agent.url, defaultPorts ? await freePorts([8080, 9901]) : [0, 0]));
     const gateway = await startGateway(configFile, { log: createLog('error') });
     gateway.services.metrics.addProcessMetrics();
-    const as = forCast((player) => {
-      const url = player === 'operator' || player === 'owner' ? gateway.adminUrl : gateway.url;
-      return new Transport({ url, key: keys[player], gateway: CAST.worker, timeout: 30 });
+    const transports = mapParticipants((participant) => {
+      const url = participant === 'operator' || participant === 'owner' ? gateway.adminUrl : gateway.url;
+      return new Transport({ url, key: keys[participant], gateway: NAMES.worker, timeout: 30 });
     });
-    return { gateway, agent, configFile, keys, as, say, close: () => gateway.stop().finally(clear) };
+    return { gateway, agent, configFile, keys, transports, print, close: () => gateway.stop().finally(cleanUp) };
   } catch (error) {
-    clear();
+    cleanUp();
     throw error;
   }
 }

@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Polled } from '../api/hooks.js';
 import { Icon, type IconName } from './icon.js';
-import { Text } from './text.js';
+import { SafeText } from './text.js';
 
-export function Problem({ children }: { children: string | undefined }): VNode | null {
+export function ErrorNotice({ children }: { children: string | undefined }): VNode | null {
   return children ? (
     <p class="notice reject" role="alert">
-      <Text>{children}</Text>
+      <SafeText>{children}</SafeText>
     </p>
   ) : null;
 }
@@ -29,12 +29,12 @@ export function Empty({
   );
 }
 
-/** Shows what was read, and says so when that is no longer up to date. */
+/** Renders polled data, with a warning if the last poll failed. */
 export function Loaded<T>({ from, children }: { from: Polled<T>; children: (data: T) => ComponentChildren }): VNode {
   const { data, error } = from;
   return (
     <>
-      <Problem>{error && `${error} ${data ? 'What you see may be out of date. ' : ''}Trying again.`}</Problem>
+      <ErrorNotice>{error && `${error} ${data ? 'What you see may be out of date. ' : ''}Trying again.`}</ErrorNotice>
       {data ? children(data) : !error && <p class="loading">Loading…</p>}
     </>
   );

@@ -50,7 +50,7 @@ export function Switch<T extends string>({ label, value, options, onChange }: Ch
   );
 }
 
-export function Check({ label, value, onChange }: FieldProps<boolean>): VNode {
+export function Checkbox({ label, value, onChange }: FieldProps<boolean>): VNode {
   return (
     <label class="check">
       <input
@@ -65,7 +65,7 @@ export function Check({ label, value, onChange }: FieldProps<boolean>): VNode {
   );
 }
 
-export function Line({ label, value, onChange }: FieldProps<string>): VNode {
+export function TextInput({ label, value, onChange }: FieldProps<string>): VNode {
   return (
     <input
       type="text"
@@ -104,16 +104,22 @@ export function Search({ label, value, onChange }: FieldProps<string>): VNode {
 
 interface ButtonProps {
   kind?: 'primary' | 'danger' | 'quiet';
-  /** Unlike a disabled button, one that is off keeps the focus. */
-  off?: boolean;
+  /** Ignores clicks. Unlike a disabled button, an inactive one keeps the focus. */
+  inactive?: boolean;
   label?: string;
   onPress: () => void;
   children: ComponentChildren;
 }
 
-export function Button({ kind, off = false, label, onPress, children }: ButtonProps): VNode {
+export function Button({ kind, inactive = false, label, onPress, children }: ButtonProps): VNode {
   return (
-    <button type="button" class={kind} aria-label={label} aria-disabled={off} onClick={off ? undefined : onPress}>
+    <button
+      type="button"
+      class={kind}
+      aria-label={label}
+      aria-disabled={inactive}
+      onClick={inactive ? undefined : onPress}
+    >
       {children}
     </button>
   );

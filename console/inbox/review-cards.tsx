@@ -3,22 +3,22 @@ import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
 import { useAction } from '../api/hooks.js';
-import { Button, Line } from '../parts/controls.js';
-import { formatSpan } from '../parts/format.js';
-import { Fact, When } from '../parts/layout.js';
-import { Problem } from '../parts/states.js';
-import { Text } from '../parts/text.js';
-import { useTimeout } from '../parts/timeout.js';
+import { Button, TextInput } from '../components/controls.js';
+import { formatDuration } from '../components/format.js';
+import { Fact, RelativeTime } from '../components/layout.js';
+import { ErrorNotice } from '../components/states.js';
+import { SafeText } from '../components/text.js';
+import { useTimeout } from '../components/timeout.js';
 
-const SETTLING_MILLISECONDS = 700;
+const CLICK_DELAY_MILLISECONDS = 700;
 
 /** False for a moment after a card appears or moves, so that a click meant for another does not land on it. */
-function useSettled(place: number): boolean {
-  const [settledAt, setSettledAt] = useState<number>();
-  useTimeout(place, SETTLING_MILLISECONDS, () => {
-    setSettledAt(place);
+function useIsClickable(position: number): boolean {
+  const [stablePosition, setStablePosition] = useState<number>();
+  useTimeout(position, CLICK_DELAY_MILLISECONDS, () => {
+    setStablePosition(position);
   });
-  return settledAt === place;
+  return stablePosition === position;
 }
 
 function Card({ title, at, children }: { title: string; at: string; children: ComponentChildren }): VNode {
@@ -26,18 +26,18 @@ function Card({ title, at, children }: { title: string; at: string; children: Co
     <article class="card padded" aria-label={title}>
       <div class="row">
         <h2 class="grow">{title}</h2>
-        <When at={at} />
+        <RelativeTime at={at} />
       </div>
       {children}
     </article>
   );
 }
 
-export function Proposal({ proposal, place }: { proposal: ChannelView; place: number }): VNode {
+export function Proposal({ proposal, position }: { proposal: ChannelView; position: number }): VNode {
   const { run, busy, error } = useAction();
-  const off = !useSettled(place) || busy;
+  const inactive = !useIsClickable(position) || busy;
   const [note, setNote] = useState('');
-  const take = (step: 'accept' | 'reject') => (): void => {
+  const decide = (step: 'accept' | 'reject') => (): void => {
     run(async (connection) => {
       await connection.change('POST', `/snaft/${proposal.proposal_id}/${step}`, { note: note.trim() || undefined });
       return `${step === 'accept' ? 'Accepted' : 'Rejected'} the proposal from ${proposal.from}.`;
@@ -46,24 +46,24 @@ export function Proposal({ proposal, place }: { proposal: ChannelView; place: nu
   return (
     <Card title={`${proposal.from} asks for a channel to ${proposal.to}`} at={proposal.created_at}>
       <dl class="facts">
-        <Fact name="Stated intent">{proposal.intent && <Text>{proposal.intent}</Text>}</Fact>
+        <Fact name="Stated intent">{proposal.intent && <SafeText>{proposal.intent}</SafeText>}</Fact>
         <Fact name="Scope">
           <code>
-            <Text>{proposal.scope.join(', ')}</Text>
+            <SafeText>{proposal.scope.join(', ')}</SafeText>
           </code>
         </Fact>
-        <Fact name="Open for">{formatSpan(proposal.ttl)}</Fact>
+        <Fact name="Open for">{formatDuration(proposal.ttl)}</Fact>
         <Fact name="Lapses">
-          <When at={proposal.expires_at} />
+          <RelativeTime at={proposal.expires_at} />
         </Fact>
       </dl>
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
       <div class="row">
-        <Line label="Note for the proposer (optional)" value={note} onChange={setNote} />
-        <Button kind="primary" off={off} onPress={take('accept')}>
+        <TextInput label="Note for the proposer (optional)" value={note} onChange={setNote} />
+        <Button kind="primary" inactive={inactive} onPress={decide('accept')}>
           Accept
         </Button>
-        <Button kind="danger" off={off} onPress={take('reject')}>
+        <Button kind="danger" inactive={inactive} onPress={decide('reject')}>
           Reject
         </Button>
       </div>
@@ -71,10 +71,10 @@ export function Proposal({ proposal, place }: { proposal: ChannelView; place: nu
   );
 }
 
-/** An approval names the key on show, so that it cannot go to one that has since taken its place. */
-export function Claim({ claim, place }: { claim: ClaimView; place: number }): VNode {
+/** The approval names the displayed key, so that it cannot apply to a later claim with another key. */
+export function Claim({ claim, position }: { claim: ClaimView; position: number }): VNode {
   const { run, busy, error } = useAction();
-  const off = !useSettled(place) || busy;
+  const inactive = !useIsClickable(position) || busy;
   const { domain, public_key, verifications } = claim;
   const approve = (): void => {
     run(async (connection) => {
@@ -94,21 +94,23 @@ export function Claim({ claim, place }: { claim: ClaimView; place: number }): VN
         <Fact name="Key">
           <code>{public_key}</code>
         </Fact>
-        <Fact name="Description">{claim.description && <Text>{claim.description}</Text>}</Fact>
-        <Fact name="Capabilities">{claim.capabilities.length > 0 && <Text>{claim.capabilities.join(', ')}</Text>}</Fact>
-        <Fact name="Has shown control of">
-          <Text>
-            {verifications.map(({ channel, controls }) => `${controls} (${channel})`).join(', ') || 'nothing'}
-          </Text>
+        <Fact name="Description">{claim.description && <SafeText>{claim.description}</SafeText>}</Fact>
+        <Fact name="Capabilities">
+          {claim.capabilities.length > 0 && <SafeText>{claim.capabilities.join(', ')}</SafeText>}
         </Fact>
-        <Fact name="Lapses">{claim.expires_at && <When at={claim.expires_at} />}</Fact>
+        <Fact name="Has shown control of">
+          <SafeText>
+            {verifications.map(({ channel, controls }) => `${controls} (${channel})`).join(', ') || 'nothing'}
+          </SafeText>
+        </Fact>
+        <Fact name="Lapses">{claim.expires_at && <RelativeTime at={claim.expires_at} />}</Fact>
       </dl>
-      <Problem>{error}</Problem>
+      <ErrorNotice>{error}</ErrorNotice>
       <div class="row">
-        <Button kind="primary" off={off} onPress={approve}>
+        <Button kind="primary" inactive={inactive} onPress={approve}>
           Approve
         </Button>
-        <Button kind="danger" off={off} onPress={remove}>
+        <Button kind="danger" inactive={inactive} onPress={remove}>
           Reject
         </Button>
       </div>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { formatMoment, formatRelative } from './format.js';
+import { formatDateTime, formatRelative } from './format.js';
 
 export function Heading({
   title,
@@ -21,7 +21,7 @@ export function Heading({
   );
 }
 
-/** One entry of a `<dl class="facts">`, or none where there is nothing to say. */
+/** One entry of a `<dl class="facts">`. Renders nothing without children. */
 export function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode | null {
   return children ? (
     <div>
@@ -31,9 +31,9 @@ export function Fact({ name, children }: { name: string; children: ComponentChil
   ) : null;
 }
 
-export function When({ at }: { at: string }): VNode {
+export function RelativeTime({ at }: { at: string }): VNode {
   return (
-    <time dateTime={at} title={formatMoment(at)}>
+    <time dateTime={at} title={formatDateTime(at)}>
       {formatRelative(at)}
     </time>
   );

@@ -8,15 +8,15 @@ import { connect } from './connect.js';
 import { writeJson } from './files.js';
 import type { Keyring } from './keyring.js';
 import type { RemoteOptions } from './options.js';
-import { printFields, printJson, say, show, toSecond, warn } from './output.js';
+import { formatTime, print, printFields, printJson, show, warn } from './output.js';
 
-export type SupplyOptions = RemoteOptions & { out?: string };
+export type SubmitOptions = RemoteOptions & { out?: string };
 
 const isMessage = (action: string): boolean => MESSAGE_ACTIONS.includes(action);
 
-/** Both ends, as far as their keys are here. An operator signs only where they alone would not do. */
+/** Returns the available keys of both ends, plus an operator's if one is missing or `intents` go beyond messages. */
 export function relationSigners(keyring: Keyring, from: Name, to: Name, intents: readonly string[]): KeyPair[] {
-  const chosen = keyring.chosen();
+  const chosen = keyring.fromFlags();
   if (chosen) return [chosen];
   const ends = [keyring.first(from), keyring.first(to)].filter((pair) => pair !== undefined);
   const needsOperator = ends.length < 2 || !intents.every(isMessage);
@@ -29,16 +29,16 @@ export function relationSigners(keyring: Keyring, from: Name, to: Name, intents:
 }
 
 export function attesterOf(keyring: Keyring, what: 'lane' | 'airlock'): KeyPair {
-  const entitled = [...(keyring.config?.attesters ?? [])].filter(([, { attests }]) => attests.includes(what));
+  const attesters = [...(keyring.config?.attesters ?? [])].filter(([, { attests }]) => attests.includes(what));
   const pair =
-    keyring.chosen() ??
-    (keyring.config ? keyring.first(...entitled.map(([name]) => name)) : keyring.fromVariable('caller'));
+    keyring.fromFlags() ??
+    (keyring.config ? keyring.first(...attesters.map(([name]) => name)) : keyring.fromVariable('caller'));
   if (pair) return pair;
   const add = `cortexgate actors add NAME --role attester --attests ${what}`;
   throw new InputError(`no attester for "${what}" has a key here: give --key FILE, or make one with ${add}`);
 }
 
-function warnOfLimits({ from, to, intents, signatures }: RelationDocument, covered: readonly string[] = []): void {
+function warnIfIncomplete({ from, to, intents, signatures }: RelationDocument, covered: readonly string[] = []): void {
   const missing = [from, to].filter((name) => !(name in signatures));
   if (missing.length > 0)
     warn(
@@ -48,9 +48,9 @@ function warnOfLimits({ from, to, intents, signatures }: RelationDocument, cover
     warn("Without an operator's signature, it covers only I-Poll messages and tasks.");
 }
 
-/** Posts a document, or with --out writes it. `source` is the file that it came from, which may be replaced. */
-export async function supply(
-  options: SupplyOptions,
+/** Posts a document, or writes it to --out. Only `source`, the file that it was read from, may be overwritten. */
+export async function postOrWrite(
+  options: SubmitOptions,
   document: RelationDocument | Attestation,
   poster: KeyPair | undefined,
   source?: string,
@@ -63,9 +63,9 @@ export async function supply(
   if (out !== undefined) {
     writeJson(out, document, { replace: out === source });
     show(options, { file: out, document }, () => {
-      say(`Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`);
+      print(`Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`);
       if ('signatures' in document)
-        say(`If it still needs the other end's signature, first: cortexgate attest sign ${out}`);
+        print(`If it still needs the other end's signature, first: cortexgate attest sign ${out}`);
     });
     return;
   }
@@ -79,7 +79,7 @@ export async function supply(
   const accepted = await new Evidence(transport).post(document);
   const { id, subject, earns, to, intents, signers, expires_at } = accepted;
   show(options, accepted, () => {
-    printFields({ accepted: id, subject, earns, to, intents, 'signed by': signers, expires: toSecond(expires_at) });
+    printFields({ accepted: id, subject, earns, to, intents, 'signed by': signers, expires: formatTime(expires_at) });
   });
-  if ('signatures' in document && Array.isArray(document.intents)) warnOfLimits(document, intents);
+  if ('signatures' in document && Array.isArray(document.intents)) warnIfIncomplete(document, intents);
 }

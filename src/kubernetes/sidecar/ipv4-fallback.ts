@@ -14,7 +14,7 @@ async function hasIpv6(): Promise<boolean> {
   }
 }
 
-/** `[::]` takes both families. The patch cannot know that a node's kernel has no IPv6, so there it becomes `0.0.0.0`. */
-export async function bindable(address: string): Promise<string> {
+/** Replaces `[::]` with `0.0.0.0` if the kernel has no IPv6, which injection cannot know in advance. */
+export async function withIpv4Fallback(address: string): Promise<string> {
   return address.startsWith('[::]:') && !(await hasIpv6()) ? address.replace('[::]', '0.0.0.0') : address;
 }

@@ -5,8 +5,8 @@ import { backgroundErrors, type Log } from '../../telemetry/log.js';
 import type { Metrics } from '../../telemetry/metrics.js';
 import { watchForBypass } from './bypass-watch.js';
 import { type PodEnvironment, VARIABLES } from './environment.js';
+import { withIpv4Fallback } from './ipv4-fallback.js';
 import { ProbeRelay } from './probe-relay.js';
-import { bindable } from './wildcard.js';
 
 const PROBE_CONNECTIONS = 256;
 
@@ -21,8 +21,8 @@ function addressOf(upstream: string): Address {
   return parseAddress(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`);
 }
 
-/** What a gateway does besides, in a pod. Gives the function that ends it. */
-export async function startSidecarDuties(pod: PodEnvironment, services: SidecarServices): Promise<() => Promise<void>> {
+/** Starts the probe relay and the bypass check, if the pod asks for them. Returns a function that stops them. */
+export async function startSidecarTasks(pod: PodEnvironment, services: SidecarServices): Promise<() => Promise<void>> {
   const { config, log, metrics } = services;
   const { upstream, store, limits } = config.current.config;
   const agent = addressOf(upstream);
@@ -38,7 +38,7 @@ export async function startSidecarDuties(pod: PodEnvironment, services: SidecarS
   const settings = { limits: { ...limits, connections: PROBE_CONNECTIONS }, tls: undefined };
   const relay = probes && new Listener(new ProbeRelay(agent, probes), settings);
   if (relay) {
-    const address = parseAddress(await bindable(formatAddress(pod[VARIABLES.probeListen])));
+    const address = parseAddress(await withIpv4Fallback(formatAddress(pod[VARIABLES.probeListen])));
     const url = await relay.listen(address, backgroundErrors(log, 'accepting a probe'));
     log.info({ url }, "relaying the agent's probes");
   }

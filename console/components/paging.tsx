@@ -4,49 +4,49 @@ import { Button } from './controls.js';
 import { formatCount } from './format.js';
 
 export interface Pages {
-  /** What the admin API needs to give the present page. */
+  /** The admin API's cursor for the current page. */
   after: string | undefined;
-  trail: readonly string[];
-  setTrail: (trail: readonly string[]) => void;
+  cursors: readonly string[];
+  setCursors: (cursors: readonly string[]) => void;
 }
 
 /** Starts again from the first page when `filter` changes. */
 export function usePages(filter = ''): Pages {
-  const [state, setState] = useState<{ filter: string; trail: readonly string[] }>({ filter, trail: [] });
-  const trail = state.filter === filter ? state.trail : [];
+  const [state, setState] = useState<{ filter: string; cursors: readonly string[] }>({ filter, cursors: [] });
+  const cursors = state.filter === filter ? state.cursors : [];
   return {
-    after: trail.at(-1),
-    trail,
-    setTrail: (next) => {
-      setState({ filter, trail: next });
+    after: cursors.at(-1),
+    cursors,
+    setCursors: (next) => {
+      setState({ filter, cursors: next });
     },
   };
 }
 
 export function Pager({
-  pages: { trail, after, setTrail },
+  pages: { cursors, after, setCursors },
   next,
 }: {
   pages: Pages;
   next: string | undefined;
 }): VNode | null {
-  if (trail.length === 0 && next === undefined) return null;
+  if (cursors.length === 0 && next === undefined) return null;
   const isLast = next === undefined || next === after;
   return (
     <nav class="pager" aria-label="Pages">
       <Button
-        off={trail.length === 0}
+        inactive={cursors.length === 0}
         onPress={() => {
-          setTrail(trail.slice(0, -1));
+          setCursors(cursors.slice(0, -1));
         }}
       >
         Previous
       </Button>
-      <span class="muted">Page {formatCount(trail.length + 1)}</span>
+      <span class="muted">Page {formatCount(cursors.length + 1)}</span>
       <Button
-        off={isLast}
+        inactive={isLast}
         onPress={() => {
-          if (next) setTrail([...trail, next]);
+          if (next) setCursors([...cursors, next]);
         }}
       >
         Next

@@ -8,27 +8,27 @@ interface Comparison {
   timingWaived?: boolean;
 }
 
-type Standing = 'met' | 'short' | 'waived';
+type DigitStatus = 'met' | 'short' | 'waived';
 
-function standingOf(axis: Axis, { posture, floor, timingWaived }: Comparison): Standing {
+function statusOf(axis: Axis, { posture, floor, timingWaived }: Comparison): DigitStatus {
   if (!shortAxes(posture, floor).includes(axis)) return 'met';
   return axis === 'T' && timingWaived ? 'waived' : 'short';
 }
 
-function demandOf(axis: Axis, standing: Standing, floor: Posture): string {
+function requirementLabel(axis: Axis, status: DigitStatus, floor: Posture): string {
   const required = digitsOf(floor)[axis];
-  if (standing === 'short') return `needs ${required}`;
-  if (standing === 'waived') return `floor ${required}, waived`;
+  if (status === 'short') return `needs ${required}`;
+  if (status === 'waived') return `floor ${required}, waived`;
   return axis === 'R' && required > 0 ? 'any will do' : `floor ${required}`;
 }
 
-/** The five digits over the floor's five, small enough for a row. */
+/** A compact view for table rows: each digit of the posture above the floor's. */
 export function Digits(comparison: Comparison): VNode {
   const { posture, floor } = comparison;
   return (
     <span class="digits" role="img" aria-label={`posture ${posture}, floor ${floor}`}>
       {explainPosture(posture).map(({ axis, digit }) => (
-        <span key={axis} class={standingOf(axis, comparison)}>
+        <span key={axis} class={statusOf(axis, comparison)}>
           <b>{digit}</b>
           <small>{digitsOf(floor)[axis]}</small>
         </span>
@@ -42,14 +42,14 @@ export function PostureTiles(comparison: Comparison): VNode {
   return (
     <ul class="tiles" aria-label="Posture against the floor">
       {explainPosture(comparison.posture).map(({ axis, name, digit, meaning }) => {
-        const standing = standingOf(axis, comparison);
+        const status = statusOf(axis, comparison);
         return (
-          <li key={axis} class={standing}>
+          <li key={axis} class={status}>
             <span class="axis">
               {axis} · {name}
             </span>
             <span>
-              <b>{digit}</b> {demandOf(axis, standing, comparison.floor)}
+              <b>{digit}</b> {requirementLabel(axis, status, comparison.floor)}
             </span>
             <small>{meaning}</small>
           </li>

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import type { Decision } from '../../src/policy/verdict.js';
-import { DECISION_NAMES } from '../parts/format.js';
-import { Icon } from '../parts/icon.js';
+import { DECISION_NAMES } from '../components/format.js';
+import { Icon } from '../components/icon.js';
 
-export function Outcome({ decision }: { decision: Decision }): VNode {
+export function DecisionIcon({ decision }: { decision: Decision }): VNode {
   return (
     <span class={`dot ${decision}`} role="img" aria-label={DECISION_NAMES[decision]}>
       <Icon name={decision} />

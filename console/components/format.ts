@@ -21,15 +21,15 @@ const NEED_NAMES: Record<Need, string> = {
 
 const COUNT = new Intl.NumberFormat('en');
 const LIST = new Intl.ListFormat('en');
-const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const DATE_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
 export const formatCount = (count: number): string => COUNT.format(count);
-export const formatMoment = (iso: string): string => MOMENT.format(new Date(iso));
+export const formatDateTime = (iso: string): string => DATE_TIME.format(new Date(iso));
 export const formatNeeds = (needs: readonly Need[]): string => LIST.format(needs.map((need) => NEED_NAMES[need]));
-export const counted = (count: number, noun: string): string =>
+export const pluralize = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-export function formatSpan(seconds: number): string {
+export function formatDuration(seconds: number): string {
   if (seconds < 60) return `${Math.floor(seconds)} s`;
   if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
   return seconds < 2 * 86_400 ? `${Math.floor(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
@@ -38,5 +38,5 @@ export function formatSpan(seconds: number): string {
 export function formatRelative(iso: string): string {
   const seconds = (Date.now() - Date.parse(iso)) / 1000;
   if (Math.abs(seconds) < 5) return 'just now';
-  return seconds > 0 ? `${formatSpan(seconds)} ago` : `in ${formatSpan(-seconds)}`;
+  return seconds > 0 ? `${formatDuration(seconds)} ago` : `in ${formatDuration(-seconds)}`;
 }

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { HoldView } from '../../src/holds/hold-views.js';
-import { useAction, useDesk } from '../api/hooks.js';
-import { Button, Line, Select } from '../parts/controls.js';
-import { formatNeeds } from '../parts/format.js';
-import { Problem } from '../parts/states.js';
+import { useAction, useSignedIn } from '../api/hooks.js';
+import { Button, Select, TextInput } from '../components/controls.js';
+import { formatNeeds } from '../components/format.js';
+import { ErrorNotice } from '../components/states.js';
 
-const SPANS = [
+const DURATIONS = [
   [3600, '1 hour'],
   [8 * 3600, '8 hours'],
   [86_400, '1 day'],
@@ -14,7 +14,7 @@ const SPANS = [
   [30 * 86_400, '30 days'],
 ] as const;
 
-/** Half-typed notes by hold, kept while the person looks at something else. */
+/** Unsent notes by hold id, kept while another hold is selected. */
 const drafts = new Map<string, string>();
 
 function outcomeOf({ status, action, actor, needs }: HoldView): string {
@@ -24,24 +24,24 @@ function outcomeOf({ status, action, actor, needs }: HoldView): string {
     : `Approved ${action} from ${actor}.`;
 }
 
-/** Decides on the version that the person has seen. A newer one must be acknowledged first. */
-export function Ruling({ hold }: { hold: HoldView }): VNode {
-  const { me } = useDesk();
+/** Approves or rejects the version of the hold that the reviewer has seen. A newer one must be acknowledged first. */
+export function HoldDecision({ hold }: { hold: HoldView }): VNode {
+  const { me } = useSignedIn();
   const { run, busy, error } = useAction();
   const [seen, setSeen] = useState(hold.version);
   const [note, setNote] = useState(drafts.get(hold.id) ?? '');
-  const [seconds, setSeconds] = useState<number>(SPANS[0][0]);
+  const [seconds, setSeconds] = useState<number>(DURATIONS[0][0]);
 
   const isHeld = hold.status === 'held';
   const changed = isHeld && hold.version > seen;
   const canGrant = me.role === 'operator' && hold.needs.some((need) => need === 'relation' || need === 'snaft');
   const canApprove = isHeld && hold.actor !== me.name && (canGrant || hold.needs.includes('approval'));
-  const off = busy || changed;
+  const inactive = busy || changed;
 
-  const rule = (verb: 'approve' | 'reject', forSeconds?: number) => (): void => {
+  const decide = (verb: 'approve' | 'reject', forSeconds?: number) => (): void => {
     run(async (connection) => {
-      const ruling = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
-      const after = await connection.change<HoldView>('POST', `/holds/${hold.id}/${verb}`, ruling);
+      const body = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
+      const after = await connection.change<HoldView>('POST', `/holds/${hold.id}/${verb}`, body);
       drafts.delete(hold.id);
       setNote('');
       setSeen(after.version);
@@ -50,8 +50,8 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
   };
 
   return (
-    <div class="ruling">
-      <Problem>{error}</Problem>
+    <div class="hold-decision">
+      <ErrorNotice>{error}</ErrorNotice>
       {changed && !busy && (
         <p class="notice hold" role="alert">
           This hold has changed since you opened it. Read it again before you decide.
@@ -72,7 +72,7 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
         </p>
       )}
       <div class="row">
-        <Line
+        <TextInput
           label="Note for the sender (optional)"
           value={note}
           onChange={(text) => {
@@ -81,24 +81,24 @@ export function Ruling({ hold }: { hold: HoldView }): VNode {
           }}
         />
         {canApprove && (
-          <Button kind="primary" off={off} onPress={rule('approve')}>
+          <Button kind="primary" inactive={inactive} onPress={decide('approve')}>
             Approve once
           </Button>
         )}
         {canApprove && canGrant && (
           <span class="joined">
-            <Button off={off} onPress={rule('approve', seconds)}>
+            <Button inactive={inactive} onPress={decide('approve', seconds)}>
               Approve for
             </Button>
             <Select
               label="How long to approve this action for this sender"
               value={seconds}
-              options={SPANS}
+              options={DURATIONS}
               onChange={setSeconds}
             />
           </span>
         )}
-        <Button kind="danger" off={off} onPress={rule('reject')}>
+        <Button kind="danger" inactive={inactive} onPress={decide('reject')}>
           Reject
         </Button>
       </div>

@@ -1,0 +1,32 @@
+import type { DemoEnvironment } from './environment.js';
+import { admitted } from './scenarios/admitted.js';
+import { attested } from './scenarios/attested.js';
+import { draft, meeting, payment } from './scenarios/autonomy.js';
+import { consent } from './scenarios/consent.js';
+import { forged } from './scenarios/forged.js';
+import { receipts } from './scenarios/receipts.js';
+import { replayed } from './scenarios/replayed.js';
+import { stranger } from './scenarios/stranger.js';
+import type { Scenario } from './steps.js';
+
+const SCENARIOS: Scenario[] = [
+  admitted,
+  attested,
+  forged,
+  replayed,
+  stranger,
+  consent,
+  meeting,
+  draft,
+  payment,
+  receipts,
+];
+
+/** Throws at the first unexpected outcome. */
+export async function runScenarios(demo: DemoEnvironment): Promise<void> {
+  demo.print(`A gateway at ${demo.gateway.url} guards ${demo.keys.worker.name}, an agent at ${demo.agent.url}.`);
+  for (const [index, scenario] of SCENARIOS.entries()) {
+    demo.print('', `${index + 1}. ${scenario.title}`);
+    await scenario.run(demo);
+  }
+}
