@@ -1,5 +1,6 @@
+import type { DigitMeaning } from '../core/posture-meaning.js';
 import type { Advice } from '../policy/advice-answers.js';
-import { print } from './output.js';
+import { type Fields, print } from './output.js';
 
 /** Prints each gap and the command that closes it, or the reason if the gaps do not explain the decision. */
 export function printGaps({ gaps, reason }: Pick<Advice, 'gaps' | 'reason'>): void {
@@ -11,4 +12,8 @@ export function printGaps({ gaps, reason }: Pick<Advice, 'gaps' | 'reason'>): vo
     print(`- ${digits.length > 0 ? digits.join(', ') : (need ?? 'also')}: ${why}`);
     if (command) print(`    ${command}`);
   }
+}
+
+export function digitFields({ axis, digit, name, meaning }: DigitMeaning): Fields {
+  return { digit: `${axis}${digit}`, axis: name, meaning };
 }

@@ -1,6 +1,6 @@
 import type { HoldState } from '../client/holds.js';
 import { exitWith } from './exit.js';
-import { asText, formatTime, printFields, show } from './output.js';
+import { asText, type Fields, formatTime, printFields, show } from './output.js';
 
 const OUTCOMES = {
   held: 'held',
@@ -11,7 +11,7 @@ const OUTCOMES = {
   expired: 'rejected',
 } as const;
 
-export function holdFields(hold: HoldState): Parameters<typeof printFields>[0] {
+export function holdFields(hold: HoldState): Fields {
   const waiting = hold.status === 'held';
   return {
     hold: hold.id,

@@ -4,7 +4,8 @@ import { printable } from '../core/text.js';
 // codes to the terminal or forge a line.
 
 type Cell = string | number | readonly string[] | null | undefined;
-export type Columns<Row> = Record<string, (row: Row) => Cell>;
+/** Values by label: the lines of `printFields`, or one row of `printTable`. */
+export type Fields = Record<string, Cell>;
 
 const asLines = (lines: readonly string[]): string => lines.map((line) => `${printable(line)}\n`).join('');
 
@@ -50,14 +51,15 @@ function printAligned(rows: readonly string[][]): void {
     );
 }
 
-export function printTable<Row>(rows: readonly Row[], columns: Columns<Row>, whenEmpty = 'None.'): void {
-  const cells = rows.map((row) => Object.values(columns).map((read) => cellText(read(row))));
+/** Takes the column titles from the first row. */
+export function printTable(rows: readonly Fields[], whenEmpty = 'None.'): void {
+  const titles = Object.keys(rows[0] ?? {}).map((title) => title.toUpperCase());
   if (rows.length === 0) print(whenEmpty);
-  else printAligned([Object.keys(columns).map((title) => title.toUpperCase()), ...cells]);
+  else printAligned([titles, ...rows.map((row) => Object.values(row).map(cellText))]);
 }
 
 /** Prints one field per line, and skips undefined fields. */
-export function printFields(fields: Record<string, Cell>): void {
+export function printFields(fields: Fields): void {
   const given = Object.entries(fields).filter(([, cell]) => cell !== undefined);
   printAligned(given.map(([label, cell]) => [label, cellText(cell)]));
 }

@@ -37,18 +37,15 @@ function list(options: CommonOptions): void {
     };
   });
   show(options, { actors: listed }, () => {
-    printTable(
-      listed,
-      {
-        name: ({ name }) => name,
-        role: ({ role }) => role,
-        owner: ({ owner }) => owner,
-        relation: ({ relation }) => relation?.intents,
-        expires: ({ relation }) => formatTime(relation?.expires),
-        'public key': ({ public_key }) => public_key,
-      },
-      'The config lists nobody.',
-    );
+    const rows = listed.map(({ name, role, owner, relation, public_key }) => ({
+      name,
+      role,
+      owner,
+      relation: relation?.intents,
+      expires: formatTime(relation?.expires),
+      'public key': public_key,
+    }));
+    printTable(rows, 'The config lists nobody.');
   });
 }
 

@@ -3,12 +3,12 @@ import { Ains, Cortex } from '../../client/cortex.js';
 import { type Name, requireName } from '../../core/names.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { ResolvedRecord } from '../../policy/advice-answers.js';
-import { printGaps } from '../advice-output.js';
+import { digitFields, printGaps } from '../advice-output.js';
 import { connect, connectUnsigned } from '../connect.js';
 import { exitWith } from '../exit.js';
 import { Keyring } from '../keyring.js';
 import { asName, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { print, printFields, printTable, show } from '../output.js';
+import { type Fields, print, printFields, printTable, show } from '../output.js';
 
 const OUTCOMES = { admit: 'done', hold: 'held', reject: 'rejected' } as const;
 const WOULD_BE = { admit: 'admitted', hold: 'held', reject: 'rejected' } as const;
@@ -25,12 +25,7 @@ function clientsFor(options: RemoteOptions, given?: string): { agent: Name; cort
   return { agent, cortex: new Cortex(connection), ains: new Ains(connection) };
 }
 
-function recordFields({
-  public_key,
-  source,
-  description,
-  verifications,
-}: ResolvedRecord): Parameters<typeof printFields>[0] {
+function recordFields({ public_key, source, description, verifications }: ResolvedRecord): Fields {
   const verified = verifications?.map(({ channel, controls }) => `${channel}:${controls}`);
   return { 'public key': public_key, source, description: description || undefined, verified };
 }
@@ -54,20 +49,20 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
   const response = await cortex.permissions(agent);
   if (response.reason) exitWith('rejected');
   show(options, response, () => {
-    const rows = Object.entries(response.details).map(([action, advice]) => ({ action, ...advice }));
+    const rows = Object.entries(response.details).map(([action, { decision, route_posture, gaps, needs }]) => ({
+      action,
+      decision,
+      posture: route_posture,
+      floor: response.required_posture[action],
+      short: gaps.flatMap(({ digits }) => digits),
+      needs,
+      next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
+    }));
     print(
       response.reason ?? `${response.agent} proves ${response.route_posture} (${response.band}) for a message.`,
       '',
     );
-    printTable(rows, {
-      action: ({ action }) => action,
-      decision: ({ decision }) => decision,
-      posture: ({ route_posture }) => route_posture,
-      floor: ({ action }) => response.required_posture[action],
-      short: ({ gaps }) => gaps.flatMap(({ digits }) => digits),
-      needs: ({ needs }) => needs,
-      next: ({ gaps }) => (gaps.every(({ command }) => command) ? gaps[0]?.command : undefined),
-    });
+    printTable(rows);
     print('', `For the reasons: cortexgate check ACTION --agent ${response.agent}`);
   });
 }
@@ -86,11 +81,7 @@ async function status(options: RemoteOptions, name?: string): Promise<void> {
   show(options, { agent, route_posture, band, digits, record, message, task }, () => {
     printFields({ name: agent, posture: `${route_posture} (${band})`, ...(record && recordFields(record)) });
     print('');
-    printTable(digits, {
-      digit: ({ axis, digit }) => `${axis}${digit}`,
-      axis: (row) => row.name,
-      meaning: ({ meaning }) => meaning,
-    });
+    printTable(digits.map(digitFields));
     for (const [what, response] of Object.entries({ message, task })) {
       print('', `A ${what} would be ${WOULD_BE[response.decision]}.`);
       printGaps(response);

@@ -74,19 +74,10 @@ async function post(options: RemoteOptions, file: string): Promise<void> {
 async function list(options: RemoteOptions & { subject?: Name }): Promise<void> {
   const documents = await listAdmin<AcceptedDocument>(options, 'documents', 'documents', { subject: options.subject });
   show(options, { documents }, () => {
-    printTable(
-      documents,
-      {
-        id: ({ id }) => id,
-        subject: ({ subject }) => subject,
-        earns: ({ earns }) => earns,
-        to: ({ to }) => to,
-        intents: ({ intents }) => intents,
-        signers: ({ signers }) => signers,
-        expires: ({ expires_at }) => formatTime(expires_at),
-      },
-      'There are no documents.',
-    );
+    const rows = documents.map(({ id, subject, earns, to, intents, signers, expires_at }) => {
+      return { id, subject, earns, to, intents, signers, expires: formatTime(expires_at) };
+    });
+    printTable(rows, 'There are no documents.');
   });
 }
 

@@ -8,17 +8,11 @@ import { print, printTable, show } from '../output.js';
 async function list(options: RemoteOptions & { status?: string }): Promise<void> {
   const found = await listAdmin<ClaimState>(options, 'claims', 'claims', { status: options.status });
   show(options, { claims: found }, () => {
-    printTable(
-      found,
-      {
-        name: ({ domain }) => domain,
-        status: ({ status }) => status,
-        'public key': ({ public_key }) => public_key,
-        verified: ({ verifications }) => verifications.map(({ channel, controls }) => `${channel}:${controls}`),
-        description: ({ description }) => description,
-      },
-      'There are no claims.',
-    );
+    const rows = found.map(({ domain, status, public_key, verifications, description }) => {
+      const verified = verifications.map(({ channel, controls }) => `${channel}:${controls}`);
+      return { name: domain, status, 'public key': public_key, verified, description };
+    });
+    printTable(rows, 'There are no claims.');
   });
 }
 

@@ -7,10 +7,7 @@ import { callAdmin, listAdmin } from '../admin-api.js';
 import { connect } from '../connect.js';
 import { holdFields, reportHold } from '../hold-outcome.js';
 import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { type Columns, formatTime, print, printFields, printTable, show, warn } from '../output.js';
-
-/** The last column, so that a caller's text cannot shift the others. */
-const CALL_COLUMN: Columns<HoldView> = { call: ({ call }) => call && shortened(call, 80) };
+import { formatTime, print, printFields, printTable, show, warn } from '../output.js';
 
 const pathOf = (id: string): string => `holds/${encodeURIComponent(id)}`;
 
@@ -21,21 +18,22 @@ async function list(options: RemoteOptions & { status: string; actor?: string; l
   const found = await listAdmin<HoldView>(options, 'holds', 'holds', { status, actor, order }, limit + 1);
   const listed = found.slice(0, limit);
   show(options, { holds: listed, more: found.length > limit }, () => {
-    printTable(
-      listed,
-      {
-        id: ({ id }) => id,
-        status: ({ status }) => status,
-        actor: ({ actor }) => actor,
-        action: ({ action }) => action,
-        posture: ({ route_posture }) => route_posture,
-        floor: ({ required_posture }) => required_posture,
-        needs: ({ needs }) => needs,
-        since: ({ created_at }) => formatTime(created_at),
-        ...(listed.some(({ call }) => call) && CALL_COLUMN),
-      },
-      status ? `No hold is ${status}.` : 'There are no holds.',
+    const hasCalls = listed.some(({ call }) => call);
+    const rows = listed.map(
+      ({ id, status, actor, action, route_posture, required_posture, needs, created_at, call }) => ({
+        id,
+        status,
+        actor,
+        action,
+        posture: route_posture,
+        floor: required_posture,
+        needs,
+        since: formatTime(created_at),
+        // The last column, so that a caller's text cannot shift the others.
+        ...(hasCalls && { call: call && shortened(call, 80) }),
+      }),
     );
+    printTable(rows, status ? `No hold is ${status}.` : 'There are no holds.');
     if (found.length > limit) warn(`These are the ${order} ${limit}. Raise --limit for more.`);
   });
 }

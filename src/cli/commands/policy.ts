@@ -52,18 +52,20 @@ function printReplay({
     const rows = changes.filter(({ now }) => now === decision);
     if (rows.length === 0) continue;
     print('', `Newly ${title}:`);
-    printTable(rows, {
-      actor: ({ actor }) => actor,
-      action: ({ action }) => action,
-      was: ({ was }) => was,
-      count: ({ count }) => count,
-      first: ({ examples }) => examples[0],
-      reason: ({ reason }) => reason,
-    });
+    printTable(
+      rows.map(({ actor, action, was, count, examples: [first], reason }) => ({
+        actor,
+        action,
+        was,
+        count,
+        first,
+        reason,
+      })),
+    );
   }
   if (undecided.length > 0) {
     print('', 'Cannot be decided again:');
-    printTable(undecided, { count: ({ count }) => count, first: ({ examples }) => examples[0], why: ({ why }) => why });
+    printTable(undecided.map(({ count, examples: [first], why }) => ({ count, first, why })));
   }
   if (limited.length > 0) print('', `Rate limits are not replayed, and may refuse more of: ${limited.join(', ')}.`);
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { explainPosture } from '../../core/posture-meaning.js';
 import { bandOf, composePostures, legacyLabelOf, parseFloor, parsePosture, shortAxes } from '../../core/posture.js';
+import { digitFields } from '../advice-output.js';
 import { type CommonOptions, dataCommand, setAction } from '../options.js';
 import { print, printTable, show } from '../output.js';
 
@@ -14,11 +15,7 @@ function explain(options: CommonOptions & { floor?: string; waiveTiming?: boolea
   const comparison = short && { floor, meets_floor: short.length === 0, short };
   show(options, { posture, band, legacy_label: legacyLabelOf(posture), digits, ...comparison }, () => {
     print(`${posture} is in the band "${band}".`, '');
-    printTable(digits, {
-      digit: ({ axis, digit }) => `${axis}${digit}`,
-      axis: ({ name }) => name,
-      meaning: ({ meaning }) => meaning,
-    });
+    printTable(digits.map(digitFields));
     if (short)
       print('', short.length === 0 ? `It meets ${floor}.` : `It falls short of ${floor} on ${short.join(', ')}.`);
   });

@@ -19,22 +19,24 @@ async function list(options: ListOptions): Promise<void> {
   const chainOf = ({ id }: { id: string }): string => id.slice(0, id.indexOf('-'));
   const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
   show(options, found, () => {
-    printTable(
-      found.receipts,
-      {
-        ...(severalChains && { chain: chainOf }),
-        seq: ({ seq }) => seq,
-        time: ({ at }) => formatTime(at),
-        event: ({ event }) => event,
-        outcome: ({ step, decision }) => step ?? decision,
-        actor: ({ actor }) => actor,
-        action: ({ action }) => action,
-        posture: ({ posture }) => posture,
-        floor: ({ floor }) => floor,
-        detail: ({ code, hold, by }) => [code, hold, by && `by ${by}`].filter(Boolean).join(' '),
+    const rows = found.receipts.map(
+      ({ id, seq, at, event, step, decision, actor, action, posture, floor, code, hold, by }) => {
+        const detail = [code, hold, by && `by ${by}`].filter(Boolean).join(' ');
+        const row = {
+          seq,
+          time: formatTime(at),
+          event,
+          outcome: step ?? decision,
+          actor,
+          action,
+          posture,
+          floor,
+          detail,
+        };
+        return severalChains ? { chain: chainOf({ id }), ...row } : row;
       },
-      'No receipts.',
     );
+    printTable(rows, 'No receipts.');
   });
   if (found.unreadable > 0) warn(`Lines that are not receipts: ${found.unreadable}. Run: cortexgate receipts verify`);
 }

@@ -4,21 +4,16 @@ import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { asFutureTime, asList, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { type Columns, formatTime, print, printTable, show } from '../output.js';
+import { type Fields, formatTime, print, printTable, show } from '../output.js';
 
-const COLUMNS: Columns<RelationView> = {
-  actor: ({ actor }) => actor,
-  status: ({ status }) => status,
-  intents: ({ intents }) => intents,
-  expires: ({ expires }) => formatTime(expires),
-  source: ({ source }) => source,
-  by: ({ by }) => by,
-};
+function relationFields({ actor, status, intents, expires, source, by }: RelationView): Fields {
+  return { actor, status, intents, expires: formatTime(expires), source, by };
+}
 
 async function list(options: RemoteOptions): Promise<void> {
   const found = await listAdmin<RelationView>(options, 'relations', 'relations');
   show(options, { relations: found }, () => {
-    printTable(found, COLUMNS, 'There are no relations.');
+    printTable(found.map(relationFields), 'There are no relations.');
   });
 }
 
@@ -41,7 +36,7 @@ async function grant(options: GrantOptions, name: string): Promise<void> {
     expires,
   });
   show(options, relation, () => {
-    printTable([relation], COLUMNS);
+    printTable([relationFields(relation)]);
   });
 }
 

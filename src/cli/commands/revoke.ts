@@ -23,16 +23,8 @@ async function add(options: RemoteOptions & { reason?: string }, name: string): 
 async function list(options: RemoteOptions): Promise<void> {
   const revocations = await listAdmin<RevocationView>(options, 'revocations', 'revocations');
   show(options, { revocations }, () => {
-    printTable(
-      revocations,
-      {
-        agent: ({ agent }) => agent,
-        by: ({ by }) => by,
-        at: ({ at }) => formatTime(at),
-        reason: ({ reason }) => reason,
-      },
-      'Nobody is revoked.',
-    );
+    const rows = revocations.map(({ agent, by, at, reason }) => ({ agent, by, at: formatTime(at), reason }));
+    printTable(rows, 'Nobody is revoked.');
   });
 }
 

@@ -30,19 +30,10 @@ async function list(options: StepOptions & { status?: string }): Promise<void> {
     ? await new Snaft(connect(options, 'caller')).incoming()
     : await listAdmin<Proposal>(options, 'snaft', 'proposals', { status: options.status });
   show(options, { proposals }, () => {
-    printTable(
-      proposals,
-      {
-        id: ({ proposal_id }) => proposal_id,
-        status: ({ status }) => status,
-        from: ({ from }) => from,
-        to: ({ to }) => to,
-        scope: ({ scope }) => scope,
-        expires: ({ expires_at }) => formatTime(expires_at),
-        intent: ({ intent }) => intent,
-      },
-      'There are no proposals.',
-    );
+    const rows = proposals.map(({ proposal_id, status, from, to, scope, expires_at, intent }) => {
+      return { id: proposal_id, status, from, to, scope, expires: formatTime(expires_at), intent };
+    });
+    printTable(rows, 'There are no proposals.');
   });
 }
 

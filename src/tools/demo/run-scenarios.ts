@@ -1,12 +1,8 @@
 import type { DemoEnvironment } from './environment.js';
-import { admitted } from './scenarios/admitted.js';
-import { attested } from './scenarios/attested.js';
 import { draft, meeting, payment } from './scenarios/autonomy.js';
-import { consent } from './scenarios/consent.js';
-import { forged } from './scenarios/forged.js';
+import { forged, replayed } from './scenarios/bad-proofs.js';
+import { admitted, attested, consent, stranger } from './scenarios/messages.js';
 import { receipts } from './scenarios/receipts.js';
-import { replayed } from './scenarios/replayed.js';
-import { stranger } from './scenarios/stranger.js';
 import type { Scenario } from './steps.js';
 
 const SCENARIOS: Scenario[] = [

@@ -17,36 +17,20 @@ function rowsOf({ classes }: OwnerView): Row[] {
 export function printOwner(view: OwnerView): void {
   const { owner, sync_score: score, agents, overrides } = view;
   print(`${owner} has sync_score ${score}, and owns ${agents.join(', ') || 'no agent'}.`, '');
-  printTable(rowsOf(view), {
-    class: ({ name }) => name,
-    tier: ({ tier }) => tier,
-    from: ({ source, locked }) => (locked ? `${source} ${locked.has_score}/${locked.needs_score}` : source),
-    actions: ({ actions }) => actions,
-    why: ({ why }) => why,
+  const rows = rowsOf(view).map(({ name, tier, source, locked, actions, why }) => {
+    const from = locked ? `${source} ${locked.has_score}/${locked.needs_score}` : source;
+    return { class: name, tier, from, actions, why };
   });
+  printTable(rows);
   if (overrides.length === 0) return;
   print('');
-  printTable(overrides, {
-    override: (override) => override.class,
-    context: ({ context }) => context,
-    tier: ({ tier }) => tier,
-    by: ({ by }) => by,
-  });
+  printTable(overrides.map(({ class: override, context, tier, by }) => ({ override, context, tier, by })));
 }
 
 export function printFeed(feed: readonly ActivityEvent[]): void {
-  printTable(
-    feed,
-    {
-      at: ({ at }) => formatTime(at),
-      what: ({ type, mode }) => (mode ? `${type} (${mode})` : type),
-      actor: ({ actor }) => actor,
-      action: ({ action }) => action,
-      class: (event) => event.class,
-      tier: ({ tier }) => tier,
-      hold: ({ hold }) => hold,
-      request: ({ request }) => request,
-    },
-    'Nothing has happened yet.',
-  );
+  const rows = feed.map(({ at, type, mode, actor, action, class: actionClass, tier, hold, request }) => {
+    const what = mode ? `${type} (${mode})` : type;
+    return { at: formatTime(at), what, actor, action, class: actionClass, tier, hold, request };
+  });
+  printTable(rows, 'Nothing has happened yet.');
 }

@@ -31,16 +31,10 @@ async function link(options: RemoteOptions): Promise<void> {
 async function list(options: RemoteOptions): Promise<void> {
   const response = await callAdmin<{ sessions: SessionView[] }>(options, 'GET', 'console/sessions');
   show(options, response, () => {
-    printTable(
-      response.sessions,
-      {
-        id: ({ id }) => id,
-        name: ({ name }) => name,
-        since: ({ created_at }) => formatTime(created_at),
-        expires: ({ expires_at }) => formatTime(expires_at),
-      },
-      'Nobody is signed in.',
-    );
+    const rows = response.sessions.map(({ id, name, created_at, expires_at }) => {
+      return { id, name, since: formatTime(created_at), expires: formatTime(expires_at) };
+    });
+    printTable(rows, 'Nobody is signed in.');
   });
 }
 
