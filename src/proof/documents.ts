@@ -12,7 +12,7 @@ export type SignedDocument = Readonly<Record<string, unknown>>;
 
 const FIELD_SEPARATOR = '\x1f';
 
-/** By code point, as Python sorts. JavaScript's own order differs beyond the Basic Multilingual Plane. */
+/** Sorts by code point, as Python does. JavaScript's own order differs beyond the Basic Multilingual Plane. */
 function sortedEntries(object: object): [string, unknown][] {
   const entries = Object.entries(object).filter(([, value]) => value !== undefined);
   return entries
@@ -21,11 +21,11 @@ function sortedEntries(object: object): [string, unknown][] {
     .map(({ entry }) => entry);
 }
 
-function compact(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(compact).join(',')}]`;
+function compactJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(compactJson).join(',')}]`;
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   return `{${sortedEntries(value)
-    .map(([key, member]) => `${JSON.stringify(key)}:${compact(member)}`)
+    .map(([key, member]) => `${JSON.stringify(key)}:${compactJson(member)}`)
     .join(',')}}`;
 }
 
@@ -37,10 +37,10 @@ function signatureFieldOf({ kind }: SignedDocument): string {
 /** AInternet's encoding: `key=<compact JSON>` for each top-level key, sorted, joined by the byte 0x1F. */
 export function signedBytesOf(document: SignedDocument): Buffer {
   const signed = sortedEntries(document).filter(([key]) => key !== signatureFieldOf(document));
-  return Buffer.from(signed.map(([key, value]) => `${key}=${compact(value)}`).join(FIELD_SEPARATOR));
+  return Buffer.from(signed.map(([key, value]) => `${key}=${compactJson(value)}`).join(FIELD_SEPARATOR));
 }
 
-/** The same however the document is spaced, ordered or signed. */
+/** The id does not depend on the document's spacing, key order or signatures. */
 export function documentId(document: SignedDocument): string {
   return sha256Hex(signedBytesOf(document));
 }

@@ -13,8 +13,8 @@ export interface Ed25519 {
   verify(signature: Buffer, message: Buffer, publicKey: Buffer): boolean;
   signer(seed: Buffer): (message: Buffer) => Buffer;
   publicKeyOf(seed: Buffer): Buffer;
-  /** True only of a sound key. It may be false of one too. */
-  vouchesFor?(publicKey: Buffer): boolean;
+  /** A strict check: true only for a usable key, but false for some usable keys too. */
+  isValidPoint?(publicKey: Buffer): boolean;
 }
 
 export const portableEd25519: Ed25519 = {
@@ -36,12 +36,12 @@ function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
     name: 'libsodium',
     verify: (signature, message, publicKey) =>
       signature.length === SIGNATURE_BYTES && sodium.crypto_sign_verify_detached(signature, message, publicKey),
-    vouchesFor: (publicKey) => sodium.crypto_core_ed25519_is_valid_point(publicKey),
+    isValidPoint: (publicKey) => sodium.crypto_core_ed25519_is_valid_point(publicKey),
     publicKeyOf: (seed) => keysOf(seed).publicKey,
     signer(seed) {
       const { secretKey } = keysOf(seed);
       return (message) => {
-        const signature = Buffer.allocUnsafe(SIGNATURE_BYTES);
+        const signature = Buffer.alloc(SIGNATURE_BYTES);
         sodium.crypto_sign_detached(signature, message, secretKey);
         return signature;
       };
@@ -49,18 +49,17 @@ function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
   };
 }
 
-let fastest: Ed25519 | undefined;
+let selected: Ed25519 | undefined;
 
 /** libsodium, or the much slower portable code on a platform for which sodium-native ships no build. */
 export function fastestEd25519(): Ed25519 {
   try {
-    return (fastest ??= nativeEd25519(createRequire(import.meta.url)('sodium-native') as typeof SodiumNative));
+    return (selected ??= nativeEd25519(createRequire(import.meta.url)('sodium-native') as typeof SodiumNative));
   } catch {
-    return (fastest = portableEd25519);
+    return (selected = portableEd25519);
   }
 }
 
-/** The portable code first builds its tables, which would be a twentieth of the gateway's start. */
 export function publicKeyOfSeed(seed: Buffer): Buffer {
   return fastestEd25519().publicKeyOf(seed);
 }
@@ -70,10 +69,10 @@ export function newSeed(): Buffer {
 }
 
 /** False for bytes that are no point on the curve, and for a small-order point, for which anyone can sign. */
-export function isSoundPublicKey(bytes: Buffer): boolean {
+export function isUsablePublicKey(bytes: Buffer): boolean {
   try {
     // libsodium's test is stricter and several times faster, which counts in a config of 100,000 keys.
-    return fastestEd25519().vouchesFor?.(bytes) === true || !noble.Point.fromBytes(bytes, false).isSmallOrder();
+    return fastestEd25519().isValidPoint?.(bytes) === true || !noble.Point.fromBytes(bytes, false).isSmallOrder();
   } catch {
     return false;
   }

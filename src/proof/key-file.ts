@@ -13,7 +13,7 @@ export function keyPairOf(name: Name, seed: Buffer = newSeed()): KeyPair {
   return { name, seed, key: publicKeyOfBytes(publicKeyOfSeed(seed)) };
 }
 
-/** Reads the format of the `ainternet` Python package. No error repeats any of the text. */
+/** Reads the format of the `ainternet` Python package. Errors never quote the text, which holds a private key. */
 export function parseKeyFile(text: string): KeyPair {
   if (text.includes('\0')) throw new InputError('not a key file: save it as UTF-8');
   let fields: Record<string, unknown>;

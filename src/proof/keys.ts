@@ -1,12 +1,12 @@
 import { createPublicKey, type JsonWebKey } from 'node:crypto';
 import { InputError } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
-import { fastestEd25519, isSoundPublicKey, SIGNATURE_BYTES } from './ed25519.js';
+import { fastestEd25519, isUsablePublicKey, SIGNATURE_BYTES } from './ed25519.js';
 
-/** A checked public key in its one spelling, `ed25519:<base64>`, so that equal keys are equal strings. */
+/** A validated public key in canonical form, `ed25519:<base64>`, so that equal keys are equal strings. */
 export type PublicKey = string & { readonly brand: 'PublicKey' };
 
-/** A name with the key that spoke for it. What a signer authorised lasts only while the directory still pairs the two. */
+/** A name and the key that signed for it. What a signer authorised lasts only while the directory still pairs the two. */
 export interface Signer {
   name: Name;
   key: PublicKey;
@@ -14,7 +14,7 @@ export interface Signer {
 
 export const KEY_BYTES = 32;
 const PREFIX = 'ed25519:';
-/** With its white space taken out. */
+/** Matches a PEM key after its white space is removed. */
 const PEM = /^-----BEGINPUBLICKEY-----([\w+/=]+)-----ENDPUBLICKEY-----$/;
 
 /** Exactly `length` bytes, from hex, base64 or base64url, with or without `ed25519:`. */
@@ -43,7 +43,7 @@ function decodeStructured(key: string | object): Buffer | undefined {
   }
 }
 
-/** Every public key enters through here. The error never repeats the input, which may be a private key by mistake. */
+/** Validates a public key in any accepted form. The error never repeats the input, which may be a private key by mistake. */
 export function parsePublicKey(input: string | object): PublicKey {
   // YAML, mail and terminals wrap and indent keys, and no form of a key needs its white space.
   const key = typeof input === 'string' ? input.replace(/\s/g, '') : input;
@@ -55,7 +55,7 @@ export function parsePublicKey(input: string | object): PublicKey {
 }
 
 export function publicKeyOfBytes(bytes: Buffer): PublicKey {
-  if (!isSoundPublicKey(bytes)) {
+  if (!isUsablePublicKey(bytes)) {
     throw new InputError(
       'not a usable Ed25519 public key: it is off the curve, or of small order so that anyone could sign',
     );

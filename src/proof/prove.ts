@@ -3,29 +3,27 @@ import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
 import { newSeed, publicKeyOfSeed } from './ed25519.js';
-import { ainternet, jis } from './header-schemes.js';
 import { type PublicKey, publicKeyOfBytes, type Signer, verifySignature } from './keys.js';
-import { rfc9421 } from './rfc9421.js';
-import { type Assertion, malformed, type Scheme, type SchemeName, type SignedRequest } from './scheme.js';
+import { SCHEMES, type SchemeName } from './scheme.js';
+import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
 export const FRESH_SECONDS = 120;
 
-const SCHEMES: readonly Scheme[] = [jis, ainternet, rfc9421];
 export const PROOF_HEADERS: ReadonlySet<string> = new Set(SCHEMES.flatMap((scheme) => scheme.headers));
 
-/** What the replay memory keeps of a proof. */
+/** Identifies a proof in the replay memory. It is stored, so its derivation must not change. */
 export interface ReplayKey {
-  /** A digest of the key and the signed bytes, so that no other spelling of the signature or the name is new. */
+  /** A digest of the key and the signed bytes, so that re-encoding the signature or the name gives the same id. */
   id: Buffer;
   /** Unix seconds. It is among the signed bytes, so equal ids have equal times. */
   signedAt: number;
   actor: Name;
 }
 
-/** A signature that verified. It may still be a replay: nothing may follow from it until its `replayKey` is spent. */
+/** A signature that verified. It may still be a replay: the caller must spend `replayKey` before acting on it. */
 export interface Proof {
   signer: Signer;
-  /** As the caller wrote it. */
+  /** The key id as the request spelled it. */
   keyId: string;
   scheme: SchemeName;
   bound: boolean;
@@ -33,13 +31,13 @@ export interface Proof {
   replayKey: ReplayKey;
 }
 
-/** Who a key id stands for. `key` is the key that must have signed, where that is not the signer's own. */
-interface KeyHolder {
+/** The signer that a key id resolves to. If `key` is set, the signature is verified with it instead of the signer's key. */
+interface ResolvedKey {
   signer: Signer;
   key?: PublicKey;
 }
 
-export type KeyLookup = (keyId: string) => Promise<KeyHolder | undefined>;
+export type KeyLookup = (keyId: string) => Promise<ResolvedKey | undefined>;
 
 export interface ProofRules {
   gateway: Name;
@@ -49,22 +47,15 @@ export interface ProofRules {
 export const REPLAY_KEY_BYTES = 16;
 
 export function replayKeyOf(key: string, signedBytes: Buffer, signedAt: number, actor: Name): ReplayKey {
-  // By way of a string, the id comes out of Node's buffer pool, not an allocation of its own.
-  const digest = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'binary');
-  const id = Buffer.from(digest.slice(0, REPLAY_KEY_BYTES), 'binary');
+  const id = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'buffer').subarray(0, REPLAY_KEY_BYTES);
   return { id, signedAt, actor };
 }
 
-function schemeOf({ headers }: SignedRequest, accepted: readonly SchemeName[]): Scheme | undefined {
+function schemeOf({ headers }: SignedRequest, accepted: readonly SchemeName[]): Scheme<SchemeName> | undefined {
   const isPresent = (name: string): boolean => headers.has(name);
-  let scheme: Scheme | undefined;
-  for (const candidate of SCHEMES) {
-    if (!candidate.headers.some(isPresent)) continue;
-    if (scheme)
-      throw malformed(`Send one proof: this request has headers of both ${scheme.name} and ${candidate.name}.`);
-    scheme = candidate;
-  }
+  const [scheme, second] = SCHEMES.filter((candidate) => candidate.headers.some(isPresent));
   if (!scheme) return undefined;
+  if (second) throw malformed(`Send one proof: this request has headers of both ${scheme.name} and ${second.name}.`);
   if (!scheme.headers.every(isPresent))
     throw malformed(`The ${scheme.name} proof lacks ${scheme.headers.filter((name) => !isPresent(name)).join(', ')}.`);
   if (!accepted.includes(scheme.name))
@@ -82,7 +73,7 @@ function requireFresh({ signedAt, expiresAt }: Assertion, now: number): void {
     throw new Refusal('stale_proof', 'The proof has expired. Sign again.');
 }
 
-/** Verifies a request's proof. Gives nothing for a request without one, and throws a `Refusal` for a bad one. */
+/** Verifies a request's proof. Returns undefined for a request without one, and throws a `Refusal` for a bad one. */
 export async function prove(
   request: SignedRequest,
   rules: ProofRules,
@@ -93,16 +84,16 @@ export async function prove(
   if (!scheme) return undefined;
   const assertion = scheme.read(request, rules.gateway);
   requireFresh(assertion, now);
-  return verify(scheme, assertion, await lookUp(assertion.keyId));
+  return verify(scheme.name, assertion, await lookUp(assertion.keyId));
 }
 
-let decoy: PublicKey | undefined;
+let dummyKey: PublicKey | undefined;
 
-function verify(scheme: Scheme, assertion: Assertion, found: KeyHolder | undefined): Proof {
-  // An unknown name costs a verification too, so that neither the answer nor its delay tells who exists.
-  const key = found?.key ?? found?.signer.key ?? (decoy ??= publicKeyOfBytes(publicKeyOfSeed(newSeed())));
+function verify(scheme: SchemeName, assertion: Assertion, found: ResolvedKey | undefined): Proof {
+  // An unknown name is verified against a dummy key, so that neither the response nor its timing reveals which names exist.
+  const key = found?.key ?? found?.signer.key ?? (dummyKey ??= publicKeyOfBytes(publicKeyOfSeed(newSeed())));
   const verified = verifySignature(assertion.signature, assertion.signedBytes, key);
-  if (!verified || !found || !assertion.fitsRequest) {
+  if (!verified || !found || !assertion.matchesRequest) {
     throw new Refusal(
       'bad_proof',
       'The signature does not verify. Check the name and its key, the signed bytes, the body digest and the tag.',
@@ -111,7 +102,7 @@ function verify(scheme: Scheme, assertion: Assertion, found: KeyHolder | undefin
   return {
     signer: found.signer,
     keyId: assertion.keyId,
-    scheme: scheme.name,
+    scheme,
     bound: assertion.bound,
     nonce: assertion.nonce,
     replayKey: replayKeyOf(key, assertion.signedBytes, assertion.signedAt, found.signer.name),

@@ -1,44 +1,17 @@
-import type { HeaderFields } from '../core/headers.js';
-import type { Name } from '../core/names.js';
-import { Refusal } from '../core/refusal.js';
+import type { Scheme } from './scheme-interface.js';
+import { ainternet } from './schemes/ainternet.js';
+import { jis } from './schemes/jis.js';
+import { rfc9421 } from './schemes/rfc9421.js';
 
-export const SCHEME_NAMES = ['jis', 'ainternet', 'rfc9421'] as const;
-export type SchemeName = (typeof SCHEME_NAMES)[number];
+export type { SignedRequest } from './scheme-interface.js';
 
-/** A request as its signature sees it. */
-export interface SignedRequest {
-  method: string;
-  /** Path and query, exactly as sent. */
-  target: string;
-  /** The scheme and authority by which the caller reached the gateway, such as `https://agent.example`. */
-  origin: string;
-  headers: HeaderFields;
-  /** Absent on a streamed route, whose body the gateway never reads. */
-  body: { bytes: Buffer; sha256: string } | undefined;
-  hasBody: boolean;
-}
+/** To add a proof scheme, write its file in `schemes/` and list it here. */
+const REGISTERED = [jis, ainternet, rfc9421] as const;
 
-/** What a request's headers assert. Nothing in it is verified yet. */
-export interface Assertion {
-  keyId: string;
-  /** Unix seconds. */
-  signedAt: number;
-  expiresAt?: number;
-  nonce: string;
-  signedBytes: Buffer;
-  signature: Buffer;
-  /** False where the signature, even if valid, is for another body or another gateway. */
-  fitsRequest: boolean;
-  bound: boolean;
-}
+export type SchemeName = (typeof REGISTERED)[number]['name'];
+export const SCHEMES: readonly Scheme<SchemeName>[] = REGISTERED;
+export const SCHEME_NAMES = SCHEMES.map(({ name }) => name) as [SchemeName, ...SchemeName[]];
 
-export interface Scheme {
-  name: SchemeName;
-  /** A request uses the scheme if it has any of these, and must then have all. */
-  headers: readonly string[];
-  read(request: SignedRequest, gateway: Name): Assertion;
-}
-
-export function malformed(reason: string): Refusal {
-  return new Refusal('malformed_proof', reason);
+export function acceptsBoundProofs(accepted: readonly SchemeName[]): boolean {
+  return SCHEMES.some(({ name, canBind }) => canBind && accepted.includes(name));
 }

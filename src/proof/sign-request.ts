@@ -1,10 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import { type BareItem, serializeParameters } from 'structured-headers';
+import type { BareItem } from 'structured-headers';
 import { headerFields } from '../core/headers.js';
 import { unixSeconds } from '../core/quantities.js';
-import { leastCovering } from './covered-components.js';
-import { signatureBase, splitTarget } from './signature-base.js';
-import { USUAL_LABEL } from './signature-input.js';
+import { requiredComponents, serializeInput, signatureBase } from './signature-base.js';
+
+const LABEL = 'sig1';
 
 export interface RequestToSign {
   method: string;
@@ -17,25 +17,25 @@ export interface RequestToSign {
   nonce?: string;
 }
 
-/** The RFC 9421 headers for one request. They are good once, and for two minutes. */
+/** The RFC 9421 headers for one request. The gateway accepts them once, within two minutes. */
 export function signRequest(
   keyId: string,
   sign: (message: Buffer) => Buffer,
   { method, target, body, tag, nonce }: RequestToSign,
 ): Record<string, string> {
   const digest = body?.length ? { 'content-digest': `sha-256=:${hash('sha256', body, 'base64')}:` } : undefined;
-  const covered = leastCovering({ query: splitTarget(target).query !== '', body: digest !== undefined });
   const parameters = new Map<string, BareItem>([
     ['created', unixSeconds()],
     ['keyid', keyId],
     ['nonce', nonce ?? randomBytes(12).toString('base64url')],
   ]);
   if (tag !== undefined) parameters.set('tag', tag);
+  const input = { covered: requiredComponents(target, body), parameters };
   const headers = headerFields(Object.entries(digest ?? {}).flat());
-  const signature = sign(signatureBase({ method, target, origin: '', headers }, covered, parameters));
+  const signature = sign(signatureBase({ method, target, origin: '', headers }, input));
   return {
     ...digest,
-    'signature-input': `${USUAL_LABEL}=${covered.text}${serializeParameters(parameters)}`,
-    signature: `${USUAL_LABEL}=:${signature.toString('base64')}:`,
+    'signature-input': `${LABEL}=${serializeInput(input)}`,
+    signature: `${LABEL}=:${signature.toString('base64')}:`,
   };
 }

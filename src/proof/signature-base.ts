@@ -1,19 +1,23 @@
-import { type Parameters, serializeParameters } from 'structured-headers';
+import { type Item, type Parameters, serializeInnerList } from 'structured-headers';
 import { headerValue } from '../core/headers.js';
 import { quoted } from '../core/text.js';
-import type { CoveredComponents } from './covered-components.js';
-import { malformed, type SignedRequest } from './scheme.js';
+import { malformed, type SignedRequest } from './scheme-interface.js';
 
-export type SignedParts = Pick<SignedRequest, 'method' | 'target' | 'origin' | 'headers'>;
+type SignedParts = Pick<SignedRequest, 'method' | 'target' | 'origin' | 'headers'>;
 
-export function splitTarget(target: string): { path: string; query: string } {
+/** One member of the Signature-Input header. */
+export interface SignatureInput {
+  /** The names of the covered components, in their order. */
+  covered: readonly string[];
+  parameters: Parameters;
+}
+
+function splitTarget(target: string): { path: string; query: string } {
   const mark = target.indexOf('?');
   return mark < 0 ? { path: target, query: '' } : { path: target.slice(0, mark), query: target.slice(mark + 1) };
 }
 
-const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
-
-const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
+const DERIVED_COMPONENTS = new Map<string, (request: SignedParts) => string | undefined>([
   ['@method', ({ method }) => method],
   ['@target-uri', ({ origin, target }) => origin + target],
   ['@authority', ({ origin }) => URL.parse(origin)?.host],
@@ -23,28 +27,28 @@ const DERIVED = new Map<string, (request: SignedParts) => string | undefined>([
   ['@query', ({ target }) => `?${splitTarget(target).query}`],
 ]);
 
+/** The components that the gateway requires a signature to cover. The client library covers exactly these. */
+export function requiredComponents(target: string, body: Uint8Array | undefined): string[] {
+  const required = ['@method', '@path'];
+  if (splitTarget(target).query !== '') required.push('@query');
+  if (body?.length) required.push('content-digest');
+  return required;
+}
+
 function componentLine(request: SignedParts, name: string): string {
-  const value = name.startsWith('@') ? DERIVED.get(name)?.(request) : headerValue(request.headers, name);
+  const value = name.startsWith('@') ? DERIVED_COMPONENTS.get(name)?.(request) : headerValue(request.headers, name);
   if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
-  // A derived component's or a header's name has nothing in it to escape.
+  // The name of a derived component or of a header never needs escaping.
   return `"${name}": ${value}\n`;
 }
 
-/** As the library writes them, at a fraction of the cost where the values are plain strings and integers, as they nearly always are. */
-function parametersText(parameters: Parameters): string {
-  let text = '';
-  for (const [key, value] of parameters) {
-    if (typeof value === 'string' && NEEDS_NO_ESCAPE.test(value)) text += `;${key}="${value}"`;
-    else if (typeof value === 'number' && Number.isInteger(value)) text += `;${key}=${value}`;
-    else return serializeParameters(parameters);
-  }
-  return text;
+export function serializeInput({ covered, parameters }: SignatureInput): string {
+  return serializeInnerList([covered.map((name): Item => [name, new Map<string, never>()]), parameters]);
 }
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */
-export function signatureBase(request: SignedParts, covered: CoveredComponents, parameters: Parameters): Buffer {
-  let base = '';
-  for (const name of covered.names) base += componentLine(request, name);
-  // Node reads header bytes as Latin-1, so this gives back the bytes that were sent.
-  return Buffer.from(`${base}"@signature-params": ${covered.text}${parametersText(parameters)}`, 'latin1');
+export function signatureBase(request: SignedParts, input: SignatureInput): Buffer {
+  const lines = input.covered.map((name) => componentLine(request, name)).join('');
+  // Node decodes header bytes as Latin-1, so encoding as Latin-1 restores the bytes that were sent.
+  return Buffer.from(`${lines}"@signature-params": ${serializeInput(input)}`, 'latin1');
 }

@@ -25,7 +25,9 @@ test.each(
     JWK: keys.publicKey.export({ format: 'jwk' }),
     'JWK text': JSON.stringify(keys.publicKey.export({ format: 'jwk' })),
   }),
-)('a public key in %s has the one spelling', (_form, key) => expect(parsePublicKey(key)).toBe(planner.publicKey));
+)('a public key in %s is parsed to the canonical form', (_form, key) =>
+  expect(parsePublicKey(key)).toBe(planner.publicKey),
+);
 
 test.each([
   ['too short', rawKey.subarray(1).toString('base64')],
@@ -36,7 +38,7 @@ test.each([
   ...Object.entries(SMALL_ORDER).map(([name, y]) => [`of ${name}`, littleEndian(y).toString('hex')]),
 ])('a key that is %s is refused', (_name, key) => expect(() => parsePublicKey(key)).toThrow(InputError));
 
-test('a key file is private, is never replaced, and must agree with itself', () => {
+test('a key file is private, is never replaced, and is refused if its two keys do not match', () => {
   const file = join(scratchFolder(), 'key.json');
   const pair = parseKeyFile(JSON.stringify({ ...planner.keyFile, domain: 'planner', algorithm: 'Ed25519' }));
   writeKeyFile(file, pair);
@@ -61,13 +63,13 @@ describe.each([fastestEd25519(), portableEd25519])('$name', (ed25519) => {
 
   test('refuses a signature whose scalar is not reduced', () => {
     const scalar = BigInt(`0x${Buffer.from(signature.subarray(32)).reverse().toString('hex')}`);
-    const twin = Buffer.concat([signature.subarray(0, 32), littleEndian(scalar + GROUP_ORDER)]);
-    expect(ed25519.verify(twin, message, rawKey)).toBe(false);
+    const unreduced = Buffer.concat([signature.subarray(0, 32), littleEndian(scalar + GROUP_ORDER)]);
+    expect(ed25519.verify(unreduced, message, rawKey)).toBe(false);
   });
 
   test.each(Object.entries(SMALL_ORDER))('refuses the signature that anyone can make for a key of %s', (_name, y) => {
-    const anyones = Buffer.concat([littleEndian(1n), Buffer.alloc(32)]);
+    const forged = Buffer.concat([littleEndian(1n), Buffer.alloc(32)]);
     for (let byte = 0; byte < 16; byte += 1)
-      expect(ed25519.verify(anyones, Buffer.of(byte), littleEndian(y))).toBe(false);
+      expect(ed25519.verify(forged, Buffer.of(byte), littleEndian(y))).toBe(false);
   });
 });

@@ -12,7 +12,7 @@ const inSeconds = (seconds) => Math.floor(Date.now() / 1000) + seconds;
 const signed = (parameters = {}) => planner.rfc9421('POST', TARGET, BODY, parameters);
 const jisWith = (headers) => ({ ...planner.jis(), ...headers });
 
-function besideAnother(ours, tag) {
+function withSecondSignature(ours, tag) {
   const other = signed({ tag });
   const both = (name) => `${other[name].replace('test=', 'other=')}, ${ours[name]}`;
   return { ...ours, signature: both('signature'), 'signature-input': both('signature-input') };
@@ -29,7 +29,7 @@ test.each([
   ['ainternet', () => planner.ainternet(BODY), '#14058'],
   ['rfc9421', () => signed({ alg: 'ed25519', expires: inSeconds(60) }), '#14059'],
   ['rfc9421 without a tag', () => signed({ tag: undefined }), '#14058'],
-  ['rfc9421 beside a signature for someone else', () => besideAnother(signed(), 'other.aint'), '#14059'],
+  ['rfc9421 beside a signature for someone else', () => withSecondSignature(signed(), 'other.aint'), '#14059'],
 ])('admits %s', async (_name, proof, posture) => {
   const rig = await Rig.start();
   expect((await rig.send('POST', TARGET, proof(), BODY)).headers['cortex-posture']).toBe(posture);
@@ -48,7 +48,7 @@ const REFUSED: Record<string, Record<string, () => object>> = {
     'a fractional timestamp': () => planner.ainternet(BODY, inSeconds(0.5)),
     'a broken Signature-Input': () => ({ ...signed(), 'signature-input': 'test=((' }),
     'labels that differ': () => ({ ...signed(), signature: signed().signature.replace('test', 'x') }),
-    'two signatures with our tag': () => besideAnother(signed(), 'worker.aint'),
+    'two signatures with our tag': () => withSecondSignature(signed(), 'worker.aint'),
     'another algorithm': () => signed({ alg: 'hmac-sha256' }),
     ...Object.fromEntries(
       ['keyid', 'created', 'nonce'].map((name) => [`no ${name}`, () => signed({ [name]: undefined })]),
@@ -83,13 +83,13 @@ test.each(
   ),
 )('refuses $name as $code', async ({ code, proof }) => {
   const rig = await Rig.start();
-  const answer = await rig.send('POST', TARGET, proof(), BODY);
-  expectRefused(rig, answer, code);
-  expect(answer.json).not.toHaveProperty('action');
+  const response = await rig.send('POST', TARGET, proof(), BODY);
+  expectRefused(rig, response, code);
+  expect(response.json).not.toHaveProperty('action');
   expect(rig.receipts()).toEqual([]);
 });
 
-test('an unknown name, a revoked one and a wrong key get one answer, on an open route too', async () => {
+test('an unknown name, a revoked one and a wrong key get the same response, on an open route too', async () => {
   const rig = await Rig.start();
   const wrong = await rig.send('GET', '/health', impostor.jis());
   await rig.admin('POST', '/revoke', { agent: planner.name });
@@ -126,6 +126,6 @@ test.each([
     },
   );
   expectRefused(rig, await rig.send('POST', TARGET, headers, `${BODY} `), 'bad_proof');
-  const answer = await rig.send('POST', TARGET, headers, BODY);
-  expect(answer).toMatchObject({ status: 200, headers: { 'cortex-posture': '#14059' } });
+  const response = await rig.send('POST', TARGET, headers, BODY);
+  expect(response).toMatchObject({ status: 200, headers: { 'cortex-posture': '#14059' } });
 });
