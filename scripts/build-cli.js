@@ -9,7 +9,11 @@ const root = new URL('..', import.meta.url);
 rmSync(new URL('dist/chunks', root), { recursive: true, force: true });
 await build({
   absWorkingDir: fileURLToPath(root),
-  entryPoints: [{ in: 'src/cli/main.ts', out: 'cli/main' }],
+  entryPoints: [
+    { in: 'src/cli/main.ts', out: 'cli/main' },
+    // The config loader, which ends up in a chunk, starts the worker from its own folder.
+    { in: 'src/config/load-worker.ts', out: 'chunks/load-worker' },
+  ],
   outdir: 'dist',
   // Chunks must be at the same depth as the source modules, which locate files relative to `import.meta.url`.
   chunkNames: 'chunks/[name]-[hash]',

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { causeOf, messageOf } from '../core/input-error.js';
-import type { Report } from './compile-policy.js';
 import type { Config } from './schema.js';
+import type { Report } from './yaml-file.js';
 
 export interface Pems {
   ca?: string;
@@ -16,7 +16,7 @@ export interface Certificates {
   listener?: Pems;
   admin?: Pems;
   upstream?: Pems;
-  /** Where they came from: a change to one of these files is a change of config. */
+  /** The files that the config refers to. A change to any of them triggers a reload. */
   files: string[];
 }
 

@@ -1,7 +1,7 @@
 import { familyOf, type Name } from '../core/names.js';
 import type { PublicKey } from '../proof/keys.js';
-import type { Report } from './compile-policy.js';
 import type { Config } from './schema.js';
+import type { Report } from './yaml-file.js';
 
 export interface ConfiguredKeys {
   byName: ReadonlyMap<Name, PublicKey>;
@@ -15,7 +15,7 @@ export interface KeyIndex extends ConfiguredKeys {
 
 const SECTIONS = ['operators', 'owners', 'attesters', 'actors'] as const;
 
-/** A name may stand in several sections, but it has one key, and a key has one name. */
+/** A name may appear in several sections, but it has one key, and a key has one name. */
 export function compileKeys(
   config: Config,
   report: Report,

@@ -1,14 +1,11 @@
-import { DARK } from '../core/posture.js';
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
-import { CARD_ACTION, CARD_ROUTES } from '../protocols/a2a.js';
+import { PROTOCOL_DEFINITIONS, PROTOCOLS } from '../protocols/registry.js';
 import { plainRoute, type Route } from '../protocols/route.js';
-import { compileProtocolRoute, servesA2a } from './compile-protocols.js';
+import { compileProtocolRoute, protocolsInUse } from './compile-protocols.js';
 import type { IntentConfig, RouteConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
-import type { KeyPath } from './yaml-file.js';
-
-export type Report = (path: KeyPath, message: string) => void;
+import type { KeyPath, Report } from './yaml-file.js';
 
 export function compileClasses({ autonomy }: Config, report: Report): Map<string, ClassRule> {
   const classes = new Map(BUILT_IN_CLASSES);
@@ -49,8 +46,8 @@ export function compileIntents(
   classes: ReadonlyMap<string, ClassRule>,
   report: Report,
 ): Map<string, Intent> {
-  const intents = new Map(BUILT_IN_INTENTS.map((intent) => [intent.action, intent]));
-  if (servesA2a(config)) intents.set(CARD_ACTION, newIntent(CARD_ACTION, { floor: DARK }));
+  const builtIn = [...BUILT_IN_INTENTS, ...protocolsInUse(config).flatMap(({ intents = [] }) => intents)];
+  const intents = new Map(builtIn.map((intent) => [intent.action, intent]));
   for (const [action, given] of config.policy.intents) {
     const at = (key: string): KeyPath => ['policy', 'intents', action, key];
     const base = intents.get(action) ?? newIntent(action);
@@ -73,8 +70,9 @@ export function compileIntents(
 
 function compileRoute(given: RouteConfig, report: Report): Route {
   const { method, path, action, stream, protocol, calls } = given;
-  if (protocol) return compileProtocolRoute(protocol, given, report);
-  if (calls.size > 0) report(['calls'], 'needs protocol: mcp or protocol: a2a');
+  const definition = PROTOCOL_DEFINITIONS.find(({ name }) => name === protocol);
+  if (definition) return compileProtocolRoute(definition, given, report);
+  if (calls.size > 0) report(['calls'], `needs ${PROTOCOLS.map((name) => `protocol: ${name}`).join(' or ')}`);
   const methods = method?.map((name) => (name === 'HEAD' ? 'GET' : name));
   return plainRoute(action, { methods, path, stream });
 }
@@ -94,5 +92,5 @@ export function compileRoutes(config: Config, intents: ReadonlyMap<string, Inten
     }
     return route;
   });
-  return servesA2a(config) ? [...routes, ...CARD_ROUTES] : routes;
+  return [...routes, ...protocolsInUse(config).flatMap(({ extraRoutes = [] }) => extraRoutes)];
 }

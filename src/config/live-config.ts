@@ -6,7 +6,7 @@ import type { Overrides, Snapshot } from './snapshot.js';
 
 const POLL_MILLISECONDS = 400;
 
-/** What was used to open sockets and files, and so cannot change under a running gateway. */
+/** Settings that were used to open sockets and files, so a change to them needs a restart. */
 const FIXED_AT_START: Record<string, (snapshot: Snapshot) => unknown> = {
   listen: ({ config }) => config.listen,
   admin: ({ config }) => config.admin,
@@ -28,8 +28,8 @@ async function fingerprint(files: readonly string[]): Promise<string> {
 export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [error: unknown] }> {
   private snapshot: Snapshot;
   private readonly fixed: string[];
-  /** The files that the latest version names. If it was refused for one of them, mending that file must load it. */
-  private named: string[] = [];
+  /** The files that the last attempted config refers to. If one of them got it refused, fixing that file reloads it. */
+  private referencedFiles: string[] = [];
   private loading: Promise<unknown> = Promise.resolve();
   private readonly stopping = new AbortController();
   private lastSeen: string | undefined;
@@ -59,9 +59,9 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
       .map(([key]) => key);
   }
 
-  /** Throws what is wrong with the file, after reporting it as `refused`. */
+  /** If the file is invalid, emits `refused` and rejects with the same error. */
   reload(): Promise<Snapshot> {
-    // One at a time, so that a slow load of an older file cannot land on top of a newer one.
+    // Loads run one at a time, so that a slow load of an older file cannot replace a newer one.
     const loaded = this.loading.then(() => this.load());
     this.loading = loaded.catch(() => undefined);
     return loaded;
@@ -82,7 +82,7 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
     try {
       next = await loadConfig(previous.file, {
         overrides,
-        named: (this.named = []),
+        referencedFiles: (this.referencedFiles = []),
         previous,
         signal: this.stopping.signal,
       });
@@ -96,14 +96,14 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
     return this.snapshot;
   }
 
-  /** A file is read once it has stood still for one poll: half of a config can be a valid, and looser, config. */
+  /** A file is read only when it is unchanged for one poll, because a half-written config can be valid and too permissive. */
   private async reloadIfChanged(): Promise<void> {
     const seen = await fingerprint([
-      ...new Set([this.snapshot.file, ...this.snapshot.certificates.files, ...this.named]),
+      ...new Set([this.snapshot.file, ...this.snapshot.certificates.files, ...this.referencedFiles]),
     ]);
-    const settled = seen === this.lastSeen;
+    const isStable = seen === this.lastSeen;
     this.lastSeen = seen;
-    if (!settled || seen === this.lastTried) return;
+    if (!isStable || seen === this.lastTried) return;
     this.lastTried = seen;
     await this.reload();
   }

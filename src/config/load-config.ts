@@ -5,75 +5,84 @@ import { deserialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { InputError } from '../core/input-error.js';
 import { loadCertificates } from './certificates.js';
+import { compileConfig } from './compile-config.js';
 import { compileAgents, compileKeys } from './compile-directory.js';
-import type { Report } from './compile-policy.js';
 import type { Job, Result } from './load-worker.js';
+import { policyHash } from './policy-hash.js';
 import type { Config } from './schema.js';
-import { compileSnapshot, hashOf, type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
-import { describeProblem, readUtf8File } from './yaml-file.js';
+import { type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
+import { describeProblem, readUtf8File, type Report } from './yaml-file.js';
 
-/** Up to this length, parsing takes less time than starting a thread. */
-const LONGEST_PARSED_IN_PLACE = 16 * 1024;
+/** Up to this size, parsing takes less time than starting a thread. */
+const MAX_MAIN_THREAD_BYTES = 16 * 1024;
 
-/** A thread cannot run TypeScript, so this names the build, from the source and from the build alike. */
-const WORKER = new URL('../../dist/config/load-worker.js', import.meta.url);
-
-export interface Loading {
+export interface LoadOptions {
   overrides?: Overrides;
-  /** Gets the files that the config names, even where it is refused. */
-  named?: string[];
-  /** Not parsed again if the text is the same. */
+  /** Receives the files that the config refers to, even if it is refused. */
+  referencedFiles?: string[];
+  /** Reused without parsing if a large config has not changed. */
   previous?: Snapshot;
   signal?: AbortSignal;
 }
 
-async function parseInThread(
-  job: Job,
-  hash: string,
-  named: string[],
-  signal: AbortSignal | undefined,
-): Promise<Snapshot> {
-  const worker = new Worker(WORKER, { workerData: job, transferList: [job.bytes.buffer] });
+/** Starts the `load-worker` module that lies beside this one, so that both threads run the same version of the code. */
+function startWorker(job: Job): Worker {
+  const options = { workerData: job, transferList: [job.bytes.buffer] };
+  if (!import.meta.url.endsWith('.ts')) return new Worker(new URL('load-worker.js', import.meta.url), options);
+  // Running from source. A thread does not inherit its parent's TypeScript loader, so it loads the module through tsx.
+  const tsx = JSON.stringify(import.meta.resolve('tsx/esm/api'));
+  const parent = JSON.stringify(import.meta.url);
+  const script = `import(${tsx}).then(({ tsImport }) => tsImport('./load-worker.ts', ${parent}))`;
+  return new Worker(script, { ...options, eval: true });
+}
+
+async function parseInThread(job: Job, referencedFiles: string[], signal: AbortSignal | undefined): Promise<Snapshot> {
+  const worker = startWorker(job);
   const [result] = (await once(worker, 'message', { signal }).finally(() => worker.terminate())) as [Result];
-  named.push(...result.named);
+  referencedFiles.push(...result.referencedFiles);
   if ('problem' in result) throw new InputError(result.problem);
 
-  // The thread has checked it all. Only a certificate that has changed since can be reported here.
+  // The thread has validated the config. Only a certificate that has changed since can be reported here.
   const report: Report = (path, message) => {
     throw new InputError(`${job.file}: ${describeProblem({ path, message })}`);
   };
-  const { config, actorSlices, warnings } = result;
-  const compiled = compileSnapshot(job.file, hash, config, report);
-  for (const slice of actorSlices) {
+  const { config, actorBatches, hash, policyVariables, warnings } = result;
+  const compiled = compileConfig(job.file, config, report);
+  for (const batch of actorBatches) {
     await nextTurn();
-    const actors = deserialize(slice) as Config['actors'];
+    const actors = deserialize(batch) as Config['actors'];
     for (const [name, actor] of actors) config.actors.set(name, actor);
     compileKeys({ ...config, actors }, report, compiled.keys);
     compileAgents({ ...config, actors }, report, compiled.agents);
   }
-  return { ...compiled, warnings };
+  return { ...compiled, hash, policyVariables, warnings };
 }
 
-/** The same config with its certificates read again, unless there is something to say about them. */
-function withFreshCertificates(previous: Snapshot, named: string[]): Snapshot | undefined {
+/** Reads the certificates again. Returns undefined if one has a problem, so that a full parse reports it with its line. */
+function withFreshCertificates(previous: Snapshot, referencedFiles: string[]): Snapshot | undefined {
   const problems: string[] = [];
   const folder = dirname(resolve(previous.file));
-  const certificates = loadCertificates(previous.config, folder, (_path, message) => problems.push(message), named);
+  const certificates = loadCertificates(
+    previous.config,
+    folder,
+    (_path, message) => problems.push(message),
+    referencedFiles,
+  );
   return problems.length === 0 ? { ...previous, certificates } : undefined;
 }
 
 /** Loads a config without keeping requests waiting: 100,000 actors take many seconds to parse and check. */
 export async function loadConfig(
   file: string,
-  { overrides = {}, named = [], previous, signal }: Loading = {},
+  { overrides = {}, referencedFiles = [], previous, signal }: LoadOptions = {},
 ): Promise<Snapshot> {
   const bytes = readUtf8File(file);
-  if (bytes.length <= LONGEST_PARSED_IN_PLACE) return parseSnapshot(file, bytes.toString(), overrides, named);
-  // Reading and hashing megabytes each take some milliseconds, so requests go in between.
+  if (bytes.length <= MAX_MAIN_THREAD_BYTES) return parseSnapshot(file, bytes.toString(), overrides, referencedFiles);
+  // Reading and hashing megabytes each take some milliseconds, so requests are served between the steps.
   await nextTurn();
-  const hash = hashOf(bytes);
+  const isUnchanged = previous && previous.hash === policyHash(bytes, previous.policyVariables);
   await nextTurn();
-  const unchanged = previous?.hash === hash ? withFreshCertificates(previous, named) : undefined;
-  // A copy, because what was read may lie in Node's buffer pool, which cannot be handed to a thread.
-  return unchanged ?? parseInThread({ file, bytes: new Uint8Array(bytes), overrides }, hash, named, signal);
+  const reused = isUnchanged ? withFreshCertificates(previous, referencedFiles) : undefined;
+  // The bytes are copied because they may lie in Node's buffer pool, which cannot be transferred to a thread.
+  return reused ?? parseInThread({ file, bytes: new Uint8Array(bytes), overrides }, referencedFiles, signal);
 }

@@ -3,24 +3,25 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { InputError } from '../core/input-error.js';
 import type { RelationConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
-import { type Overrides, parseSnapshot } from './snapshot.js';
+import { type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
 
-const ACTORS_A_SLICE = 1000;
+const ACTORS_PER_BATCH = 1000;
 
 export interface Job {
   file: string;
-  /** Handed over: a string of this size would take long to clone. */
+  /** Transferred, because a string of this size would take long to clone. */
   bytes: Uint8Array<ArrayBuffer>;
   overrides: Overrides;
 }
 
-/** A checked config, with its actors in serialized slices that the gateway can take in between requests. */
-export type Result = { named: string[] } & (
-  { problem: string } | { config: Config; actorSlices: Uint8Array[]; warnings: readonly string[] }
+/** A validated config. Its actors come in serialized batches, which the main thread adds between requests. */
+export type Result = { referencedFiles: string[] } & (
+  | { problem: string }
+  | (Pick<Snapshot, 'config' | 'hash' | 'policyVariables' | 'warnings'> & { actorBatches: Uint8Array[] })
 );
 
-/** Equal relations become one object, which serializing keeps. */
-function slicesOf(actors: Config['actors']): Uint8Array[] {
+/** Actors with equal relations share one object within a batch, which saves memory in a large config. */
+function batchesOf(actors: Config['actors']): Uint8Array[] {
   const relations = new Map<string, RelationConfig>();
   const entries = [...actors];
   for (const [, actor] of entries) {
@@ -28,18 +29,20 @@ function slicesOf(actors: Config['actors']): Uint8Array[] {
     const key = JSON.stringify(actor.relation);
     relations.set(key, (actor.relation = relations.get(key) ?? actor.relation));
   }
-  return Array.from({ length: Math.ceil(entries.length / ACTORS_A_SLICE) }, (_, index) =>
-    serialize(new Map(entries.slice(index * ACTORS_A_SLICE, (index + 1) * ACTORS_A_SLICE))),
+  return Array.from({ length: Math.ceil(entries.length / ACTORS_PER_BATCH) }, (_, index) =>
+    serialize(new Map(entries.slice(index * ACTORS_PER_BATCH, (index + 1) * ACTORS_PER_BATCH))),
   );
 }
 
 function run({ file, bytes, overrides }: Job): Result {
-  const named: string[] = [];
+  const referencedFiles: string[] = [];
   try {
-    const { config, warnings } = parseSnapshot(file, Buffer.from(bytes).toString(), overrides, named);
-    return { named, config: { ...config, actors: new Map() }, actorSlices: slicesOf(config.actors), warnings };
+    const text = Buffer.from(bytes).toString();
+    const { config, hash, policyVariables, warnings } = parseSnapshot(file, text, overrides, referencedFiles);
+    const actorBatches = batchesOf(config.actors);
+    return { referencedFiles, config: { ...config, actors: new Map() }, actorBatches, hash, policyVariables, warnings };
   } catch (error) {
-    if (error instanceof InputError) return { named, problem: error.message };
+    if (error instanceof InputError) return { referencedFiles, problem: error.message };
     throw error;
   }
 }

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { FAMILIES } from '../core/names.js';
 import { TIERS } from '../policy/autonomy.js';
 import { MESSAGE_ACTIONS } from '../policy/intent.js';
-import { PROTOCOLS } from '../protocols/adapter.js';
 import { parsePattern } from '../protocols/path-index.js';
+import { PROTOCOLS } from '../protocols/registry.js';
 import * as value from './values.js';
 
 export const relationSchema = z.strictObject({

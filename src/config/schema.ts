@@ -5,7 +5,7 @@ import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
 import * as value from './values.js';
 
-const keyed = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
+const publicKeyField = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
 
 const notify = z
   .preprocess(
@@ -80,16 +80,19 @@ export const configSchema = z.strictObject({
     .default('info')
     .describe('debug also logs each admitted request.'),
   operators: value
-    .mapOf(value.name, z.strictObject({ ...keyed, notify }))
+    .mapOf(value.name, z.strictObject({ ...publicKeyField, notify }))
     .describe('Who may use the admin API: .saint or .maint names.'),
   attesters: value
-    .mapOf(value.name, z.strictObject({ ...keyed, attests: value.listOf(value.oneOf(['lane', 'airlock'])) }))
+    .mapOf(value.name, z.strictObject({ ...publicKeyField, attests: value.listOf(value.oneOf(['lane', 'airlock'])) }))
     .describe('Who may vouch for timing lanes and Airlock runs.'),
   owners: value
-    .mapOf(value.name, z.strictObject({ ...keyed, sync_score: value.score.optional(), notify }))
+    .mapOf(value.name, z.strictObject({ ...publicKeyField, sync_score: value.score.optional(), notify }))
     .describe('Who decides what their agents may do without asking.'),
   actors: value
-    .mapOf(value.name, z.strictObject({ ...keyed, owner: value.name.optional(), relation: relationSchema.optional() }))
+    .mapOf(
+      value.name,
+      z.strictObject({ ...publicKeyField, owner: value.name.optional(), relation: relationSchema.optional() }),
+    )
     .describe('Who may call, and the relation that each has.'),
   outbound: outboundSchema.optional().describe("A loopback listener that signs the agent's own calls."),
   policy: policySchema.describe('The actions, what each asks of a caller, and the routes that carry them.'),
@@ -97,15 +100,15 @@ export const configSchema = z.strictObject({
   limits: limitsSchema.describe('Caps on sizes, counts and times.'),
 });
 
-/** A config with every value parsed and every default filled in. Times are in seconds, moments in milliseconds. */
+/** A config with every value parsed and every default filled in. Times are in seconds, instants in milliseconds. */
 export type Config = z.output<typeof configSchema>;
 
-/** The schema for editors. `config/cortexgate.schema.json` is this, written out. */
+/** The schema for editors. `config/cortexgate.schema.json` is generated from it. */
 export function configJsonSchema(): object {
   const schema = z.toJSONSchema(configSchema, {
     io: 'input',
     target: 'draft-7',
-    // zod leaves out the default of a value that is tidied before it is parsed. Ours are all valid as input.
+    // zod leaves out the default of a value that is preprocessed before it is parsed. Ours are all valid as input.
     override: ({ zodSchema, jsonSchema }) => {
       if (zodSchema instanceof z.ZodDefault) jsonSchema.default = zodSchema.def.defaultValue;
     },

@@ -21,17 +21,17 @@ export function parsedBy<In, Out>(parse: (input: In) => Out): (input: In, contex
   };
 }
 
-const tidied = (value: unknown): unknown => (typeof value === 'string' ? value.trim().toLowerCase() : value);
+const trimAndLowerCase = (value: unknown): unknown => (typeof value === 'string' ? value.trim().toLowerCase() : value);
 
-/** One of some words, in any letter case. */
+/** One of the given words, in any letter case. */
 export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words): z.ZodType<Words[number]> {
-  return z.preprocess(tidied, z.enum(words));
+  return z.preprocess(trimAndLowerCase, z.enum(words));
 }
 
-const TRUTH = new Map<unknown, boolean>(
+const BOOLEAN_WORDS = new Map<unknown, boolean>(
   Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }),
 );
-export const flag = z.preprocess((value) => TRUTH.get(tidied(value)) ?? value, z.boolean());
+export const flag = z.preprocess((value) => BOOLEAN_WORDS.get(trimAndLowerCase(value)) ?? value, z.boolean());
 
 const digitsAsNumber = (value: unknown): unknown =>
   typeof value === 'string' && /^\s*\d+(?:_\d{3})*\s*$/.test(value) ? Number(value.replaceAll('_', '')) : value;
@@ -41,9 +41,9 @@ export const score = z.preprocess(digitsAsNumber, z.number().min(0).max(100));
 const quantity = (what: string): z.ZodType<string | number> => z.union([z.number(), z.string()], `must be ${what}`);
 
 /** Timers overflow a little beyond 24 days. */
-const LONGEST_TIMER_SECONDS = 24 * 86_400;
+const MAX_TIMER_SECONDS = 24 * 86_400;
 export const duration = quantity('a duration').transform(parsedBy(parseDuration)).pipe(z.number().positive().max(1e10));
-export const timeout = duration.pipe(z.number().max(LONGEST_TIMER_SECONDS));
+export const timeout = duration.pipe(z.number().max(MAX_TIMER_SECONDS));
 export const bytes = quantity('a size').transform(parsedBy(parseBytes)).pipe(z.number().positive());
 export const instant = quantity('a date').transform(parsedBy(parseInstant));
 export const rate = z.string().transform(parsedBy(parseRate));
@@ -115,12 +115,12 @@ export const baseUrl = z.string().transform(
 
 export const subnet = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a CIDR range');
 
-/** A list, or its one item alone. */
+/** A list. A single string is accepted as a list of one. */
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(item));
 }
 
-/** A mapping whose keys have one spelling. Two keys that mean the same are an error, not a silent choice. */
+/** A mapping with normalised keys. Two keys that normalise to the same one are an error. */
 export function mapOf<Key extends string, Value extends z.ZodType>(
   key: z.ZodType<Key>,
   value: Value,

@@ -3,22 +3,21 @@ import { digitsOf } from '../core/posture.js';
 import { decide } from '../policy/decide.js';
 import type { Facts } from '../policy/facts.js';
 import { BUILT_IN_INTENTS, type Intent } from '../policy/intent.js';
+import { acceptsBoundProofs } from '../proof/scheme.js';
 import { parsePattern } from '../protocols/path-index.js';
 import { BUILT_IN_ROUTES, reservedBy } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
-import type { Snapshot } from './snapshot.js';
+import type { CompiledConfig } from './compile-config.js';
 import type { Problem } from './yaml-file.js';
 
-type Compiled = Omit<Snapshot, 'warnings'>;
-
-function unprovableTiming({ intents, settings }: Compiled): Problem[] {
+function unprovableTiming({ intents, settings }: CompiledConfig): Problem[] {
   const timed = [...intents.values()].filter(({ floor }) => digitsOf(floor).T > 0).map(({ action }) => action);
   if (settings.waiveTiming || settings.attested.lane || timed.length === 0) return [];
   const message = `is off and no attester vouches for lanes, so no caller can meet the T digit of ${timed.join(', ')}`;
   return [{ path: ['policy', 'waive_timing'], message }];
 }
 
-function unknownRelationIntents({ config, intents }: Compiled): Problem[] {
+function unknownRelationIntents({ config, intents }: CompiledConfig): Problem[] {
   return [...config.actors].flatMap(([name, { relation }]) =>
     (relation?.intents ?? [])
       .filter((action) => action !== '*' && !intents.has(action))
@@ -27,33 +26,34 @@ function unknownRelationIntents({ config, intents }: Compiled): Problem[] {
 }
 
 /** A segment, or a method, that no route names: only a wildcard matches it. */
-const UNNAMED = '\0';
+const WILDCARD_ONLY = '\0';
 
-/** Paths that stand for all that a pattern matches: whatever takes each of them takes the rest too. */
+/** Sample paths for a route's pattern. If other routes match all of the samples, they match every path of the pattern. */
 function* samplePaths({ path }: Route, deepest: number): Generator<string[]> {
   const pattern = parsePattern(path);
   const fixed = pattern.flatMap((segment) =>
-    segment === 'rest' ? [] : 'literal' in segment ? segment.literal : UNNAMED,
+    segment === 'rest' ? [] : 'literal' in segment ? segment.literal : WILDCARD_ONLY,
   );
   const most = pattern.at(-1) === 'rest' ? deepest + 1 - fixed.length : 0;
-  for (let more = most; more >= 0; more--) yield [...fixed, ...Array<string>(more).fill(UNNAMED)];
+  for (let more = most; more >= 0; more--) yield [...fixed, ...Array<string>(more).fill(WILDCARD_ONLY)];
 }
 
-/** Asks the route table itself, so the cost for a route does not grow with the number of others. */
-function shadowedRoutes({ config, routes: table }: Compiled): Problem[] {
+/** Finds routes that can never match. It uses the route table, so the cost for a route does not grow with the number of others. */
+function shadowedRoutes({ config, routes: table }: CompiledConfig): Problem[] {
   const depths = [...BUILT_IN_ROUTES, ...table.routes].map(({ path }) => path.split('/').length);
   const deepest = depths.reduce((one, other) => Math.max(one, other));
   return table.routes.slice(0, config.policy.routes.length).flatMap((route, index) => {
-    const takers = new Set<string>();
+    const shadowedBy = new Set<string>();
     for (const segments of samplePaths(route, deepest)) {
       const builtIn = reservedBy(segments);
-      for (const method of route.methods ?? [UNNAMED]) {
-        const taker = builtIn ?? table.match(method, segments)?.entry;
-        if (!taker || taker === route) return [];
-        takers.add(`the ${builtIn ? 'built-in path' : 'earlier route'} ${taker.path}`);
+      for (const method of route.methods ?? [WILDCARD_ONLY]) {
+        const matched = builtIn ?? table.match(method, segments)?.entry;
+        if (!matched || matched === route) return [];
+        shadowedBy.add(`the ${builtIn ? 'built-in path' : 'earlier route'} ${matched.path}`);
       }
     }
-    const why = takers.size > 0 ? `its requests go to ${[...takers].slice(0, 3).join(' or ')}` : 'it names no method';
+    const why =
+      shadowedBy.size > 0 ? `its requests go to ${[...shadowedBy].slice(0, 3).join(' or ')}` : 'it names no method';
     return { path: ['policy', 'routes', index], message: `${route.path} can never match: ${why}` };
   });
 }
@@ -68,8 +68,8 @@ function bestFacts({ snaftScope }: Intent): Facts {
   return { ...evidence, operator: true, grants: [], autonomy: { overrides: [] } };
 }
 
-/** Puts the best possible caller to `decide`. A gap that is left, and that nothing can close, is there for everyone. */
-function unmeetableFloors({ config, intents, settings, routes, keys }: Compiled): Problem[] {
+/** Finds intents that no caller can meet, by running `decide` for a caller who has all possible evidence. */
+function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledConfig): Problem[] {
   const families = new Set(['aint', ...[...keys.byName.keys()].map(familyOf)]);
   const actionsOn = (stream: boolean): Set<string> =>
     new Set(
@@ -82,19 +82,20 @@ function unmeetableFloors({ config, intents, settings, routes, keys }: Compiled)
     const intent = intents.get(action);
     if (!intent) return [];
     const bound =
-      intent.servedBy === 'admin' || (config.proofs.includes('rfc9421') && (read.has(action) || !streamed.has(action)));
-    // That Airlock is shut until it has an attester is the default, and no mistake.
+      intent.servedBy === 'admin' || (acceptsBoundProofs(config.proofs) && (read.has(action) || !streamed.has(action)));
+    // A built-in action that requires Airlock is closed until an attester is configured. That default gets no warning.
     const airlocked =
-      settings.attested.airlock || BUILT_IN_INTENTS.some((usual) => usual.action === action && usual.requireAirlock);
+      settings.attested.airlock ||
+      BUILT_IN_INTENTS.some((builtIn) => builtIn.action === action && builtIn.requireAirlock);
     const caller = { name: config.name, bound, challenged: true };
-    const question = {
+    const input = {
       caller,
       intent: { ...intent, families: undefined },
       recipient: config.name,
       holdable: true,
       airlocked,
     };
-    const { gaps } = decide(question, settings, bestFacts(intent), 0);
+    const { gaps } = decide(input, settings, bestFacts(intent), 0);
     const reasons = gaps.filter(({ need }) => need === undefined).map(({ reason }) => reason);
     if (given.families && !given.families.some((family) => families.has(family)))
       reasons.push('The config has no name of its families.');
@@ -104,8 +105,8 @@ function unmeetableFloors({ config, intents, settings, routes, keys }: Compiled)
   });
 }
 
-/** What is allowed in a config, but is unlikely to be what its author meant. */
-export function warningsFor(compiled: Compiled): Problem[] {
+/** Finds settings that are valid but probably mistakes. */
+export function warningsFor(compiled: CompiledConfig): Problem[] {
   return [unprovableTiming, unmeetableFloors, shadowedRoutes, unknownRelationIntents].flatMap((check) =>
     check(compiled),
   );

@@ -12,12 +12,16 @@ export interface Problem {
   message: string;
 }
 
-const MOST_PROBLEMS_SHOWN = 10;
+export type Report = (path: KeyPath, message: string) => void;
+
+/** `${NAME}`, or its escaped form `$${NAME}`. */
+const VARIABLE = /\$(\$?)\{(\w+)\}/g;
+const MAX_PROBLEMS_SHOWN = 10;
 const CR_ALONE = /\r(?!\n)/;
 const CR_ALONE_CAUSE = 'its lines end in CR alone: save it with LF or CRLF';
 const UNQUOTED_POSTURE = /:[ \t]+(#\d{5})\b/;
-/** The parser stumbles over these far from where they are, and in words that do not name them. */
-const PASTED_IN: [RegExp, string][] = [
+/** Copy-and-paste mistakes. The YAML parser reports them at the wrong line, with an unrelated message. */
+const PASTE_MISTAKES: [RegExp, string][] = [
   [CR_ALONE, CR_ALONE_CAUSE],
   [/^```/m, 'remove the ``` lines around the text'],
   [/:\u00a0|^ *\u00a0/m, 'this line has a no-break space: type a plain one'],
@@ -41,13 +45,13 @@ export function readTextFile(file: string): string {
 function describeIssue(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((key) => {
-      const usual = key
+      const snakeCase = key
         .trim()
         .replace(/(?<=[a-z])(?=[A-Z])|[- ]/g, '_')
         .toLowerCase();
       return {
         path: [...issue.path, key],
-        message: `unknown key${usual === key ? '' : `; keys are written like ${usual}`}`,
+        message: `unknown key${snakeCase === key ? '' : `; keys are written like ${snakeCase}`}`,
       };
     });
   }
@@ -86,29 +90,51 @@ export class YamlFile {
     this.refuseRepeatedKeys();
   }
 
-  /** Replaces `${NAME}` within values, after parsing, so that the environment cannot add structure. `$${` is a plain `${`. */
-  expand(environment: NodeJS.ProcessEnv): void {
-    if (!this.text.includes('${')) return;
+  /**
+   * The variables that are mentioned under the keys that `includes` accepts, sorted by name. Call it before `expand`.
+   * It reads the resolved data, so a variable counts wherever an alias or a merge key puts it.
+   */
+  variablesUnder(includes: (path: KeyPath) => boolean): string[] {
+    if (!this.text.includes('${')) return [];
+    const names = new Set<string>();
+    const collect = (value: unknown, path: KeyPath, ancestors: readonly unknown[]): void => {
+      if (!includes(path) || ancestors.includes(value)) return;
+      if (typeof value === 'string') {
+        for (const [, escaped, name = ''] of value.matchAll(VARIABLE)) if (!escaped) names.add(name);
+      } else if (typeof value === 'object' && value !== null) {
+        // Keys are searched too, because a key can be an alias of a value that is expanded.
+        for (const [key, member] of Object.entries(value))
+          for (const part of [key, member]) collect(part, [...path, key], [...ancestors, value]);
+      }
+    };
+    collect(this.toData(), [], []);
+    return [...names].sort();
+  }
+
+  /**
+   * Replaces `${NAME}` within values, after parsing, so that the environment cannot add structure. `$${` is a plain `${`.
+   * Returns the names of the variables that it read.
+   */
+  expand(environment: NodeJS.ProcessEnv): Set<string> {
+    const expanded = new Set<string>();
+    if (!this.text.includes('${')) return expanded;
     visit(this.document, {
       Scalar: (position, node) => {
         if (position === 'key' || typeof node.value !== 'string') return;
-        node.value = node.value.replace(/\$(\$?)\{(\w+)\}/g, (written, escaped: string, name: string) => {
+        node.value = node.value.replace(VARIABLE, (written, escaped: string, name: string) => {
           const found = escaped ? written.slice(1) : environment[name];
           if (found === undefined) throw this.errorAt(node.range?.[0], `the environment variable ${name} is not set`);
+          if (!escaped) expanded.add(name);
           return found;
         });
       },
     });
+    return expanded;
   }
 
   /** `overrides` replace top-level keys of the file. */
   parse<Schema extends z.ZodType>(schema: Schema, overrides: Record<string, unknown> = {}): z.output<Schema> {
-    let data: unknown;
-    try {
-      data = this.document.toJS() ?? {};
-    } catch (error) {
-      throw this.errorAt(0, messageOf(error));
-    }
+    const data = this.toData();
     const merged = isMap(this.document.contents) ? { ...(data as object), ...overrides } : data;
     const parsed = schema.safeParse(merged, { reportInput: true });
     if (parsed.success) return parsed.data;
@@ -124,18 +150,26 @@ export class YamlFile {
   }
 
   error(problems: readonly Problem[]): InputError {
-    const shown = problems.slice(0, MOST_PROBLEMS_SHOWN).map((problem) => this.locate(problem));
+    const shown = problems.slice(0, MAX_PROBLEMS_SHOWN).map((problem) => this.locate(problem));
     if (problems.length > shown.length) shown.push(`and ${problems.length - shown.length} more`);
     return new InputError(shown.join('\n'));
+  }
+
+  private toData(): unknown {
+    try {
+      return this.document.toJS() ?? {};
+    } catch (error) {
+      throw this.errorAt(0, messageOf(error));
+    }
   }
 
   private errorAt(offset: number | undefined, message: string): InputError {
     return new InputError(`${this.file}:${Math.max(1, this.lines.linePos(offset ?? 0).line)}: ${printable(message)}`);
   }
 
-  /** In `{ required_posture: #24358 }` the comment swallows the brace, and the parser stumbles only further down. */
+  /** In `{ required_posture: #24358 }` the comment swallows the brace, and the parser fails only further down. */
   private syntaxError(offset: number, message: string): InputError {
-    for (const [pattern, cause] of PASTED_IN) {
+    for (const [pattern, cause] of PASTE_MISTAKES) {
       const found = pattern.exec(this.text);
       if (found) return this.errorAt(found.index, cause);
     }
@@ -163,7 +197,7 @@ export class YamlFile {
     });
   }
 
-  /** Where the deepest part of `path` that the file has begins. Names match however they are spelled. */
+  /** The offset of the deepest key of `path` that the file has. Names match in any case, with or without `.aint`. */
   private offsetOf(path: KeyPath): number | undefined {
     let node: unknown = this.document.contents;
     let offset: number | undefined;
@@ -172,8 +206,9 @@ export class YamlFile {
         node = node.items[Number(step)];
         offset = (isMap(node) || isScalar(node) ? node.range?.[0] : undefined) ?? offset;
       } else if (isMap(node)) {
-        const spells = (key: string): boolean => [key, key.toLowerCase(), `${key.toLowerCase()}.aint`].includes(step);
-        const pair = node.items.find(({ key }) => isScalar(key) && spells(String(key.value)));
+        const matchesStep = (key: string): boolean =>
+          [key, key.toLowerCase(), `${key.toLowerCase()}.aint`].includes(step);
+        const pair = node.items.find(({ key }) => isScalar(key) && matchesStep(String(key.value)));
         offset = (isScalar(pair?.key) ? pair.key.range?.[0] : undefined) ?? offset;
         node = pair?.value;
       }

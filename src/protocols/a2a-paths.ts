@@ -2,7 +2,7 @@ import { Refusal } from '../core/refusal.js';
 import { foldCase } from '../core/text.js';
 import type { Target } from './target.js';
 
-/** The operation of a request for the public agent card. It is no method of the protocol. */
+/** The operation of a request for the public agent card. It is not an A2A method. */
 export const CARD = 'card';
 export const CARD_PATHS = ['/.well-known/agent-card.json', '/.well-known/agent.json'];
 

@@ -11,22 +11,22 @@ const STATUS_NAMES: Record<number, string> = {
   504: 'DEADLINE_EXCEEDED',
 };
 
-/** A client that names no version speaks 0.3. */
-function speaksLegacy({ headers, target }: RawRequest): boolean {
+/** A client that sends no version uses 0.3. */
+function usesLegacyVersion({ headers, target }: RawRequest): boolean {
   return target.segments.includes('v1') && (headerValue(headers, 'a2a-version') ?? '0.3').startsWith('0.');
 }
 
-/** The task is in a final state, because the server has never heard of it: the client must send anew, not poll. */
+/** The task is in a final state, because the server does not know it: the client must send again, not poll. */
 function heldTask(id: string, { text, detail }: Notice, legacy: boolean): object {
   const message = { messageId: id, role: 'ROLE_AGENT', [legacy ? 'content' : 'parts']: [{ text }] };
   const status = { state: 'TASK_STATE_REJECTED', message };
   return { task: { id, contextId: id, status, metadata: { cortexgate: detail } } };
 }
 
-/** A held send is answered with a task. To any other REST method a 200 would mean "done", so there a hold is a 409. */
-export function restAnswer(asked: RawRequest, operation: string | undefined, notice: Notice): RenderedResponse {
+/** A held send gets a task as its response. For any other REST method 200 means "done", so a hold is a 409. */
+export function restResponse(request: RawRequest, operation: string | undefined, notice: Notice): RenderedResponse {
   const { hold, refusal, text: message, detail } = notice;
-  const legacy = speaksLegacy(asked);
+  const legacy = usesLegacyVersion(request);
   if (hold && operation === 'SendMessage') return { status: 200, body: heldTask(hold, notice, legacy) };
   if (hold && operation === 'SendStreamingMessage') {
     const body = `data: ${JSON.stringify(heldTask(hold, notice, legacy))}\n\n`;

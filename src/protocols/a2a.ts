@@ -1,25 +1,28 @@
+import { DARK } from '../core/posture.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
+import { newIntent } from '../policy/intent.js';
 import { CARD, CARD_PATHS, restOperation } from './a2a-paths.js';
-import { restAnswer } from './a2a-rest-answers.js';
+import { restResponse } from './a2a-rest-responses.js';
+import type { RawRequest } from './adapter.js';
+import { callDigest } from './call-digest.js';
 import { CallTable, type Method, type Methods } from './call-table.js';
-import { type RawRequest, callDigest } from './adapter.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
-import { glimpseRpc, readRpc, rpcError } from './json-rpc.js';
+import { peekRpc, readRpc, rpcError } from './json-rpc.js';
 import { queryKeys } from './key-spelling.js';
+import type { ProtocolDefinition } from './protocol-interface.js';
 import { type Call, plainRoute, type RouteRequest, type Route } from './route.js';
 
-/** Exists, with an open floor, once a config has an A2A route. */
+/** The action of a request for the public agent card. */
 export const CARD_ACTION = 'a2a_card';
-export const CARD_ROUTES = CARD_PATHS.map((path) => plainRoute(CARD_ACTION, { methods: ['GET'], path }));
 
 const REGISTER_PUSH = 'CreateTaskPushNotificationConfig';
 
 const METHODS: [name: string, legacyName: string | undefined, method: Method][] = [
-  ['SendMessage', 'message/send', { works: true }],
-  ['SendStreamingMessage', 'message/stream', { works: true }],
-  ['CancelTask', 'tasks/cancel', { works: true }],
-  [REGISTER_PUSH, 'tasks/pushNotificationConfig/set', { works: true }],
-  ['DeleteTaskPushNotificationConfig', 'tasks/pushNotificationConfig/delete', { works: true }],
+  ['SendMessage', 'message/send', { doesWork: true }],
+  ['SendStreamingMessage', 'message/stream', { doesWork: true }],
+  ['CancelTask', 'tasks/cancel', { doesWork: true }],
+  [REGISTER_PUSH, 'tasks/pushNotificationConfig/set', { doesWork: true }],
+  ['DeleteTaskPushNotificationConfig', 'tasks/pushNotificationConfig/delete', { doesWork: true }],
   ['GetTask', 'tasks/get', {}],
   ['ListTasks', undefined, {}],
   ['SubscribeToTask', 'tasks/resubscribe', {}],
@@ -28,23 +31,24 @@ const METHODS: [name: string, legacyName: string | undefined, method: Method][] 
   ['GetExtendedAgentCard', 'agent/getAuthenticatedExtendedCard', {}],
 ];
 
-export const A2A_METHODS: Methods = new Map(METHODS.map(([name, , method]) => [name, method]));
+const A2A_METHODS: Methods = new Map(METHODS.map(([name, , method]) => [name, method]));
 const BY_WIRE_NAME = new Map(METHODS.flatMap(([name, legacy]) => [name, legacy ?? name].map((wire) => [wire, name])));
 
-/** In 1.0, in 0.3 JSON-RPC and in 0.3 REST. All are looked for in each, since one server may speak all three. */
+/** The key of a push address in 1.0, 0.3 JSON-RPC and 0.3 REST. All three are checked, since a server may accept any. */
 const PUSH_KEYS = [
   ['taskPushNotificationConfig', 'task_push_notification_config'],
   ['pushNotificationConfig', 'push_notification_config'],
   ['pushNotification', 'push_notification'],
 ] as const;
 
-/** A client gives each try a new message id, as it does a new JSON-RPC id. */
+/** A client gives each retry a new message id, as it does a new JSON-RPC id. */
 const MESSAGE_ID = { message: { messageId: true, message_id: true } } as const;
-/** These change what a server makes of the same body. */
-const DECISIVE_HEADERS = ['a2a-version', 'a2a-extensions', 'x-a2a-extensions'];
+/** These headers change how a server interprets the body. */
+const DIGEST_HEADERS = ['a2a-version', 'a2a-extensions', 'x-a2a-extensions'];
 
-function alsoDoneBy(operation: string, params: JsonObject | undefined): string[] | undefined {
+function additionalOperationsOf(operation: string, params: JsonObject | undefined): string[] | undefined {
   if (operation !== 'SendMessage' && operation !== 'SendStreamingMessage') return undefined;
+  // Read only to refuse an ambiguous message id, which the call digest leaves out.
   params?.object('message')?.text('messageId', 'message_id');
   const configuration = params?.object('configuration');
   const addresses = PUSH_KEYS.map(([key, alias]) => configuration?.field(key, alias) ?? undefined);
@@ -56,9 +60,9 @@ function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   if (method === undefined) throw new Refusal('bad_request', 'An A2A request needs a method.');
   const operation = BY_WIRE_NAME.get(method);
   if (!operation) return { operation: table.unknown(method, BY_WIRE_NAME.keys()), json: true };
-  const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DECISIVE_HEADERS);
+  const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DIGEST_HEADERS);
   const awaited = id === undefined ? undefined : { id, digest };
-  return { operation, additionalOperations: alsoDoneBy(operation, params), awaited, json: true };
+  return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: true };
 }
 
 function readRest(operation: string, request: RouteRequest): Call {
@@ -70,8 +74,8 @@ function readRest(operation: string, request: RouteRequest): Call {
   const params = isEmpty ? undefined : readJsonObject(body, headers, maxJsonDepth);
   if (params?.field('jsonrpc') !== undefined || params?.field('method') !== undefined)
     throw new Refusal('bad_request', 'A REST path takes no JSON-RPC message.');
-  const awaited = { digest: callDigest(request, MESSAGE_ID, DECISIVE_HEADERS) };
-  return { operation, additionalOperations: alsoDoneBy(operation, params), awaited, json: body.length > 0 };
+  const awaited = { digest: callDigest(request, MESSAGE_ID, DIGEST_HEADERS) };
+  return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: body.length > 0 };
 }
 
 /** A2A 1.0 and 0.3: JSON-RPC at `path`, and REST below it. */
@@ -93,11 +97,20 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
     },
     adapter: {
       protocol: 'a2a',
-      render(asked, notice) {
-        if (isJsonRpc(asked)) return rpcError(glimpseRpc(asked).id, notice);
-        const operation = orRefusal(() => restOperation(asked.method, asked.target, depth));
-        return restAnswer(asked, operation instanceof Refusal ? undefined : operation, notice);
+      hasSessions: false,
+      render(request, notice) {
+        if (isJsonRpc(request)) return rpcError(peekRpc(request).id, notice);
+        const operation = orRefusal(() => restOperation(request.method, request.target, depth));
+        return restResponse(request, operation instanceof Refusal ? undefined : operation, notice);
       },
     },
   };
 }
+
+export const a2a: ProtocolDefinition<'a2a'> = {
+  name: 'a2a',
+  methods: A2A_METHODS,
+  route: a2aRoute,
+  extraRoutes: CARD_PATHS.map((path) => plainRoute(CARD_ACTION, { methods: ['GET'], path })),
+  intents: [newIntent(CARD_ACTION, { floor: DARK })],
+};

@@ -1,12 +1,10 @@
-import { sha256Hex } from '../core/hash.js';
+import type { HeaderFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
-import { canonicalJson, type Omissions } from './canonical-json.js';
-import type { RouteRequest } from './route.js';
+import type { Target } from './target.js';
 
-export const PROTOCOLS = ['mcp', 'a2a'] as const;
-export type Protocol = (typeof PROTOCOLS)[number];
+export { type Protocol, PROTOCOLS } from './registry.js';
 
-/** What the gateway has to tell a caller in place of the server's answer. */
+/** A refusal or a hold, which the gateway reports to the caller in place of the server's response. */
 export type Notice = {
   /** For a model or a person to read. */
   text: string;
@@ -20,25 +18,20 @@ export interface RenderedResponse {
   body: unknown;
 }
 
-/** The request that a notice answers. It may be malformed in any way. */
-export type RawRequest = Pick<RouteRequest, 'method' | 'target' | 'headers' | 'body' | 'maxJsonDepth'>;
-
-/** A protocol whose callers wait for their answer, and understand it only in that protocol's own form. */
-export interface ProtocolAdapter {
-  protocol: Protocol;
-  render(asked: RawRequest, notice: Notice): RenderedResponse;
+/** A request whose body has not been validated, and may be malformed in any way. */
+export interface RawRequest {
+  method: string;
+  target: Target;
+  headers: HeaderFields;
+  /** Empty on a streamed route. */
+  body: Buffer;
+  maxJsonDepth: number;
 }
 
-/** What makes two requests the same call. It is slow for a large body, so it is worked out only when asked for. */
-export function callDigest(
-  { method, target, headers, body }: RouteRequest,
-  omissions: Omissions,
-  decisiveHeaders: readonly string[] = [],
-): () => string {
-  let digest: string | undefined;
-  const compute = (): string => {
-    const head = JSON.stringify([method, target.raw, decisiveHeaders.map((name) => headers.get(name))]);
-    return sha256Hex(head + (body.length > 0 ? canonicalJson(new TextDecoder().decode(body), omissions) : ''));
-  };
-  return () => (digest ??= compute());
+/** Renders refusals and holds for a protocol whose clients understand only that protocol's own responses. */
+export interface ProtocolAdapter {
+  protocol: string;
+  /** The server issues session ids, and the gateway must restrict each session to the actor that opened it. */
+  hasSessions: boolean;
+  render(request: RawRequest, notice: Notice): RenderedResponse;
 }

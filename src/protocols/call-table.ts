@@ -3,11 +3,11 @@ import { Refusal } from '../core/refusal.js';
 import { foldCase, normalized, quoted } from '../core/text.js';
 import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 
-const LONGEST_NAME = 2048;
+const MAX_NAME_LENGTH = 2048;
 
 export interface Method {
-  /** It needs an entry under `calls`. The others fall to the route's own action. */
-  works?: true;
+  /** The method does work, so it needs an entry under `calls`. Other methods default to the route's own action. */
+  doesWork?: true;
   /** The parameter that says which tool, prompt or resource is meant. */
   namedBy?: 'name' | 'uri';
 }
@@ -30,12 +30,12 @@ function foldUri(uri: string): string {
   return (URL.parse(folded)?.href ?? folded).replace(/\/+/g, '/').replace(/\/$/, '');
 }
 
-/** Throws an `InputError` for an entry that could never match, since a wildcard would then quietly take its calls. */
+/** Throws an `InputError` for an entry that could never match, since a wildcard would then silently match its calls. */
 export function checkEntry(methods: Methods, entry: string): void {
   const [method, name] = splitEntry(entry);
   const known = methods.get(method);
   if (!known) {
-    const working = [...methods].flatMap(([other, { works }]) => (works ? other : []));
+    const working = [...methods].flatMap(([other, { doesWork }]) => (doesWork ? other : []));
     throw new InputError(`${quoted(method)} is not a method; those that do work are ${working.join(', ')}`);
   }
   if (name === undefined || name === '*') return;
@@ -49,35 +49,35 @@ export function checkEntry(methods: Methods, entry: string): void {
 export class CallTable {
   readonly actions: string[];
   private readonly entries = new Map<string, string>();
-  private readonly byFold = new Map<string, string>();
+  private readonly byFoldedName = new Map<string, string>();
 
   constructor(
     private readonly methods: Methods,
-    private readonly idleAction: string,
+    private readonly defaultAction: string,
     calls: ReadonlyMap<string, string>,
   ) {
-    this.actions = [...new Set([idleAction, ...calls.values()])];
+    this.actions = [...new Set([defaultAction, ...calls.values()])];
     for (const [entry, action] of calls) {
       const [method, name = '*'] = splitEntry(entry);
       this.entries.set(name === '*' ? method : entry, action);
-      if (name !== '*') this.byFold.set(this.fold(method, name), name);
+      if (name !== '*') this.byFoldedName.set(this.fold(method, name), name);
     }
   }
 
   /** The operation of a method that is not known. It is kept for the receipt, and has no action. */
   unknown(method: string, spellings: Iterable<string> = this.methods.keys()): string {
-    const folded = foldName(method.slice(0, LONGEST_NAME));
+    const folded = foldName(method.slice(0, MAX_NAME_LENGTH));
     const meant = [...spellings].find((known) => foldName(known) === folded);
     if (meant) throw new Refusal('bad_request', `The method ${quoted(method)} must be spelled ${meant}.`);
     return `?${method.slice(0, 128)}`;
   }
 
-  /** Refuses a name that a server might take for one which has its own entry. */
+  /** The operation of a named call. Refuses a name that a server might confuse with one that has its own entry. */
   named(method: string, name: string): string {
-    if (name.length > LONGEST_NAME)
-      throw new RpcRefusal(RPC_CODES.invalidParams, `A name may have up to ${LONGEST_NAME} characters.`);
+    if (name.length > MAX_NAME_LENGTH)
+      throw new RpcRefusal(RPC_CODES.invalidParams, `A name may have up to ${MAX_NAME_LENGTH} characters.`);
     const operation = `${method}:${name}`;
-    const meant = this.entries.has(operation) ? undefined : this.byFold.get(this.fold(method, name));
+    const meant = this.entries.has(operation) ? undefined : this.byFoldedName.get(this.fold(method, name));
     if (meant === undefined) return operation;
     throw new RpcRefusal(RPC_CODES.invalidParams, `${quoted(name)} must be spelled ${quoted(meant)}.`);
   }
@@ -86,7 +86,7 @@ export class CallTable {
     const [method] = splitEntry(operation);
     const known = this.methods.get(method);
     if (!known) return undefined;
-    return this.entries.get(operation) ?? this.entries.get(method) ?? (known.works ? undefined : this.idleAction);
+    return this.entries.get(operation) ?? this.entries.get(method) ?? (known.doesWork ? undefined : this.defaultAction);
   }
 
   private fold(method: string, name: string): string {

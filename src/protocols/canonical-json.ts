@@ -8,9 +8,9 @@ export interface Omissions {
 }
 
 /**
- * One spelling for JSON texts that every parser reads alike. `text` must be valid JSON of bounded depth.
+ * A canonical form, equal for JSON texts that every parser reads alike. `text` must be valid JSON of bounded depth.
  * Spacing, string escapes and key order are dropped. Numbers stay as written, since parsers round them differently,
- * and so does the order within an object whose keys some parser could take for one.
+ * and so does the order within an object whose keys some parser could treat as equal.
  */
 export function canonicalJson(text: string, omissions: Omissions = {}): string {
   const tokens = text.matchAll(TOKEN);

@@ -31,7 +31,7 @@ function parsed<T>(message: JsonObject, key: string, parse: Parse<T>): T | undef
 }
 
 /** Clients prefer the short key and hubs the long one, so where both are present they must agree. */
-function twins<T>(message: JsonObject, longKey: string, shortKey: string, parse: Parse<T>): T | undefined {
+function longOrShortField<T>(message: JsonObject, longKey: string, shortKey: string, parse: Parse<T>): T | undefined {
   const long = parsed(message, longKey, parse);
   const short = parsed(message, shortKey, parse);
   if (long !== undefined && short !== undefined && long !== short) {
@@ -40,7 +40,7 @@ function twins<T>(message: JsonObject, longKey: string, shortKey: string, parse:
   return long ?? short;
 }
 
-/** A caller's text goes no further than this: whatever cannot be the name of a class is the class `unknown`. */
+/** Text that is not a valid class name becomes `unknown`, so that arbitrary text from a caller is not passed on. */
 function declaredClassOf(message: JsonObject): string | undefined {
   const declared = message.object('metadata')?.text('action_class')?.trim().toLowerCase();
   return declared === undefined || /^[a-z0-9_]{1,64}$/.test(declared) ? declared : 'unknown';
@@ -50,9 +50,9 @@ function readMessage({ body, headers, target, maxJsonDepth }: RouteRequest, defa
   const message = readJsonObject(body, headers, maxJsonDepth);
   requireNotInQuery(target.query, KEYS_READ);
   return {
-    operation: twins(message, 'poll_type', 'type', pollTypeIn) ?? defaultType,
-    sender: twins(message, 'from_agent', 'from', nameIn),
-    recipient: twins(message, 'to_agent', 'to', nameIn),
+    operation: longOrShortField(message, 'poll_type', 'type', pollTypeIn) ?? defaultType,
+    sender: longOrShortField(message, 'from_agent', 'from', nameIn),
+    recipient: longOrShortField(message, 'to_agent', 'to', nameIn),
     declaredClass: declaredClassOf(message),
     json: true,
   };

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { type HeaderFields, headerValue } from '../core/headers.js';
 import { Refusal } from '../core/refusal.js';
 import { type KeyListing, scanKeys } from './json-keys.js';
-import { foldKey, soleSpelling } from './key-spelling.js';
+import { foldKey, requireOneSpelling } from './key-spelling.js';
 
 /** No decision reads a key that lies deeper than this. */
 const LISTED_DEPTH = 4;
@@ -12,25 +12,25 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** A JSON object that gives a field only where every parser would read that field alike. */
+/** A JSON object that refuses to return a field which two parsers could read differently. */
 export class JsonObject {
-  private readonly folds: string[];
+  private readonly foldedKeys: string[];
 
   constructor(
     readonly value: Record<string, unknown>,
     private readonly listing: KeyListing,
   ) {
-    // An agent that copies this object with `Object.assign` would inherit fields that were never judged.
+    // An agent that copies this object with `Object.assign` would inherit fields that were never checked.
     if (Object.hasOwn(value, '__proto__'))
       throw new Refusal('bad_request', 'The body must not have the key __proto__.');
-    this.folds = listing.keys.map(foldKey);
+    this.foldedKeys = listing.keys.map(foldKey);
   }
 
   get hasRepeatedKey(): boolean {
     return this.listing.keys.length > Object.keys(this.value).length;
   }
 
-  /** `aliases` are other accepted spellings with the same fold, such as a snake_case form. */
+  /** `aliases` are other accepted spellings that fold to the same key, such as a snake_case form. */
   field(name: string, ...aliases: string[]): unknown {
     const spelling = this.spellingOf(name, aliases);
     return spelling === undefined ? undefined : this.value[spelling];
@@ -54,20 +54,8 @@ export class JsonObject {
 
   private spellingOf(name: string, aliases: string[]): string | undefined {
     const fold = foldKey(name);
-    const {
-      folds,
-      listing: { keys },
-    } = this;
-    const first = folds.indexOf(fold);
-    if (first < 0) return undefined;
-    const isPlain = keys[first] === name && !folds.includes(fold, first + 1);
-    const spelling = isPlain
-      ? name
-      : soleSpelling(
-          keys.filter((_key, index) => folds[index] === fold),
-          [name, ...aliases],
-          'The body',
-        );
+    const present = this.listing.keys.filter((_key, index) => this.foldedKeys[index] === fold);
+    const spelling = requireOneSpelling(present, [name, ...aliases], 'The body');
     // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
     if (spelling !== undefined && !Object.hasOwn(this.value, spelling))
       throw new Refusal('bad_request', `Write the key ${spelling} without escapes.`);

@@ -26,7 +26,7 @@ function keyBetween(text: string, start: number, end: number): string {
 /**
  * Lists the keys of a JSON object, and of the objects within it down to `listedDepth`, in one pass.
  * It does not validate: the result means something only if `JSON.parse` accepts the same text.
- * Run it first all the same, because it refuses deep nesting before anything is built from it.
+ * Run it before `JSON.parse`, because it refuses deep nesting before anything is built from it.
  */
 export function scanKeys(text: string, maxDepth: number, listedDepth: number): KeyListing {
   const root: KeyListing = { keys: [], children: new Map() };

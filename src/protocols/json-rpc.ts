@@ -12,12 +12,12 @@ export const RPC_CODES = {
   invalidParams: -32602,
   internalError: -32603,
   headerMismatch: -32020,
-  // The gateway's own lie outside the range that JSON-RPC reserves, which MCP and A2A have shared out.
+  // The gateway's own codes lie outside JSON-RPC's reserved range, because MCP and A2A assign the codes within it.
   refused: -31000,
   held: -31001,
 } as const;
 
-/** An unproven caller cannot make the gateway parse more than this, only to find an id to answer with. */
+/** The largest body of an unproven caller that the gateway parses to find the id for its error response. */
 export const LONGEST_UNPROVEN_BODY = 64 * 1024;
 
 /** A `bad_request` for which JSON-RPC has a more exact code. */
@@ -65,9 +65,9 @@ export function readRpc(request: RawRequest): RpcMessage {
   return { id, method, params };
 }
 
-/** As much of a request as can be read, however malformed the rest is. */
-export function glimpseRpc(asked: RawRequest): { id?: RpcId; method?: unknown; params?: unknown } {
-  const envelope = orRefusal(() => readJsonObject(asked.body, asked.headers, asked.maxJsonDepth));
+/** Reads what it can of a request that may be malformed. It never refuses. */
+export function peekRpc(request: RawRequest): { id?: RpcId; method?: unknown; params?: unknown } {
+  const envelope = orRefusal(() => readJsonObject(request.body, request.headers, request.maxJsonDepth));
   if (envelope instanceof Refusal) return {};
   const { id, method, params } = envelope.value;
   return { id: method !== undefined && isRpcId(id) ? id : undefined, method, params };
@@ -81,15 +81,15 @@ function rpcCodeOf(refusal: Refusal | undefined): number {
   return refusal.status >= 500 ? RPC_CODES.internalError : RPC_CODES.refused;
 }
 
-/** Clients take any status but 200 for a broken transport, and show their model nothing. So a verdict on a call is a 200. */
-export function isVerdict({ refusal }: Notice): boolean {
+/** A hold or a policy refusal is sent with status 200: clients treat any other as a transport failure, and hide it. */
+export function isPolicyOutcome({ refusal }: Notice): boolean {
   return !refusal || [403, 409, 429].includes(refusal.status);
 }
 
 export function rpcError(id: RpcId | undefined, notice: Notice): RenderedResponse {
   const { refusal, text, detail } = notice;
   return {
-    status: !refusal || (id !== undefined && isVerdict(notice)) ? 200 : refusal.status,
+    status: !refusal || (id !== undefined && isPolicyOutcome(notice)) ? 200 : refusal.status,
     body: { jsonrpc: '2.0', id: id ?? null, error: { code: rpcCodeOf(refusal), message: text, data: detail } },
   };
 }

@@ -1,24 +1,13 @@
 import { Refusal } from '../core/refusal.js';
 import { foldCase, quoted, withoutInvisible } from '../core/text.js';
 
-/** Nearly every message has only these keys, and folding is most of the cost of reading one. */
-const USUAL_FOLDS: ReadonlyMap<string, string> = new Map(
-  'from_agent to_agent poll_type from to type content metadata session_id reply_to action_class jsonrpc id method params name arguments'
-    .split(' ')
-    .map((key) => [key, workOutFold(key)]),
-);
-
-/** Two keys with one fold may be one key to some parser: `Poll_Type`, `pollType` and `poll_type`, for example. */
+/** Keys that fold to the same text may be the same key to some parser: `Poll_Type`, `pollType` and `poll_type`. */
 export function foldKey(key: string): string {
-  return USUAL_FOLDS.get(key) ?? workOutFold(key);
-}
-
-function workOutFold(key: string): string {
   return foldCase(withoutInvisible(key.replace(/\0.*/s, '')).trim()).replace(/(?<=[^_-])[_-]+/g, '');
 }
 
-/** The one spelling under which a key is present, if it is. Any other spelling, or a repeat, is refused. */
-export function soleSpelling(
+/** Returns the spelling under which a key is present, if any. Refuses a repeat, and a spelling that is not accepted. */
+export function requireOneSpelling(
   present: readonly string[],
   accepted: readonly string[],
   where: string,
@@ -39,20 +28,18 @@ function readingsOf(written: string): Set<string> {
   return new Set([...readings, key.replace(/[[. ]/g, '_')].map(foldKey));
 }
 
-/** A query's keys with each fold under which some server would file them. Some servers also split a query at `;`. */
+/** Each key of a query as written, with each folded key that some server would read it as. Some servers also split a query at `;`. */
 export function queryKeys(query: URLSearchParams): { written: string; read: string }[] {
   return [...query]
     .flatMap(([key, value]) => [key, ...`${key}=${value}`.split(';').slice(1)])
-    .flatMap((written) =>
-      (/^\w*$/.test(written) ? [foldKey(written)] : [...readingsOf(written)]).map((read) => ({ written, read })),
-    );
+    .flatMap((written) => [...readingsOf(written)].map((read) => ({ written, read })));
 }
 
-/** A query parameter that a decision reads. */
+/** Reads a query parameter, and refuses a query in which it is repeated or respelled. */
 export function queryValue(query: URLSearchParams, name: string): string | undefined {
   const fold = foldKey(name);
   const present = queryKeys(query).flatMap(({ written, read }) => (read === fold ? written : []));
-  const spelling = soleSpelling(present, [name], 'The query');
+  const spelling = requireOneSpelling(present, [name], 'The query');
   return spelling === undefined ? undefined : (query.get(spelling) ?? undefined);
 }
 

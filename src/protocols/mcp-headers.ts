@@ -6,8 +6,8 @@ import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 export const SESSION_HEADER = 'mcp-session-id';
 const HEADERS_READ = [SESSION_HEADER, 'mcp-method', 'mcp-name'];
 
-/** Refuses a header that the gateway reads where a server could find another value for it. */
-export function requirePlainHeaders(headers: HeaderFields): void {
+/** Refuses a repeated or respelled MCP header, for which a server could read another value than the gateway does. */
+export function requireUnambiguousHeaders(headers: HeaderFields): void {
   for (const [name, values] of headers) {
     const read = name.replace(/[^a-z0-9]/g, '-');
     if (HEADERS_READ.includes(read) && (read !== name || values.length > 1))
@@ -16,7 +16,7 @@ export function requirePlainHeaders(headers: HeaderFields): void {
 }
 
 /** A name that is not plain ASCII travels as `=?base64?…?=`. */
-function headerNames(header: string, name: string): boolean {
+function headerMatchesName(header: string, name: string): boolean {
   const isEncoded = header.startsWith('=?base64?') && header.endsWith('?=');
   return header === (isEncoded ? `=?base64?${Buffer.from(name).toString('base64')}?=` : name);
 }
@@ -27,6 +27,6 @@ export function requireHeadersAgree(headers: HeaderFields, method?: string, name
     new RpcRefusal(RPC_CODES.headerMismatch, `${header} is ${quoted(value)}, which disagrees with the body.`);
   const [methodHeader, nameHeader] = [headers.get('mcp-method')?.[0], headers.get('mcp-name')?.[0]];
   if (methodHeader !== undefined && methodHeader !== method) throw mismatch('Mcp-Method', methodHeader);
-  if (nameHeader !== undefined && (name === undefined || !headerNames(nameHeader, name)))
+  if (nameHeader !== undefined && (name === undefined || !headerMatchesName(nameHeader, name)))
     throw mismatch('Mcp-Name', nameHeader);
 }

@@ -36,8 +36,8 @@ interface Leaf<T> {
 class Branch<T> {
   readonly literals = new Map<string, Branch<T>>();
   anySegment?: Branch<T>;
-  readonly endsHere: Leaf<T>[] = [];
-  readonly takesRest: Leaf<T>[] = [];
+  readonly exactMatches: Leaf<T>[] = [];
+  readonly prefixMatches: Leaf<T>[] = [];
 
   child(segment: Exclude<PatternSegment, 'rest'>): Branch<T> {
     if ('parameter' in segment) return (this.anySegment ??= new Branch());
@@ -47,10 +47,10 @@ class Branch<T> {
   }
 
   collect(folded: readonly string[], depth: number, found: Leaf<T>[]): void {
-    for (const leaf of this.takesRest) found.push(leaf);
+    for (const leaf of this.prefixMatches) found.push(leaf);
     const segment = folded[depth];
     if (segment === undefined) {
-      for (const leaf of this.endsHere) found.push(leaf);
+      for (const leaf of this.exactMatches) found.push(leaf);
       return;
     }
     this.literals.get(segment)?.collect(folded, depth + 1, found);
@@ -67,7 +67,7 @@ export class PathIndex<T extends { path: string }> {
       const pattern = parsePattern(entry.path);
       let branch = this.root;
       for (const segment of pattern) if (segment !== 'rest') branch = branch.child(segment);
-      (pattern.at(-1) === 'rest' ? branch.takesRest : branch.endsHere).push({ entry, order, pattern });
+      (pattern.at(-1) === 'rest' ? branch.prefixMatches : branch.exactMatches).push({ entry, order, pattern });
     });
   }
 

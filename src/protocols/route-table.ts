@@ -3,7 +3,7 @@ import { Refusal } from '../core/refusal.js';
 import { readInbox, readPush, readResponse } from './ipoll.js';
 import { parsePattern, PathIndex, type PathMatch } from './path-index.js';
 import { acceptsMethod, plainRoute, type Route } from './route.js';
-import { tidiedSegments } from './target.js';
+import { lenientSegments } from './target.js';
 
 const get = (path: string, action: string, read?: Route['read']): Route =>
   plainRoute(action, { methods: ['GET'], path }, read);
@@ -60,8 +60,8 @@ export function reservedBy(segments: readonly string[]): Route | undefined {
   return BUILT_IN.find(segments)?.entry;
 }
 
-/** The segments that a route takes by a wildcard. The others are spelled as the config spells them, however oddly. */
-function unnamedBy({ path }: Route, segments: readonly string[]): string[] {
+/** The segments that a route matches by a wildcard. Its literal segments are trusted as the config spells them. */
+function wildcardSegments({ path }: Route, segments: readonly string[]): string[] {
   const named = parsePattern(path).map((segment) => segment !== 'rest' && 'literal' in segment);
   return segments.filter((_segment, index) => !named[index]);
 }
@@ -73,18 +73,18 @@ export class RouteTable {
     this.configured = new PathIndex(routes);
   }
 
-  /** Throws a `Refusal` for a path that some server would take to another route: `/pay%20` must not pass under `/**`. */
+  /** Throws a `Refusal` for a path that some server would route differently: `/pay%20` must not match `/**`. */
   soleMatch(method: string, segments: readonly string[]): RouteMatch | undefined {
     const match = this.match(method, segments);
-    const tidied = tidiedSegments(segments);
-    if (!tidied || (match && !tidiedSegments(unnamedBy(match.entry, segments)))) return match;
-    const other = this.match(method, tidied)?.entry ?? reservedBy(tidied);
-    const losesSegments = match !== undefined && tidied.length < segments.length;
+    const lenient = lenientSegments(segments);
+    if (!lenient || (match && !lenientSegments(wildcardSegments(match.entry, segments)))) return match;
+    const other = this.match(method, lenient)?.entry ?? reservedBy(lenient);
+    const losesSegments = match !== undefined && lenient.length < segments.length;
     if (other ? other === (match?.entry ?? reservedBy(segments)) : !losesSegments) return match;
     throw new Refusal('bad_request', 'A server could read this path as that of another route. Spell it plainly.');
   }
 
-  /** A built-in path never falls through to a configured route: `PUT /api/ipoll/push` must not slip in under `/**`. */
+  /** A built-in path never falls through to a configured route: `PUT /api/ipoll/push` must not match `/**`. */
   match(method: string, segments: readonly string[]): RouteMatch | undefined {
     const accepts = (route: Route): boolean => acceptsMethod(route, method);
     return (

@@ -1,22 +1,15 @@
-import type { HeaderFields } from '../core/headers.js';
 import type { Name } from '../core/names.js';
-import type { ProtocolAdapter } from './adapter.js';
-import type { Target } from './target.js';
+import type { ProtocolAdapter, RawRequest } from './adapter.js';
 
-/** What a route needs in order to read a request. */
-export interface RouteRequest {
-  method: string;
-  target: Target;
+/** A request that matched a route. */
+export interface RouteRequest extends RawRequest {
+  /** The values of the `{name}` segments in the route's path. */
   parameters: Readonly<Record<string, string>>;
-  headers: HeaderFields;
-  /** Empty on a streamed route. */
-  body: Buffer;
   /** The proven actor, if there is one. */
   actor: Name | undefined;
-  maxJsonDepth: number;
 }
 
-/** What a request says that bears on the decision. Whether the caller may say it is judged later. */
+/** The parts of a request that a decision reads. They are claims by the caller, which admission has yet to check. */
 export interface Call {
   /** Picks among a route's actions: a poll type, for example. Receipts keep it, so that a policy can be replayed. */
   operation?: string;
@@ -25,13 +18,13 @@ export interface Call {
   /** Whose inbox is read. */
   inbox?: Name;
   declaredClass?: string;
-  /** The body was judged as JSON, so the agent must not be told that it is anything else. */
+  /** The body was read as JSON, so it must be forwarded with a JSON content type. */
   json?: boolean;
   /** Further operations that the call carries out. Each must be admitted too. */
   additionalOperations?: readonly string[];
-  /** The MCP session that it is sent in. */
+  /** The MCP session that the call belongs to. */
   session?: string;
-  /** Set where the caller waits for an answer. Tries of one call have one digest. */
+  /** Set where the caller waits for a response. Retries of a call have the same digest. */
   awaited?: { id?: string | number; digest(): string };
   /** The id of a request that the caller no longer waits for. */
   cancels?: string | number;
@@ -43,17 +36,17 @@ export interface Route {
   path: string;
   /** The body is piped, not read. */
   stream?: boolean;
-  /** Set for MCP and A2A. */
+  /** Set on a route with a `protocol`. */
   adapter?: ProtocolAdapter;
   /** Every action that the route can carry. */
   actions: readonly string[];
-  /** Throws a `Refusal` for a request that could be read in two ways, or in none. */
+  /** Throws a `Refusal` for a request that is ambiguous or malformed. */
   read(request: RouteRequest): Call;
-  /** Nothing, where the route carries no such operation. */
+  /** Returns undefined if the route has no such operation. */
   actionFor(operation: string | undefined): string | undefined;
 }
 
-/** A route with one action, of whose requests nothing is read unless `read` is given. */
+/** A route with one action. It does not inspect requests unless `read` is given. */
 export function plainRoute(
   action: string,
   where: Pick<Route, 'methods' | 'path' | 'stream'>,

@@ -5,79 +5,74 @@ import { queryKeys } from './key-spelling.js';
 
 /** A request target that can be read in only one way. */
 export interface Target {
-  /** Path and query as sent. This, and nothing rebuilt from the parts, is what the agent gets. */
+  /** Path and query as sent. The agent gets this text, never one rebuilt from the parts. */
   raw: string;
   path: string;
   /** Percent-decoded, without a trailing empty segment. */
   segments: readonly string[];
-  /** Not to be changed: requests without one share it. */
   query: URLSearchParams;
 }
 
 /** Separators and control characters, and escapes that a server which decodes twice would turn into them. */
 const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
-/** Nothing in such a path can be decoded or be unsafe. */
-const PLAIN_PATH = /^(?:\/[\w-]+)+$/;
 const DOT_SEGMENT = /^\s*\.\.?\s*$/;
-const MAY_BE_TIDIED = /[^!-~]|[%?#]|\.$/;
-/** Express and PHP read this many parameters, and drop the rest in silence. */
-const MOST_PARAMETERS = 1000;
+const MAY_BE_REWRITTEN = /[^!-~]|[%?#]|\.$/;
+/** Express and PHP read this many parameters, and silently drop the rest. */
+const MAX_PARAMETERS = 1000;
 
-const NO_QUERY = new URLSearchParams();
-
-function bad(reason: string): Refusal {
+function badRequest(reason: string): Refusal {
   return new Refusal('bad_request', reason);
 }
 
 function decodeSegment(encoded: string): string {
-  if (encoded === '') throw bad('The path must not contain "//".');
+  if (encoded === '') throw badRequest('The path must not contain "//".');
   let segment: string;
   try {
-    segment = encoded.includes('%') ? decodeURIComponent(encoded) : encoded;
+    segment = decodeURIComponent(encoded);
   } catch {
-    throw bad('The path has a percent-escape that is not valid UTF-8.');
+    throw badRequest('The path has a percent-escape that is not valid UTF-8.');
   }
   if (segment !== encoded) requireSafe(normalized(segment));
   return requireSafe(segment);
 }
 
 function requireSafe(segment: string): string {
-  if (DOT_SEGMENT.test(segment)) throw bad('The path must not contain "." or ".." segments.');
+  if (DOT_SEGMENT.test(segment)) throw badRequest('The path must not contain "." or ".." segments.');
   if (UNSAFE_IN_SEGMENT.test(segment)) {
-    throw bad('The path must not contain ";", backslashes, encoded slashes, control bytes or doubled escapes.');
+    throw badRequest('The path must not contain ";", backslashes, encoded slashes, control bytes or doubled escapes.');
   }
   return segment;
 }
 
 /**
- * The segments as the most lenient server would route them, where that is another path: decoded twice, normalised,
- * cut at a decoded "?" or "#", and without spaces around a segment or dots after it.
+ * The segments as the most lenient server would route them: decoded twice, normalised, cut at a decoded "?" or "#",
+ * and without spaces around a segment or dots after it. Returns undefined if none of that could change the path.
  */
-export function tidiedSegments(segments: readonly string[]): string[] | undefined {
-  if (!segments.some((segment) => MAY_BE_TIDIED.test(segment))) return undefined;
+export function lenientSegments(segments: readonly string[]): string[] | undefined {
+  if (!segments.some((segment) => MAY_BE_REWRITTEN.test(segment))) return undefined;
   const [path = ''] = normalized(unescape(segments.join('/'))).split(/[?#]/, 1);
   const trimmed = (segment: string): string => segment.replace(/(?<![\s.])[\s.]+$/, '').trimStart();
   return path.split('/').map(trimmed).filter(Boolean);
 }
 
 function readQuery(text: string): URLSearchParams {
-  if (text.length > MOST_PARAMETERS && text.split(/[&;]|%3b/i).length > MOST_PARAMETERS)
-    throw bad(`The query must not have more than ${MOST_PARAMETERS} parameters.`);
+  if (text.length > MAX_PARAMETERS && text.split(/[&;]|%3b/i).length > MAX_PARAMETERS)
+    throw badRequest(`The query must not have more than ${MAX_PARAMETERS} parameters.`);
   const query = new URLSearchParams(text);
   if (queryKeys(query).some(({ read }) => read === '_method'))
-    throw bad('The query must not override the method with _method.');
+    throw badRequest('The query must not override the method with _method.');
   return query;
 }
 
 export function parseTarget(raw: string): Target {
-  if (!raw.startsWith('/')) throw bad('The request target must be a path that starts with "/".');
+  if (!raw.startsWith('/')) throw badRequest('The request target must be a path that starts with "/".');
   if (/[^!-~]|#/.test(raw))
-    throw bad('The request target must be visible ASCII, without a fragment. Percent-encode the rest.');
+    throw badRequest('The request target must be visible ASCII, without a fragment. Percent-encode the rest.');
   const mark = raw.indexOf('?');
   const path = mark < 0 ? raw : raw.slice(0, mark);
   const encoded = path.slice(1).split('/');
   if (encoded.at(-1) === '') encoded.pop();
-  const segments = PLAIN_PATH.test(path) ? encoded : encoded.map(decodeSegment);
-  const query = mark < 0 ? NO_QUERY : readQuery(raw.slice(mark));
+  const segments = encoded.map(decodeSegment);
+  const query = mark < 0 ? new URLSearchParams() : readQuery(raw.slice(mark));
   return { raw, path, segments, query };
 }

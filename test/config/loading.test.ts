@@ -33,7 +33,7 @@ test.each([
   expect(() => parse(rest)).toThrow(new RegExp(`^gate.yaml:${line}: .*${cause}`));
 });
 
-test('what is left out has its safe default, and an intent is merged key by key', () => {
+test('an omitted key has its safe default, and an intent is merged key by key', () => {
   const { config, intents } = parse('policy: { intents: { task_send: { on_shortfall: reject }, pay: {} } }');
   expect(config).toMatchObject({
     listen: { host: '127.0.0.1', port: 8080 },
@@ -45,13 +45,13 @@ test('what is left out has its safe default, and an intent is merged key by key'
   expect(intents.get('pay')?.floor).toBe('#24358');
 });
 
-test('the environment gives values, never structure', () => {
+test('an environment variable can set a value, but cannot add keys', () => {
   vi.stubEnv('FOLDER', 'a\naudit: durable');
   onTestFinished(() => void vi.unstubAllEnvs());
   expect(parse('state: ${FOLDER}').config).toMatchObject({ state: 'a\naudit: durable', audit: 'sign-ahead' });
 });
 
-test('a bad file leaves the last good one in force, and a good one is taken up by itself', async () => {
+test('a bad file leaves the last good one in force, and a good one is loaded without a reload command', async () => {
   const rig = await Rig.start();
   writeFileSync(rig.configFile, 'name: [');
   await expect.poll(() => rig.metric('cortexgate_config_valid')).toBe(0);
@@ -64,7 +64,7 @@ test('a bad file leaves the last good one in force, and a good one is taken up b
   expectRefused(rig, await rig.push(planner), 'bad_proof', 1);
 });
 
-test('a reload names what needs a restart', async () => {
+test('a reload lists the keys that need a restart', async () => {
   const rig = await Rig.start();
   rig.write((config) => (config.state = 'elsewhere'));
   expect((await rig.admin('POST', '/reload')).json.awaiting_restart).toEqual(['state']);

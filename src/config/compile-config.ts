@@ -1,0 +1,68 @@
+import { BlockList, isIPv6 } from 'node:net';
+import { dirname, resolve } from 'node:path';
+import type { Name } from '../core/names.js';
+import type { Intent } from '../policy/intent.js';
+import type { PolicySettings } from '../policy/verdict.js';
+import { RouteTable } from '../protocols/route-table.js';
+import { type Certificates, loadCertificates } from './certificates.js';
+import { compileAgents, compileKeys, type ConfiguredKeys, type KeyIndex } from './compile-directory.js';
+import { compileClasses, compileIntents, compileRoutes } from './compile-policy.js';
+import type { Config } from './schema.js';
+import type { Report } from './yaml-file.js';
+
+/** A parsed config, with the lookup structures that are built from it. */
+export interface CompiledConfig {
+  file: string;
+  config: Config;
+  stateFolder: string;
+  keys: ConfiguredKeys;
+  /** Each owner's agents. */
+  agents: ReadonlyMap<Name, readonly Name[]>;
+  settings: PolicySettings;
+  intents: ReadonlyMap<string, Intent>;
+  routes: RouteTable;
+  certificates: Certificates;
+  trustedProxies: BlockList | undefined;
+}
+
+function blockListOf(subnets: readonly string[]): BlockList | undefined {
+  if (subnets.length === 0) return undefined;
+  const list = new BlockList();
+  for (const [address = '', prefix] of subnets.map((subnet) => subnet.split('/'))) {
+    const family = isIPv6(address) ? 'ipv6' : 'ipv4';
+    if (prefix === undefined) list.addAddress(address, family);
+    else list.addSubnet(address, Number(prefix), family);
+  }
+  return list;
+}
+
+/** `keys` and `agents` are returned mutable, so that the actors of a large config can be added in batches. */
+export function compileConfig(
+  file: string,
+  config: Config,
+  report: Report,
+  referencedFiles: string[] = [],
+): CompiledConfig & { keys: KeyIndex; agents: Map<Name, Name[]> } {
+  const folder = dirname(resolve(file));
+  const classes = compileClasses(config, report);
+  const intents = compileIntents(config, classes, report);
+  const isAttested = (what: 'lane' | 'airlock'): boolean =>
+    [...config.attesters.values()].some(({ attests }) => attests.includes(what));
+  return {
+    file,
+    config,
+    stateFolder: resolve(folder, config.state),
+    keys: compileKeys(config, report),
+    agents: compileAgents(config, report),
+    settings: {
+      audit: config.audit,
+      waiveTiming: config.policy.waive_timing,
+      attested: { lane: isAttested('lane'), airlock: isAttested('airlock') },
+      classes,
+    },
+    intents,
+    routes: new RouteTable(compileRoutes(config, intents, report)),
+    certificates: loadCertificates(config, folder, report, referencedFiles),
+    trustedProxies: blockListOf(config.trusted_proxies),
+  };
+}

@@ -1,0 +1,26 @@
+import { sha256Hex } from '../core/hash.js';
+import type { KeyPath } from './yaml-file.js';
+
+const HASH_LENGTH = 16;
+
+/**
+ * The keys that cannot change a decision. Their values may differ between replicas, which compare hashes, and may be
+ * secrets, which a reader of receipts could guess against the hash. Any key that is not listed counts as policy.
+ */
+const NON_POLICY_KEYS = [
+  ...['listen', 'admin', 'tls', 'admin_tls', 'trusted_proxies', 'upstream', 'upstream_tls', 'outbound'],
+  ...['state', 'store', 'log_level', 'operators.*.notify', 'owners.*.notify'],
+  ...['limits.connections', 'limits.bytes_in_flight', 'limits.receipt_bytes', 'limits.decision_cache'],
+  ...['limits.idle_timeout', 'limits.upstream_timeout', 'limits.drain_timeout'],
+].map((key) => key.split('.'));
+
+export function isPolicyKey(path: KeyPath): boolean {
+  return !NON_POLICY_KEYS.some((key) => key.every((step, index) => step === '*' || step === path[index]));
+}
+
+/** Hashes a config's text and the current values of `policyVariables`. Without any, it is the hash of the text alone. */
+export function policyHash(text: string | Uint8Array, policyVariables: readonly string[]): string {
+  const textHash = sha256Hex(text);
+  const values = policyVariables.map((name) => process.env[name]);
+  return (values.length > 0 ? sha256Hex(JSON.stringify([textHash, values])) : textHash).slice(0, HASH_LENGTH);
+}
