@@ -1,12 +1,11 @@
-import type { Protocol } from '../protocols/adapter.js';
-import { PROTOCOL_STARTERS, relationFlag } from './starter-protocols.js';
+import { PROTOCOL_STARTERS, relationFlag, type StarterProtocol } from './starter-protocols.js';
 
 export interface Starter {
   name: string;
   upstream: string;
   listen: string;
   admin: string;
-  protocol?: Protocol;
+  protocol?: StarterProtocol;
   /** A local client, for which an outbound listener signs. */
   caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
   /** Without keys, the config lists no actor and no operator. */

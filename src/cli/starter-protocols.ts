@@ -1,7 +1,5 @@
-import type { Protocol } from '../protocols/adapter.js';
-
 /** The end of a starter config's `policy` block, and the actions that a caller's relation must cover. */
-export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: string }> = {
+export const PROTOCOL_STARTERS = {
   mcp: {
     actions: 'mcp_use, use_tools, read_docs, pay',
     policy: `  # Each has the default floor, so a caller needs a relation that covers it.
@@ -57,7 +55,10 @@ export const PROTOCOL_STARTERS: Record<Protocol, { policy: string; actions: stri
   },
 };
 
+/** A protocol for which `init` has a starter config. */
+export type StarterProtocol = keyof typeof PROTOCOL_STARTERS;
+
 /** The flag of `actors add` that grants exactly the actions that a starter config's caller needs. */
-export function relationFlag(protocol: Protocol | undefined): string {
+export function relationFlag(protocol: StarterProtocol | undefined): string {
   return protocol ? `--intents ${PROTOCOL_STARTERS[protocol].actions.replaceAll(' ', '')}` : '--relation';
 }

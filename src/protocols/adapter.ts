@@ -2,8 +2,6 @@ import type { HeaderFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
 import type { Target } from './target.js';
 
-export { type Protocol, PROTOCOLS } from './registry.js';
-
 /** A refusal or a hold, which the gateway reports to the caller in place of the server's response. */
 export type Notice = {
   /** For a model or a person to read. */

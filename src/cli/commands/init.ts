@@ -7,13 +7,12 @@ import { formatAddress, parseAddress } from '../../config/values.js';
 import { causeOf, InputError } from '../../core/input-error.js';
 import { familyOf, type Name, requireName } from '../../core/names.js';
 import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
-import { PROTOCOLS } from '../../protocols/adapter.js';
 import { makeFolderFor } from '../files.js';
 import { overridesFrom } from '../load-config.js';
 import { asName, type CommonOptions, dataCommand, setAction } from '../options.js';
 import { print, show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
-import { relationFlag } from '../starter-protocols.js';
+import { PROTOCOL_STARTERS, relationFlag } from '../starter-protocols.js';
 
 type InitOptions = CommonOptions &
   Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
@@ -94,7 +93,11 @@ export function init(program: Command): void {
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
     .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))
-    .addOption(new Option('--protocol <protocol>', 'guard an MCP server or an A2A agent').choices(PROTOCOLS))
+    .addOption(
+      new Option('--protocol <protocol>', 'guard an MCP server or an A2A agent').choices(
+        Object.keys(PROTOCOL_STARTERS),
+      ),
+    )
     .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
     .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'));
   setAction(command, initialise);

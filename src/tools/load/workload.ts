@@ -33,6 +33,9 @@ export interface Workload {
   freshUntil: number;
 }
 
+/** The schemes that the load generator can sign with. */
+export type SignedScheme = Extract<SchemeName, 'rfc9421' | 'jis' | 'ainternet'>;
+
 export type Sender = Pick<KeyPair, 'name' | 'seed'>;
 
 /** Describes a series of POST requests, each with an I-Poll PUSH as its body. */
@@ -42,7 +45,7 @@ export interface Traffic {
   recipient: Name;
   /** The gateway name to which RFC 9421 signatures are bound. */
   gateway: Name;
-  scheme: SchemeName;
+  scheme: SignedScheme;
   /** The size of each body. A body is larger if its envelope alone exceeds this. */
   bodyBytes: number;
 }
@@ -53,7 +56,7 @@ interface Signer {
   body: Buffer;
 }
 
-const PROOFS: Record<SchemeName, (signer: Signer, target: string, tag: Name) => Record<string, string>> = {
+const PROOFS: Record<SignedScheme, (signer: Signer, target: string, tag: Name) => Record<string, string>> = {
   rfc9421: ({ name, sign, body }, target, tag) => signRequest(name, sign, { method: 'POST', target, body, tag }),
   jis({ name, sign }) {
     const challenge = `${randomUUID()}:${unixSeconds()}`;
