@@ -3,7 +3,7 @@ import { createHash, generateKeyPairSync, randomUUID, sign } from 'node:crypto';
 const seconds = () => Math.floor(Date.now() / 1000);
 const sha256 = (data) => createHash('sha256').update(data);
 
-/** A name and a key that sign with node:crypto alone, so that no test checks the gateway against its own code. */
+/** A named key pair. It signs with node:crypto alone, so that no test checks the gateway against its own code. */
 export class Actor {
   readonly keys = generateKeyPairSync('ed25519');
   readonly rawKey = Buffer.from(this.keys.publicKey.export({ format: 'jwk' }).x!, 'base64url');

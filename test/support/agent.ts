@@ -8,7 +8,7 @@ import { reservePort } from './ports.js';
 export class Agent {
   readonly received: { method: string; url: string; headers: any; body: string }[] = [];
 
-  /** Replace this to answer differently. */
+  /** Replace this to send another response. */
   respond = (_request: IncomingMessage, response: ServerResponse): unknown =>
     response.setHeader('content-type', 'application/json').end('{"status":"taken"}');
 

@@ -24,7 +24,7 @@ export async function makeCertificate(commonName = 'test', hosts = ['127.0.0.1',
   return { cert: certificate.toString('pem'), key };
 }
 
-/** Writes `<name>.crt` and `<name>.key`, and gives their paths as a config names them. */
+/** Writes `<name>.crt` and `<name>.key`, and returns their paths as a config names them. */
 export function writeCertificate(folder: string, name: string, { cert, key }: { cert: string; key: string }) {
   const paths = { cert: join(folder, `${name}.crt`), key: join(folder, `${name}.key`) };
   writeFileSync(paths.cert, cert);

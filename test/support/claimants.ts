@@ -7,7 +7,7 @@ export const claimStep = (rig: Rig, actor: Actor, step: string, data?: object) =
 export const startClaim = (rig: Rig, actor: Actor, fields = {}) =>
   claimStep(rig, actor, 'start', { domain: actor.name, public_key: actor.publicKey, ...fields });
 
-/** Starts and completes a claim, and gives it as it then is. */
+/** Starts and completes a claim, and returns the completed claim. */
 export async function claim(rig: Rig, actor: Actor) {
   const started = await startClaim(rig, actor);
   const completed = await claimStep(rig, actor, 'complete');

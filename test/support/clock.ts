@@ -2,7 +2,7 @@ import { onTestFinished, vi } from 'vitest';
 
 const realNow = Date.now.bind(Date);
 
-/** Steps `Date.now` in this process. The clock keeps running; steps add up, and end with the test. */
+/** Shifts `Date.now` in this process until the test ends. The clock keeps running, and shifts add up. */
 export function stepClock(seconds: number) {
   const offset = Date.now() - realNow() + seconds * 1000;
   const clock = vi.spyOn(Date, 'now').mockImplementation(() => realNow() + offset);
@@ -10,8 +10,8 @@ export function stepClock(seconds: number) {
 }
 
 /**
- * For work that races a real time limit. Gives the result of the first attempt that took less than `seconds`, whatever
- * that result is: an attempt that a busy machine drew out past the limit says nothing about it.
+ * For work that must finish within a real time limit. Returns the result of the first attempt that took less than
+ * `seconds`, whatever that result is. Slower attempts are repeated, because they only show that the machine was busy.
  */
 export async function inTime<T>(seconds: number, attempt: () => Promise<T>) {
   for (let count = 0; count < 5; count += 1) {

@@ -1,4 +1,4 @@
-/** The documented rules, as plainly as they can be put. It imports nothing, and reads policies as the config file has them. */
+/** A minimal model of the documented rules, to compare the gateway with. It imports nothing, and reads the raw config. */
 
 export const DEFAULT_INTENTS = {
   ipoll_push: { required_posture: '#24358' },
@@ -56,13 +56,13 @@ export function modelVerdict(world, request) {
     approval: classes.includes('financial') || (classes.includes('schedule_internal') && ownersScore < 60),
   };
   const needs = Object.keys(lacks).filter((need) => lacks[need]);
-  const hopeless =
+  const cannotBeMet =
     A < leastA ||
     classes.includes('forbidden') ||
     (intent.families && !intent.families.includes(FAMILIES[R])) ||
     (needsBinding(intent, declared) && proof !== 'bound');
   const posture = `#${digits.join('')}`;
-  if (!hopeless && needs.length === 0) return { decision: 'admit', posture };
-  if (hopeless || intent.on_shortfall === 'reject' || READS.includes(action)) return { decision: 'reject', posture };
+  if (!cannotBeMet && needs.length === 0) return { decision: 'admit', posture };
+  if (cannotBeMet || intent.on_shortfall === 'reject' || READS.includes(action)) return { decision: 'reject', posture };
   return { decision: 'hold', posture, needs: needs.sort() };
 }

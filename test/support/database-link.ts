@@ -5,12 +5,14 @@ import { onTestFinished } from 'vitest';
 /** A relay on loopback between one client and a test's PostgreSQL server. It counts round trips, and can fail. */
 export class DatabaseLink {
   url = '';
-  /** On every connection but the one that polls the revision. */
+  /** Counted on every connection but the one that polls the revision. */
   roundTrips = 0;
-  /** Passes nothing on and closes nothing, like a network that has gone. */
+  /** Drops all traffic and closes no connection, like a network partition. */
   silent = false;
-  /** The next statement with this text in it is run, and its connection is cut in place of the answer. */
+  /** The next statement with this text in it is run, and its connection is cut before the response. */
   loseAnswerTo?: string;
+  /** Called after each COMMIT is passed to the server, before the client can learn of its result. */
+  onCommit?: () => void;
 
   static async to(databaseUrl: string) {
     const [link, url] = [new DatabaseLink(), new URL(databaseUrl)];
@@ -26,12 +28,14 @@ export class DatabaseLink {
   }
 
   private relay(client: Socket, server: Socket) {
-    let [unread, polls, doomed] = [Buffer.alloc(0), undefined as boolean | undefined, false];
+    let [unread, polls, dropsResponse] = [Buffer.alloc(0), undefined as boolean | undefined, false];
     client.on('data', (chunk) => {
       if (this.silent) return;
       polls ??= chunk.includes('cortexgate-revision');
-      if (this.loseAnswerTo && chunk.includes(this.loseAnswerTo)) [doomed, this.loseAnswerTo] = [true, undefined];
+      if (this.loseAnswerTo && chunk.includes(this.loseAnswerTo))
+        [dropsResponse, this.loseAnswerTo] = [true, undefined];
       server.write(chunk);
+      if (chunk.includes('COMMIT')) this.onCommit?.();
     });
     server.on('data', (chunk) => {
       // Each message is a type and a length. A round trip ends with ReadyForQuery, which follows its commit.
@@ -39,10 +43,10 @@ export class DatabaseLink {
       while (unread.length >= 5 && unread.length > unread.readUInt32BE(1)) {
         const ready = unread.toString('latin1', 0, 1) === 'Z';
         if (ready && !polls) this.roundTrips += 1;
-        if (ready && doomed) client.destroy();
+        if (ready && dropsResponse) client.destroy();
         unread = unread.subarray(1 + unread.readUInt32BE(1));
       }
-      if (!this.silent && !doomed) client.write(chunk);
+      if (!this.silent && !dropsResponse) client.write(chunk);
     });
     client.on('error', () => undefined).on('close', () => server.destroy());
     server.on('error', () => undefined).on('close', () => client.destroy());

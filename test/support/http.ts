@@ -13,22 +13,22 @@ export async function call(origin, method, target, headers = {}, body: string | 
   const [response] = await once(outgoing, 'response');
   // A refusal can come, and the connection close, while the body is still being sent.
   outgoing.on('error', () => undefined);
-  const answer = await text(response);
-  const isJson = answer !== '' && response.headers['content-type']?.includes('json');
+  const content = await text(response);
+  const isJson = content !== '' && response.headers['content-type']?.includes('json');
   return {
     status: response.statusCode,
     headers: response.headers,
-    text: answer,
-    json: isJson ? JSON.parse(answer) : undefined,
+    text: content,
+    json: isJson ? JSON.parse(content) : undefined,
   };
 }
 
-/** Writes bytes as they are, and gives all that comes back until the server closes the connection. */
+/** Writes bytes as they are, and returns everything received until the server closes the connection. */
 export async function raw(origin, bytes: string | Buffer) {
   const socket = connect(Number(new URL(origin).port), '127.0.0.1');
-  let answer = '';
-  socket.on('data', (chunk) => (answer += chunk.toString('latin1'))).on('error', () => undefined);
+  let received = '';
+  socket.on('data', (chunk) => (received += chunk.toString('latin1'))).on('error', () => undefined);
   socket.write(bytes);
   await new Promise((resolve) => socket.once('close', resolve));
-  return answer;
+  return received;
 }

@@ -2,15 +2,19 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 
 /**
- * A port on loopback for a server that starts late, or stops and comes back. While that server is down, callers are
- * refused, and no other test that asks the system for a free port gets this one: an idle connection leaves from it.
+ * Reserves a loopback port for a server that starts late or restarts. While that server is down, connections are refused.
+ * The port is the local end of an idle connection, so the system does not give it to another test as a free port.
  */
 export async function reservePort() {
-  const anchor = createServer().listen(0, '127.0.0.1');
-  await once(anchor, 'listening');
-  const near = connect({ host: '127.0.0.1', port: (anchor.address() as AddressInfo).port, localAddress: '127.0.0.1' });
-  const [[far]] = await Promise.all([once(anchor, 'connection'), once(near, 'connect')]);
-  anchor.close();
-  const ends = [near, far].map((socket) => socket.unref());
-  return { port: near.localPort!, release: () => ends.forEach((socket) => socket.destroy()) };
+  const listener = createServer().listen(0, '127.0.0.1');
+  await once(listener, 'listening');
+  const client = connect({
+    host: '127.0.0.1',
+    port: (listener.address() as AddressInfo).port,
+    localAddress: '127.0.0.1',
+  });
+  const [[accepted]] = await Promise.all([once(listener, 'connection'), once(client, 'connect')]);
+  listener.close();
+  const ends = [client, accepted].map((socket) => socket.unref());
+  return { port: client.localPort!, release: () => ends.forEach((socket) => socket.destroy()) };
 }

@@ -40,6 +40,12 @@ export async function query(url: string, statement: string, parameters: unknown[
   }
 }
 
+/** A database as plain SQL that `query` can load. It has no psql commands, and no setting that older servers lack. */
+export async function dump(url: string) {
+  const { stdout } = await promisify(execFile)(program('pg_dump'), ['--inserts', '--no-owner', '--no-acl', url]);
+  return stdout.replace(/^(\\(un)?restrict |SET transaction_timeout ).*\n/gm, '');
+}
+
 /** A throw-away PostgreSQL server on loopback. Whoever creates one calls `destroy`. It needs no test runner. */
 export class Postgres {
   readonly password = randomBytes(12).toString('hex');
@@ -48,7 +54,7 @@ export class Postgres {
   private readonly runAs = { ...account(), cwd: this.folder };
   private server?: ReturnType<typeof spawn>;
   private databases = 0;
-  private readonly abandon = () => void this.server?.kill(SIGNALS.immediate);
+  private readonly killOnExit = () => void this.server?.kill(SIGNALS.immediate);
 
   private constructor(
     readonly port: number,
@@ -74,14 +80,14 @@ export class Postgres {
     return `postgres://cortexgate:${this.password}@127.0.0.1:${this.port}/${database}`;
   }
 
-  /** Makes an empty database, and gives its URL. */
+  /** Makes an empty database, and returns its URL. */
   async newDatabase() {
     const name = `test_${++this.databases}`;
     await query(this.url(), `CREATE DATABASE ${name}`);
     return this.url(name);
   }
 
-  /** Resolves once it answers. After `stop` it has the same port and data. */
+  /** Resolves once the server accepts queries. After `stop` it has the same port and data. */
   async start() {
     if (this.server) return;
     const settings = { listen_addresses: '127.0.0.1', port: this.port, unix_socket_directories: '', ...this.settings };
@@ -91,11 +97,11 @@ export class Postgres {
       stdio: ['ignore', 'ignore', 'pipe'],
     });
     this.server = server;
-    process.once('exit', this.abandon);
+    process.once('exit', this.killOnExit);
     server.stderr.setEncoding('utf8').on('data', (text: string) => (this.log = (this.log + text).slice(-100_000)));
     server.once('exit', () => {
       this.server = undefined;
-      process.off('exit', this.abandon);
+      process.off('exit', this.killOnExit);
     });
     const deadline = performance.now() + 60_000;
     while (!(await query(this.url(), 'SELECT 1').catch(() => undefined))) {

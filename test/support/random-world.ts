@@ -14,7 +14,7 @@ const SCOPES = ['execute:task', 'execute:task', 'read:notes'];
 /** The clock moves in whole steps and evidence ends between two, so the test's own running time never matters. */
 const STEP = 1000;
 
-/** Gateways that all get the same seeded changes, and a plain record of what those changes were. */
+/** Gateways that all get the same seeded changes, and a record of what those changes were. */
 export class RandomWorld {
   readonly rigs: Rig[] = [];
   readonly revoked = new Set<string>();
@@ -87,18 +87,18 @@ export class RandomWorld {
       bound: () => actor.rfc9421(method, target, body),
       challenge: async () => actor.jis((await challenge()).json.challenge),
     }[proof]();
-    const answer = await rig.send(method, target, headers, body);
-    expect([200, 202, 401, 403], answer.text).toContain(answer.status);
-    const needs = answer.status === 202 ? answer.json.needs.sort() : undefined;
-    return { decision: answer.headers['cortex-decision'], posture: answer.headers['cortex-posture'], needs };
+    const response = await rig.send(method, target, headers, body);
+    expect([200, 202, 401, 403], response.text).toContain(response.status);
+    const needs = response.status === 202 ? response.json.needs.sort() : undefined;
+    return { decision: response.headers['cortex-decision'], posture: response.headers['cortex-posture'], needs };
   }
 
-  /** Makes one change, to every gateway and to the record. */
+  /** Applies one random change to every gateway, and to the record. */
   async change() {
     const usual = ['clock', 'clock', 'clock', 'grant', 'relation', 'relation', 'lane', 'channel', 'channel'];
     const rare = ['policy', 'policy', 'configure', 'endRelation', 'withdraw', 'withdraw', 'revoke', 'score'];
-    const [barred] = this.revoked;
-    const kind = barred ? 'lift' : this.pick([...usual, ...rare]);
+    const [revokedName] = this.revoked;
+    const kind = revokedName ? 'lift' : this.pick([...usual, ...rare]);
     const terms = {
       actor: this.pick(CALLERS),
       to: this.pick(RECIPIENTS),

@@ -14,10 +14,13 @@ const CODES_BY_STATUS = {
   503: ['unavailable'],
 };
 
-/** The answer is a whole rejection with this code, and the agent has only the requests that it had `before`. */
-export function expectRefused(rig: Rig, answer, code: string, before = 0) {
-  expect(answer.json).toMatchObject({ decision: 'reject', code, reason: expect.stringMatching(/\w/) });
-  expect(CODES_BY_STATUS[answer.status]).toContain(code);
-  expect(answer.headers).toMatchObject({ 'cortex-decision': 'reject', 'cortex-posture': answer.json.route_posture });
+/** Checks that the response is a well-formed rejection with this code, and that the agent has only `before` requests. */
+export function expectRefused(rig: Rig, response, code: string, before = 0) {
+  expect(response.json).toMatchObject({ decision: 'reject', code, reason: expect.stringMatching(/\w/) });
+  expect(CODES_BY_STATUS[response.status]).toContain(code);
+  expect(response.headers).toMatchObject({
+    'cortex-decision': 'reject',
+    'cortex-posture': response.json.route_posture,
+  });
   expect(rig.agent.received).toHaveLength(before);
 }

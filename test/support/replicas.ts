@@ -4,7 +4,7 @@ import { call } from './http.js';
 import { Postgres } from './postgres.js';
 import { Rig } from './rig.js';
 
-/** One server for a test file, running at the start of each test. Gives the function that fetches it. */
+/** One server for a test file, running at the start of each test. Returns a getter for it. */
 export function postgresForFile() {
   let postgres: Postgres;
   beforeAll(async () => void (postgres = await Postgres.create()));
@@ -24,5 +24,5 @@ export async function threeReplicas(store: string, edit?: (config: any) => unkno
   return rigs;
 }
 
-/** What the command line says of the receipts, under this gateway's config. */
+/** Runs `cortexgate receipts verify --json` with this gateway's config. */
 export const verifyReceipts = (rig: Rig, ...more: string[]) => cliIn(rig.folder).json('receipts verify', ...more);

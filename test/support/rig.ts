@@ -1,13 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { type RunningGateway, startGateway } from '../../src/app/start-gateway.js';
-import { listSegments } from '../../src/receipts/segments.js';
 import { type Actor, operator, planner, stranger, worker } from './actors.js';
 import { Agent } from './agent.js';
 import { scratchFolder } from './files.js';
@@ -93,24 +92,24 @@ export class Rig {
     return this;
   }
 
-  /** Gives a child's exit code. A gateway in this process always drains. */
+  /** Returns a child's exit code. A gateway in this process always drains. */
   async stop(signal: NodeJS.Signals = 'SIGTERM') {
     await this.gateway?.stop();
     this.child?.kill(signal);
     return (await this.exited)?.[0];
   }
 
-  /** Edits add up. The gateway notices the file by itself, a little later. */
+  /** Applies `edit` on top of earlier edits, and writes the file. It does not wait for the gateway to reload it. */
   write(edit?: Edit) {
     edit?.(this.config, this);
     writeFileSync(this.configFile, JSON.stringify(this.config, null, 1));
   }
 
-  /** Edits the config, and has it in force before it returns. */
+  /** Edits the config, and resolves once the gateway has loaded it. */
   async reconfigure(edit: Edit) {
     this.write(edit);
-    const answer = await this.admin('POST', '/reload');
-    if (answer.status !== 200) throw new Error(answer.text);
+    const response = await this.admin('POST', '/reload');
+    if (response.status !== 200) throw new Error(response.text);
   }
 
   send(method, target, headers = {}, body: string | Buffer = '') {
@@ -136,7 +135,7 @@ export class Rig {
     return (await this.admin('GET', `/holds/${id}`)).json.status;
   }
 
-  /** Opens a SNAFT channel to the worker, and gives its id. */
+  /** Opens a SNAFT channel to the worker, and returns its id. */
   async openChannel(actor: Actor, fields = {}) {
     const { json } = await this.bound(actor, 'POST', '/api/snaft/propose', { to: worker.name, ...fields });
     const accepted = await this.bound(worker, 'POST', `/api/snaft/accept/${json.proposal_id}`);
@@ -156,10 +155,15 @@ export class Rig {
     return sum;
   }
 
+  /** The segments of the receipt chain, oldest first. */
+  receiptFiles() {
+    const folder = join(this.folder, 'state/receipts');
+    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.jsonl')) : [];
+    return names.sort().map((name) => join(folder, name));
+  }
+
   receipts() {
-    const lines = listSegments(join(this.folder, 'state/receipts')).flatMap(({ path }) =>
-      readFileSync(path, 'utf8').split('\n'),
-    );
+    const lines = this.receiptFiles().flatMap((file) => readFileSync(file, 'utf8').split('\n'));
     return lines.filter(Boolean).map((line) => JSON.parse(line));
   }
 }

@@ -15,7 +15,7 @@ const sorted = (_key, value) =>
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;
 
-/** Written apart from the gateway's encoder, so that no test checks it against itself. */
+/** Does not use the gateway's encoder, so that no test checks the encoder against itself. */
 function signatureOf(actor: Actor, fields) {
   const members = Object.entries(JSON.parse(JSON.stringify(fields, sorted)));
   const bytes = members.map(([key, value]) => `${key}=${JSON.stringify(value)}`).join('\x1f');
@@ -60,12 +60,12 @@ export function succession(old: Actor, next: Actor, [first, second] = [old, next
 
 export const submit = (rig: Rig, document, by = planner) => rig.bound(by, 'POST', '/api/cortex/evidence', document);
 
-/** Submits a document that must be accepted, and gives its id. */
+/** Submits a document that must be accepted, and returns its id. */
 export async function accepted(rig: Rig, document, by = planner) {
-  const answer = await submit(rig, document, by);
-  if (answer.status !== 201) throw new Error(answer.text);
-  return answer.json.id;
+  const response = await submit(rig, document, by);
+  if (response.status !== 201) throw new Error(response.text);
+  return response.json.id;
 }
 
-/** The decision on an answer, and its posture, as in `admit #14058`. */
+/** The decision on a response, and its posture, as in `admit #14058`. */
 export const outcome = ({ headers }) => `${headers['cortex-decision']} ${headers['cortex-posture']}`;

@@ -40,7 +40,7 @@ async function startSite(certificate) {
 }
 
 /**
- * A gateway with open claims whose whole Internet is a DNS server and an HTTPS server on loopback.
+ * A gateway with open claims that verifies them against a DNS server and an HTTPS server on loopback.
  * Every host in `hosts` is at that one server, and only those in `certified` are in its certificate.
  */
 export async function startSmallInternet(hosts: string[], { certified = hosts, ...settings }: any = {}) {
