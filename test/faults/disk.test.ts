@@ -23,10 +23,10 @@ function smallDisk(folder: string): { fill(pid): void; free(pid): void } {
     return { fill: (pid) => limit(pid, 0), free: (pid) => limit(pid, 'unlimited') };
   }
   onTestFinished(() => void execFileSync('umount', ['--lazy', folder]));
-  const ballast = join(folder, 'ballast');
+  const filler = join(folder, 'filler');
   return {
-    fill: () => expect(() => appendFileSync(ballast, Buffer.alloc(8 * MIB))).toThrow('ENOSPC'),
-    free: () => rmSync(ballast),
+    fill: () => expect(() => appendFileSync(filler, Buffer.alloc(8 * MIB))).toThrow('ENOSPC'),
+    free: () => rmSync(filler),
   };
 }
 
@@ -49,7 +49,7 @@ test.each(['sign-ahead', 'durable'])('a full disk stops all but a revocation, un
   const holds = new Tally();
   for (let count = 0; count < sized(500, 20); count++) holds.add(outcomeOf(await rig.push(stranger)));
   expect(holds.outcomes).toEqual(['503 unavailable']);
-  // How much room the receipts' last page has left is luck. Escaped, this reason is longer than a whole page.
+  // The last page of the receipts file may have room left. Once escaped, this reason is longer than a page.
   const revoked = await rig.admin('POST', '/revoke', { agent: leaked.name, reason: '\u0001'.repeat(700) });
   expect(revoked.json).toMatchObject({ agent: leaked.name, stored: false, receipted: false });
   expect(outcomeOf(await rig.push(leaked))).toBe('401 bad_proof');
@@ -131,7 +131,7 @@ describe('standard output', () => {
     const descriptor = openSync(file, 'a');
     const gateway = await serve(descriptor, () => () => readFileSync(file, 'utf8'));
     closeSync(descriptor);
-    // The stand-in limits every file of the process, the receipts too, so with it requests are refused meanwhile.
+    // The file-size limit, where it replaces the tmpfs, applies to the receipts too, so requests may get a 503.
     disk.fill(gateway.child.pid);
     await gateway.expectServing(60).catch((error: unknown) => expect(error).toMatchObject({ actual: 503 }));
     const written = gateway.log().length;

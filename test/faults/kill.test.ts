@@ -1,16 +1,28 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { Actor, operator, planner } from '../support/actors.js';
-import { Postgres } from '../support/postgres.js';
 import { isReady, verifyReceipts } from '../support/replicas.js';
 import { PUSH, Rig } from '../support/rig.js';
-import { Caller, HEAP_CAP, keepDoing, outcomeOf, report, SEED, seeded, sized, Tally } from './support.js';
+import {
+  allHolds,
+  Caller,
+  HEAP_CAP,
+  keepDoing,
+  newStore,
+  outcomeOf,
+  report,
+  SEED,
+  seeded,
+  sized,
+  STORES,
+  Tally,
+} from './support.js';
 
 const KILLS = sized(200, 5);
 const strangers = Array.from({ length: 8 }, (_, index) => new Actor(`stranger-${index}.aint`));
 
-/** All that callers sent and were told, over every life of the gateway. */
+/** The requests that callers sent and the responses that they got, across all restarts. */
 class History {
   readonly outcomes = new Tally();
   readonly replays = new Tally();
@@ -22,12 +34,12 @@ class History {
 
   async push(caller: Caller, actor: Actor) {
     const [content, proof] = [randomUUID(), actor.jis()];
-    const answer = await caller.push(actor, { content }, proof);
-    this.outcomes.add(answer.status ? outcomeOf(answer) : 'cut off');
-    this.sent.push({ actor, content, proof, accepted: answer.status !== 0 });
-    if (answer.status !== 202) return;
-    this.holds.set(answer.json.id, content);
-    if (this.holds.size % 3 === 0) this.toApprove.push(answer.json.id);
+    const response = await caller.push(actor, { content }, proof);
+    this.outcomes.add(response.status ? outcomeOf(response) : 'cut off');
+    this.sent.push({ actor, content, proof, accepted: response.status !== 0 });
+    if (response.status !== 202) return;
+    this.holds.set(response.json.id, content);
+    if (this.holds.size % 3 === 0) this.toApprove.push(response.json.id);
   }
 
   async approve(admin: Caller) {
@@ -36,7 +48,7 @@ class History {
     if ((await admin.bound(operator, 'POST', `/admin/holds/${id}/approve`)).status === 200) this.approved.add(id);
   }
 
-  /** Sends again the proofs nearest to the kill. One that was cut off may pass now, if it did not then. */
+  /** Replays the last proofs before the kill. A proof that got no response may not have been spent, and may pass. */
   async replay(caller: Caller) {
     const latest = this.sent.slice(-40);
     this.sent = [];
@@ -50,27 +62,11 @@ class History {
   }
 }
 
-async function allHolds(rig: Rig) {
-  const holds: any[] = [];
-  for (let after = ''; ;) {
-    const { json } = await rig.admin('GET', `/holds?limit=200${after}`);
-    holds.push(...json.holds);
-    if (!json.next) return holds;
-    after = `&after=${json.next}`;
-  }
-}
-
-async function newDatabase() {
-  const postgres = await Postgres.create();
-  onTestFinished(() => postgres.destroy());
-  return postgres.newDatabase();
-}
-
-test.each(['SQLite', 'PostgreSQL'])(
-  `kill -9 at ${KILLS} moments under load breaks no promise on %s (seed ${SEED})`,
+test.each(STORES)(
+  `kill -9 at ${KILLS} moments under load loses no hold, approval, receipt or spent proof on %s (seed ${SEED})`,
   { timeout: 3_600_000 },
   async (kind) => {
-    const store = kind === 'PostgreSQL' ? await newDatabase() : undefined;
+    const store = await newStore(kind);
     const rig = await Rig.prepare((config) => {
       config.store = store;
       for (const { name, publicKey } of strangers) config.actors[name] = { public_key: publicKey };
@@ -93,17 +89,17 @@ test.each(['SQLite', 'PostgreSQL'])(
       const caller = await restart();
       const startUp = performance.now() - began;
       const admin = new Caller(rig.adminUrl);
-      const lanes = [
+      const loops = [
         keepDoing(8, () => history.push(caller, planner)),
         keepDoing(3, () => history.push(caller, strangers[Math.floor(mix() * strangers.length)]!)),
         keepDoing(1, () => history.approve(admin)),
       ];
-      // Counted in work done, so that a slow machine too is killed under load.
+      // The kill waits for an amount of work, not of time, so that it comes under load on a slow machine too.
       const holdsBefore = history.holds.size + 1 + moments() * 12;
       const isDue = () => history.holds.size >= holdsBefore && history.approved.size > 0;
       await expect.poll(isDue, { interval: 2, timeout: 60_000 }).toBe(true);
       await sleep(moments() * 30);
-      await Promise.all([rig.stop('SIGKILL'), ...lanes.map((stop) => stop())]);
+      await Promise.all([rig.stop('SIGKILL'), ...loops.map((stop) => stop())]);
       expect(rig.child!.signalCode).toBe('SIGKILL');
       await Promise.all([caller.close(), admin.close()]);
       if (kill % 50 === 49) report(`kill -9 on ${kind}`, { soFar: kill + 1 });

@@ -13,28 +13,28 @@ const page = readFileSync(new URL('../../docs/operations.md', import.meta.url), 
 /** The first block of code under a heading of the operations page. */
 const blockUnder = (heading) => new RegExp(`# ${heading}\n[^]*?\`\`\`\\w+\n([^]*?)\`\`\``).exec(page)![1]!;
 
-function follow(heading, rig: Rig) {
+function runBlockUnder(heading, rig: Rig) {
   const script = `cortexgate() { "$NODE" "$BIN" "$@"; }\n${blockUnder(heading)}`;
   const env = { ...process.env, NODE: process.execPath, BIN };
   return execFileSync('bash', ['-ec', script], { cwd: dirname(rig.configFile), env, encoding: 'utf8' });
 }
 
-test('the operations page backs up, restores and replaces the keys as it says', async () => {
+test('the commands on the operations page back up, restore and replace the keys', async () => {
   const rig = await Rig.start();
   const keys = async () => [
-    rig.gateway!.services.committer.chain.key,
+    rig.logs.findLast(({ msg }) => msg === 'ready').receiptKey,
     (await rig.admin('GET', '/me')).json.notification_key,
   ];
   const before = await keys();
   const held = (await rig.push(stranger)).json.id;
   await rig.stop();
-  expect(follow('Back up', rig)).toContain(before[0]);
+  expect(runBlockUnder('Back up', rig)).toContain(before[0]);
 
   await rig.start();
   await rig.admin('POST', '/revoke', { agent: planner.name });
   await rig.stop();
-  expect(follow('Restore', rig)).toMatch(/revoked +planner\.aint/);
-  expect(follow('The receipt key', rig)).toContain(before[0]);
+  expect(runBlockUnder('Restore', rig)).toMatch(/revoked +planner\.aint/);
+  expect(runBlockUnder('The receipt key', rig)).toContain(before[0]);
   const database = new Sqlite(join(rig.folder, 'state/cortexgate.db'));
   database.exec(blockUnder('The keys in the store'));
   database.close();
@@ -44,7 +44,7 @@ test('the operations page backs up, restores and replaces the keys as it says', 
   expect(await rig.holdStatus(held)).toBe('held');
   expect(outcomeOf(await rig.push(planner))).toBe('200');
 
-  const publicKey = /ed25519:\S+/.exec(follow('A key in the config', rig))![0];
+  const publicKey = /ed25519:\S+/.exec(runBlockUnder('A key in the config', rig))![0];
   await rig.reconfigure(({ actors }) => (actors[planner.name].public_key = publicKey));
   expect(outcomeOf(await rig.push(planner))).toBe('401 bad_proof');
   await rig.stop();

@@ -11,7 +11,7 @@ const SECONDS = sized(600, 15);
 const STEPS_A_SECOND = 100;
 const impostor = new Actor(planner.name);
 
-/** Each kind of traffic: its share in a hundred, its right outcome, and how it is sent. */
+/** Each kind of traffic: its percentage, its expected outcome, and how it is sent. */
 function mixFor(rig: Rig) {
   const [caller, admin] = [new Caller(rig.url, 8), new Caller(rig.adminUrl, 2)];
   const holdThen = (verb) => async () => {
@@ -67,10 +67,10 @@ test(`memory and descriptors stay flat over ${SECONDS} s of mixed traffic`, asyn
   await sleep(SECONDS * 1000);
   await Promise.all([stop(), stopSampling()]);
 
-  // The replay memory fills for two minutes, so the first two fifths are warm-up. The least of a stretch is what is kept.
+  // The replay memory fills for two minutes, so the first two fifths are warm-up. Each fifth's minimum leaves garbage out.
   const fifths = [0, 1, 2, 3, 4].map((fifth) => {
-    const stretch = samples.slice((fifth * samples.length) / 5, ((fifth + 1) * samples.length) / 5);
-    const least = (figure) => Math.min(...stretch.map((sample) => sample[figure]));
+    const part = samples.slice((fifth * samples.length) / 5, ((fifth + 1) * samples.length) / 5);
+    const least = (figure) => Math.min(...part.map((sample) => sample[figure]));
     return { residentMiB: least('residentMiB'), heapMiB: least('heapMiB'), descriptors: least('descriptors') };
   });
   report('soak', { seconds: SECONDS, steps, fifths });

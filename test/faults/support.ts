@@ -4,10 +4,11 @@ import { Pool } from 'undici';
 import { expect, onTestFinished } from 'vitest';
 import { type Actor, planner } from '../support/actors.js';
 import { call } from '../support/http.js';
+import { Postgres } from '../support/postgres.js';
 import { isReady, verifyReceipts } from '../support/replicas.js';
 import { messageFrom, PUSH, Rig } from '../support/rig.js';
 
-/** `FAULTS=short` is the cut that CI runs. */
+/** `FAULTS=short` selects the shorter run that CI uses. */
 export const isShort = process.env.FAULTS === 'short';
 export const sized = <T>(long: T, short: T) => (isShort ? short : long);
 
@@ -21,13 +22,33 @@ export function seeded(purpose: string) {
 }
 
 export const MIB = 2 ** 20;
-/** A gateway whose heap outgrows this dies, and its test with it. */
+/** A gateway whose heap outgrows this crashes, which fails its test. */
 export const HEAP_CAP = ['--max-old-space-size=160'];
 /** Buffers and the stores live outside the heap, so the resident size is checked too. */
 export const MOST_RESIDENT_MIB = 512;
 
 export async function spawnCapped(edit?: Parameters<typeof Rig.prepare>[0]) {
   return (await Rig.prepare(edit)).spawn(HEAP_CAP);
+}
+
+export const STORES = ['SQLite', 'PostgreSQL'] as const;
+
+/** The config's `store`: nothing for SQLite, or an empty database on a server that stops when the test ends. */
+export async function newStore(kind: (typeof STORES)[number]) {
+  if (kind === 'SQLite') return undefined;
+  const postgres = await Postgres.create();
+  onTestFinished(() => postgres.destroy());
+  return postgres.newDatabase();
+}
+
+export async function allHolds(rig: Rig) {
+  const holds: any[] = [];
+  for (let after = ''; ;) {
+    const { json } = await rig.admin('GET', `/holds?limit=200${after}`);
+    holds.push(...json.holds);
+    if (!json.next) return holds;
+    after = `&after=${json.next}`;
+  }
 }
 
 export function report(title: string, figures: object) {
@@ -49,7 +70,7 @@ export class Tally {
 /** Such as `200`, `202` or `503 unavailable`. */
 export const outcomeOf = ({ status, json }) => [status, json?.code].filter(Boolean).join(' ');
 
-/** Kept-alive connections to one port. A request that gets no whole answer has the status 0, and its error as the code. */
+/** Kept-alive connections to one port. A request that gets no complete response has the status 0, and its error as the code. */
 export class Caller {
   private readonly pool: Pool;
 
@@ -60,10 +81,10 @@ export class Caller {
 
   async send(method, path, headers = {}, body: string | Buffer = '') {
     try {
-      const answer = await this.pool.request({ method, path, headers, body: body.length > 0 ? body : null });
-      const text = await answer.body.text();
-      const isJson = text !== '' && String(answer.headers['content-type']).includes('json');
-      return { status: answer.statusCode, headers: answer.headers, json: isJson ? JSON.parse(text) : undefined };
+      const response = await this.pool.request({ method, path, headers, body: body.length > 0 ? body : null });
+      const text = await response.body.text();
+      const isJson = text !== '' && String(response.headers['content-type']).includes('json');
+      return { status: response.statusCode, headers: response.headers, json: isJson ? JSON.parse(text) : undefined };
     } catch (error: any) {
       return { status: 0, headers: {}, json: { code: error.code ?? error.message } };
     }
@@ -83,18 +104,18 @@ export class Caller {
   }
 }
 
-/** Runs `step` over and over in some lanes. Gives the function that stops them, and throws what a step threw. */
-export function keepDoing(lanes: number, step: () => Promise<unknown>) {
-  let going = true;
+/** Repeats `step` in concurrent loops. Returns a function that stops them, and rethrows any error from a step. */
+export function keepDoing(concurrency: number, step: () => Promise<unknown>) {
+  let running = true;
   const all = Promise.all(
-    Array.from({ length: lanes }, async () => {
-      while (going) await step();
+    Array.from({ length: concurrency }, async () => {
+      while (running) await step();
     }),
   );
-  all.catch(() => (going = false));
-  onTestFinished(() => void (going = false));
+  all.catch(() => (running = false));
+  onTestFinished(() => void (running = false));
   return async () => {
-    going = false;
+    running = false;
     await all;
   };
 }
@@ -113,8 +134,8 @@ export async function vitals(rig: Rig) {
 }
 
 /**
- * Plays an honest caller and a liveness probe during a fault. Gives the function that ends the watch, and checks that
- * every probe was answered, that the caller got only the `allowed` outcomes, and that memory stayed bounded.
+ * Sends valid requests and liveness probes during a fault. Returns a function that stops them, and checks that
+ * every probe succeeded, that the caller got only the `allowed` outcomes, and that memory stayed bounded.
  */
 export function watch(rig: Rig, title: string, allowed = ['200']) {
   const [honest, probes] = [new Tally(), new Tally()];
@@ -136,7 +157,7 @@ export function watch(rig: Rig, title: string, allowed = ['200']) {
   };
 }
 
-/** With no help from anyone, the same process is ready, holds on to nothing, admits, and has a whole chain. */
+/** Checks that the same process becomes ready by itself, has nothing in flight, admits requests and has a valid chain. */
 export async function expectRecovered(rig: Rig) {
   await expect.poll(() => isReady(rig)).toBe(true);
   await expect.poll(() => vitals(rig)).toMatchObject({ requestsInFlight: 0, bytesInFlight: 0 });
