@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { operator, planner } from '../support/actors.js';
+import { expectRefused } from '../support/refusals.js';
+import { Rig } from '../support/rig.js';
+
+const PROXY = { actor: planner, origin: 'url', posture: '#14059' } as const;
+const ADMIN = { actor: operator, origin: 'adminUrl', posture: '#24059' } as const;
+
+test.each([
+  { ...PROXY, status: 400, code: 'bad_request', path: '/api/snaft/propose', action: 'snaft_propose' },
+  { ...PROXY, status: 404, code: 'not_found', path: '/api/snaft/accept/unknown', action: 'snaft_accept' },
+  { ...ADMIN, status: 400, code: 'bad_request', path: '/admin/revoke', action: 'ains_admin' },
+  { ...ADMIN, status: 404, code: 'not_found', path: '/admin/holds/unknown/approve', action: 'ains_admin' },
+])('a $status from $path has one decision receipt, the admit', async (expected) => {
+  const { actor, origin, posture, status, code, path, action } = expected;
+  const rig = await Rig.start();
+  const response = await rig.bound(actor, 'POST', path, {}, rig[origin]);
+  expectRefused(rig, response, code);
+  expect(response.status).toBe(status);
+  expect(response.json).toEqual({
+    decision: 'reject',
+    code,
+    reason: expect.any(String),
+    route_posture: posture,
+    action,
+    required_posture: expect.stringMatching(/^#\d{5}$/),
+    needs: [],
+  });
+
+  await rig.stop();
+  const receipts = rig.receipts().filter(({ event }) => event === 'decision');
+  expect(receipts.map(({ decision }) => decision)).toEqual(['admit']);
+  expect(receipts).toMatchObject([{ actor: actor.name, action, path }]);
+});
