@@ -1,0 +1,3 @@
+import { describeFixtures } from './checks.js';
+
+describeFixtures('sqlite');
