@@ -84,14 +84,16 @@ async function until(condition: () => unknown) {
 /** The agent and the owner's webhook. It takes no notification, and not the holds that must stay released or fail. */
 async function startAgent() {
   const notifications: string[] = [];
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
+  const respond = (request, body: string, response) => {
     if (request.url === '/hook') notifications.push(JSON.parse(body).id);
     if (request.url === '/hook' || body.includes('"released"')) response.statusCode = 503;
     if (body.includes('"failed"')) response.statusCode = 400;
     if (body.includes('"initialize"')) response.setHeader('mcp-session-id', SESSION['mcp-session-id']);
     response.end('taken');
-  });
+  };
+  const server = createServer(
+    (request, response) => void text(request).then((body) => respond(request, body, response)),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return { server, notifications, url: `http://127.0.0.1:${(server.address() as any).port}` };
 }
