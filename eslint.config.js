@@ -1,45 +1,7 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
-
-/** The folders of src/, top down. Imports point down this list, never up. */
-const LAYERS = [
-  'cli',
-  'tools',
-  'kubernetes',
-  'app',
-  'servers',
-  'notifications',
-  'holds',
-  'upstream',
-  'admission',
-  'http',
-  'evidence',
-  'receipts',
-  'store',
-  'telemetry',
-  'config',
-  'client',
-  'protocols',
-  'proof',
-  'policy',
-  'core',
-];
-
-const layering = LAYERS.map((layer, index) => ({
-  files: [`src/${layer}/**`],
-  rules: {
-    '@typescript-eslint/no-restricted-imports': [
-      'error',
-      {
-        patterns: [
-          { regex: `^(\\.\\./)+(${LAYERS.slice(0, index).join('|')})/`, message: 'Imports point down the layers.' },
-          { regex: '/admission/permit\\.js$', allowTypeImports: true, message: 'Only admission makes permits.' },
-        ],
-      },
-    ],
-  },
-}));
+import { layersRule } from './scripts/import-rules.js';
 
 export default defineConfig(
   { ignores: ['dist', 'coverage'] },
@@ -62,7 +24,24 @@ export default defineConfig(
     files: ['src/**', 'console/**'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  layering,
+  {
+    files: ['src/**'],
+    plugins: { architecture: { rules: { layers: layersRule } } },
+    rules: { 'architecture/layers': 'error' },
+  },
+  {
+    files: ['src/**'],
+    ignores: ['src/admission/admit.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'TSAsExpression > .typeAnnotation Identifier[name="Permit"]',
+          message: 'Only admit() makes a permit.',
+        },
+      ],
+    },
+  },
   {
     // Tests need no type annotations. They keep the rules that matter most there: an un-awaited assertion checks nothing.
     files: ['test/**', '**/*.js', '**/*.mjs'],

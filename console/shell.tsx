@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { MeAnswer } from '../src/servers/admin/me.js';
+import type { MeView } from '../src/servers/admin/endpoints/me.js';
 import { Activity } from './activity/activity.js';
 import { Actors } from './actors/actors.js';
 import { callAdmin } from './api/client.js';
@@ -104,7 +104,7 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
 }
 
 export function Shell({ connection, onSignedOut }: ShellProps): VNode {
-  const me = usePollOf<MeAnswer>(connection, '/me', 15);
+  const me = usePollOf<MeView>(connection, '/me', 15);
   const [announcement, setAnnouncement] = useState<{ message: string }>();
   useTimeout(announcement, ANNOUNCEMENT_MILLISECONDS, () => {
     setAnnouncement(undefined);

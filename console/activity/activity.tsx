@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
+import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';
 import { Checkbox, Search, Select } from '../components/controls.js';
@@ -32,7 +32,7 @@ export function Activity(): VNode {
   // Polling pauses while a row is open or focused, because new rows would move it.
   const paused = hasFocus || openId !== undefined;
   const path = withQuery('/activity', { actor, action, decision, window, limit, admin: String(admin) });
-  const polled = usePoll<ActivityAnswer>(path, paused ? 0 : 5);
+  const polled = usePoll<ActivityView>(path, paused ? 0 : 5);
   if (openId && !polled.data?.decisions.some(({ id }) => id === openId)) setOpenId(undefined);
 
   return (

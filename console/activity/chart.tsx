@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import type { Decision } from '../../src/policy/verdict.js';
-import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
+import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js';
 import { DECISION_NAMES, DECISIONS, formatCount, formatDateTime, formatDuration } from '../components/format.js';
 
 const STEP = 10;
 const HEIGHT = 100;
 
-export function Chart({ data }: { data: ActivityAnswer }): VNode {
+export function Chart({ data }: { data: ActivityView }): VNode {
   const { series, bucket_seconds: width, counted_since: since } = data;
   const peak = Math.max(...series.map(({ admit, hold, reject }) => admit + hold + reject));
   const totalOf = (decision: Decision): string =>

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import type { ActivityAnswer } from '../../src/servers/admin/activity.js';
+import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js';
 import { DECISION_NAMES, formatDateTime, formatNeeds, TIER_NAMES } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { Digits, PostureTiles } from '../components/posture.js';
 import { SafeText } from '../components/text.js';
 
 interface DecisionRowProps {
-  receipt: ActivityAnswer['decisions'][number];
+  receipt: ActivityView['decisions'][number];
   open: boolean;
   onToggle: () => void;
 }

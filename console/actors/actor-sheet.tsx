@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import type { ActorView } from '../../src/servers/admin/actors.js';
+import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
 import { useSignedIn } from '../api/hooks.js';
 import { SafeText } from '../components/text.js';
 import { DecisionIcon } from './decision-icon.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ActorView } from '../../src/servers/admin/actors.js';
+import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
 import { withQuery } from '../api/client.js';
 import { usePoll, useSignedIn } from '../api/hooks.js';
 import { Checkbox, Search } from '../components/controls.js';

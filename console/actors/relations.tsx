@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ActorView } from '../../src/servers/admin/actors.js';
-import type { RelationView } from '../../src/servers/admin/relations.js';
+import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
+import type { RelationView } from '../../src/servers/admin/endpoints/relations.js';
 import { useAction, useSignedIn } from '../api/hooks.js';
 import { Button, Checkbox, Select } from '../components/controls.js';
 import { RelativeTime } from '../components/layout.js';

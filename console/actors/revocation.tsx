@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ActorView } from '../../src/servers/admin/actors.js';
-import type { RevocationResult } from '../../src/servers/admin/revocations.js';
+import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
+import type { RevocationResult } from '../../src/servers/admin/endpoints/revocations.js';
 import { useAction, useSignedIn } from '../api/hooks.js';
 import { Button, Checkbox, TextInput } from '../components/controls.js';
 import { ErrorNotice } from '../components/states.js';

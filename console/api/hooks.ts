@@ -1,12 +1,12 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
-import type { MeAnswer } from '../../src/servers/admin/me.js';
+import type { MeView } from '../../src/servers/admin/endpoints/me.js';
 import { messageOf } from './client.js';
 import type { Connection } from './connection.js';
 
 export interface SignedIn {
   connection: Connection;
-  me: MeAnswer;
+  me: MeView;
   /** Shows a confirmation message, which screen readers also announce. */
   announce: (message: string) => void;
 }

@@ -1,4 +1,4 @@
-import type { SessionView } from '../../src/servers/admin/sign-in.js';
+import type { SessionView } from '../../src/servers/admin/endpoints/sign-in.js';
 import { ApiError, base64, type BrowserKey, callAdmin } from './client.js';
 
 /** A sign-in. Its key is non-extractable: this origin can store it and sign with it, but not read it. */

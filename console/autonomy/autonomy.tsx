@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ClassView, OwnerView } from '../../src/servers/admin/owner-view.js';
+import type { ClassView, OwnerView } from '../../src/servers/admin/endpoints/owner-view.js';
 import { isGuardedClass } from '../../src/policy/autonomy.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';

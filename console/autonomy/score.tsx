@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { OwnerView } from '../../src/servers/admin/owner-view.js';
+import type { OwnerView } from '../../src/servers/admin/endpoints/owner-view.js';
 import { useAction, useSignedIn } from '../api/hooks.js';
 import { Button } from '../components/controls.js';
 import { ErrorNotice } from '../components/states.js';

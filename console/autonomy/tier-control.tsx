@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { ClassView, OwnerView, TierView } from '../../src/servers/admin/owner-view.js';
+import type { ClassView, OwnerView, TierView } from '../../src/servers/admin/endpoints/owner-view.js';
 import { isStricter, type Tier, TIERS } from '../../src/policy/autonomy.js';
 import { withQuery } from '../api/client.js';
 import { useAction, useSignedIn } from '../api/hooks.js';

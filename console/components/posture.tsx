@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { explainPosture } from '../../src/core/posture-meaning.js';
-import { type Axis, digitsOf, type Posture, shortAxes } from '../../src/core/posture.js';
+import { type Axis, digitsOf, type Posture, axesBelowFloor } from '../../src/core/posture.js';
 
 interface Comparison {
   posture: Posture;
@@ -11,7 +11,7 @@ interface Comparison {
 type DigitStatus = 'met' | 'short' | 'waived';
 
 function statusOf(axis: Axis, { posture, floor, timingWaived }: Comparison): DigitStatus {
-  if (!shortAxes(posture, floor).includes(axis)) return 'met';
+  if (!axesBelowFloor(posture, floor).includes(axis)) return 'met';
   return axis === 'T' && timingWaived ? 'waived' : 'short';
 }
 

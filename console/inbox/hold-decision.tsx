@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { HoldView } from '../../src/holds/hold-views.js';
+import type { HoldView } from '../../src/holds/views.js';
 import { useAction, useSignedIn } from '../api/hooks.js';
 import { Button, Select, TextInput } from '../components/controls.js';
 import { formatNeeds } from '../components/format.js';

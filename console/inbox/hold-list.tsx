@@ -1,6 +1,6 @@
 import type { TargetedKeyboardEvent, VNode } from 'preact';
 import { shortened } from '../../src/core/text.js';
-import type { HoldView } from '../../src/holds/hold-views.js';
+import type { HoldView } from '../../src/holds/views.js';
 import { RelativeTime } from '../components/layout.js';
 import { SafeText } from '../components/text.js';
 import { Status } from './status.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { HoldDetail } from '../../src/holds/hold-views.js';
+import type { HoldDetail } from '../../src/holds/views.js';
 import { isPending } from '../../src/store/hold.js';
 import { usePoll } from '../api/hooks.js';
 import { formatNeeds } from '../components/format.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { parseName } from '../../src/core/names.js';
-import type { HoldView } from '../../src/holds/hold-views.js';
+import type { HoldView } from '../../src/holds/views.js';
 import { HOLD_STATUSES, type HoldStatus } from '../../src/store/hold.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';

@@ -3,40 +3,49 @@ import type { Name } from '../core/names.js';
 import { digitsOf } from '../core/posture.js';
 import { isGuardedClass } from '../policy/autonomy.js';
 import type { Intent } from '../policy/intent.js';
-import type { Question, Verdict } from '../policy/verdict.js';
+import type { Verdict } from '../policy/verdict.js';
+import { acceptsBoundProofs } from '../proof/registry.js';
 import { BUILT_IN_ROUTES } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
-import { wrongRecipient } from './classify.js';
-import type { Judge } from './judge.js';
+import { assess } from './admit.js';
+import type { Evaluator } from './evaluator.js';
+import { wrongRecipient } from './refusals.js';
+import { offlineRequest } from './request.js';
+import type { RequestSource } from './source.js';
 
-/** The question that a request for this action would pose, signed afresh, and bound only where the action needs that. */
-export function likelyQuestion(snapshot: Snapshot, actor: Name | undefined, intent: Intent, recipient: Name): Question {
+interface Subject {
+  /** Absent for a caller without a proof. */
+  actor: Name | undefined;
+  intent: Intent;
+  recipient: Name;
+}
+
+/** A hypothetical request for the action, with a fresh signature that is bound only where the action needs that. */
+function adviceSource(snapshot: Snapshot, { actor, intent, recipient }: Subject, evaluator: Evaluator): RequestSource {
   const routes = [...BUILT_IN_ROUTES, ...snapshot.routes.routes].filter(({ actions }) =>
     actions.includes(intent.action),
   );
   const onAllRoutes = (holds: (route: Route) => boolean): boolean => routes.length > 0 && routes.every(holds);
   const onlyReads = ({ methods }: Route): boolean => methods?.every((method) => method === 'GET') ?? false;
   const needsBinding = intent.requireBound || digitsOf(intent.floor).M === 9 || isGuardedClass(intent.class ?? '');
-  const takesBoundProofs = intent.servedBy === 'admin' || snapshot.config.proofs.includes('rfc9421');
+  const takesBoundProofs = intent.servedBy === 'admin' || acceptsBoundProofs(snapshot.config.proofs);
   const bound = needsBinding && takesBoundProofs && !onAllRoutes(({ stream }) => stream === true);
+  const holdable = !onAllRoutes((route) => onlyReads(route) || route.stream === true);
+  const ownRead = intent.servedBy === 'gateway' && onAllRoutes(onlyReads);
   return {
-    caller: actor && { name: actor, bound, challenged: false },
-    intent,
-    recipient,
-    holdable: !onAllRoutes((route) => onlyReads(route) || route.stream === true),
-    ownRead: intent.servedBy === 'gateway' && onAllRoutes(onlyReads),
+    authenticate: () => actor && { name: actor, bound, challenged: false },
+    isOpen: () => true,
+    classify: () => ({ actions: [{ intent, holdable, ownRead }], call: {}, recipient }),
+    evaluator,
   };
 }
 
-/** What enforcement would decide now, from the same judge. It spends nothing, so it knows no rate limit and no Airlock attestation. */
-export async function advise(
-  judge: Judge,
-  snapshot: Snapshot,
-  actor: Name | undefined,
-  intent: Intent,
-  recipient: Name,
-): Promise<Verdict> {
-  const { verdict } = await judge.afresh(snapshot, likelyQuestion(snapshot, actor, intent, recipient));
-  if (servesRecipient(snapshot, recipient)) return verdict;
-  return { ...verdict, decision: 'reject', gaps: [], needs: [], reason: wrongRecipient(recipient).reason };
+/** What enforcement would decide now. It spends nothing, so it takes no account of rate limits or Airlock attestations. */
+export async function advise(evaluator: Evaluator, snapshot: Snapshot, subject: Subject): Promise<Verdict> {
+  const request = offlineRequest(snapshot, { method: 'GET', target: '/' });
+  const assessment = await assess(request, adviceSource(snapshot, subject, evaluator));
+  if (!assessment.evaluation) throw assessment.refusal;
+  const { verdict } = assessment.evaluation;
+  if (servesRecipient(snapshot, subject.recipient)) return verdict;
+  return { ...verdict, decision: 'reject', gaps: [], needs: [], reason: wrongRecipient(subject.recipient).reason };
 }

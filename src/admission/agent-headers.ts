@@ -1,20 +1,9 @@
 import { isIPv6 } from 'node:net';
-import { connectionOptions, headerValue } from '../core/headers.js';
+import { connectionOptions, headerValue, HOP_BY_HOP } from '../core/headers.js';
+import type { Posture } from '../core/posture.js';
+import type { Decision } from '../policy/verdict.js';
 import { PROOF_HEADERS } from '../proof/prove.js';
-import type { Inbound } from './inbound.js';
-
-export const HOP_BY_HOP: ReadonlySet<string> = new Set([
-  'connection',
-  'keep-alive',
-  'proxy-authenticate',
-  'proxy-authorization',
-  'proxy-connection',
-  'te',
-  'trailer',
-  'transfer-encoding',
-  'upgrade',
-  'http2-settings',
-]);
+import type { KnownRequest } from './request.js';
 
 /** Set again by whatever sends the request on. */
 const FRAMING = ['host', 'content-length', 'expect'];
@@ -64,7 +53,7 @@ function isAboutOrigin(name: string): boolean {
 /** Whether the agent gets a header: never, always, or depending on the config, the peer or the body. */
 type Treatment = 'dropped' | 'kept' | 'proof' | 'origin' | 'content';
 
-function workOutTreatment(name: string): Treatment {
+function treatmentOf(name: string): Treatment {
   // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
   const read = name.replace(/[^a-z0-9-]/g, '-');
   if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || ALWAYS_SET.has(read)) return 'dropped';
@@ -73,28 +62,17 @@ function workOutTreatment(name: string): Treatment {
   return read === 'content-type' || read === 'content-encoding' ? 'content' : 'kept';
 }
 
-const USUAL_TREATMENTS: ReadonlyMap<string, Treatment> = new Map(
-  [
-    ...NEVER_FORWARDED,
-    ...PROOF_HEADERS,
-    'content-type',
-    'content-digest',
-    'accept',
-    'accept-encoding',
-    'user-agent',
-  ].map((name) => [name, workOutTreatment(name)]),
-);
-
 /**
  * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
- * `json` says that the body was judged as JSON: under another type or charset, the agent could read other fields from it.
+ * A body that was read as JSON is labelled so, because under another type the agent could read other fields from it.
  */
-export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, json: boolean): string[] {
+export function agentHeaders({ snapshot, http: { headers }, peer, call }: KnownRequest): string[] {
+  const json = call?.json ?? false;
   const trusted = snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
   const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
   const kept: string[] = [];
   for (const [name, values] of headers) {
-    const treatment = USUAL_TREATMENTS.get(name) ?? workOutTreatment(name);
+    const treatment = treatmentOf(name);
     const passes =
       treatment === 'kept' ||
       (treatment === 'proof' && snapshot.config.forward_proof) ||
@@ -106,11 +84,26 @@ export function agentHeaders({ snapshot, request: { headers }, peer }: Inbound, 
 
   const type = headerValue(headers, 'content-type') ?? '';
   if (json) kept.push('content-type', PLAIN_JSON.test(type) ? type : 'application/json');
-  const vouched = (name: string): string | undefined => (trusted ? headerValue(headers, name) : undefined);
-  const earlierHops = vouched('x-forwarded-for');
+  const fromProxy = (name: string): string | undefined => (trusted ? headerValue(headers, name) : undefined);
+  const earlierHops = fromProxy('x-forwarded-for');
   kept.push('x-forwarded-for', earlierHops ? `${earlierHops}, ${peer.address}` : peer.address);
-  kept.push('x-forwarded-proto', vouched('x-forwarded-proto') ?? (peer.encrypted ? 'https' : 'http'));
-  const host = vouched('x-forwarded-host') ?? headerValue(headers, 'host');
+  kept.push('x-forwarded-proto', fromProxy('x-forwarded-proto') ?? (peer.encrypted ? 'https' : 'http'));
+  const host = fromProxy('x-forwarded-host') ?? headerValue(headers, 'host');
   if (host) kept.push('x-forwarded-host', host);
   return kept;
+}
+
+/** What the gateway tells the agent about its decision, as alternating names and values. */
+export function decisionHeaders(
+  { actions, identity }: KnownRequest,
+  posture: Posture,
+  shadow: Decision | undefined,
+  receipt: string | undefined,
+): string[] {
+  const headers = ['cortex-posture', posture];
+  if (actions) headers.push('cortex-action', actions[0].intent.action);
+  if (shadow) headers.push('cortex-mode', 'shadow', 'cortex-decision', shadow);
+  if (identity) headers.push('cortex-actor', identity.name);
+  if (identity && receipt) headers.push('cortex-receipt', receipt);
+  return headers;
 }

@@ -1,43 +1,48 @@
 import type { Snapshot } from '../config/snapshot.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
 import { isGuardedClass } from '../policy/autonomy.js';
-import { classesOf } from '../policy/decide.js';
+import { classesOf } from '../policy/evaluate.js';
 import { BUILT_IN_INTENTS } from '../policy/intent.js';
 import { reservedBy } from '../protocols/route-table.js';
-import type { Classified } from './classify.js';
-import type { Door } from './door.js';
-import type { Petition } from './petition.js';
+import { unsigned } from './refusals.js';
+import type { Action, KnownRequest, RefusedRequest } from './request.js';
+import type { RequestSource } from './source.js';
 
 /** Whether shadow mode applies to an action of these classes. It never does to money or governance. */
 export function isShadowed({ config }: Snapshot, classes: readonly string[]): boolean {
   return config.mode === 'shadow' && !classes.some(isGuardedClass);
 }
 
-/** Whether shadow mode forwards a request that would have been refused for this. */
-export function isWaived({ status }: Refusal): boolean {
-  return status === 401 || status === 403 || status === 429;
-}
-
-/** The gateway's own actions stay its own where `forward: true` hands them to a hub. */
+/** The gateway's own actions are enforced even where `forward: true` hands them to a hub. */
 function isOwnAction(action: string): boolean {
   return BUILT_IN_INTENTS.some((intent) => intent.action === action && intent.servedBy !== 'upstream');
 }
 
-/** Whether shadow mode applies to a request that has been classified. */
-function shadows(snapshot: Snapshot, { intent, call }: Classified): boolean {
-  return isShadowed(snapshot, classesOf(intent, call.declaredClass)) && !isOwnAction(intent.action);
+export function areShadowed(snapshot: Snapshot, actions: readonly Action[]): boolean {
+  return (
+    snapshot.config.mode === 'shadow' &&
+    actions.every(
+      ({ intent, declaredClass }) =>
+        isShadowed(snapshot, classesOf(intent, declaredClass)) && !isOwnAction(intent.action),
+    )
+  );
 }
 
-/** Finds out whether shadow mode applies to a petition. Even one without a good proof is classified: it may be a payment. */
-export function applyShadow(petition: Petition, door: Door): void {
-  const { snapshot, target } = petition.inbound;
-  const classified = petition.classified ?? orRefusal(() => door.classify(petition.caller?.name));
-  if (!(classified instanceof Refusal)) {
-    petition.shadowed = shadows(snapshot, classified);
-    if (petition.shadowed) petition.classified = classified;
-    return;
-  }
-  if (reservedBy(target.segments)?.actions.some(isOwnAction)) return;
-  if (classified.code === 'no_route') petition.shadowed = true;
-  else petition.refusal = classified;
+/** Whether shadow mode forwards the request in spite of this refusal. */
+export function isWaived({ shadowed }: KnownRequest, { status }: Refusal): boolean {
+  return shadowed === true && (status === 401 || status === 403 || status === 429);
+}
+
+/** Adds the refusal to a request. In shadow mode even one with a bad proof is classified, because it may be a payment. */
+export function refusedRequest(known: KnownRequest, cause: Refusal, source: RequestSource): RefusedRequest {
+  const { snapshot, target, identity, actions } = known;
+  const refusal = cause.code === 'no_route' && !identity && !source.revealsRoutes ? unsigned() : cause;
+  const refused = { ...known, evaluation: undefined, refusal };
+  if (actions || !source.canShadow || snapshot.config.mode !== 'shadow') return refused;
+
+  const classification = orRefusal(() => source.classify({ ...known, identity }));
+  if (!(classification instanceof Refusal))
+    return areShadowed(snapshot, classification.actions) ? { ...refused, ...classification, shadowed: true } : refused;
+  if (reservedBy(target.segments)?.actions.some(isOwnAction)) return refused;
+  return classification.code === 'no_route' ? { ...refused, shadowed: true } : { ...refused, refusal: classification };
 }

@@ -1,106 +1,117 @@
-import { Admission } from '../admission/admission.js';
-import { Judge } from '../admission/judge.js';
-import { Reconsideration } from '../admission/reconsider.js';
-import { WebhookSender } from '../notifications/webhook-sender.js';
-import { Feed } from '../notifications/feed.js';
-import { Notifier } from '../notifications/notifier.js';
+import { CachedEvaluator, storeEvaluator } from '../admission/evaluator.js';
+import type { LiveConfig } from '../config/live-config.js';
+import { LeaseLoop } from '../core/lease-loop.js';
 import { Challenges } from '../evidence/challenges.js';
 import { ClaimedNames } from '../evidence/claims/claimed-names.js';
 import { Claims } from '../evidence/claims/claims.js';
-import { type NetworkSettings, THE_INTERNET } from '../evidence/claims/public-network.js';
+import { type NetworkSettings, PUBLIC_INTERNET } from '../evidence/claims/public-network.js';
 import { Verifier } from '../evidence/claims/verifier.js';
 import { Directory } from '../evidence/directory.js';
 import { Documents } from '../evidence/documents/documents.js';
 import { endLapsedEvidence } from '../evidence/end-lapsed.js';
-import { EvidenceLoader } from '../evidence/loader.js';
 import { Hub } from '../evidence/hub.js';
+import { EvidenceLoader } from '../evidence/loader.js';
 import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
-import { Subjects } from '../evidence/subjects.js';
-import { Upstream } from '../upstream/upstream.js';
+import { SubjectIndex } from '../evidence/subjects.js';
+import { HoldApprovals } from '../holds/approvals.js';
+import { HoldDelivery } from '../holds/delivery.js';
+import { HoldPasses } from '../holds/passes.js';
+import { HoldQueue } from '../holds/queue.js';
+import { HoldReevaluator } from '../holds/reevaluator.js';
+import { HoldReview } from '../holds/review.js';
+import { HoldSteps } from '../holds/steps.js';
+import { Feed } from '../notifications/feed.js';
+import { Notifier } from '../notifications/notifier.js';
+import { WebhookSender } from '../notifications/webhook-sender.js';
+import type { Committer } from '../receipts/committer.js';
 import { MessageSenders } from '../servers/message-senders.js';
 import { OpenResponses } from '../servers/proxy/open-responses.js';
-import type { Services } from '../servers/services.js';
-import { HoldApprovals } from '../holds/hold-approvals.js';
-import { HoldDelivery } from '../holds/hold-delivery.js';
-import { HoldPasses } from '../holds/hold-passes.js';
-import { HoldQueue } from '../holds/hold-queue.js';
-import { HoldReview } from '../holds/hold-review.js';
-import { HoldSteps } from '../holds/hold-steps.js';
-import { backgroundErrors } from '../telemetry/log.js';
+import type { Store } from '../store/store.js';
+import { backgroundErrors, type Log } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import { Upstream } from '../upstream/upstream.js';
 
-export type Foundation = Pick<Services, 'config' | 'log' | 'metrics' | 'store' | 'committer'>;
+interface Foundation {
+  config: LiveConfig;
+  log: Log;
+  metrics: Metrics;
+  store: Store;
+  committer: Committer;
+}
+
+/** All the parts of one gateway. No layer below this one can name the type: each declares the few parts that it uses. */
+export type Services = ReturnType<typeof assemble>;
 
 /** Builds the parts of a gateway and hands each what it needs. Nothing starts here. */
-export function assemble(foundation: Foundation, network: NetworkSettings = THE_INTERNET): Services {
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `Services` is derived from this function.
+export function assemble(foundation: Foundation, network: NetworkSettings = PUBLIC_INTERNET) {
   const { config, log, metrics, store, committer } = foundation;
-  const revocations = new Revocations(store);
-  const subjects = new Subjects(store);
+  const revocations = new Revocations(store, committer, backgroundErrors(log, 'storing a revocation'));
+  const subjects = new SubjectIndex(store);
   const hub = new Hub();
   const directory = new Directory(revocations, new ClaimedNames(store, subjects), hub);
-  const challenges = new Challenges(store);
   const documents = new Documents(store, directory, committer);
   const evidenceLoader = new EvidenceLoader(store, subjects, directory);
-  const judge = new Judge(store, evidenceLoader, metrics);
-  const admission = new Admission(judge, committer, challenges, documents);
-  const reconsideration = new Reconsideration(
-    judge,
-    directory,
-    committer,
-    documents,
-    async ({ hash }, signer) => (await revocations.bars(signer)) || store.replicasAgree(hash),
-  );
-  const upstream = new Upstream(metrics);
-  const openResponses = new OpenResponses(reconsideration, config, backgroundErrors(log, 'checking open streams'));
+  const evaluator = storeEvaluator(store, evidenceLoader, documents);
+  const cachedEvaluator = new CachedEvaluator(evaluator, store, metrics);
 
-  const feed = new Feed(store);
-  const notifier = new Notifier(config, store, feed);
+  const upstream = new Upstream(metrics);
+  const openResponses = new OpenResponses(evaluator, directory, config, backgroundErrors(log, 'checking open streams'));
+  const senders = new MessageSenders();
+
+  const feed = new Feed(store, committer);
+  const notifier = new Notifier(config, committer, feed);
+  const webhooks = new WebhookSender({ ...foundation, directory });
   committer.on('written', notifier.noteReceipt.bind(notifier));
 
-  const steps = new HoldSteps(store, committer, config, metrics);
-  const review = new HoldReview(store, reconsideration, steps, config, backgroundErrors(log, 'reviewing holds'));
-  const queue = new HoldQueue(store, admission, steps, review, notifier.announceHold.bind(notifier));
-  const holds = {
-    steps,
-    review,
-    queue,
-    passes: new HoldPasses(store, reconsideration, { queue, steps, review }, config),
-    approvals: new HoldApprovals(store, steps, review, committer),
-    delivery: new HoldDelivery(
-      store,
-      reconsideration,
-      steps,
-      upstream,
-      config,
-      backgroundErrors(log, 'delivering holds'),
-    ),
-  };
+  const reevaluator = new HoldReevaluator(
+    evaluator,
+    directory,
+    committer,
+    async ({ hash }, signer) => (await revocations.isRevoked(signer)) || store.replicasAgree(hash),
+  );
+  const holdSteps = new HoldSteps(committer, config, metrics);
+  const holdReview = new HoldReview(store, reevaluator, holdSteps, config, backgroundErrors(log, 'reviewing holds'));
+  const delivery = new HoldDelivery(store, reevaluator, holdSteps, upstream, config);
+  const deliveryLoop = new LeaseLoop(delivery, backgroundErrors(log, 'delivering holds'));
+  holdSteps.on('step', (step, hold) => {
+    if (step === 'released') deliveryLoop.task.request();
+    if (step === 'delivered' && config.current.config.outbound) senders.noteDelivery(hold);
+  });
 
   return {
     ...foundation,
     revocations,
-    directory,
-    evidenceLoader,
-    snaft: new Snaft(store, committer),
     hub,
-    challenges,
+    directory,
     documents,
+    evidenceLoader,
+    challenges: new Challenges(committer),
+    snaft: new Snaft(store, committer),
     claims: new Claims(store, directory, committer),
     verifier: new Verifier(network),
-    judge,
-    admission,
-    reconsideration,
+    evaluator,
+    cachedEvaluator,
     upstream,
     openResponses,
-    senders: new MessageSenders(),
+    senders,
     feed,
     notifier,
-    webhooks: new WebhookSender({ ...foundation, directory }),
-    holds,
-    async afterKeyChange(): Promise<void> {
-      judge.forget();
+    webhooks,
+    webhookLoop: new LeaseLoop(webhooks, backgroundErrors(log, 'sending a notification')),
+    holdSteps,
+    holdReview,
+    holdQueue: new HoldQueue(store, holdSteps, holdReview, notifier.announceHold.bind(notifier)),
+    passes: new HoldPasses(store, reevaluator, holdSteps, holdReview, config),
+    approvals: new HoldApprovals(store, holdSteps, holdReview, committer),
+    delivery,
+    deliveryLoop,
+    /** Ends at once everything that depended on a key which has just been revoked, rotated or removed. */
+    afterKeyChange: async (): Promise<void> => {
+      cachedEvaluator.clear();
       openResponses.task.request();
-      review.request();
+      holdReview.request();
       await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
     },
   };

@@ -2,8 +2,8 @@ import type { Snapshot } from '../config/snapshot.js';
 import { BackgroundTask } from '../core/background-task.js';
 import { messageOf } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
-import type { Services } from '../servers/services.js';
 import { backgroundErrors } from '../telemetry/log.js';
+import type { Services } from './assemble.js';
 
 /** How often each kind of background work runs when nothing asks for it sooner, in milliseconds. */
 const EVERY = {
@@ -12,12 +12,11 @@ const EVERY = {
   notifications: 250,
   streams: 1000,
   recovery: 1000,
-  tidy: 10_000,
+  cleanUp: 10_000,
   review: 60_000,
 };
 
-function followConfig(services: Services, keyChange: BackgroundTask): void {
-  const { config, log, metrics, committer } = services;
+function followConfig({ config, log, metrics }: Services, onReload: (snapshot: Snapshot) => void): void {
   let inForce = config.current;
   const warn = ({ warnings }: Snapshot): void => {
     for (const warning of warnings) log.warn(warning);
@@ -38,8 +37,7 @@ function followConfig(services: Services, keyChange: BackgroundTask): void {
     log.info({ policy: snapshot.hash }, 'config reloaded');
     warn(snapshot);
     for (const key of config.awaitingRestart) log.warn(`${key} has changed, and takes effect only after a restart`);
-    committer.record({ event: 'evidence', step: 'config_reloaded' }).catch(backgroundErrors(log, 'recording a reload'));
-    keyChange.request();
+    onReload(snapshot);
   });
   config.watch();
 }
@@ -65,57 +63,73 @@ function heartbeatOf({ config, log, store }: Services, keyChange: BackgroundTask
   return heartbeat;
 }
 
-/** Starts the work that no request waits for. Gives the function that stops it. */
+/** Starts the work that no request waits for. Returns the function that stops it. */
 export function startMaintenance(services: Services): (deadline: AbortSignal) => Promise<void> {
-  const { config, log, metrics, store, committer, revocations, holds, openResponses, notifier, webhooks } = services;
-  const chore = (work: string, run: () => Promise<void>): BackgroundTask =>
-    new BackgroundTask(run, backgroundErrors(log, work));
+  const { config, log, metrics, store, committer, revocations, openResponses, notifier } = services;
+  const { holdReview, delivery, deliveryLoop, webhooks, webhookLoop } = services;
+  const task = (name: string, run: () => Promise<void>): BackgroundTask =>
+    new BackgroundTask(run, backgroundErrors(log, name));
 
-  const keyChange = chore('ending lapsed evidence', () => services.afterKeyChange());
-  const tidy = chore('tidying the store', async () => {
+  const keyChange = task('ending lapsed evidence', services.afterKeyChange);
+  const expiry = task('expiring holds', () => delivery.expireOverdue());
+  const notify = task('notifying', async () => {
+    await notifier.save();
+    webhookLoop.task.request();
+  });
+  const cleanUp = task('cleaning the store', async () => {
     const { limits } = config.current.config;
-    await store.tidy(Date.now(), limits.finished_holds);
-    await store.archive?.tidy(limits.receipt_bytes);
+    await store.cleanUp(Date.now(), limits.finished_holds);
+    await store.archive?.cleanUp(limits.receipt_bytes);
   });
   const heartbeat = heartbeatOf(services, keyChange);
-  // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
-  const recovery = chore('recovering', async () => {
-    // Either may work while the other does not, as with a full disk and a shared store.
-    for (const result of await Promise.allSettled([revocations.save(), committer.recover()]))
-      if (result.status === 'rejected') throw result.reason;
+
+  // A reload changes a file and not the store, so it takes effect first, and its receipt is tried until it is written.
+  const reloads: { snapshot: Snapshot; happened_at?: string }[] = [];
+  const recordReloads = task('recording a reload', async () => {
+    for (let reload = reloads[0]; reload; reloads.shift(), reload = reloads[0]) {
+      const { snapshot, happened_at } = reload;
+      reload.happened_at ??= new Date().toISOString();
+      const detail = happened_at === undefined ? undefined : { happened_at };
+      await committer.commit({ snapshot, receipts: [{ event: 'evidence', step: 'config_reloaded', detail }] });
+    }
   });
+  // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
+  const recovery = task('recovering', () => committer.recover().finally(() => revocations.saveOutstanding()));
 
-  const notify = chore('notifying', () => notifier.save().then(() => webhooks.sendDue()));
-
-  const logLedgerFailure = backgroundErrors(log, 'writing receipts');
+  const logFailure = backgroundErrors(log, 'writing receipts');
   committer.on('failed', (error) => {
     metrics.receiptFailures.inc();
-    logLedgerFailure(error);
+    logFailure(error);
   });
   store.onEvidenceChange((subjects) => {
     const { agents } = config.current;
-    holds.review.request((subjects as Name[] | undefined)?.flatMap((name) => [name, ...(agents.get(name) ?? [])]));
+    holdReview.request((subjects as Name[] | undefined)?.flatMap((name) => [name, ...(agents.get(name) ?? [])]));
     openResponses.task.request();
   });
-  followConfig(services, keyChange);
+  followConfig(services, (snapshot) => {
+    reloads.push({ snapshot });
+    recordReloads.request();
+    keyChange.request();
+  });
 
   keyChange.repeat(EVERY.review);
   if (store.archive) heartbeat.repeat(EVERY.heartbeat);
-  tidy.repeat(EVERY.tidy);
+  cleanUp.repeat(EVERY.cleanUp);
   recovery.repeat(EVERY.recovery);
+  recordReloads.repeat(EVERY.recovery);
   notify.repeat(EVERY.notifications);
-  holds.delivery.task.repeat(EVERY.delivery);
+  expiry.repeat(EVERY.delivery);
+  deliveryLoop.task.repeat(EVERY.delivery);
   openResponses.task.repeat(EVERY.streams);
 
   return async (deadline) => {
     await config.stop();
-    await Promise.all(
-      [keyChange, tidy, recovery, notify, holds.review.task, openResponses.task].map((running) => running.stop()),
-    );
-    await holds.delivery.stop(deadline);
-    await webhooks.close();
+    const tasks = [keyChange, cleanUp, recovery, recordReloads, notify, expiry, holdReview.task, openResponses.task];
+    await Promise.all(tasks.map((running) => running.stop()));
+    await deliveryLoop.stop(deadline);
+    await Promise.all([webhookLoop.stop(AbortSignal.abort()), webhooks.close()]);
     await heartbeat.stop();
-    await revocations.save().catch(backgroundErrors(log, 'storing a revocation'));
+    await revocations.saveOutstanding().catch(backgroundErrors(log, 'storing a revocation'));
     await notifier.save();
   };
 }

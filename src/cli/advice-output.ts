@@ -1,5 +1,5 @@
 import type { DigitMeaning } from '../core/posture-meaning.js';
-import type { Advice } from '../policy/advice-answers.js';
+import type { Advice } from '../policy/advice.js';
 import { type Fields, print } from './output.js';
 
 /** Prints each gap and the command that closes it, or the reason if the gaps do not explain the decision. */

@@ -1,5 +1,5 @@
 import { requireName } from '../core/names.js';
-import type { CheckAnswer, PermissionsAnswer, ResolveAnswer } from '../policy/advice-answers.js';
+import type { CheckAnswer, PermissionsAnswer, ResolveAnswer } from '../policy/advice.js';
 import { ConnectionError, PermissionDenied } from './errors.js';
 import { type Connection, withQuery } from './transport.js';
 

@@ -1,7 +1,7 @@
 import { causeOf } from '../core/input-error.js';
 import type { Posture } from '../core/posture.js';
 import type { RefusalCode } from '../core/refusal.js';
-import type { CheckAnswer } from '../policy/advice-answers.js';
+import type { CheckAnswer } from '../policy/advice.js';
 import type { Need } from '../policy/verdict.js';
 
 /** The body of a gateway's rejection. Only a proven caller is told the action, its floor and what it needs. */

@@ -14,16 +14,10 @@ export {
   parseFloor,
   parsePosture,
   type Posture,
-  shortAxes,
+  axesBelowFloor,
 } from '../core/posture.js';
 export type { RefusalCode } from '../core/refusal.js';
-export type {
-  Advice,
-  CheckAnswer,
-  PermissionsAnswer,
-  ResolveAnswer,
-  ResolvedRecord,
-} from '../policy/advice-answers.js';
+export type { Advice, CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../policy/advice.js';
 export type { Decision, Gap, Need } from '../policy/verdict.js';
 export { type ClaimState, Claims, type VerificationChannel } from './claims.js';
 export { Client, type ClientOptions } from './client.js';

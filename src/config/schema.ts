@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SCHEME_NAMES } from '../proof/scheme.js';
+import { SCHEME_NAMES } from '../proof/registry.js';
 import { limitsSchema } from './limits-schema.js';
 import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';

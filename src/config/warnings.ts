@@ -1,9 +1,9 @@
 import { familyOf } from '../core/names.js';
 import { digitsOf } from '../core/posture.js';
-import { decide } from '../policy/decide.js';
+import { evaluate } from '../policy/evaluate.js';
 import type { Facts } from '../policy/facts.js';
 import { BUILT_IN_INTENTS, type Intent } from '../policy/intent.js';
-import { acceptsBoundProofs } from '../proof/scheme.js';
+import { acceptsBoundProofs } from '../proof/registry.js';
 import { parsePattern } from '../protocols/path-index.js';
 import { BUILT_IN_ROUTES, reservedBy } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
@@ -68,7 +68,7 @@ function bestFacts({ snaftScope }: Intent): Facts {
   return { ...evidence, operator: true, grants: [], autonomy: { overrides: [] } };
 }
 
-/** Finds intents that no caller can meet, by running `decide` for a caller who has all possible evidence. */
+/** Finds intents that no caller can meet, by evaluating them for a caller who has all possible evidence. */
 function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledConfig): Problem[] {
   const families = new Set(['aint', ...[...keys.byName.keys()].map(familyOf)]);
   const actionsOn = (stream: boolean): Set<string> =>
@@ -88,14 +88,8 @@ function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledC
       settings.attested.airlock ||
       BUILT_IN_INTENTS.some((builtIn) => builtIn.action === action && builtIn.requireAirlock);
     const caller = { name: config.name, bound, challenged: true };
-    const input = {
-      caller,
-      intent: { ...intent, families: undefined },
-      recipient: config.name,
-      holdable: true,
-      airlocked,
-    };
-    const { gaps } = decide(input, settings, bestFacts(intent), 0);
+    const actions = [{ intent: { ...intent, families: undefined }, holdable: true, airlocked }] as const;
+    const { gaps } = evaluate({ caller, recipient: config.name, actions }, settings, bestFacts(intent), 0).verdict;
     const reasons = gaps.filter(({ need }) => need === undefined).map(({ reason }) => reason);
     if (given.families && !given.families.some((family) => families.has(family)))
       reasons.push('The config has no name of its families.');

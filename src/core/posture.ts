@@ -34,7 +34,7 @@ export function postureOf({ R, C, T, A, M }: Digits): Posture {
 }
 
 /** The axes on which `posture` is below `floor`. R is a class and not a rank: any proven identity meets any R. */
-export function shortAxes(posture: Posture, floor: Posture, { waiveTiming = false } = {}): Axis[] {
+export function axesBelowFloor(posture: Posture, floor: Posture, { waiveTiming = false } = {}): Axis[] {
   const [proven, required] = [digitsOf(posture), digitsOf(floor)];
   return AXES.filter((axis) => {
     if (axis === 'R') return required.R > 0 && proven.R === 0;
@@ -43,7 +43,7 @@ export function shortAxes(posture: Posture, floor: Posture, { waiveTiming = fals
 }
 
 export function meetsFloor(posture: Posture, floor: Posture, options: { waiveTiming?: boolean } = {}): boolean {
-  return shortAxes(posture, floor, options).length === 0;
+  return axesBelowFloor(posture, floor, options).length === 0;
 }
 
 function perDigit(pick: (...digits: number[]) => number, postures: readonly Posture[]): Posture {

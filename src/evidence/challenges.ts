@@ -2,8 +2,8 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { FRESH_SECONDS, replayKeyOf, type Proof, type ReplayKey } from '../proof/prove.js';
-import { sharedSecret } from '../store/secrets.js';
-import type { Store } from '../store/store.js';
+import type { Committer } from '../receipts/committer.js';
+import { sharedSecret } from './shared-secret.js';
 
 const PREFIX = 'jis-challenge:v1:';
 const RANDOM_LENGTH = 24;
@@ -13,8 +13,8 @@ const TAG_LENGTH = 32;
 export class Challenges {
   private readonly secret: () => Promise<Buffer>;
 
-  constructor(store: Store) {
-    this.secret = sharedSecret(store, 'challenge');
+  constructor(committer: Committer) {
+    this.secret = sharedSecret(committer, 'challenge');
   }
 
   issue(agent: Name): Promise<string> {
@@ -22,7 +22,8 @@ export class Challenges {
   }
 
   /** What must be spent for this proof's nonce to earn C2. Nothing where it is not a fresh challenge of ours, to this signer. */
-  async markIn({ nonce, signer }: Proof): Promise<ReplayKey | undefined> {
+  async replayKeyIn({ nonce, signer }: Proof): Promise<ReplayKey | undefined> {
+    if (!nonce.startsWith(PREFIX)) return undefined;
     const [, random, issued] = /:([0-9a-f]{24})[0-9a-f]{32}:(\d{1,15})$/.exec(nonce) ?? [];
     const issuedAt = Number(issued);
     if (random === undefined || Math.abs(unixSeconds() - issuedAt) > FRESH_SECONDS) return undefined;
@@ -37,8 +38,4 @@ export class Challenges {
       .digest('hex');
     return `${PREFIX}${agent}:${random}${tag.slice(0, TAG_LENGTH)}:${issuedAt}`;
   }
-}
-
-export function looksLikeChallenge(nonce: string): boolean {
-  return nonce.startsWith(PREFIX);
 }

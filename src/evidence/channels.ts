@@ -36,13 +36,13 @@ export const CHANNELS: EvidenceKind<Channel> = {
     isEvidence: ({ acceptedBy }) => acceptedBy !== undefined,
     discardAt: ({ expiresAt }) => expiresAt + READABLE_AFTER_END_MILLISECONDS,
   },
-  async stands({ from, to, acceptedBy, status }, { snapshot, directory }) {
+  async isValid({ from, to, acceptedBy, status }, { snapshot, directory }) {
     if (status === 'rejected' || status === 'closed') return true;
-    if (!(await directory.stands(snapshot, from))) return false;
+    if (!(await directory.isValid(snapshot, from))) return false;
     if (!acceptedBy) return true;
     return acceptedBy.name === to
-      ? directory.stands(snapshot, acceptedBy)
-      : directory.standsAsOperator(snapshot, acceptedBy);
+      ? directory.isValid(snapshot, acceptedBy)
+      : directory.isValidOperator(snapshot, acceptedBy);
   },
   contribute({ to, status, scope, expiresAt }, evidence, { recipient }) {
     if (status === 'open' && to === recipient) (evidence.channels ??= []).push({ scope, expiresAt });

@@ -1,5 +1,4 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { andThen, type Eventually } from '../core/eventually.js';
 import { familyOf, type Name } from '../core/names.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
 import type { ClaimedNames } from './claims/claimed-names.js';
@@ -15,21 +14,18 @@ export class Directory {
   ) {}
 
   /** Nothing for a name that is unknown or revoked, and the caller must not let anyone tell which. */
-  lookUp(snapshot: Snapshot, name: Name): Eventually<Signer | undefined> {
-    return andThen(snapshot.keys.byName.get(name) ?? this.keyOf(snapshot, name), (key) => {
-      if (key === undefined) return undefined;
-      const signer = { name, key };
-      return andThen(this.revocations.bars(signer), (barred) => (barred ? undefined : signer));
-    });
+  async lookUp(snapshot: Snapshot, name: Name): Promise<Signer | undefined> {
+    const key = await this.keyOf(snapshot, name);
+    return key === undefined || (await this.revocations.isRevoked({ name, key })) ? undefined : { name, key };
   }
 
   /** Whether what this signer once authorised still counts: its key is not revoked, rotated or removed. */
-  async stands(snapshot: Snapshot, signer: Signer): Promise<boolean> {
+  async isValid(snapshot: Snapshot, signer: Signer): Promise<boolean> {
     return (await this.lookUp(snapshot, signer.name))?.key === signer.key;
   }
 
-  async standsAsOperator(snapshot: Snapshot, signer: Signer): Promise<boolean> {
-    return snapshot.config.operators.has(signer.name) && (await this.stands(snapshot, signer));
+  async isValidOperator(snapshot: Snapshot, signer: Signer): Promise<boolean> {
+    return snapshot.config.operators.has(signer.name) && (await this.isValid(snapshot, signer));
   }
 
   /** The key on record, revoked or not: the config's, then a claim's, then the hub's. */
@@ -47,13 +43,13 @@ export class Directory {
   /** Whether neither this name nor this key is anyone's, or revoked. */
   async isUnused(snapshot: Snapshot, { name, key }: Signer): Promise<boolean> {
     const { config } = snapshot;
-    if (name === config.name || config.also_serves.includes(name) || (await this.revocations.bars({ name })))
+    if (name === config.name || config.also_serves.includes(name) || (await this.revocations.isRevoked({ name })))
       return false;
     return !(await this.isBarredKey(snapshot, key)) && (await this.keyOf(snapshot, name)) === undefined;
   }
 
   /** Whether a key is the config's, or revoked, and so cannot become a claim's. */
   async isBarredKey(snapshot: Snapshot, key: PublicKey): Promise<boolean> {
-    return snapshot.keys.byKey.has(key) || (await this.revocations.bars({ key }));
+    return snapshot.keys.byKey.has(key) || (await this.revocations.isRevoked({ key }));
   }
 }

@@ -2,7 +2,8 @@ import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { Override } from '../policy/autonomy.js';
 import type { Grant, Lane, OpenChannel, Relation } from '../policy/facts.js';
-import type { Collection, Transaction } from '../store/store.js';
+import type { Transaction } from '../store/commit.js';
+import type { Collection } from '../store/records.js';
 import type { Directory } from './directory.js';
 
 /**
@@ -30,7 +31,7 @@ export interface EvidenceKind<T> {
   about?: 'owner';
   collection: Collection<T>;
   /** False once a key behind the record has gone, or the config has overtaken it. Such a record is then ended for good. */
-  stands(record: T, context: Context): Promise<boolean>;
+  isValid(record: T, context: Context): Promise<boolean>;
   /** Adds a record that stands to what is known of its subject. */
   contribute?(record: T, evidence: StoredEvidence, toward: { recipient: Name }): void;
   /** Ends a record that must leave a trace. Without this it is removed. */

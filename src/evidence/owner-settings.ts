@@ -20,7 +20,7 @@ export function configuredScore({ config }: Snapshot, owner: Name): number | nul
 export const SCORES: EvidenceKind<ScoreSetting> = {
   about: 'owner',
   collection: { kind: 'score', id: ({ owner }) => owner, subject: ({ owner }) => owner, isEvidence: () => true },
-  stands: ({ owner, basis }, { snapshot }) =>
+  isValid: ({ owner, basis }, { snapshot }) =>
     Promise.resolve(snapshot.config.owners.has(owner) && basis === configuredScore(snapshot, owner)),
   contribute({ owner, score }, evidence) {
     (evidence.owner ??= { name: owner }).score = score;
@@ -51,8 +51,8 @@ export const OVERRIDES: EvidenceKind<OverrideSetting> = {
   about: 'owner',
   collection: { kind: 'override', id: overrideId, subject: ({ owner }) => owner, isEvidence: () => true },
   // What a key allowed ends with it. What it forbade stays: replacing a key must not set an agent free.
-  stands: async (override, { snapshot, directory }) =>
-    !mayLoosen(override, snapshot) || (await directory.stands(snapshot, override.signer)),
+  isValid: async (override, { snapshot, directory }) =>
+    !mayLoosen(override, snapshot) || (await directory.isValid(snapshot, override.signer)),
   contribute({ owner, class: name, context, tier, by }, evidence) {
     ((evidence.owner ??= { name: owner }).overrides ??= []).push({ class: name, context, tier, by });
   },

@@ -2,7 +2,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { Grant, Relation } from '../policy/facts.js';
 import type { Signer } from '../proof/keys.js';
-import type { Transaction } from '../store/store.js';
+import type { Transaction } from '../store/commit.js';
 import { DOCUMENTS, endDocument, RELATION_CUTOFFS } from './documents/records.js';
 import type { EvidenceKind } from './kind.js';
 
@@ -30,7 +30,7 @@ export function relationBasis(snapshot: Snapshot, actor: Name): string {
 export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
   collection: { kind: 'relation', id: ({ actor }) => actor, subject: ({ actor }) => actor, isEvidence: () => true },
   // A grant ends with its actor: it must not wait for whoever is given the name next.
-  stands: async ({ actor, basis, relation }, { snapshot, directory }) =>
+  isValid: async ({ actor, basis, relation }, { snapshot, directory }) =>
     basis === relationBasis(snapshot, actor) && (!relation || (await directory.keyOf(snapshot, actor)) !== undefined),
   contribute({ relation }, evidence) {
     evidence.relation = relation;
@@ -54,8 +54,8 @@ export const GRANTS: EvidenceKind<GrantRecord> = {
     isEvidence: () => true,
     discardAt: ({ expiresAt }) => expiresAt,
   },
-  stands: async ({ actor, by }, { snapshot, directory }) =>
-    (await directory.standsAsOperator(snapshot, by)) && (await directory.stands(snapshot, actor)),
+  isValid: async ({ actor, by }, { snapshot, directory }) =>
+    (await directory.isValidOperator(snapshot, by)) && (await directory.isValid(snapshot, actor)),
   contribute({ action, needs, expiresAt, recipient }, evidence, toward) {
     if (recipient === toward.recipient) (evidence.grants ??= []).push({ action, needs, expiresAt });
   },

@@ -1,15 +1,18 @@
-import { andThen, type Eventually } from '../core/eventually.js';
 import type { Name } from '../core/names.js';
+import { isoTime } from '../core/quantities.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
-import type { Collection, Store } from '../store/store.js';
+import type { ChangeContext, Committer } from '../receipts/committer.js';
+import type { Collection, EvidenceReader, RecordReader } from '../store/records.js';
 
-/** Bars a name, whatever key it is given later, and the key that it had, whatever name that is given later. */
+/** Blocks a name, whatever key it is given later, and the key that it had, whatever name that is given later. */
 export interface Revocation {
   name: Name;
   key?: PublicKey;
   reason: string;
   by: Name;
   at: number;
+  /** It was stored while receipts could not be written, and its receipt is still to be written from this record. */
+  unreceipted?: true;
 }
 
 const REVOCATIONS: Collection<Revocation> = {
@@ -19,22 +22,40 @@ const REVOCATIONS: Collection<Revocation> = {
   isEvidence: () => true,
 };
 
-/** Every request asks about revocation, so the whole list is kept in memory and read again when evidence changes. */
+/** Safe to repeat: a revocation that has been stored with its receipt, or lifted since, is left alone. */
+async function put(
+  { transaction, addReceipt }: ChangeContext,
+  revocation: Revocation,
+  receipt: 'now' | 'late' | 'none',
+): Promise<void> {
+  const { name, key, reason, by, at } = revocation;
+  const earlier = await transaction.get(REVOCATIONS, name);
+  if (earlier?.at === at ? !earlier.unreceipted : revocation.unreceipted) return;
+  const unreceipted = receipt === 'none' || undefined;
+  await transaction.put(REVOCATIONS, { ...revocation, key: earlier?.key ?? key, unreceipted });
+  const detail = { reason, happened_at: receipt === 'late' ? isoTime(at) : undefined };
+  if (!unreceipted) addReceipt({ event: 'evidence', step: 'revoked', actor: name, by, detail });
+}
+
+/**
+ * The revoked names and keys. Every request asks, so the list is kept in memory and read again when evidence changes.
+ * A revocation is the one change that does not wait for its receipt: a full disk must not keep a leaked key alive.
+ */
 export class Revocations {
-  private loaded: { revision: number; barred: Eventually<Set<string>> } | undefined;
-  /** In force here, and not yet in the store. */
+  private cached: { revision: number; list: Promise<{ all: Revocation[]; revoked: Set<string> }> } | undefined;
+  /** In force in this process, and not yet in the store. */
   private readonly unsaved = new Map<Name, Revocation>();
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: RecordReader & EvidenceReader,
+    private readonly committer: Committer,
+    private readonly onError: (error: unknown) => void,
+  ) {}
 
-  bars({ name, key }: Partial<Signer>): Eventually<boolean> {
-    return andThen(this.barred(), (barred) => {
-      if (barred.has(name ?? '') || barred.has(key ?? '')) return true;
-      return (
-        this.unsaved.size > 0 &&
-        [...this.unsaved.values()].some((entry) => entry.name === name || (key && entry.key === key))
-      );
-    });
+  async isRevoked({ name, key }: Partial<Signer>): Promise<boolean> {
+    for (const entry of this.unsaved.values()) if (entry.name === name || (key && entry.key === key)) return true;
+    const { revoked } = await this.stored();
+    return revoked.has(name ?? '') || revoked.has(key ?? '');
   }
 
   async list(): Promise<Revocation[]> {
@@ -42,44 +63,56 @@ export class Revocations {
     return [...stored.filter(({ name }) => !this.unsaved.has(name)), ...this.unsaved.values()];
   }
 
-  /** Takes effect at once, even if this then throws because the store cannot be written. */
-  async add(revocation: Revocation): Promise<void> {
+  /** Takes effect at once, and never throws. What could not be written is left for `saveOutstanding`. */
+  add(revocation: Revocation): Promise<{ stored: boolean; receipted: boolean }> {
     this.unsaved.set(revocation.name, revocation);
-    await this.save();
+    return this.save(revocation, 'now');
   }
 
-  async save(): Promise<void> {
-    for (const revocation of this.unsaved.values()) {
-      await this.store.transaction(async (transaction) => {
-        const earlier = await transaction.get(REVOCATIONS, revocation.name);
-        await transaction.put(REVOCATIONS, { ...revocation, key: earlier?.key ?? revocation.key });
-      });
-      this.unsaved.delete(revocation.name);
-    }
+  async saveOutstanding(): Promise<void> {
+    for (const revocation of [...this.unsaved.values()]) await this.save(revocation, 'late');
+    for (const revocation of (await this.stored()).all) if (revocation.unreceipted) await this.save(revocation, 'late');
   }
 
-  /** False where the name was not revoked. */
-  async lift(name: Name): Promise<boolean> {
-    await this.save();
-    return this.store.transaction(async (transaction) => {
+  /** Returns false if the name was not revoked. */
+  async lift(name: Name, by: Name): Promise<boolean> {
+    await this.saveOutstanding();
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       const revocation = await transaction.get(REVOCATIONS, name);
-      if (revocation) await transaction.remove(REVOCATIONS, revocation);
-      return revocation !== undefined;
+      if (this.unsaved.has(name) || revocation?.unreceipted)
+        throw new Error('the revocation is not fully recorded yet');
+      if (!revocation) return false;
+      await transaction.remove(REVOCATIONS, revocation);
+      addReceipt({ event: 'evidence', step: 'revocation_lifted', actor: name, by });
+      return true;
     });
   }
 
-  private barred(): Eventually<Set<string>> {
+  private async save(revocation: Revocation, when: 'now' | 'late'): Promise<{ stored: boolean; receipted: boolean }> {
+    const attempt = async (receipt: typeof when | 'none'): Promise<boolean> => {
+      try {
+        await this.committer.change((context) => put(context, revocation, receipt));
+        return true;
+      } catch (error) {
+        this.onError(error);
+        return false;
+      }
+    };
+    const receipted = await attempt(when);
+    const stored = receipted || (revocation.unreceipted ?? (await attempt('none')));
+    if (stored && this.unsaved.get(revocation.name) === revocation) this.unsaved.delete(revocation.name);
+    return { stored, receipted };
+  }
+
+  private stored(): Promise<{ all: Revocation[]; revoked: Set<string> }> {
     const revision = this.store.revision();
-    if (this.loaded?.revision !== revision) {
-      const barred = this.store
+    if (this.cached?.revision !== revision) {
+      const list = this.store
         .list(REVOCATIONS)
-        .then((all) => new Set(all.flatMap(({ name, key }) => [name, key ?? name])));
-      const loading: Revocations['loaded'] = (this.loaded = { revision, barred });
-      barred.then(
-        (all) => (loading.barred = all),
-        () => (this.loaded = undefined),
-      );
+        .then((all) => ({ all, revoked: new Set(all.flatMap(({ name, key }) => [name, key ?? name])) }));
+      list.catch(() => (this.cached = undefined));
+      this.cached = { revision, list };
     }
-    return this.loaded.barred;
+    return this.cached.list;
   }
 }

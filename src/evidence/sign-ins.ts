@@ -18,8 +18,8 @@ export const SIGN_INS: EvidenceKind<SignIn> = {
     subject: ({ person }) => person.name,
     discardAt: ({ expiresAt }) => expiresAt,
   },
-  async stands({ person }, { snapshot, directory }) {
+  async isValid({ person }, { snapshot, directory }) {
     const { operators, owners } = snapshot.config;
-    return (operators.has(person.name) || owners.has(person.name)) && directory.stands(snapshot, person);
+    return (operators.has(person.name) || owners.has(person.name)) && directory.isValid(snapshot, person);
   },
 };

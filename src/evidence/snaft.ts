@@ -3,7 +3,9 @@ import type { Name } from '../core/names.js';
 import { Refusal } from '../core/refusal.js';
 import type { Signer } from '../proof/keys.js';
 import type { Committer } from '../receipts/committer.js';
-import type { Store, Transaction } from '../store/store.js';
+import type { ReceiptFields } from '../receipts/receipt.js';
+import type { Transaction } from '../store/commit.js';
+import type { RecordReader } from '../store/records.js';
 import { type Channel, CHANNELS, channelStatus } from './channels.js';
 
 const MOST_PER_ACTOR = 32;
@@ -60,10 +62,21 @@ function visibleTo({ signer, asOperator }: Party, channel: Channel | undefined):
   throw new Refusal('not_found', 'You are party to no proposal with this id.');
 }
 
+function receiptOf({ id, from, to, status, scope, ttl }: Channel, by: Name): ReceiptFields {
+  return {
+    event: 'evidence',
+    step: `snaft_${status}`,
+    actor: from.name,
+    recipient: to,
+    by,
+    detail: { id, scope, ttl },
+  };
+}
+
 /** Consent from both sides: one proposes, the other accepts, and either can close. */
 export class Snaft {
   constructor(
-    private readonly store: Store,
+    private readonly store: RecordReader,
     private readonly committer: Committer,
   ) {}
 
@@ -72,24 +85,23 @@ export class Snaft {
     const now = Date.now();
     const expiresAt = now + PROPOSAL_LIFETIME_MILLISECONDS;
     const channel: Channel = { ...proposal, id: newId('sn'), from, status: 'pending', createdAt: now, expiresAt };
-    await this.store.transaction(async (transaction) => {
+    await this.committer.change(async ({ transaction, addReceipt }) => {
       await makeRoom(transaction, from.name, now);
       await transaction.put(CHANNELS.collection, channel);
+      addReceipt(receiptOf(channel, from.name));
     });
-    await this.record(channel, from.name);
     return channel;
   }
 
-  async take(step: SnaftStep, id: string, party: Party, note?: string): Promise<Channel> {
-    const { channel, changed } = await this.store.transaction(async (transaction) => {
+  take(step: SnaftStep, id: string, party: Party, note?: string): Promise<Channel> {
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       const before = visibleTo(party, await transaction.get(CHANNELS.collection, id));
       const after = afterStep(before, step, party, Date.now());
-      if (after === before) return { channel: before, changed: false };
+      if (after === before) return before;
       await transaction.put(CHANNELS.collection, { ...after, note });
-      return { channel: { ...after, note }, changed: true };
+      addReceipt(receiptOf(after, party.signer.name));
+      return { ...after, note };
     });
-    if (changed) await this.record(channel, party.signer.name);
-    return channel;
   }
 
   async find(id: string, party: Party): Promise<Channel> {
@@ -98,16 +110,5 @@ export class Snaft {
 
   all(): Promise<Channel[]> {
     return this.store.list(CHANNELS.collection);
-  }
-
-  private async record({ id, from, to, status, scope, ttl }: Channel, by: Name): Promise<void> {
-    await this.committer.record({
-      event: 'evidence',
-      step: `snaft_${status}`,
-      actor: from.name,
-      recipient: to,
-      by,
-      detail: { id, scope, ttl },
-    });
   }
 }

@@ -25,7 +25,7 @@ export interface Handler {
   handle(exchange: Exchange): Promise<void>;
   refuse(refusal: Refusal): HttpResponse;
   /** Whether a connection over the limit has its one request served instead of refused. */
-  readonly servesSurplus?: boolean;
+  readonly servesOverLimit?: boolean;
 }
 
 export interface ListenerSettings {
@@ -187,7 +187,7 @@ export class Listener {
       if (this.draining) closeConnectionAfter(response);
       if (this.surplus.has(request.socket)) {
         closeConnectionAfter(response);
-        if (!this.handler.servesSurplus)
+        if (!this.handler.servesOverLimit)
           throw new Refusal('unavailable', 'The gateway has too many open connections. Retry shortly.', {
             retryAfter: 1,
           });

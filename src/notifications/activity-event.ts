@@ -22,7 +22,7 @@ export interface ActivityEvent {
   receipt?: string;
 }
 
-/** One or more happenings, told together. Only the first of a long burst are listed; all are counted. */
+/** One or more events, told together. Only the first of a long burst are listed; all are counted. */
 export interface Digest {
   counts: Partial<Record<ActivityEvent['type'], number>>;
   events: ActivityEvent[];
@@ -30,8 +30,8 @@ export interface Digest {
 
 const MOST_LISTED = 50;
 
-export function digestOf(happening: ActivityEvent): Digest {
-  return { counts: { [happening.type]: 1 }, events: [happening] };
+export function digestOf(event: ActivityEvent): Digest {
+  return { counts: { [event.type]: 1 }, events: [event] };
 }
 
 /** Holds wait for someone, so they keep their place in the list before reports do. */
@@ -45,7 +45,7 @@ export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest
   const kept = new Set(
     [...all.filter(({ type }) => type === 'held'), ...all.filter(({ type }) => type !== 'held')].slice(0, MOST_LISTED),
   );
-  return { counts, events: all.filter((happening) => kept.has(happening)) };
+  return { counts, events: all.filter((event) => kept.has(event)) };
 }
 
 export function totalOf({ counts }: Digest): number {

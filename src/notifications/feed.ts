@@ -1,5 +1,7 @@
+import { Mutex } from '../core/mutex.js';
 import type { Name } from '../core/names.js';
-import type { Collection, Store } from '../store/store.js';
+import type { Committer } from '../receipts/committer.js';
+import type { Collection, RecordReader } from '../store/records.js';
 import type { ActivityEvent } from './activity-event.js';
 
 const MOST_KEPT = 500;
@@ -15,13 +17,16 @@ const FEEDS: Collection<{ owner: Name; events: ActivityEvent[]; updatedAt: numbe
 /** What each owner's agents have done lately. Entries gather in memory and are saved together, so no request waits for them. */
 export class Feed {
   private readonly unsaved = new Map<Name, ActivityEvent[]>();
-  private saving: Promise<unknown> = Promise.resolve();
+  private readonly saving = new Mutex();
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: RecordReader,
+    private readonly committer: Committer,
+  ) {}
 
-  add(owner: Name, happening: ActivityEvent): void {
+  add(owner: Name, event: ActivityEvent): void {
     const events = this.unsaved.get(owner) ?? [];
-    if (events.push(happening) > 2 * MOST_KEPT) events.splice(0, MOST_KEPT);
+    if (events.push(event) > 2 * MOST_KEPT) events.splice(0, MOST_KEPT);
     this.unsaved.set(owner, events);
   }
 
@@ -32,16 +37,14 @@ export class Feed {
   }
 
   save(): Promise<void> {
-    const saved = this.saving.then(() => this.saveUnsaved());
-    this.saving = saved.catch(() => undefined);
-    return saved;
+    return this.saving.run(() => this.saveUnsaved());
   }
 
   private async saveUnsaved(): Promise<void> {
     for (const [owner, added] of [...this.unsaved]) {
       this.unsaved.delete(owner);
       try {
-        await this.store.transaction(async (transaction) => {
+        await this.committer.change(async ({ transaction }) => {
           const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MOST_KEPT);
           await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
         });

@@ -14,19 +14,28 @@ function sentence({ type, actor, action, class: name, hold }: ActivityEvent): st
   return `${actor} ${VERBS[type]} ${action}${name ? ` (${name})` : ''}${hold ? `, hold ${hold}` : ''}`;
 }
 
-function headline(gateway: Name, letter: Notification): string {
-  const [only] = letter.events;
-  if (only && totalOf(letter) === 1) return `At ${gateway}, ${sentence(only)}.`;
-  const { held = 0, acted = 0 } = letter.counts;
+function headline(gateway: Name, notification: Notification): string {
+  const [only] = notification.events;
+  if (only && totalOf(notification) === 1) return `At ${gateway}, ${sentence(only)}.`;
+  const { held = 0, acted = 0 } = notification.counts;
   return `At ${gateway}: ${[held > 0 && `${held} held`, acted > 0 && `${acted} done and reported`].filter(Boolean).join(', ')}.`;
 }
 
-/** A single happening's fields also stand at the top, where a simple receiver looks for them. */
-function asJson(gateway: Name, to: Name, letter: Notification): object {
-  const { id, counts, events } = letter;
-  const total = totalOf(letter);
+/** A single event's fields also stand at the top, where a simple receiver looks for them. */
+function asJson(gateway: Name, to: Name, notification: Notification): object {
+  const { id, counts, events } = notification;
+  const total = totalOf(notification);
   const top = total === 1 ? events[0] : { type: 'summary' };
-  return { id, gateway, to, text: headline(gateway, letter), ...top, counts, events, omitted: total - events.length };
+  return {
+    id,
+    gateway,
+    to,
+    text: headline(gateway, notification),
+    ...top,
+    counts,
+    events,
+    omitted: total - events.length,
+  };
 }
 
 /** Slack reads `<…>` as a link or a mention, even with formatting off. */
@@ -34,26 +43,21 @@ function slackText(text: string): string {
   return printable(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
-function asSlack(gateway: Name, _to: Name, letter: Notification): object {
-  const total = totalOf(letter);
-  const shown = letter.events.slice(0, MOST_SLACK_LINES);
-  const details = shown.map((happening) =>
-    [
-      total > 1 && `${sentence(happening)}.`,
-      happening.request,
-      happening.call && quoted(happening.call, Infinity),
-      happening.reason,
-    ]
+function asSlack(gateway: Name, _to: Name, notification: Notification): object {
+  const total = totalOf(notification);
+  const shown = notification.events.slice(0, MOST_SLACK_LINES);
+  const details = shown.map((event) =>
+    [total > 1 && `${sentence(event)}.`, event.request, event.call && quoted(event.call, Infinity), event.reason]
       .filter(Boolean)
       .join(' '),
   );
   const lines = [
-    headline(gateway, letter),
+    headline(gateway, notification),
     ...details.filter(Boolean),
     ...(total > shown.length ? [`And ${total - shown.length} more.`] : []),
   ];
   return {
-    text: slackText(headline(gateway, letter)),
+    text: slackText(headline(gateway, notification)),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,

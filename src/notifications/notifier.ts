@@ -4,9 +4,10 @@ import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import { shortened } from '../core/text.js';
 import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
+import type { Committer } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Hold } from '../store/hold.js';
-import type { Store, Transaction } from '../store/store.js';
+import type { Transaction } from '../store/commit.js';
 import type { Feed } from './feed.js';
 import { type Digest, digestOf, type ActivityEvent, mergeDigests } from './activity-event.js';
 import { enqueue, notifyAddress } from './outbox.js';
@@ -20,7 +21,7 @@ function requestLine(method: string | undefined, path: string | undefined): stri
 }
 
 /** A sender must not be able to pass a payment off as a read, by declaring a harmless class beside the intent's. */
-function weightiestClass({ settings }: Snapshot, classes: readonly string[]): string | null {
+function strictestClass({ settings }: Snapshot, classes: readonly string[]): string | null {
   const weightOf = (name: string): number =>
     isGuardedClass(name) ? TIERS.length : TIERS.indexOf(resolveTier(settings.classes, { overrides: [] }, name).tier);
   return classes.toSorted((one, other) => weightOf(other) - weightOf(one))[0] ?? null;
@@ -32,7 +33,7 @@ export class Notifier {
 
   constructor(
     private readonly config: LiveConfig,
-    private readonly store: Store,
+    private readonly committer: Committer,
     private readonly feed: Feed,
   ) {}
 
@@ -46,7 +47,7 @@ export class Notifier {
     // In shadow mode the agent has acted, whatever would have been decided.
     const type = mode === 'shadow' ? 'acted' : TYPES[decision];
     const request = requestLine(fields.method, fields.path);
-    const happening: ActivityEvent = {
+    const event: ActivityEvent = {
       type,
       at: isoTime(Date.now()),
       actor,
@@ -59,9 +60,9 @@ export class Notifier {
       needs,
       receipt,
     };
-    this.feed.add(owner, happening);
+    this.feed.add(owner, event);
     if (type === 'acted' && tier === 'act_and_report' && notifyAddress(snapshot, owner))
-      this.report(owner, digestOf(happening));
+      this.report(owner, digestOf(event));
   }
 
   /** Runs in the transaction that stores the hold, so that no crash leaves a hold of which nobody hears. */
@@ -74,7 +75,7 @@ export class Notifier {
       at: isoTime(createdAt),
       actor: actor.name,
       action,
-      class: weightiestClass(snapshot, classes),
+      class: strictestClass(snapshot, classes),
       request,
       call: pass?.operation && shortened(pass.operation, LONGEST_CALLERS_TEXT),
       hold: id,
@@ -91,7 +92,7 @@ export class Notifier {
     for (const [owner, digest] of [...this.unqueued]) {
       this.unqueued.delete(owner);
       try {
-        await this.store.transaction((transaction) => enqueue(transaction, owner, digest));
+        await this.committer.change(({ transaction }) => enqueue(transaction, owner, digest));
       } catch (error) {
         this.report(owner, digest);
         throw error;

@@ -1,6 +1,7 @@
 import type { Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
-import type { Collection, Transaction } from '../store/store.js';
+import type { Transaction } from '../store/commit.js';
+import type { Collection } from '../store/records.js';
 import { type Digest, mergeDigests } from './activity-event.js';
 import type { Notification } from './notification-format.js';
 
@@ -14,7 +15,7 @@ export interface Outbox {
   /** Is tried until it is taken, or too old. */
   sending?: Notification & { since: number };
   attempts: number;
-  /** The pause after the last letter. It grows for as long as a burst lasts. */
+  /** The pause after the last notification. It grows for as long as a burst lasts. */
   pause: number;
   dueAt: number;
 }

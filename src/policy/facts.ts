@@ -29,7 +29,7 @@ export interface Grant extends Expiring {
   needs: readonly Exclude<Approvable, 'approval'>[];
 }
 
-/** The checked evidence about one actor, toward one recipient. Entries may have expired: `decide` looks. */
+/** The checked evidence about one actor, toward one recipient. Entries may have expired: `evaluate` checks their dates. */
 export interface Facts {
   operator: boolean;
   relations: readonly Relation[];
@@ -53,7 +53,7 @@ export function isLive({ expiresAt }: Expiring, now: number): boolean {
 }
 
 /** The span of time around `now` in which no evidence expires, so that a verdict on these facts cannot change. */
-export function steadySpan(facts: Facts, now: number): { from: number; until: number } {
+export function unchangedPeriod(facts: Facts, now: number): { from: number; until: number } {
   const span = { from: -Infinity, until: Infinity };
   for (const { expiresAt } of [...facts.relations, ...facts.channels, ...facts.lanes, ...facts.grants]) {
     if (expiresAt === undefined) continue;

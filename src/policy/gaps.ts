@@ -1,10 +1,10 @@
-import { familyOf } from '../core/names.js';
-import { type Axis, type Digits, digitsOf, type Posture, shortAxes } from '../core/posture.js';
+import { familyOf, type Name } from '../core/names.js';
+import { type Axis, type Digits, digitsOf, type Posture, axesBelowFloor } from '../core/posture.js';
 import { type Autonomy, isGuardedClass, type ResolvedTier } from './autonomy.js';
 import type { Caller } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
 import { MESSAGE_ACTIONS } from './intent.js';
-import type { Gap, Question, PolicySettings } from './verdict.js';
+import type { ActionInput, Gap, PolicySettings } from './verdict.js';
 
 /** The highest digits that this gateway can ever assert. */
 export const HIGHEST = { C: 5, T: 5, A: 7 } as const;
@@ -16,7 +16,8 @@ const LESSER_CONSENT: Partial<Record<number, string>> = {
 };
 
 export interface Situation {
-  question: Question;
+  action: ActionInput;
+  recipient: Name;
   caller: Caller;
   settings: PolicySettings;
   facts: Facts;
@@ -41,12 +42,12 @@ function unreachable(comparison: Comparison, axis: Axis): Gap {
   return { digits: [axis], reason: `${below(comparison, [axis])}, which no evidence earns.` };
 }
 
-const family: Check = ({ question: { intent }, caller }) => {
+const family: Check = ({ action: { intent }, caller }) => {
   if (!intent.families || intent.families.includes(familyOf(caller.name))) return undefined;
   return { digits: ['R'], reason: `${intent.action} is for .${intent.families.join(' and .')} names only.` };
 };
 
-const binding: Check = ({ question: { intent }, caller, classes }, { required }) => {
+const binding: Check = ({ action: { intent }, caller, classes }, { required }) => {
   const wanted = intent.requireBound || required.M === 9 || classes.some(isGuardedClass);
   if (caller.bound || !wanted) return undefined;
   return {
@@ -57,7 +58,7 @@ const binding: Check = ({ question: { intent }, caller, classes }, { required })
   };
 };
 
-const relation: Check = ({ question: { intent, recipient }, caller }, comparison) => {
+const relation: Check = ({ action: { intent }, recipient, caller }, comparison) => {
   const { proven, required, short } = comparison;
   if (required.C > HIGHEST.C) return unreachable(comparison, 'C');
   const digits = short.filter((axis) => axis === 'C' || (axis === 'M' && proven.M < 8));
@@ -83,7 +84,7 @@ const relation: Check = ({ question: { intent, recipient }, caller }, comparison
   return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${lesser}`, command };
 };
 
-const snaft: Check = ({ question: { intent, recipient }, facts, now }) => {
+const snaft: Check = ({ action: { intent }, recipient, facts, now }) => {
   const consents = facts.channels.some((channel) => isLive(channel, now) && channel.scope.includes(intent.snaftScope));
   if (!intent.requireSnaft || consents) return undefined;
   return {
@@ -112,7 +113,7 @@ const audit: Check = (_situation, comparison) => {
   return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
 };
 
-const airlock: Check = ({ question: { intent, recipient, airlocked }, caller, settings }) => {
+const airlock: Check = ({ action: { intent, airlocked }, recipient, caller, settings }) => {
   if (!intent.requireAirlock || airlocked) return undefined;
   const reason = `${intent.action} needs an Airlock attestation for this body`;
   if (!settings.attested.airlock) return { digits: [], reason: `${reason}, and no attester is configured.` };
@@ -124,11 +125,11 @@ const CHECKS: readonly Check[] = [family, binding, relation, snaft, lane, audit,
 
 /** The first question: what keeps this route from carrying this action? No score or tier takes part. */
 export function floorGaps(situation: Situation): Gap[] {
-  const { posture, question, settings } = situation;
+  const { posture, action, settings } = situation;
   const comparison: Comparison = {
     proven: digitsOf(posture),
-    required: digitsOf(question.intent.floor),
-    short: shortAxes(posture, question.intent.floor, settings),
+    required: digitsOf(action.intent.floor),
+    short: axesBelowFloor(posture, action.intent.floor, settings),
   };
   return CHECKS.map((check) => check(situation, comparison)).filter((gap) => gap !== undefined);
 }

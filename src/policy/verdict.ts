@@ -17,12 +17,20 @@ export interface PolicySettings {
   classes: ReadonlyMap<string, ClassRule>;
 }
 
-/** All that a decision knows of a request. */
-export interface Question {
+/**
+ * Everything about a request that a decision may read. It must be plain JSON data, because the key of the decision
+ * cache is a digest of it.
+ */
+export interface DecisionInput {
   /** Absent where the request carries no proof. */
   caller: Caller | undefined;
-  intent: Intent;
   recipient: Name;
+  /** Usually one. An A2A send that also registers a push address, for example, has two. */
+  actions: readonly [ActionInput, ...ActionInput[]];
+}
+
+export interface ActionInput {
+  intent: Intent;
   /** The autonomy class that the message claims for itself. */
   declaredClass?: string;
   /** False for a GET, a HEAD or a stream, none of which can be kept for later. */
@@ -46,6 +54,7 @@ export interface Gap {
   command?: string;
 }
 
+/** The decision on one action. */
 export interface Verdict {
   decision: Decision;
   /** Set on a rejection. */
@@ -61,4 +70,12 @@ export interface Verdict {
   classes: readonly string[];
   /** The stricter of their tiers. */
   autonomy?: ResolvedTier;
+}
+
+export interface Evaluation {
+  /** One for each action, in their order. */
+  verdicts: readonly Verdict[];
+  /** The strictest of them, which is the decision on the request, and its position. Of equals, the first counts. */
+  verdict: Verdict;
+  decidingAction: number;
 }

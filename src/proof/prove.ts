@@ -4,7 +4,7 @@ import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
 import { newSeed, publicKeyOfSeed } from './ed25519.js';
 import { type PublicKey, publicKeyOfBytes, type Signer, verifySignature } from './keys.js';
-import { SCHEMES, type SchemeName } from './scheme.js';
+import { SCHEMES, type SchemeName } from './registry.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
 export const FRESH_SECONDS = 120;

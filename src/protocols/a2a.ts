@@ -96,7 +96,6 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
       return operation ? readRest(operation, request) : {};
     },
     adapter: {
-      protocol: 'a2a',
       hasSessions: false,
       render(request, notice) {
         if (isJsonRpc(request)) return rpcError(peekRpc(request).id, notice);

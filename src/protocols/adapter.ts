@@ -28,7 +28,6 @@ export interface RawRequest {
 
 /** Renders refusals and holds for a protocol whose clients understand only that protocol's own responses. */
 export interface ProtocolAdapter {
-  protocol: string;
   /** The server issues session ids, and the gateway must restrict each session to the actor that opened it. */
   hasSessions: boolean;
   render(request: RawRequest, notice: Notice): RenderedResponse;

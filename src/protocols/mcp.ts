@@ -29,7 +29,6 @@ const OTHER_OPERATIONS = ['GET', 'DELETE', 'notification', 'response'];
 const OMITTED_FROM_DIGEST = { id: true, params: { _meta: true } } as const;
 
 const ADAPTER: ProtocolAdapter = {
-  protocol: 'mcp',
   hasSessions: true,
   render(request, notice) {
     const { id, method, params } = peekRpc(request);

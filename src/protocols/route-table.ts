@@ -74,7 +74,7 @@ export class RouteTable {
   }
 
   /** Throws a `Refusal` for a path that some server would route differently: `/pay%20` must not match `/**`. */
-  soleMatch(method: string, segments: readonly string[]): RouteMatch | undefined {
+  unambiguousMatch(method: string, segments: readonly string[]): RouteMatch | undefined {
     const match = this.match(method, segments);
     const lenient = lenientSegments(segments);
     if (!lenient || (match && !lenientSegments(wildcardSegments(match.entry, segments)))) return match;

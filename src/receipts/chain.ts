@@ -5,7 +5,7 @@ import { fastestEd25519 } from '../proof/ed25519.js';
 import type { KeyPair } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
 import { AppendFile } from '../store/append-file.js';
-import type { SealedBatch } from '../store/store.js';
+import type { SealedBatch } from '../store/archive.js';
 import { chainIdOf, type ReceiptFields, sealedBytes, withSeal } from './receipt.js';
 import { listSegments, type Segment, segmentAt } from './segments.js';
 import { repairTail } from './tail.js';
@@ -23,6 +23,7 @@ export class Chain {
   private readonly sign: (message: Buffer) => Buffer;
   private readonly segments: (Segment & { bytes: number })[];
   private file: AppendFile | undefined;
+  private closing: Promise<void> | undefined;
 
   constructor(
     readonly folder: string,
@@ -63,14 +64,14 @@ export class Chain {
   }
 
   async sync(): Promise<void> {
-    await this.file?.sync();
+    await Promise.all([this.file?.sync(), this.closing]);
   }
 
   /** Ends the newest segment if it has its share of the cap. Gives the promise that it is synced and closed. */
   rotate(capBytes: number): Promise<void> | undefined {
     if ((this.segments.at(-1)?.bytes ?? 0) < Math.min(LARGEST_SEGMENT_BYTES, capBytes / 8)) return undefined;
     this.segments.push({ ...segmentAt(this.folder, this.id, this.seq + 1), bytes: 0 });
-    return this.close();
+    return (this.closing = this.close().finally(() => (this.closing = undefined)));
   }
 
   /** The last sequence number of the old segments that must go for the chain to fit under the cap, if any must. */

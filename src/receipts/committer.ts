@@ -1,178 +1,163 @@
 import { EventEmitter } from 'node:events';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Snapshot } from '../config/snapshot.js';
-import { asRefusal } from '../core/refusal.js';
-import type { Charge, Denial, SealedBatch, Store } from '../store/store.js';
+import type { CommitStore, Denial, Transaction, Usage } from '../store/commit.js';
+import { BatchQueue, type Queued } from './batch-queue.js';
+import { ChainWriter, type UsageWithReceipts } from './chain-writer.js';
 import type { Chain } from './chain.js';
 import { type ReceiptFields, receiptId } from './receipt.js';
-import { reconcile } from './reconcile.js';
 
 const LARGEST_BATCH = 512;
-const LONGEST_QUEUE = 20_000;
-const MOST_OWED = 10_000;
+/** Waiting changes join a transaction for this long. Other replicas cannot change anything meanwhile. */
+const GROUP_MILLISECONDS = 20;
+const LONGEST_WAIT_MILLISECONDS = 10_000;
 
-/** Either the charge was met and its receipts are written, and this is the first one's id; or it was denied and has none. */
-export type Settled = { receipt?: string; denial?: undefined } | { denial: Denial };
-
-interface Entry {
-  charge: Charge;
-  receipts: readonly ReceiptFields[];
-  durable: boolean;
-  resolve(settled: Settled): void;
-  reject(error: unknown): void;
+/** What a change works with. It must wait for nothing but `transaction`, because other changes queue behind it. */
+export interface ChangeContext {
+  transaction: Transaction;
+  /** Adds a receipt, which is stored if and only if the change is. */
+  addReceipt: (receipt: ReceiptFields) => void;
+  /** `callback` runs once the change is stored, and must not throw. */
+  afterCommit: (callback: () => void) => void;
 }
 
-/** Called from a microtask, it resolves once there is no other. */
-function afterMicrotasks(): Promise<void> {
-  return new Promise((resolve) => {
-    process.nextTick(resolve);
-  });
+export type Commit = {
+  /** The config that the receipts name, and whose audit mode applies. By default it is the one in force. */
+  snapshot?: Snapshot;
+  /** Spent first. If it is denied, nothing else is stored. */
+  usage?: Usage;
+} & ({ receipts?: readonly ReceiptFields[] } | { change: (context: ChangeContext) => Promise<void> });
+
+/** `receipts` are the ids of the receipts, in the order in which they were given. */
+export type Committed = { denial: Denial } | { denial?: undefined; receipts: string[] };
+
+interface Change {
+  snapshot: Snapshot;
+  run: (context: ChangeContext) => Promise<void>;
+  deadline: number;
 }
 
 /**
- * Spends proofs and writes receipts. Requests that arrive together share one step in the store, one signature and one write.
- * Every promise here rejects, with `unavailable`, unless what it was given is safe from `kill -9`.
+ * The only writer of the store and the receipts. A commit's changes and its receipts are stored together or not at all.
+ * Commits that arrive together share one step in the store, one signature and one write.
  */
 export class Committer extends EventEmitter<{
   failed: [error: unknown];
   written: [fields: ReceiptFields, id: string];
 }> {
-  /** From a failed write until the next good one. */
-  private failing = false;
-  /** Whether a shared store's copy of the chain is known to end where the local one does. */
-  private inStep: boolean;
-  private readonly queue: Entry[] = [];
-  /** Receipts of what has taken effect, which could not be written at the time. */
-  private readonly owed: { fields: ReceiptFields; snapshot: Snapshot }[] = [];
-  private flushing: Promise<void> | undefined;
+  private readonly writer: ChainWriter;
+  private readonly usages = new BatchQueue<UsageWithReceipts, Committed>((waiting) => this.spendBatch(waiting));
+  private readonly changes = new BatchQueue<Change, Committed>((waiting) => this.changeBatch(waiting));
 
   constructor(
-    private readonly store: Store,
+    store: CommitStore,
     readonly chain: Chain,
     private readonly config: { readonly current: Snapshot },
   ) {
     super();
-    this.inStep = !store.archive;
+    const onFailure = (error: unknown): void => void this.emit('failed', error);
+    this.writer = new ChainWriter(store, chain, () => config.current.config.limits, onFailure);
   }
 
   get healthy(): boolean {
-    return this.inStep && !this.failing;
+    return this.writer.healthy;
   }
 
-  /** Becomes healthy without waiting for a request, if it can. */
-  async recover(): Promise<void> {
-    if (this.failing) await this.record({ event: 'chain', step: 'resumed' });
-    else if (!this.inStep) await this.settle(this.config.current, {});
-    await this.writeOwed();
-  }
-
-  /** `snapshot` is the config that the decision was made under, whose audit mode the posture asserts. */
-  settle(snapshot: Snapshot, charge: Charge, receipts: readonly ReceiptFields[] = []): Promise<Settled> {
-    return new Promise((resolve, reject) => {
-      if (this.queue.length >= LONGEST_QUEUE) throw asRefusal(new Error('too many receipts are waiting to be written'));
-      for (const fields of receipts) fields.policy = snapshot.hash;
-      this.queue.push({ charge, receipts, durable: snapshot.settings.audit === 'durable', resolve, reject });
-      this.flushing ??= this.flush();
-    });
-  }
-
-  /** Writes a receipt that spends nothing, and gives its id. */
-  record(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
-    // A change of evidence is always recorded after it was made.
-    return fields.event === 'evidence' ? this.recordDone(fields, snapshot) : this.recordNow(fields, snapshot);
-  }
-
-  /** As `record`, for what has taken effect already: after a rejection the receipt is still written, once it can be. */
-  async recordDone(fields: ReceiptFields, snapshot: Snapshot = this.config.current): Promise<string> {
-    const happenedAt = new Date().toISOString();
-    try {
-      return await this.recordNow(fields, snapshot);
-    } catch (error) {
-      const late = { ...fields, detail: { ...fields.detail, happened_at: happenedAt } };
-      if (this.owed.length < MOST_OWED) this.owed.push({ fields: late, snapshot });
-      throw error;
+  /** Resolves once the commit is safe from `kill -9`. If it rejects, the proof may be spent all the same. */
+  async commit(commit: Commit): Promise<Committed> {
+    const { snapshot = this.config.current, usage } = commit;
+    const durable = snapshot.settings.audit === 'durable';
+    if (!('change' in commit)) {
+      const receipts = (commit.receipts ?? []).map((fields) => ({ ...fields, policy: snapshot.hash }));
+      return usage || receipts.length > 0
+        ? this.usages.add({ usage: usage ?? {}, receipts, durable })
+        : { receipts: [] };
     }
+    // Spending comes before the transaction, so that a replayed request cannot make the gateway open one.
+    const spent = usage && (await this.usages.add({ usage, receipts: [], durable }));
+    if (spent?.denial) return spent;
+    return this.changes.add({ snapshot, run: commit.change, deadline: performance.now() + LONGEST_WAIT_MILLISECONDS });
+  }
+
+  /** Commits a change, and returns its result. If `change` throws, nothing of it is stored. */
+  async change<T>(change: (context: ChangeContext) => Promise<T>): Promise<T> {
+    let result: T | undefined;
+    await this.commit({ change: async (context) => void (result = await change(context)) });
+    return result as T;
+  }
+
+  /** Reconciles the chain with the store and, after a failure, finds out whether receipts can be written again. */
+  async recover(): Promise<void> {
+    if (this.healthy) return;
+    await this.commit({ usage: {}, receipts: this.writer.failing ? [{ event: 'chain', step: 'resumed' }] : [] });
   }
 
   async close(): Promise<void> {
+    await this.changes.idle();
+    await this.usages.idle();
+    await this.chain.close();
+  }
+
+  private async spendBatch(waiting: Queued<UsageWithReceipts, Committed>[]): Promise<void> {
+    const batch = waiting.splice(0, LARGEST_BATCH);
     try {
-      await this.flushing;
-      await this.writeOwed();
-    } finally {
-      await this.flushing;
-      await this.chain.close();
+      const { denials, firstSeq } = await this.writer.spend(batch.map(({ item }) => item));
+      let seq = firstSeq;
+      batch.forEach((entry, index) => {
+        const denial = denials[index];
+        entry.resolve(
+          denial ? { denial } : { receipts: entry.item.receipts.map((each) => this.announce(each, seq++)) },
+        );
+      });
+    } catch (error) {
+      for (const entry of batch) entry.reject(error);
     }
   }
 
-  private async recordNow(fields: ReceiptFields, snapshot: Snapshot): Promise<string> {
-    const settled = await this.settle(snapshot, {}, [fields]);
-    if (settled.denial || settled.receipt === undefined) throw asRefusal(new Error('a receipt was not written'));
-    return settled.receipt;
-  }
-
-  private async writeOwed(): Promise<void> {
-    const owed = this.owed.splice(0);
-    const results = await Promise.allSettled(owed.map(({ fields, snapshot }) => this.recordNow(fields, snapshot)));
-    this.owed.unshift(...owed.filter((_entry, index) => results[index]?.status === 'rejected'));
-  }
-
-  private async flush(): Promise<void> {
-    // A group that was decided together goes on while it is in the processor's cache. A lone entry waits a turn for company.
-    await afterMicrotasks();
-    if (this.queue.length === 1) await nextTurn();
-    do {
-      const entries = this.queue.splice(0, LARGEST_BATCH);
-      try {
-        await this.write(entries);
-      } catch (error) {
-        this.failing = true;
-        this.inStep = !this.store.archive;
-        for (const entry of entries) entry.reject(asRefusal(error));
-        this.emit('failed', error);
+  private async changeBatch(waiting: Queued<Change, Committed>[]): Promise<void> {
+    // If this fails, the changes that need no receipt still go through.
+    await this.recover().catch(() => undefined);
+    const group: { entry: Queued<Change, Committed>; receipts: ReceiptFields[]; callbacks: (() => void)[] }[] = [];
+    const transaction = { began: false };
+    try {
+      let seq = await this.writer.transact(async (shared) => {
+        transaction.began = true;
+        const until = performance.now() + GROUP_MILLISECONDS;
+        for (let entry = waiting.shift(); entry; entry = performance.now() < until ? waiting.shift() : undefined) {
+          const { item } = entry;
+          await shared
+            .savepoint(() => this.runChange(item, shared))
+            .then((done) => group.push({ entry, ...done }), entry.reject);
+        }
+        return group.flatMap(({ receipts }) => receipts);
+      });
+      for (const { entry, receipts, callbacks } of group) {
+        entry.resolve({ receipts: receipts.map((each) => this.announce(each, seq++)) });
+        for (const callback of callbacks) callback();
       }
-      if (this.queue.length > 0) await nextTurn();
-    } while (this.queue.length > 0);
-    this.flushing = undefined;
+    } catch (error) {
+      // Where the store could not even begin a transaction, those that wait would fare no better.
+      for (const entry of transaction.began ? group.map(({ entry }) => entry) : waiting.splice(0)) entry.reject(error);
+    }
   }
 
-  private async write(entries: Entry[]): Promise<void> {
-    const { chain, store } = this;
-    if (!this.inStep && store.archive) await reconcile(chain, store.archive);
-    this.inStep = true;
-    const { limits } = this.config.current.config;
-    const surplus = chain.surplusThrough(limits.receipt_bytes);
-    // The chain records its own pruning, so that a start which is missing for another reason does not verify.
-    const upkeep: ReceiptFields[] =
-      surplus === undefined ? [] : [{ event: 'chain', step: 'pruned', detail: { through: surplus } }];
-
-    let batch: SealedBatch | undefined;
-    const denials = await store.settle({
-      charges: entries.map(({ charge }) => charge),
-      capacity: limits.proofs,
-      seal: (denied) => {
-        const met: ReceiptFields[] = [];
-        entries.forEach(({ receipts }, index) => {
-          if (!denied[index]) met.push(...receipts);
-        });
-        return (batch = chain.seal(met.concat(upkeep)));
-      },
+  private async runChange(
+    { snapshot, run, deadline }: Change,
+    transaction: Transaction,
+  ): Promise<{ receipts: ReceiptFields[]; callbacks: (() => void)[] }> {
+    if (performance.now() > deadline) throw new Error('a change waited too long for its turn');
+    const [receipts, callbacks] = [[] as ReceiptFields[], [] as (() => void)[]];
+    await run({
+      transaction,
+      addReceipt: (fields) => receipts.push({ ...fields, policy: snapshot.hash }),
+      afterCommit: (callback) => callbacks.push(callback),
     });
-    let seq = chain.seq;
-    if (batch) chain.append(batch);
-    if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
-    if (batch) this.failing = false;
+    if (receipts.length > 0) this.writer.requireHealthy();
+    return { receipts, callbacks };
+  }
 
-    entries.forEach((entry, index) => {
-      const denial = denials[index];
-      const receipt = entry.receipts.length > 0 ? receiptId(chain.id, seq + 1) : undefined;
-      entry.resolve(denial ? { denial } : { receipt });
-      if (!denial) for (const fields of entry.receipts) this.emit('written', fields, receiptId(chain.id, ++seq));
-    });
-    if (surplus !== undefined) {
-      await chain.sync();
-      await store.archive?.prune(chain.id, surplus);
-      await chain.prune(surplus);
-    }
-    chain.rotate(limits.receipt_bytes)?.catch((error: unknown) => this.emit('failed', error));
+  private announce(fields: ReceiptFields, seq: number): string {
+    const id = receiptId(this.chain.id, seq);
+    this.emit('written', fields, id);
+    return id;
   }
 }

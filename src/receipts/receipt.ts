@@ -5,7 +5,7 @@ import type { RefusalCode } from '../core/refusal.js';
 import type { Tier } from '../policy/autonomy.js';
 import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey } from '../proof/keys.js';
-import type { SchemeName } from '../proof/scheme.js';
+import type { SchemeName } from '../proof/registry.js';
 
 /** What a receipt says. It never holds a body, a query or a header. These names are a stored format. */
 export interface ReceiptFields {

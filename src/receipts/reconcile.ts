@@ -1,4 +1,5 @@
 import type { ChainTip, ReceiptArchive } from '../store/archive.js';
+import type { CommitStore } from '../store/commit.js';
 import type { Chain } from './chain.js';
 import { splitSeal } from './receipt.js';
 import { linesOf, listSegments } from './segments.js';
@@ -51,11 +52,22 @@ async function upload(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Pro
   if (stored.seq !== chain.seq) throw forked(chain, stored.seq + 1);
 }
 
+/** A batch that does not come next is in the file already, or follows receipts that someone has deleted. */
+function appendIfNext(chain: Chain, text: string | undefined): void {
+  const batch = text === undefined ? undefined : verifyBatch(chain.id, text);
+  if (batch?.firstSeq === chain.seq + 1 && batch.prev === chain.head) chain.append(batch);
+}
+
 /**
- * Makes the local chain and the database's copy end alike, or throws. The database is ahead after a write whose answer
- * was lost; the folder is ahead where it ran on the embedded store, or the database was restored.
+ * Makes the receipts file end where the database's copy does, or throws. The database is ahead after a crash or a failed
+ * write that followed its commit. The file is ahead when the gateway has moved to a shared store, or that was restored.
  */
-export async function reconcile(chain: Chain, archive: ReceiptArchive): Promise<void> {
+export async function reconcile(chain: Chain, store: CommitStore): Promise<void> {
+  const { archive } = store;
+  if (!archive) {
+    appendIfNext(chain, await store.lastReceipts?.());
+    return;
+  }
   const tip = await archive.open(chain.id);
   if (tip.seq > chain.seq) await download(chain, archive, tip);
   else if (tip.seq < chain.seq) await upload(chain, archive, tip);

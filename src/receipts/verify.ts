@@ -1,6 +1,6 @@
 import { orRefusal } from '../core/refusal.js';
 import { parsePublicKey, type PublicKey, verifySignature } from '../proof/keys.js';
-import type { SealedBatch } from '../store/store.js';
+import type { SealedBatch } from '../store/archive.js';
 import { chainIdOf, GENESIS, type Receipt, sealedBytes, splitSeal } from './receipt.js';
 import type { ChainSource, Line } from './segments.js';
 

@@ -1,8 +1,9 @@
-import type { Petition } from '../admission/petition.js';
+import { decidingAction, type KnownRequest } from '../admission/request.js';
 import type { Refusal } from '../core/refusal.js';
 import { throttle } from '../core/throttle.js';
 import type { Decision } from '../policy/verdict.js';
-import type { Services } from './services.js';
+import type { Log } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
 
 const LINES_PER_SECOND = 20;
 
@@ -11,36 +12,36 @@ export class DecisionReport {
   private readonly mayLog = throttle(LINES_PER_SECOND);
   private readonly mayLogError = throttle(LINES_PER_SECOND);
 
-  constructor(private readonly services: Pick<Services, 'log' | 'metrics'>) {}
+  constructor(private readonly parts: { log: Log; metrics: Metrics }) {}
 
-  decided(decision: Decision, petition: Petition | undefined, refusal?: Refusal): void {
-    const { log, metrics } = this.services;
-    const action = petition?.classified?.intent.action ?? 'none';
+  decided(decision: Decision, request: KnownRequest | undefined, refusal?: Refusal): void {
+    const { log, metrics } = this.parts;
+    const action = (request && decidingAction(request)?.intent.action) ?? 'none';
     metrics.decisions.inc({ decision, action, code: refusal?.code ?? 'none' });
     const level = decision === 'admit' ? 'debug' : 'info';
     if (refusal?.code === 'unavailable') this.failed(refusal);
     if (!log.isLevelEnabled(level) || (level === 'info' && !this.mayLog())) return;
-    const { posture, needs } = petition?.judgement?.verdict ?? {};
+    const { posture, needs } = request?.evaluation?.verdict ?? {};
     log[level](
       {
         decision,
         code: refusal?.code,
-        actor: petition?.caller?.name,
+        actor: request?.identity?.name,
         action,
         posture,
         needs,
-        peer: petition?.inbound.peer.address,
+        peer: request?.peer.address,
       },
       'decided',
     );
   }
 
   upstreamFailed(refusal: Refusal): void {
-    this.services.metrics.upstreamErrors.inc({ code: refusal.code });
+    this.parts.metrics.upstreamErrors.inc({ code: refusal.code });
     this.failed(refusal);
   }
 
   failed({ code, cause, reason }: Refusal): void {
-    if (this.mayLogError()) this.services.log.error({ code, err: cause }, reason);
+    if (this.mayLogError()) this.parts.log.error({ code, err: cause }, reason);
   }
 }

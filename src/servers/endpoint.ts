@@ -1,23 +1,29 @@
 import type { z } from 'zod';
-import type { Inbound } from '../admission/inbound.js';
+import type { Permit } from '../admission/permit.js';
+import type { PathMatch } from '../protocols/path-index.js';
+import type { Committer } from '../receipts/committer.js';
+import type { KnownRequest } from '../admission/request.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { describeProblem, problemsOf } from '../config/yaml-file.js';
 import { type Name, parseName } from '../core/names.js';
-import { Refusal } from '../core/refusal.js';
+import { asRefusal, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import type { SignedDocument } from '../proof/documents.js';
 import type { Signer } from '../proof/keys.js';
 import { type JsonObject, readJsonObject } from '../protocols/json-body.js';
 import { queryValue } from '../protocols/key-spelling.js';
 import type { HttpResponse } from '../http/response.js';
-import type { Services } from './services.js';
 
 /** A route that the gateway answers itself. It runs only after admission, and refuses by throwing a `Refusal`. */
-export interface Endpoint {
+export interface Endpoint<Parts> {
   methods: readonly string[];
   path: string;
-  answer(request: AdmittedRequest, services: Services): HttpResponse | Promise<HttpResponse>;
+  /** `parts` are those parts of the gateway that the endpoint needs, and no others. */
+  handle: (request: EndpointRequest, parts: Parts) => HttpResponse | Promise<HttpResponse>;
 }
+
+/** All the parts that some endpoints need between them. */
+export type PartsOf<Endpoints> = Endpoints extends readonly Endpoint<infer Parts>[] ? Parts : never;
 
 export function ok(body: unknown, status = 200): HttpResponse {
   return { status, body };
@@ -38,18 +44,20 @@ function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.out
 }
 
 /** What an endpoint may know of its request. Each reader refuses bad input with a reason. */
-export class AdmittedRequest {
+export class EndpointRequest {
   readonly snapshot: Snapshot;
+  /** Absent where an open route was called without a proof. */
+  readonly signer: Signer | undefined;
+  /** What the proof was signed under, for an endpoint that must tell a person's own key from a browser's. */
+  readonly keyId: string | undefined;
 
   constructor(
-    readonly inbound: Inbound,
-    /** Absent where an open route was called without a proof. */
-    readonly signer: Signer | undefined,
-    private readonly parameters: Readonly<Record<string, string>>,
-    /** What the proof was signed under, where the endpoint must tell a person's own key from a browser's. */
-    readonly keyId?: string,
+    private readonly received: KnownRequest,
+    private readonly parameters: Readonly<Record<string, string>> = {},
   ) {
-    this.snapshot = inbound.snapshot;
+    this.snapshot = received.snapshot;
+    this.signer = received.identity?.signer;
+    this.keyId = received.identity?.proof?.keyId;
   }
 
   /** The proven caller. A floor lowered to #00000 does not make an endpoint that needs one work without. */
@@ -69,13 +77,13 @@ export class AdmittedRequest {
   }
 
   query<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
-    const given = Object.keys(schema.shape).map((key) => [key, queryValue(this.inbound.target.query, key)]);
+    const given = Object.keys(schema.shape).map((key) => [key, queryValue(this.received.target.query, key)]);
     return parsed(schema, Object.fromEntries(given));
   }
 
   /** No body counts as `{}`. */
   body<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {
-    if (!this.inbound.request.body?.bytes.length) return parsed(schema, {});
+    if (!this.received.http.body?.bytes.length) return parsed(schema, {});
     const json = this.json();
     for (const key of Object.keys(schema.shape)) json.field(key);
     return parsed(schema, json.value);
@@ -89,9 +97,28 @@ export class AdmittedRequest {
   }
 
   private json(): JsonObject {
-    const { body: { bytes } = { bytes: Buffer.alloc(0) }, headers } = this.inbound.request;
+    const { body: { bytes } = { bytes: Buffer.alloc(0) }, headers } = this.received.http;
     if (bytes.length > LARGEST_BODY_BYTES)
       throw new Refusal('too_large', `A body for the gateway itself may have up to ${LARGEST_BODY_BYTES} bytes.`);
     return readJsonObject(bytes, headers, this.snapshot.config.limits.json_depth);
+  }
+}
+
+/**
+ * Runs an endpoint for an admitted request. Its refusal is not a second decision, so a mistake such as a 400 or a 404
+ * gets no receipt. A change that the caller had no right to make does get one, because an auditor must see the attempt.
+ */
+export async function runEndpoint<Parts extends { committer: Committer }>(
+  { entry, parameters }: PathMatch<Endpoint<Parts>>,
+  { request, receipt }: Permit,
+  parts: Parts,
+): Promise<HttpResponse | Refusal> {
+  try {
+    return await entry.handle(new EndpointRequest(request, parameters), parts);
+  } catch (error) {
+    const refusal = asRefusal(error);
+    if (refusal.status !== 403 || !receipt) return refusal;
+    const denied = { step: 'change_denied', actor: request.identity?.name, code: refusal.code, detail: { receipt } };
+    return parts.committer.commit({ receipts: [{ event: 'evidence', ...denied }] }).then(() => refusal, asRefusal);
   }
 }

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Permit } from '../admission/permit.js';
 import { type Name, parseName } from '../core/names.js';
 import { orRefusal } from '../core/refusal.js';
-import { type ResponseFilter, tapped } from '../upstream/response-filters.js';
+import { type ResponseFilter, observeBody } from '../upstream/response-filters.js';
 import { MESSAGE_ACTIONS } from '../policy/intent.js';
 import { isPlainObject } from '../protocols/json-body.js';
 import type { Hold } from '../store/hold.js';
@@ -10,7 +10,7 @@ import type { Hold } from '../store/hold.js';
 const MOST_MESSAGES = 20_000;
 const KEPT_MILLISECONDS = 7 * 86_400_000;
 const LONGEST_ID = 256;
-const LONGEST_PUSH_ANSWER = 64 * 1024;
+const LONGEST_PUSH_RESPONSE = 64 * 1024;
 const LONGEST_INBOX = 8 * 1024 * 1024;
 
 function fieldsOf(text: string): Record<string, unknown> {
@@ -36,10 +36,10 @@ export class MessageSenders {
   }
 
   /** Learns the id that the agent gives to a pushed message. */
-  watchPush({ actor, question }: Permit): ResponseFilter | undefined {
-    if (!actor || !MESSAGE_ACTIONS.includes(question?.intent.action ?? '')) return undefined;
-    return tapped(LONGEST_PUSH_ANSWER, (answer) => {
-      this.note(fieldsOf(answer).id, actor.name);
+  watchPush({ request: { identity: actor, actions } }: Permit): ResponseFilter | undefined {
+    if (!actor || !MESSAGE_ACTIONS.includes(actions?.[0].intent.action ?? '')) return undefined;
+    return observeBody(LONGEST_PUSH_RESPONSE, (response) => {
+      this.note(fieldsOf(response).id, actor.name);
     });
   }
 
@@ -49,8 +49,8 @@ export class MessageSenders {
 
   /** Learns from the agent's own pull or history, which is all there is to go by after a restart. */
   watchInbox(): ResponseFilter {
-    return tapped(LONGEST_INBOX, (answer) => {
-      const { polls } = fieldsOf(answer);
+    return observeBody(LONGEST_INBOX, (response) => {
+      const { polls } = fieldsOf(response);
       for (const { id, from, from_agent } of Array.isArray(polls) ? polls.filter(isPlainObject) : []) {
         const sender = from ?? from_agent;
         this.note(id, typeof sender === 'string' ? parseName(sender.trim()) : undefined);

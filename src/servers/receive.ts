@@ -1,7 +1,7 @@
 import { declaresBody } from '../http/body-reader.js';
 import type { IncomingMessage } from 'node:http';
 import { TLSSocket } from 'node:tls';
-import type { Inbound } from '../admission/inbound.js';
+import type { ReceivedRequest } from '../admission/request.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { sha256Hex } from '../core/hash.js';
 import { headerFields } from '../core/headers.js';
@@ -9,13 +9,13 @@ import { Refusal } from '../core/refusal.js';
 import type { Target } from '../protocols/target.js';
 
 /** `body` is absent on a streamed route. `publicUrl` replaces what the request says about where it was sent. */
-export function inboundOf(
+export function receivedRequest(
   snapshot: Snapshot,
   request: IncomingMessage,
   target: Target,
   body: Buffer | undefined,
   publicUrl?: string,
-): Inbound {
+): ReceivedRequest {
   const headers = headerFields(request.rawHeaders);
   const [host, secondHost] = headers.get('host') ?? [];
   if (
@@ -31,7 +31,7 @@ export function inboundOf(
     snapshot,
     target,
     peer: { address: address.startsWith('::ffff:') && address.includes('.') ? address.slice(7) : address, encrypted },
-    request: {
+    http: {
       method: request.method ?? '',
       target: target.raw,
       origin: publicUrl ?? `${encrypted ? 'https' : 'http'}://${host ?? ''}`,

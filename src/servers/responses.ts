@@ -1,21 +1,21 @@
-import { type Petition, postureOfPetition } from '../admission/petition.js';
+import { decidingAction, type KnownRequest, postureOfRequest } from '../admission/request.js';
 import type { Rejection } from '../client/errors.js';
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
-import { type SenderHoldView, viewForSender } from '../holds/hold-views.js';
+import { type SenderHoldView, viewForSender } from '../holds/views.js';
 import type { Hold } from '../store/hold.js';
 import type { HttpResponse } from '../http/response.js';
 
 export type HoldBody = SenderHoldView & { decision: 'hold' };
 
 /** The one place where a refusal becomes HTTP. */
-export function rejection(refusal: Refusal, petition?: Petition): HttpResponse & { body: Rejection } {
-  const posture = petition ? postureOfPetition(petition) : DARK;
-  const intent = petition?.classified?.intent;
-  const forProven = petition?.caller && {
+export function rejection(refusal: Refusal, request?: KnownRequest): HttpResponse & { body: Rejection } {
+  const posture = request ? postureOfRequest(request) : DARK;
+  const intent = request && decidingAction(request)?.intent;
+  const forProven = request?.identity && {
     action: intent?.action ?? null,
     required_posture: intent?.floor ?? null,
-    needs: petition.judgement?.verdict.needs ?? [],
+    needs: request.evaluation?.verdict.needs ?? [],
   };
   const retry = refusal.retryAfter === undefined ? {} : { 'retry-after': String(refusal.retryAfter) };
   return {
@@ -25,7 +25,7 @@ export function rejection(refusal: Refusal, petition?: Petition): HttpResponse &
   };
 }
 
-export function holdAnswer(hold: Hold, posture: Posture): HttpResponse & { body: HoldBody } {
+export function holdResponse(hold: Hold, posture: Posture): HttpResponse & { body: HoldBody } {
   return {
     status: 202,
     headers: { 'cortex-decision': 'hold', 'cortex-posture': posture, location: `/api/cortex/holds/${hold.id}` },

@@ -1,4 +1,11 @@
-import type { SealedBatch } from './store.js';
+/** Consecutive receipts under one signature, as the lines that are written. */
+export interface SealedBatch {
+  chain: string;
+  firstSeq: number;
+  lastSeq: number;
+  head: string;
+  text: string;
+}
 
 export interface ChainTip {
   seq: number;
@@ -6,7 +13,7 @@ export interface ChainTip {
   head: string | null;
 }
 
-/** A shared store's copy of every replica's receipt chain. `Store.settle` adds to it. */
+/** A shared store's copy of every replica's receipt chain. Each commit adds to it. */
 export interface ReceiptArchive {
   chains(): Promise<string[]>;
   /** The text of each batch that ends after `afterSeq`, oldest first. */
@@ -19,5 +26,5 @@ export interface ReceiptArchive {
   append(batch: SealedBatch): Promise<void>;
   prune(chain: string, throughSeq: number): Promise<void>;
   /** Frees what was pruned, and drops the chain of a replica that is gone once newer such chains fill `capBytes`. */
-  tidy(capBytes: number): Promise<void>;
+  cleanUp(capBytes: number): Promise<void>;
 }

@@ -3,22 +3,23 @@ import { join } from 'node:path';
 import { InputError, messageOf } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
 import { syncFolderOf } from './append-file.js';
+import type { CommitStore } from './commit.js';
+import { countPending } from './hold.js';
 import { SqlReader } from './sql-reader.js';
 import { loggedProofs } from './sqlite/proof-log.js';
 import { SqliteDatabase } from './sqlite/sqlite-database.js';
-import { countPending, type Store } from './store.js';
 
 const MARKER = 'uses-shared-store';
 const PROOFS_A_STEP = 2000;
 
-/** What would be missed. The key for challenges and the owners' feeds would not. */
+/** Counts what a change of store would lose. Secrets, feeds and the copy of the last receipts do not matter. */
 async function inventory(file: string): Promise<string[]> {
   const database = new SqliteDatabase(file);
   try {
     if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'records'")).length === 0) return [];
     const records = await database.rows<{ kind: string; total: number }>(
       `SELECT kind, COUNT(*) AS total FROM records
-       WHERE kind NOT IN ('secret', 'feed') AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
+       WHERE kind NOT IN ('secret', 'feed', 'last_receipts') AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
       [Date.now()],
     );
     const holds = { kind: 'pending hold', total: countPending(await new SqlReader(database).holdUsage()) };
@@ -43,13 +44,13 @@ export async function requireNothingLeftBehind(stateFolder: string): Promise<voi
 }
 
 /** Spends in the shared store the proofs that the embedded one remembers, so that none can be used again. */
-export async function handOverProofs(stateFolder: string, store: Store, agent: Name): Promise<void> {
+export async function handOverProofs(stateFolder: string, store: CommitStore, agent: Name): Promise<void> {
   const folder = join(stateFolder, 'proofs');
   if (!existsSync(folder)) return;
   for (const proofs of loggedProofs(folder)) {
     for (let at = 0; at < proofs.length; at += PROOFS_A_STEP) {
-      const charges = proofs.slice(at, at + PROOFS_A_STEP).map((proof) => ({ proof: { ...proof, actor: agent } }));
-      await store.settle({ charges, capacity: Number.MAX_SAFE_INTEGER, seal: () => undefined });
+      const usages = proofs.slice(at, at + PROOFS_A_STEP).map((proof) => ({ proof: { ...proof, actor: agent } }));
+      await store.spend({ usages, capacity: Number.MAX_SAFE_INTEGER, seal: () => undefined });
     }
   }
   rmSync(folder, { recursive: true });

@@ -3,6 +3,7 @@ import type { Posture } from '../core/posture.js';
 import type { Approvable } from '../policy/facts.js';
 import type { Need } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
+import type { Page } from './records.js';
 
 export const HOLD_STATUSES = ['held', 'released', 'delivered', 'failed', 'rejected', 'expired'] as const;
 export type HoldStatus = (typeof HOLD_STATUSES)[number];
@@ -73,6 +74,39 @@ export interface HeldRequest {
   /** Alternating names and values, already cleaned for the agent. They may hold credentials: never show them. */
   headers: readonly string[];
   body: Buffer;
+}
+
+/** The `dueAt` of a released pass, which the gateway never delivers. */
+export const NEVER_DUE = Number.MAX_SAFE_INTEGER;
+
+export interface HoldFilter extends Page {
+  statuses?: readonly HoldStatus[];
+  actors?: readonly Name[];
+  exceptActors?: readonly Name[];
+  dueBy?: number;
+  expiredBy?: number;
+  /** Leaves out a hold while an older one of its actor still waits for delivery. */
+  firstOfActor?: boolean;
+  newestFirst?: boolean;
+}
+
+export interface HoldUsage {
+  count: number;
+  bytes: number;
+}
+
+export interface HoldReader {
+  hold(id: string): Promise<Hold | undefined>;
+  /** The newest hold of this actor with this key. */
+  holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined>;
+  holds(filter: HoldFilter): Promise<Hold[]>;
+  heldRequest(id: string): Promise<HeldRequest | undefined>;
+  /** The pending holds in each pool, and those of one actor. */
+  holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldUsage>>;
+}
+
+export function countPending({ related, strangers }: Record<Hold['pool'], HoldUsage>): number {
+  return related.count + strangers.count;
 }
 
 export function isPending({ status }: Pick<Hold, 'status'>): boolean {

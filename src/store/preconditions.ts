@@ -1,6 +1,7 @@
 import type { Name } from '../core/names.js';
-import type { HoldStatus } from './hold.js';
-import type { Collection, Reader } from './store.js';
+import type { SqlValue } from './database.js';
+import { type HoldStatus, repeatKeyColumn } from './hold.js';
+import type { Collection } from './records.js';
 
 /** The actor has no hold in these statuses. With a `repeatKey`, only the newest hold with that key counts. */
 export interface NoHold {
@@ -10,14 +11,14 @@ export interface NoHold {
 }
 
 /**
- * This record exists, has these fields, and is not to be discarded until after `outlasting`.
+ * This record exists, has these fields, and is not to be discarded until after `keptBeyond`.
  * Only for a collection that holds no caller's text: PostgreSQL cannot read JSON with a NUL in it.
  */
 export interface HasRecord {
   collection: Collection<never>;
   id: string;
   fields: Readonly<Record<string, string>>;
-  outlasting: number;
+  keptBeyond: number;
 }
 
 /**
@@ -29,19 +30,28 @@ export interface Preconditions {
   record?: HasRecord;
 }
 
-async function hasNoHold(reader: Reader, { actor, repeatKey, statuses }: NoHold): Promise<boolean> {
-  if (repeatKey === undefined) return (await reader.holds({ actors: [actor], statuses, limit: 1 })).length === 0;
-  const hold = await reader.holdByRepeatKey(actor, repeatKey);
-  return !hold || !statuses.includes(hold.status);
+export type SqlCondition = [text: string, parameters: SqlValue[]];
+
+function noHoldCondition({ actor, repeatKey, statuses }: NoHold): SqlCondition {
+  const among = `IN (${statuses.map(() => '?').join(', ')})`;
+  if (repeatKey === undefined)
+    return [`NOT EXISTS (SELECT 1 FROM holds WHERE actor = ? AND status ${among})`, [actor, ...statuses]];
+  return [
+    `coalesce((SELECT status FROM holds WHERE repeat_key = ? ORDER BY id DESC LIMIT 1), '') NOT ${among}`,
+    [repeatKeyColumn(actor, repeatKey), ...statuses],
+  ];
 }
 
-async function hasRecord(reader: Reader, { collection, id, fields, outlasting }: HasRecord): Promise<boolean> {
-  const records = collection as Collection<Record<string, unknown>>;
-  const record = await reader.get(records, id);
-  if (!record || (records.discardAt?.(record) ?? Infinity) <= outlasting) return false;
-  return Object.entries(fields).every(([name, value]) => record[name] === value);
+function recordCondition({ collection, id, fields, keptBeyond }: HasRecord, dataAsJson: string): SqlCondition {
+  const equalities = Object.keys(fields).map(() => `AND ${dataAsJson} ->> ? = ?`);
+  return [
+    `EXISTS (SELECT 1 FROM records WHERE kind = ? AND id = ? AND coalesce(discard_at > ?, true) ${equalities.join(' ')})`,
+    [collection.kind, id, Math.floor(keptBeyond), ...Object.entries(fields).flat()],
+  ];
 }
 
-export async function premisesHold(reader: Reader, { noHold, record }: Preconditions): Promise<boolean> {
-  return (!noHold || (await hasNoHold(reader, noHold))) && (!record || (await hasRecord(reader, record)));
+/** The preconditions as one SQL condition, for either database. `dataAsJson` reads the column `data` as JSON there. */
+export function conditionOf({ noHold, record }: Preconditions, dataAsJson: string): SqlCondition {
+  const parts = [noHold && noHoldCondition(noHold), record && recordCondition(record, dataAsJson)];
+  return [parts.map((part) => part?.[0] ?? 'true').join(' AND '), parts.flatMap((part) => part?.[1] ?? [])];
 }

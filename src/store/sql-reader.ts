@@ -1,7 +1,15 @@
 import type { Name } from '../core/names.js';
 import type { Sql, SqlValue } from './database.js';
-import { type HeldRequest, type Hold, repeatKeyColumn } from './hold.js';
-import type { Collection, HoldFilter, Page, Reader, Usage } from './store.js';
+import {
+  type HeldRequest,
+  type Hold,
+  type HoldFilter,
+  type HoldReader,
+  type HoldUsage,
+  NEVER_DUE,
+  repeatKeyColumn,
+} from './hold.js';
+import type { Collection, Page, RecordReader } from './records.js';
 
 /** A condition and its parameter or parameters. It is left out where there is no parameter. */
 type Condition = [clause: string, parameter: SqlValue | readonly string[] | undefined];
@@ -20,9 +28,11 @@ function where(conditions: Condition[]): [clause: string, parameters: SqlValue[]
 }
 
 const NO_LIMIT = Number.MAX_SAFE_INTEGER;
+const NO_OLDER_DELIVERY = `NOT EXISTS (SELECT 1 FROM holds AS older
+  WHERE older.actor = holds.actor AND older.status = 'released' AND older.id < holds.id AND older.due_at < ?)`;
 
 /** The store's reads, in the SQL that SQLite and PostgreSQL share. */
-export class SqlReader implements Reader {
+export class SqlReader implements RecordReader, HoldReader {
   constructor(protected readonly sql: Sql) {}
 
   async get<T>({ kind }: Collection<T>, id: string): Promise<T | undefined> {
@@ -91,6 +101,7 @@ export class SqlReader implements Reader {
       ['actor NOT IN (?)', filter.exceptActors],
       ['due_at <= ?', filter.dueBy],
       ['expires_at <= ?', filter.expiredBy],
+      [NO_OLDER_DELIVERY, filter.firstOfActor ? NEVER_DUE : undefined],
       [filter.newestFirst ? 'id < ?' : 'id > ?', filter.after],
     ]);
     const order = filter.expiredBy === undefined ? `id${filter.newestFirst ? ' DESC' : ''}` : 'expires_at';
@@ -108,12 +119,12 @@ export class SqlReader implements Reader {
     return row && { ...(JSON.parse(row.head) as Omit<HeldRequest, 'body'>), body: Buffer.from(row.body) };
   }
 
-  async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', Usage>> {
-    const rows = await this.sql.rows<Usage & { pool: string }>(
+  async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldUsage>> {
+    const rows = await this.sql.rows<HoldUsage & { pool: string }>(
       "SELECT pool, count, bytes FROM hold_usage WHERE pool IN ('related', 'strangers', ?)",
       [actor ?? ''],
     );
-    const of = (pool: string | undefined): Usage => {
+    const of = (pool: string | undefined): HoldUsage => {
       const { count = 0, bytes = 0 } = rows.find((row) => row.pool === pool) ?? {};
       return { count, bytes };
     };

@@ -1,7 +1,9 @@
+import type { SealedBatch } from './archive.js';
+import type { Denial, GroupTransaction, UsageBatch } from './commit.js';
 import type { Database, Sql } from './database.js';
 import { SqlReader } from './sql-reader.js';
 import { SqlTransaction } from './sql-transaction.js';
-import type { Denial, Settlement, Store, Transaction } from './store.js';
+import type { Store } from './store.js';
 
 const FINISHED = "status IN ('delivered', 'failed', 'rejected', 'expired')";
 
@@ -12,7 +14,7 @@ export interface EvidenceChange {
   subjects: readonly string[] | undefined;
 }
 
-/** What the SQLite and PostgreSQL stores share: everything but the path that each admitted request takes. */
+/** What the SQLite and PostgreSQL stores share: everything but how proofs, quotas and receipts are kept. */
 export abstract class SqlStore extends SqlReader implements Store {
   private readonly listeners: ((subjects?: readonly string[]) => void)[] = [];
 
@@ -23,7 +25,7 @@ export abstract class SqlStore extends SqlReader implements Store {
     super(database);
   }
 
-  abstract settle(settlement: Settlement): Promise<(Denial | undefined)[]>;
+  abstract spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
   abstract sync(): Promise<void>;
   abstract announce(policy: string): Promise<void>;
   abstract replicasAgree(policy: string): Promise<boolean>;
@@ -36,10 +38,11 @@ export abstract class SqlStore extends SqlReader implements Store {
     this.listeners.push(listener);
   }
 
-  async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+  async transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T> {
     const { result, change } = await this.database.transaction(async (sql) => {
-      const transaction = new SqlTransaction(sql);
+      const transaction = new SqlTransaction(sql, (batch) => this.storeReceipts(sql, batch));
       const result = await work(transaction);
+      if (transaction.broken) throw new Error('a failed change could not be undone');
       if (!transaction.change) return { result };
       const { revision, subjects } = transaction.change;
       const change = { since: revision - 1, revision, subjects: [...subjects] };
@@ -49,7 +52,7 @@ export abstract class SqlStore extends SqlReader implements Store {
     return result;
   }
 
-  async tidy(now: number, finishedHoldsKept: number): Promise<void> {
+  async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
     await this.database.transaction(async (sql) => {
       await sql.run('DELETE FROM records WHERE discard_at <= ?', [now]);
       await sql.run('DELETE FROM hold_usage WHERE count = 0');
@@ -65,6 +68,8 @@ export abstract class SqlStore extends SqlReader implements Store {
   close(): Promise<void> {
     return this.database.close();
   }
+
+  protected abstract storeReceipts(sql: Sql, batch: SealedBatch): Promise<void>;
 
   /** Runs last in a transaction that changed evidence. Gives all that this store has yet to tell its listeners. */
   protected publish?(sql: Sql, change: EvidenceChange): Promise<EvidenceChange>;

@@ -1,15 +1,38 @@
+import type { SealedBatch } from './archive.js';
+import type { GroupTransaction } from './commit.js';
 import type { Sql } from './database.js';
 import { type HeldRequest, type Hold, isPending, repeatKeyColumn } from './hold.js';
+import type { Collection } from './records.js';
 import { SqlReader } from './sql-reader.js';
-import type { Collection, Transaction } from './store.js';
 
 function repeatKeyOf({ actor, repeatKey }: Hold): string | null {
   return repeatKey === undefined ? null : repeatKeyColumn(actor.name, repeatKey);
 }
 
-export class SqlTransaction extends SqlReader implements Transaction {
+export class SqlTransaction extends SqlReader implements GroupTransaction {
   /** The revision that this transaction makes, and whom it is about, once it has changed evidence. */
   change: { revision: number; subjects: Set<string> } | undefined;
+  /** Set when failed work could not be undone. The transaction must then not be committed. */
+  broken = false;
+
+  constructor(
+    sql: Sql,
+    readonly storeReceipts: (batch: SealedBatch) => Promise<void>,
+  ) {
+    super(sql);
+  }
+
+  async savepoint<T>(work: () => Promise<T>): Promise<T> {
+    const { change } = this;
+    await this.sql.run('SAVEPOINT before_work');
+    try {
+      return await work();
+    } catch (error) {
+      this.change = change;
+      await this.sql.run('ROLLBACK TO before_work').catch(() => (this.broken = true));
+      throw error;
+    }
+  }
 
   async put<T>(collection: Collection<T>, record: T): Promise<void> {
     const revision = await this.noteChange(collection, record);

@@ -47,7 +47,7 @@ export class Metrics {
   }
 
   /** Adds a gauge that calls `read` at each scrape. If `read` fails, the value is NaN and the scrape still succeeds. */
-  observe(name: string, help: string, read: () => number | Promise<number>): void {
+  addGauge(name: string, help: string, read: () => number | Promise<number>): void {
     new Gauge({
       ...this.optionsFor(name, help),
       async collect(): Promise<void> {

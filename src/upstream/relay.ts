@@ -4,7 +4,7 @@ import { flushHead } from './response-headers.js';
 
 export interface RelayEvents {
   /** The upstream's status and headers have arrived. Returns the headers to send to the caller. */
-  answered(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
+  onHeaders(status: number, headers: IncomingHttpHeaders): Record<string, string | string[]>;
   /** The headers were written to the caller's response, so `failed` will not follow. */
   begun?(): void;
   /** The request failed before anything was sent to the caller. */
@@ -31,7 +31,7 @@ export class Relay implements Dispatcher.DispatchHandler {
 
   onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: IncomingHttpHeaders): void {
     if (status < 200) return;
-    this.response.writeHead(status, this.events.answered(status, headers));
+    this.response.writeHead(status, this.events.onHeaders(status, headers));
     // A response of unknown length may be an event stream, whose headers must not wait for its first event.
     if (headers['content-length'] === undefined) flushHead(this.response);
     this.events.begun?.();

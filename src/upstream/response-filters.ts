@@ -10,7 +10,7 @@ const MAX_BUFFERED_BYTES = 256 * 1024;
 export type ResponseFilter = (relay: Relay) => Dispatcher.DispatchHandler;
 
 /** Delays a response until the promise from `prepare` resolves. If it rejects, the caller gets none of the response. */
-export function gated(
+export function delayResponse(
   prepare: (status: number, headers: IncomingHttpHeaders) => Promise<void> | undefined,
 ): ResponseFilter {
   return (relay) => {
@@ -51,7 +51,7 @@ export function gated(
 }
 
 /** Calls `read` with the body of a successful response of up to `maxBytes`, just before the caller's response is ended. */
-export function tapped(maxBytes: number, read: (body: string) => void): ResponseFilter {
+export function observeBody(maxBytes: number, read: (body: string) => void): ResponseFilter {
   return (relay) => {
     let chunks: Buffer[] | undefined;
     let bytes = 0;

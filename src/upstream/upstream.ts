@@ -17,7 +17,7 @@ const OPEN_BRACE = 0x7b;
 
 export interface ResponseWatcher {
   /** The agent's response headers have arrived. */
-  answered(headers: IncomingHttpHeaders): void;
+  onHeaders(headers: IncomingHttpHeaders): void;
   /** The request failed before anything was sent, and the caller is still connected. Must not throw. */
   failed(refusal: Refusal): void;
 }
@@ -39,9 +39,9 @@ export class Upstream {
     const started = performance.now();
     let mayRetry = isRead(permit.method);
     const relay: Relay = new Relay(response, {
-      answered: (_status, headers) => {
+      onHeaders: (_status, headers) => {
         this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
-        watcher.answered(headers);
+        watcher.onHeaders(headers);
         return responseHeaders(permit, headers);
       },
       failed: (error) => {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { parseSnapshot } from '../../src/config/snapshot.js';
 import { InputError } from '../../src/core/input-error.js';
 import { BUILT_IN_CLASSES, TIERS } from '../../src/policy/autonomy.js';
-import { decide } from '../../src/policy/decide.js';
+import { evaluate } from '../../src/policy/evaluate.js';
 import { NO_FACTS } from '../../src/policy/facts.js';
 import { newIntent } from '../../src/policy/intent.js';
 import { operator, planner, stranger } from '../support/actors.js';
@@ -13,6 +13,9 @@ import { act, override, owner, setScore, startWithOwners } from './support.js';
 const SEED = 24358;
 const GUARDED = ['financial', 'governance'];
 const NOW = 1000;
+
+const decide = ({ caller, recipient, ...action }: any, settings, facts, now) =>
+  evaluate({ caller, recipient, actions: [action] }, settings, facts, now).verdict;
 
 const maybe = <T>(arbitrary: fc.Arbitrary<T>) => fc.option(arbitrary, { nil: undefined, freq: 2 });
 const tier = fc.constantFrom(...TIERS);

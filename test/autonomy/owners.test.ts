@@ -77,11 +77,11 @@ const OPEN_TO_OWNERS = /^\/admin\/(holds|owners(?!.*score)|console|actors|activi
 test('every other admin route is closed to owners, and every route to agents', async () => {
   const rig = await startWithOwners();
   const modules = await Promise.all(
-    Object.values((import.meta as any).glob('../../src/admin/*.ts')).map((load: any) => load()),
+    Object.values((import.meta as any).glob('../../src/servers/admin/endpoints/*.ts')).map((load: any) => load()),
   );
   const endpoints = modules
     .flatMap((module) => Object.values<any>(module).flat())
-    .filter((found) => found?.path && found.answer);
+    .filter((found) => found?.path && found.handle);
   expect(endpoints.length).toBeGreaterThan(25);
   for (const { path, methods } of endpoints) {
     const target = path.replace('/admin', '').replace(/\{\w+\}/g, owner.name);

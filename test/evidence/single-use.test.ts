@@ -36,7 +36,7 @@ describe('an Airlock attestation', () => {
     const rig = await start({ on_shortfall });
     await accepted(rig, airlock(planner, BODY));
     // Lets the review that the attestation started finish, so that no hold joins the race.
-    await rig.gateway!.services.holds.review.task.idle();
+    await rig.gateway!.services.holdReview.task.idle();
     const answers = await Promise.all(Array.from({ length: 12 }, () => run(rig)));
     expect(answers.map((answer) => answer.status).sort()).toEqual([200, ...Array(11).fill(status)]);
     expect(rig.agent.received).toHaveLength(1);

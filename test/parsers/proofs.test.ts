@@ -8,7 +8,7 @@ import { documentId } from '../../src/proof/documents.js';
 import { parseKeyFile } from '../../src/proof/key-file.js';
 import { decodeSignature, parsePublicKey } from '../../src/proof/keys.js';
 import { prove } from '../../src/proof/prove.js';
-import { SCHEME_NAMES } from '../../src/proof/scheme.js';
+import { SCHEME_NAMES } from '../../src/proof/registry.js';
 import { operator, planner, worker } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 import { airlock, lane, relation, withAttester } from '../support/signed-documents.js';

@@ -58,7 +58,7 @@ test('a clock that jumps ahead and comes back makes no spent proof valid again, 
   const [rig, proof] = [await Rig.start(), planner.jis()];
   await push(rig, proof);
   stepClock(3600);
-  await rig.gateway!.services.store.tidy(Date.now(), 10);
+  await rig.gateway!.services.store.cleanUp(Date.now(), 10);
   expectRefused(rig, await push(rig, proof), 'stale_proof', 1);
   stepClock(-3600);
   expectRefused(rig, await push(rig, proof), 'replayed_proof', 1);

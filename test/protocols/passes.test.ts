@@ -37,7 +37,7 @@ test('a pass is never delivered, survives a restart, is for its caller alone, an
   await approve(rig, id);
   await rig.stop();
   await rig.start();
-  await rig.gateway!.services.holds.delivery.task.idle();
+  await rig.gateway!.services.deliveryLoop.task.idle();
   expect((await post(rig, REFUND, {}, stranger)).headers['cortex-decision']).toBe('hold');
   expect(await rig.holdStatus(id)).toBe('released');
   expect(rig.agent.received).toEqual([]);
@@ -100,7 +100,7 @@ test('a waiting call finds an approval that only the store knows of', async () =
   const rig = await start(waitLong);
   const answer = post(rig, REFUND);
   const id = await theHold(rig);
-  const { steps } = rig.gateway!.services.holds;
+  const steps = rig.gateway!.services.holdSteps;
   steps.announce = () => undefined;
   await approve(rig, id);
   expect((await answer).headers['cortex-decision']).toBe('admit');

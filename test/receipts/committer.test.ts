@@ -38,8 +38,8 @@ test('holds and proven refusals get a receipt; unproven traffic and own reads do
 test('receipts that arrive together share one signature, and the chain goes on after a restart', async () => {
   const rig = await Rig.start();
   const { committer } = rig.gateway!.services;
-  const ids = await Promise.all([1, 2, 3].map(() => committer.record({ event: 'decision' })));
-  expect(ids).toEqual([1, 2, 3].map((seq) => `${committer.chain.id}-${seq}`));
+  const ids = await Promise.all([1, 2, 3].map(() => committer.commit({ receipts: [{ event: 'decision' }] })));
+  expect(ids).toEqual([1, 2, 3].map((seq) => ({ receipts: [`${committer.chain.id}-${seq}`] })));
   await rig.stop();
   await (await rig.start()).push(planner);
   expect(rig.receipts().map(({ sig }) => sig !== undefined)).toEqual([false, false, true, true]);

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { HOLD_STATUSES, PENDING_STATUSES } from '../../src/store/hold.js';
-import type { Collection, Store } from '../../src/store/store.js';
+import type { Collection } from '../../src/store/records.js';
+import type { Store } from '../../src/store/store.js';
 
 export const NOTES: Collection<any> = {
   kind: 'note',
@@ -32,15 +33,15 @@ const insert = (store: Store, id, fields = {}) =>
 const update = (store: Store, id, changes) =>
   store.transaction(async (transaction) => transaction.updateHold((await transaction.hold(id))!, changes));
 
-export const newMark = (actor = ANN, signedAt = Math.floor(Date.now() / 1000)) => ({
+export const newReplayKey = (actor = ANN, signedAt = Math.floor(Date.now() / 1000)) => ({
   id: randomBytes(16),
   signedAt,
   actor,
 });
 
-/** What became of each charge: `spent`, or the cause of its denial. */
-async function outcomes(store: Store, charges, capacity = 1000) {
-  const denials = await store.settle({ charges, capacity, seal: () => undefined });
+/** What became of each usage: `spent`, or the cause of its denial. */
+async function outcomes(store: Store, usages, capacity = 1000) {
+  const denials = await store.spend({ usages, capacity, seal: () => undefined });
   return denials.map((denial) => denial?.cause ?? 'spent');
 }
 
@@ -85,31 +86,31 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect([await store.hold('\0'), await store.holds({ after: '\0' })]).toEqual([undefined, []]);
   });
 
-  contract('counts a quota in the order of the charges, and not for a replay', async (store) => {
-    const [proof, over] = [newMark(), newMark()];
-    const charge = (key, mark?) => ({ proof: mark, quotas: [{ key, rate: { count: 2, seconds: 3600 } }] });
-    const charges = [charge('\0', proof), charge('\0', proof), charge('b'), charge('\0'), charge('\0', over)];
-    const denials = await store.settle({ charges, capacity: 1000, seal: () => undefined });
+  contract('counts a quota in the order of the usages, and not for a replay', async (store) => {
+    const [proof, over] = [newReplayKey(), newReplayKey()];
+    const usage = (key, proof?) => ({ proof, quotas: [{ key, rate: { count: 2, seconds: 3600 } }] });
+    const usages = [usage('\0', proof), usage('\0', proof), usage('b'), usage('\0'), usage('\0', over)];
+    const denials = await store.spend({ usages, capacity: 1000, seal: () => undefined });
     const overQuota = { cause: 'over_quota', retryAfter: 3600 };
     expect(denials).toEqual([undefined, { cause: 'replayed' }, undefined, undefined, overQuota]);
     expect(await spend(store, [over])).toEqual(['replayed']);
   });
 
-  contract('counts a charge toward all of its quotas, or toward none', async (store) => {
+  contract('counts a usage toward all of its quotas, or toward none', async (store) => {
     const quota = (key, count) => ({ key, rate: { count, seconds: 60 } });
     const wide = [quota('a', 2), quota('z', 2)];
     const [all, some] = [{ quotas: [wide[0], quota('narrow', 1), wide[1]] }, { quotas: wide }];
     expect(await outcomes(store, [all, all, some, some])).toEqual(['spent', 'over_quota', 'spent', 'over_quota']);
   });
 
-  contract('spends a challenge once, and nothing of a charge whose challenge is used', async (store) => {
-    const [challenge, first, second] = [newMark(), newMark(), newMark()];
-    const charges = [first, second].map((proof) => ({ challenge, proof }));
-    expect(await outcomes(store, charges)).toEqual(['spent', 'mistaken']);
+  contract('spends a challenge once, and nothing of a usage whose challenge is used', async (store) => {
+    const [challenge, first, second] = [newReplayKey(), newReplayKey(), newReplayKey()];
+    const usages = [first, second].map((proof) => ({ challenge, proof }));
+    expect(await outcomes(store, usages)).toEqual(['spent', 'challenge_used']);
     expect(await spend(store, [first, second])).toEqual(['replayed', 'spent']);
   });
 
-  contract('checks preconditions, and spends nothing of a charge whose premise is false', async (store) => {
+  contract('checks preconditions, and spends nothing of a usage whose precondition is false', async (store) => {
     await insert(store, 'h1', { repeatKey: 'open' });
     await insert(store, 'h2', { repeatKey: 'done' });
     await update(store, 'h2', { status: 'delivered' });
@@ -117,8 +118,8 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     const noHold = (repeatKey, whilePending, actor = ANN) => ({
       noHold: { actor, repeatKey, statuses: whilePending ? PENDING_STATUSES : HOLD_STATUSES },
     });
-    const record = (id, about, outlasting) => ({ record: { collection: NOTES, id, fields: { about }, outlasting } });
-    const sound = [
+    const record = (id, about, keptBeyond) => ({ record: { collection: NOTES, id, fields: { about }, keptBeyond } });
+    const met = [
       {},
       noHold('new\0', false),
       noHold('open', false, BOB),
@@ -127,7 +128,7 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
       record('a', ANN, 2e12 - 1),
       record('lasting', ANN, 3e12),
     ];
-    const mistaken = [
+    const unmet = [
       noHold('open', true),
       noHold('done', false),
       noHold(undefined, true),
@@ -137,15 +138,15 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
       { ...noHold('new', false), ...record('absent', ANN, 0) },
       { ...noHold('open', true), ...record('lasting', ANN, 0) },
     ];
-    const charges = [...sound, ...mistaken].map((preconditions) => ({
+    const usages = [...met, ...unmet].map((preconditions) => ({
       preconditions,
-      challenge: newMark(),
-      proof: newMark(),
+      challenge: newReplayKey(),
+      proof: newReplayKey(),
     }));
-    const expected = (ifSound, ifNot) => [...sound.map(() => ifSound), ...mistaken.map(() => ifNot)];
-    expect(await outcomes(store, charges)).toEqual(expected('spent', 'mistaken'));
-    const again = charges.map(({ challenge, proof }) => ({ challenge, proof }));
-    expect(await outcomes(store, again)).toEqual(expected('mistaken', 'spent'));
+    const expected = (ifMet, ifNot) => [...met.map(() => ifMet), ...unmet.map(() => ifNot)];
+    expect(await outcomes(store, usages)).toEqual(expected('spent', 'precondition_failed'));
+    const again = usages.map(({ challenge, proof }) => ({ challenge, proof }));
+    expect(await outcomes(store, again)).toEqual(expected('challenge_used', 'spent'));
   });
 
   contract('agrees with itself on a config', async (store) => {
@@ -173,6 +174,20 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     });
     await Promise.all([expect(failing).rejects.toThrow('undone'), put(store, { id: 'b', about: ANN })]);
     expect([idsOf(await store.list(NOTES)), store.revision()]).toEqual(['b', start]);
+  });
+
+  contract('undoes a failed savepoint, and keeps the rest of its transaction', async (store) => {
+    const start = store.revision();
+    await store.transaction(async (transaction) => {
+      const failing = transaction.savepoint(async () => {
+        await transaction.put(NOTES, { id: 'a', about: ANN, counts: true });
+        throw new Error('undone');
+      });
+      await expect(failing).rejects.toThrow('undone');
+      await transaction.savepoint(() => transaction.put(NOTES, { id: 'b', about: BOB, counts: true }));
+    });
+    expect([idsOf(await store.list(NOTES)), store.revision()]).toEqual(['b', start + 1]);
+    expect(await store.subjectsSince(start)).toEqual([BOB]);
   });
 
   contract('runs transactions one at a time', async (store) => {
@@ -216,43 +231,43 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(await store.holdUsage(ANN)).toEqual({ related: none, strangers: none, actor: none });
   });
 
-  contract('tidies what is over, and never a pending hold', async (store) => {
+  contract('deletes what has expired, and never a pending hold', async (store) => {
     await put(store, { id: 'a', about: ANN, until: 1 }, { id: 'b', about: ANN });
     for (const id of 'abcd') await insert(store, id);
     for (const [id, dueAt] of Object.entries({ a: 1, b: 4e12, c: 5e12 }))
       await update(store, id, { status: 'failed', dueAt });
-    await store.tidy(Date.now(), 1);
+    await store.cleanUp(Date.now(), 1);
     expect([idsOf(await store.list(NOTES)), idsOf(await store.holds({}))]).toEqual(['b', 'cd']);
   });
 
   contract('spends a proof once, within a batch and between batches', async (store) => {
-    const [one, other] = [newMark(), newMark()];
+    const [one, other] = [newReplayKey(), newReplayKey()];
     expect(await spend(store, [one, one])).toEqual(['spent', 'replayed']);
     const raced = await Promise.all([spend(store, [other]), spend(store, [other])]);
     expect(raced.flat().sort()).toEqual(['replayed', 'spent']);
   });
 
-  contract('seals receipts on the facts', async (store) => {
-    const proof = newMark();
+  contract('signs the receipts for the actual denials', async (store) => {
+    const proof = newReplayKey();
     await spend(store, [proof]);
     let sealedOn;
-    await store.settle({ charges: [{}, { proof }], capacity: 1000, seal: (denials) => void (sealedOn = denials) });
+    await store.spend({ usages: [{}, { proof }], capacity: 1000, seal: (denials) => void (sealedOn = denials) });
     expect(sealedOn).toEqual([undefined, { cause: 'replayed' }]);
   });
 
   contract('leaves room for others when one actor floods it', async (store) => {
     const outcomes: string[] = [];
-    while (outcomes.length < 40) outcomes.push(...(await spend(store, [newMark()], 32)));
+    while (outcomes.length < 40) outcomes.push(...(await spend(store, [newReplayKey()], 32)));
     expect([outcomes[0], outcomes.at(-1)]).toEqual(['spent', 'memory_full']);
-    expect(await spend(store, [newMark(BOB)], 32)).toEqual(['spent']);
+    expect(await spend(store, [newReplayKey(BOB)], 32)).toEqual(['spent']);
   });
 
   contract('has everything again when reopened, and revives no proof that it has dropped', async (store, reopen) => {
-    const [fresh, old] = [newMark(), newMark(ANN, Math.floor(Date.now() / 1000) - 3600)];
+    const [fresh, old] = [newReplayKey(), newReplayKey(ANN, Math.floor(Date.now() / 1000) - 3600)];
     await put(store, { id: 'a', about: ANN, counts: true });
     await insert(store, 'a');
     await spend(store, [old]);
-    await store.tidy(Date.now(), 10);
+    await store.cleanUp(Date.now(), 10);
     await spend(store, [fresh]);
     const revision = store.revision();
     const again = await reopen();

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { SqliteDatabase } from '../../src/store/sqlite/sqlite-database.js';
 import { openSqliteStore } from '../../src/store/sqlite/sqlite-store.js';
 import { scratchFolder } from '../support/files.js';
-import { newMark, spend, storeContract } from './contract.js';
+import { newReplayKey, spend, storeContract } from './contract.js';
 
 describe('the embedded store', () => {
   storeContract(() => {
@@ -14,24 +14,24 @@ describe('the embedded store', () => {
 });
 
 test('thousands of proofs outlive a torn record', async () => {
-  const [folder, marks] = [scratchFolder(), Array.from({ length: 5000 }, () => newMark())];
+  const [folder, keys] = [scratchFolder(), Array.from({ length: 5000 }, () => newReplayKey())];
   const store = await openSqliteStore(folder);
-  expect(new Set(await spend(store, marks, 1e6))).toEqual(new Set(['spent']));
+  expect(new Set(await spend(store, keys, 1e6))).toEqual(new Set(['spent']));
   await store.close();
   appendFileSync(join(folder, 'proofs/1.bin'), 'torn');
   const again = await openSqliteStore(folder);
-  expect(new Set(await spend(again, marks, 1e6))).toEqual(new Set(['replayed']));
+  expect(new Set(await spend(again, keys, 1e6))).toEqual(new Set(['replayed']));
   await again.close();
 });
 
 test('stale proofs give their room and their file back', async () => {
   const folder = scratchFolder();
   const store = await openSqliteStore(folder);
-  const stale = Array.from({ length: 8 }, () => newMark(undefined, 1_700_000_000));
+  const stale = Array.from({ length: 8 }, () => newReplayKey(undefined, 1_700_000_000));
   expect(await spend(store, stale, 4)).toContain('memory_full');
-  await store.tidy(Date.now(), 1);
+  await store.cleanUp(Date.now(), 1);
   expect(readdirSync(join(folder, 'proofs'))).toEqual(['forgotten.json']);
-  expect(await spend(store, [stale[0], newMark()], 4)).toEqual(['forgotten', 'spent']);
+  expect(await spend(store, [stale[0], newReplayKey()], 4)).toEqual(['forgotten', 'spent']);
   await store.close();
 });
 

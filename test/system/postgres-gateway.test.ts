@@ -102,7 +102,7 @@ test("a NUL in a caller's text is no outage", async () => {
 
 test('after a write whose answer was lost, the local chain takes up what the database has', async () => {
   const { link, rig } = await linked();
-  link.loseAnswerTo = 'cortexgate_settle';
+  link.loseAnswerTo = 'cortexgate_commit';
   expectRefused(rig, await rig.push(planner), 'unavailable');
   await expect.poll(() => isReady(rig)).toBe(true);
   expect((await rig.push(planner)).status).toBe(200);
@@ -139,7 +139,7 @@ test('receipts that were changed in the database fail to verify, and are not tak
 test('pruning applies to both copies', async () => {
   const { url, rig } = await linked(({ limits }) => (limits.receipt_bytes = 10_000));
   for (let count = 0; count < 60; count += 1) await rig.push(planner);
-  await rig.gateway!.services.store.archive!.tidy(10_000);
+  await rig.gateway!.services.store.archive!.cleanUp(10_000);
   const [{ kept, counted }] = await query(
     url,
     'SELECT sum(octet_length(lines))::int AS kept, (SELECT bytes::int FROM chains) AS counted FROM receipts',

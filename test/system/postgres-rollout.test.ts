@@ -17,7 +17,7 @@ async function midRollout() {
   expect((await ahead.admin('PUT', '/relations/stranger', {})).status).toBe(200);
   const { services } = behind.gateway!;
   await services.afterKeyChange();
-  await services.holds.review.task.idle();
+  await services.holdReview.task.idle();
   const evidence = () => services.store.subjectsSince(0);
   return { ahead, behind, id, evidence };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openPostgresStore } from '../../src/store/postgres/open.js';
-import { newMark, NOTES, put, spend, storeContract } from '../store/contract.js';
+import { newReplayKey, NOTES, put, spend, storeContract } from '../store/contract.js';
 import { DatabaseLink } from '../support/database-link.js';
 import { query } from '../support/postgres.js';
 import { postgresForFile } from '../support/replicas.js';
@@ -51,14 +51,14 @@ test('a transaction in which a statement failed is never reported as committed',
 test('batches in opposite orders do not deadlock, and share their proofs and quotas', async () => {
   const { one, other } = await two();
   for (let round = 0; round < 10; round += 1) {
-    const proofs = Array.from({ length: 200 }, () => ({ proof: newMark() }));
+    const proofs = Array.from({ length: 200 }, () => ({ proof: newReplayKey() }));
     const quotas = proofs.map((_, index) => ({
       quotas: [{ key: `${round} ${index}`, rate: { count: 1, seconds: 99 } }],
     }));
-    for (const charges of [proofs, quotas]) {
+    for (const usages of [proofs, quotas]) {
       const denials = await Promise.all([
-        one.settle({ charges, capacity: 1e6, seal: () => undefined }),
-        other.settle({ charges: charges.toReversed(), capacity: 1e6, seal: () => undefined }),
+        one.spend({ usages, capacity: 1e6, seal: () => undefined }),
+        other.spend({ usages: usages.toReversed(), capacity: 1e6, seal: () => undefined }),
       ]);
       expect(denials.flat().filter(Boolean)).toHaveLength(200);
     }
@@ -67,14 +67,17 @@ test('batches in opposite orders do not deadlock, and share their proofs and quo
 
 test('only what is stale by both clocks is dropped; it gives its room back, and is never revived', async () => {
   const { url, one, other } = await two();
-  const [old, fresh] = [Array.from({ length: 8 }, () => newMark(undefined, seconds() - 600)), newMark('b.aint')];
+  const [old, fresh] = [
+    Array.from({ length: 8 }, () => newReplayKey(undefined, seconds() - 600)),
+    newReplayKey('b.aint'),
+  ];
   expect(await spend(one, old, 8)).toContain('memory_full');
   expect(await spend(one, [fresh], 8)).toEqual(['spent']);
   const before = await query(url, 'SELECT count(*) FROM proofs');
-  await one.tidy(Date.now() - 3_600_000, 1);
+  await one.cleanUp(Date.now() - 3_600_000, 1);
   expect(await query(url, 'SELECT count(*) FROM proofs')).toEqual(before);
-  await one.tidy(Date.now() + 3_600_000, 1);
-  expect(await spend(other, [old[0], fresh, newMark()], 8)).toEqual(['forgotten', 'replayed', 'spent']);
+  await one.cleanUp(Date.now() + 3_600_000, 1);
+  expect(await spend(other, [old[0], fresh, newReplayKey()], 8)).toEqual(['forgotten', 'replayed', 'spent']);
 });
 
 test('a change made elsewhere is told with its subjects, a removal too', async () => {
@@ -133,7 +136,7 @@ test('the chains of replicas that are gone are dropped whole, oldest first, beyo
   await archive.open('running');
   await one.announce('any');
   await query(url, "UPDATE chains SET written_at = now() - interval '1 day' * (10 - id)");
-  await archive.tidy(150);
+  await archive.cleanUp(150);
   expect(await archive.chains()).toEqual(['old', 'older', 'running']);
   expect(await query(url, 'SELECT FROM receipts UNION ALL SELECT FROM chains')).toHaveLength(6);
 });

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { Ains, Cortex } from '../../client/cortex.js';
 import { type Name, requireName } from '../../core/names.js';
 import { explainPosture } from '../../core/posture-meaning.js';
-import type { ResolvedRecord } from '../../policy/advice-answers.js';
+import type { ResolvedRecord } from '../../policy/advice.js';
 import { digitFields, printGaps } from '../advice-output.js';
 import { connect, connectUnsigned } from '../connect.js';
 import { exitWith } from '../exit.js';

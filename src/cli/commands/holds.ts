@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { waitForHold } from '../../client/holds.js';
 import { shortened } from '../../core/text.js';
-import type { HoldDetail, HoldView } from '../../holds/hold-views.js';
+import type { HoldDetail, HoldView } from '../../holds/views.js';
 import { HOLD_STATUSES } from '../../store/hold.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { connect } from '../connect.js';

@@ -18,7 +18,7 @@ type InitOptions = CommonOptions &
   Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
 
 async function initialise(options: InitOptions): Promise<void> {
-  const { dialable } = await import('../../servers/outbound/own-gateway.js');
+  const { withLoopbackHost } = await import('../../servers/outbound/own-gateway.js');
   const { config, name, operator, listen, admin, upstream, protocol, outbound } = options;
   if (familyOf(operator) !== 'saint')
     throw new InputError("--operator: an operator's name must end in .saint or .maint");
@@ -43,7 +43,7 @@ async function initialise(options: InitOptions): Promise<void> {
           key: callerPair.key,
           keyFile: relative(dirname(config), callerFile),
           listen: formatAddress(parseAddress(outbound)),
-          gatewayUrl: dialable(`http://${formatAddress(parseAddress(listen))}`),
+          gatewayUrl: withLoopbackHost(`http://${formatAddress(parseAddress(listen))}`),
         };
   const text = starterConfig({ name, upstream, listen, admin, keys, protocol, caller });
   parseSnapshot(config, text);

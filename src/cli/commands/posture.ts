@@ -1,6 +1,13 @@
 import type { Command } from 'commander';
 import { explainPosture } from '../../core/posture-meaning.js';
-import { bandOf, composePostures, legacyLabelOf, parseFloor, parsePosture, shortAxes } from '../../core/posture.js';
+import {
+  bandOf,
+  composePostures,
+  legacyLabelOf,
+  parseFloor,
+  parsePosture,
+  axesBelowFloor,
+} from '../../core/posture.js';
 import { digitFields } from '../advice-output.js';
 import { type CommonOptions, dataCommand, setAction } from '../options.js';
 import { print, printTable, show } from '../output.js';
@@ -10,7 +17,7 @@ const QUOTING = '\nQuote a posture, or leave out its #: a shell may read a bare 
 function explain(options: CommonOptions & { floor?: string; waiveTiming?: boolean }, given: string): void {
   const posture = parsePosture(given);
   const floor = options.floor === undefined ? undefined : parseFloor(options.floor);
-  const short = floor && shortAxes(posture, floor, options);
+  const short = floor && axesBelowFloor(posture, floor, options);
   const [band, digits] = [bandOf(posture), explainPosture(posture)];
   const comparison = short && { floor, meets_floor: short.length === 0, short };
   show(options, { posture, band, legacy_label: legacyLabelOf(posture), digits, ...comparison }, () => {

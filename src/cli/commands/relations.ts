@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RelationView } from '../../servers/admin/relations.js';
+import type { RelationView } from '../../servers/admin/endpoints/relations.js';
 import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { callAdmin, listAdmin } from '../admin-api.js';

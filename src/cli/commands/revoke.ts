@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RevocationResult, RevocationView } from '../../servers/admin/revocations.js';
+import type { RevocationResult, RevocationView } from '../../servers/admin/endpoints/revocations.js';
 import { requireName } from '../../core/names.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { exitWith } from '../exit.js';

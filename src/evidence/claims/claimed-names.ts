@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import type { Name } from '../../core/names.js';
 import type { PublicKey } from '../../proof/keys.js';
-import type { Store } from '../../store/store.js';
-import type { Subjects } from '../subjects.js';
+import type { EvidenceReader, RecordReader } from '../../store/records.js';
+import type { SubjectIndex } from '../subjects.js';
 import { ACTIVE_CLAIMS, CLAIMED_KEYS } from './records.js';
 
 const MOST_CACHED = 10_000;
@@ -12,8 +12,8 @@ export class ClaimedNames {
   private readonly answers = new LRUCache<string, { revision: number; answer: unknown }>({ max: MOST_CACHED });
 
   constructor(
-    private readonly store: Store,
-    private readonly subjects: Subjects,
+    private readonly store: RecordReader & EvidenceReader,
+    private readonly subjects: SubjectIndex,
   ) {}
 
   async keyOf(name: Name): Promise<PublicKey | undefined> {

@@ -5,7 +5,9 @@ import { Refusal } from '../../core/refusal.js';
 import { throttle } from '../../core/throttle.js';
 import type { Signer } from '../../proof/keys.js';
 import type { Committer } from '../../receipts/committer.js';
-import type { Reader, Store, Transaction } from '../../store/store.js';
+import type { ReceiptFields } from '../../receipts/receipt.js';
+import type { Transaction } from '../../store/commit.js';
+import type { RecordReader } from '../../store/records.js';
 import type { Directory } from '../directory.js';
 import {
   ACTIVE_CLAIMS,
@@ -24,7 +26,7 @@ export function newToken(): string {
   return randomBytes(16).toString('hex');
 }
 
-export async function claimOf(reader: Reader, name: Name): Promise<Claim | undefined> {
+export async function claimOf(reader: RecordReader, name: Name): Promise<Claim | undefined> {
   const claim = (await reader.get(ACTIVE_CLAIMS, name)) ?? (await reader.get(PENDING_CLAIMS, name));
   return claim && (claim.expiresAt ?? Infinity) > Date.now() ? claim : undefined;
 }
@@ -34,7 +36,7 @@ function taken(): Refusal {
 }
 
 /** Whoever claimed a name that the store still knows would inherit what it says. */
-async function requireFreeInStore(reader: Reader, { name, key }: Signer): Promise<void> {
+async function requireFreeInStore(reader: RecordReader, { name, key }: Signer): Promise<void> {
   const pending = await claimOf(reader, name);
   if ((pending && pending.key !== key) || (await reader.mentions(name)) || (await reader.get(CLAIMED_KEYS, key)))
     throw taken();
@@ -50,13 +52,18 @@ async function activate(transaction: Transaction, claim: Claim): Promise<Claim> 
   return active;
 }
 
+function receiptOf(step: string, { name, key, status, verifications }: Claim, by?: Name): ReceiptFields {
+  const verified = verifications.map(({ channel, controls }) => `${channel}:${controls}`);
+  return { event: 'evidence', step: `claim_${step}`, actor: name, by, detail: { public_key: key, status, verified } };
+}
+
 /** Names that callers bind to keys of their own. A claimed name earns an identity, and no relation. */
 export class Claims {
   /** Anyone can make a key, so what claimants together can add to the receipts and the replay memory is capped. */
-  readonly mayHearClaimant = throttle(50);
+  readonly mayAcceptClaimant = throttle(50);
 
   constructor(
-    private readonly store: Store,
+    private readonly store: RecordReader,
     private readonly directory: Directory,
     private readonly committer: Committer,
   ) {}
@@ -78,7 +85,7 @@ export class Claims {
   }
 
   /** Starting again with the same key gives the same claim. */
-  async start(claimant: Signer, about: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
+  start(claimant: Signer, about: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
     const now = Date.now();
     const expiresAt = now + LIFETIME_MILLISECONDS.pending;
     const fresh: Claim = {
@@ -91,7 +98,7 @@ export class Claims {
       createdAt: now,
       expiresAt,
     };
-    const claim = await this.store.transaction(async (transaction) => {
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       await requireFreeInStore(transaction, claimant);
       const earlier = await claimOf(transaction, claimant.name);
       if (earlier) return earlier;
@@ -99,10 +106,9 @@ export class Claims {
         throw new Refusal('rate_limited', 'Too many claims are waiting. Try again later.', { retryAfter: 600 });
       }
       await transaction.put(PENDING_CLAIMS, fresh);
+      addReceipt(receiptOf('started', fresh));
       return fresh;
     });
-    if (claim === fresh) await this.record('started', claim);
-    return claim;
   }
 
   async complete(snapshot: Snapshot, claimant: Signer): Promise<Claim> {
@@ -132,45 +138,33 @@ export class Claims {
   }
 
   /** Rejects a claim that waits, or takes an active name out of the directory. */
-  async remove(name: Name, by: Name): Promise<Claim> {
-    const removed = await this.store.transaction(async (transaction) => {
+  remove(name: Name, by: Name): Promise<Claim> {
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       const claim = await claimOf(transaction, name);
       if (!claim) throw new Refusal('not_found', `There is no claim on ${name}.`);
       await transaction.remove(collectionOfClaim(claim), claim);
       // The key of a claim that only waited may be another name's by now.
       if (claim.status === 'active') await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });
+      addReceipt(receiptOf('removed', claim, by));
       return claim;
     });
-    await this.record('removed', removed, by);
-    return removed;
   }
 
   /** Changes the claim on this name, if it has this key. `step` gives the claim itself to leave it as it is. */
-  async change(
+  change(
     stepName: string,
     { name, key }: Pick<Signer, 'name'> & Partial<Signer>,
     by: Name | undefined,
     step: (claim: Claim, transaction: Transaction) => Claim | Promise<Claim>,
   ): Promise<Claim> {
-    const { before, after } = await this.store.transaction(async (transaction) => {
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       const claim = await claimOf(transaction, name);
       if (!claim || claim.key !== key) throw new Refusal('not_found', `There is no claim on ${name} with this key.`);
       const changed = await step(claim, transaction);
-      if (changed !== claim) await transaction.put(collectionOfClaim(changed), changed);
-      return { before: claim, after: changed };
-    });
-    if (after !== before) await this.record(stepName, after, by);
-    return after;
-  }
-
-  private async record(step: string, { name, key, status, verifications }: Claim, by?: Name): Promise<void> {
-    const verified = verifications.map(({ channel, controls }) => `${channel}:${controls}`);
-    await this.committer.record({
-      event: 'evidence',
-      step: `claim_${step}`,
-      actor: name,
-      by,
-      detail: { public_key: key, status, verified },
+      if (changed === claim) return claim;
+      await transaction.put(collectionOfClaim(changed), changed);
+      addReceipt(receiptOf(stepName, changed, by));
+      return changed;
     });
   }
 }

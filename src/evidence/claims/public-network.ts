@@ -17,7 +17,11 @@ export interface NetworkSettings {
   timeoutMilliseconds: number;
 }
 
-export const THE_INTERNET: NetworkSettings = { httpsPort: 443, isPublic: isPublicAddress, timeoutMilliseconds: 8000 };
+export const PUBLIC_INTERNET: NetworkSettings = {
+  httpsPort: 443,
+  isPublic: isPublicAddress,
+  timeoutMilliseconds: 8000,
+};
 
 /** One verification's reach into the network, at addresses that a caller chose. All of it shares one deadline. */
 export class PublicNetwork {

@@ -1,7 +1,7 @@
 import type { Name } from '../../core/names.js';
 import { isoTime } from '../../core/quantities.js';
 import type { PublicKey } from '../../proof/keys.js';
-import type { Collection } from '../../store/store.js';
+import type { Collection } from '../../store/records.js';
 
 export const VERIFICATION_CHANNELS = ['dns', 'https', 'github'] as const;
 export type VerificationChannel = (typeof VERIFICATION_CHANNELS)[number];

@@ -31,7 +31,7 @@ export async function rotateClaim(
   if (!envelope.isSignedBy(signatures.old, oldKey) || !envelope.isSignedBy(signatures.new, newKey)) {
     throw denied('both the old and the new key must have signed it');
   }
-  if (!(await directory.stands(snapshot, { name: subject, key: oldKey })))
+  if (!(await directory.isValid(snapshot, { name: subject, key: oldKey })))
     throw denied(`old_key is not the key in force for ${subject}`);
   const newKeyIsBarred = await directory.isBarredKey(snapshot, newKey);
 

@@ -2,8 +2,10 @@ import type { Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import type { SignedDocument } from '../../proof/documents.js';
-import type { Committer } from '../../receipts/committer.js';
-import type { Store, Transaction } from '../../store/store.js';
+import type { ChangeContext, Committer } from '../../receipts/committer.js';
+import type { ReceiptFields } from '../../receipts/receipt.js';
+import type { Transaction } from '../../store/commit.js';
+import type { RecordReader } from '../../store/records.js';
 import type { Directory } from '../directory.js';
 import { checkDocument } from './check.js';
 import { denied } from './envelope.js';
@@ -48,10 +50,26 @@ async function requireNotEnded(transaction: Transaction, record: DocumentRecord)
   }
 }
 
+function receiptOf(step: string, { type, id, subject, signers }: DocumentRecord, by?: Name): ReceiptFields {
+  const detail = { id, type, signers: signers.map(({ name }) => name) };
+  return { event: 'evidence', step: `document_${step}`, actor: subject, by, detail };
+}
+
+/** Returns false if another request has spent the attestation first. */
+export async function spendAirlock(
+  { transaction, addReceipt }: ChangeContext,
+  record: AirlockDocument,
+): Promise<boolean> {
+  if (!(await transaction.get(AIRLOCKS.collection, AIRLOCKS.collection.id(record)))) return false;
+  await endDocument(transaction, record);
+  addReceipt(receiptOf('spent', record));
+  return true;
+}
+
 /** The signed documents that the gateway has accepted. */
 export class Documents {
   constructor(
-    private readonly store: Store,
+    private readonly store: RecordReader,
     private readonly directory: Directory,
     private readonly committer: Committer,
   ) {}
@@ -60,7 +78,7 @@ export class Documents {
   async submit(snapshot: Snapshot, document: SignedDocument, by: Name): Promise<DocumentRecord> {
     const record = await checkDocument(document, { snapshot, directory: this.directory });
     const collection = collectionOf(record);
-    const kept = await this.store.transaction(async (transaction) => {
+    return this.committer.change(async ({ transaction, addReceipt }) => {
       await requireNotEnded(transaction, record);
       const earlier = await transaction.get(collection, collection.id(record));
       const names = new Set(record.signers.map(({ name }) => name));
@@ -68,10 +86,9 @@ export class Documents {
         return earlier;
       if (!earlier) await makeRoom(transaction, record);
       await transaction.put(collection, record);
+      addReceipt(receiptOf('accepted', record, by));
       return record;
     });
-    if (kept === record) await this.record('accepted', record, by);
-    return kept;
   }
 
   async all(subject?: Name): Promise<DocumentRecord[]> {
@@ -86,8 +103,10 @@ export class Documents {
       (await this.store.get(DOCUMENTS.collection, id)) ??
       (await this.store.list(AIRLOCKS.collection)).find((found) => found.id === id);
     if (!record) throw new Refusal('not_found', 'There is no document with this id.');
-    await this.store.transaction((transaction) => endDocument(transaction, record));
-    await this.record('withdrawn', record, by);
+    await this.committer.change(async ({ transaction, addReceipt }) => {
+      await endDocument(transaction, record);
+      addReceipt(receiptOf('withdrawn', record, by));
+    });
     return record;
   }
 
@@ -100,28 +119,8 @@ export class Documents {
     const prefix = airlockPrefix(subject, audience, bodySha256);
     for (const record of await this.store.list(AIRLOCKS.collection, { subject, after: prefix, limit: 32 })) {
       const usable = AIRLOCKS.collection.id(record).startsWith(prefix) && Date.now() < record.expiresAt;
-      if (usable && (await AIRLOCKS.stands(record, { snapshot, directory: this.directory }))) return record;
+      if (usable && (await AIRLOCKS.isValid(record, { snapshot, directory: this.directory }))) return record;
     }
     return undefined;
-  }
-
-  /** False where another request has spent it first. `alongside` is done in the same atomic step. */
-  async spendAirlock(
-    record: AirlockDocument,
-    alongside?: (transaction: Transaction) => Promise<void>,
-  ): Promise<boolean> {
-    const spent = await this.store.transaction(async (transaction) => {
-      if (!(await transaction.get(AIRLOCKS.collection, AIRLOCKS.collection.id(record)))) return false;
-      await endDocument(transaction, record);
-      await alongside?.(transaction);
-      return true;
-    });
-    if (spent) await this.record('spent', record);
-    return spent;
-  }
-
-  private async record(step: string, { type, id, subject, signers }: DocumentRecord, by?: Name): Promise<void> {
-    const detail = { id, type, signers: signers.map(({ name }) => name) };
-    await this.committer.record({ event: 'evidence', step: `document_${step}`, actor: subject, by, detail });
   }
 }

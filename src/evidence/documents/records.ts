@@ -1,7 +1,8 @@
 import type { Name } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import type { Signer } from '../../proof/keys.js';
-import type { Collection, Transaction } from '../../store/store.js';
+import type { Transaction } from '../../store/commit.js';
+import type { Collection } from '../../store/records.js';
 import type { Context, EvidenceKind } from '../kind.js';
 
 interface Common {
@@ -53,24 +54,24 @@ export async function endDocument(transaction: Transaction, record: DocumentReco
   await transaction.put(ENDED_DOCUMENTS, { id, subject, expiresAt });
 }
 
-export async function attesterStands(
+export async function isValidAttester(
   signer: Signer,
   what: 'lane' | 'airlock',
   { snapshot, directory }: Context,
 ): Promise<boolean> {
   return (
     (snapshot.config.attesters.get(signer.name)?.attests.includes(what) ?? false) &&
-    (await directory.stands(snapshot, signer))
+    (await directory.isValid(snapshot, signer))
   );
 }
 
-async function documentStands(record: DocumentRecord, context: Context): Promise<boolean> {
+async function isValidDocument(record: DocumentRecord, context: Context): Promise<boolean> {
   const { snapshot, directory } = context;
   // It ends with its subject too: it must not wait for whoever is given the name next.
   if ((await directory.keyOf(snapshot, record.subject)) === undefined) return false;
   for (const signer of record.signers) {
     const stands =
-      record.type === 'relation' ? directory.stands(snapshot, signer) : attesterStands(signer, record.type, context);
+      record.type === 'relation' ? directory.isValid(snapshot, signer) : isValidAttester(signer, record.type, context);
     if (!(await stands)) return false;
   }
   return (
@@ -93,7 +94,7 @@ export const DOCUMENTS: EvidenceKind<RelationDocument | LaneDocument> = {
     isEvidence: () => true,
     discardAt,
   },
-  stands: documentStands,
+  isValid: isValidDocument,
   contribute(record, evidence, { recipient }) {
     const { expiresAt } = record;
     if (record.type === 'lane') (evidence.lanes ??= []).push({ lane: record.lane, expiresAt });
@@ -120,7 +121,7 @@ export const AIRLOCKS: EvidenceKind<AirlockDocument> = {
     subject: ({ subject }) => subject,
     discardAt: ({ expiresAt }) => expiresAt,
   },
-  stands: documentStands,
+  isValid: isValidDocument,
   end: endDocument,
 };
 

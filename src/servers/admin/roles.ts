@@ -1,6 +1,6 @@
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
-import type { AdmittedRequest } from '../endpoint.js';
+import type { EndpointRequest } from '../endpoint.js';
 
 export type Role = 'operator' | 'owner';
 
@@ -9,15 +9,15 @@ export function roleOf({ config }: Snapshot, name: Name): Role | undefined {
   return config.owners.has(name) ? 'owner' : undefined;
 }
 
-export function isOperator({ snapshot, actor }: AdmittedRequest): boolean {
+export function isOperator({ snapshot, actor }: EndpointRequest): boolean {
   return roleOf(snapshot, actor.name) === 'operator';
 }
 
 /** The actors that this person may see: an owner's own agents. Nothing, for an operator, stands for all. */
-export function visibleActors(request: AdmittedRequest): readonly Name[] | undefined {
+export function visibleActors(request: EndpointRequest): readonly Name[] | undefined {
   return isOperator(request) ? undefined : (request.snapshot.agents.get(request.actor.name) ?? []);
 }
 
-export function maySee(request: AdmittedRequest, actor: Name): boolean {
+export function maySee(request: EndpointRequest, actor: Name): boolean {
   return isOperator(request) || ownerOf(request.snapshot, actor) === request.actor.name;
 }

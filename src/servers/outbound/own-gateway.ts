@@ -9,7 +9,7 @@ const WILDCARDS = new Map([
 ]);
 
 /** The origin at which this process reaches a listener of its own. */
-export function dialable(listenerUrl: string): string {
+export function withLoopbackHost(listenerUrl: string): string {
   const url = new URL(listenerUrl);
   url.hostname = WILDCARDS.get(url.hostname) ?? url.hostname;
   return url.origin;

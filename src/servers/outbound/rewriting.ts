@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { HOP_BY_HOP } from '../../admission/agent-headers.js';
-import { connectionOptions, type HeaderFields, headerValue } from '../../core/headers.js';
+import { connectionOptions, type HeaderFields, headerValue, HOP_BY_HOP } from '../../core/headers.js';
 import { orRefusal } from '../../core/refusal.js';
 import type { ResponseHeaders } from '../../upstream/response-headers.js';
 import { PROOF_HEADERS } from '../../proof/prove.js';

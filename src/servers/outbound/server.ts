@@ -1,7 +1,11 @@
 import type { ServerResponse } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { Agent } from 'undici';
+import { admit } from '../../admission/admit.js';
+import type { Permit } from '../../admission/permit.js';
+import type { LiveConfig } from '../../config/live-config.js';
 import type { Snapshot } from '../../config/snapshot.js';
+import type { Address } from '../../config/values.js';
 import { headerFields } from '../../core/headers.js';
 import { codeOf, messageOf } from '../../core/input-error.js';
 import { readCapped } from '../../core/read-capped.js';
@@ -14,91 +18,94 @@ import { rejection } from '../responses.js';
 import { BodyReader } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
 import { declaresBody, NO_BODY } from '../../http/body-reader.js';
-import type { Services } from '../services.js';
 import { signRequest } from '../../proof/sign-request.js';
 import { CARD_PATHS } from '../../protocols/a2a-paths.js';
 import { parseTarget } from '../../protocols/target.js';
-import { type Destination, destinationOf } from './destination.js';
+import type { Committer } from '../../receipts/committer.js';
+import type { Log } from '../../telemetry/log.js';
+import type { ListenerSettings } from '../../http/listener.js';
+import type { MessageSenders } from '../message-senders.js';
+import { receivedRequest } from '../receive.js';
+import type { Server, ServerStatus } from '../server.js';
+import { outboundSource } from './source.js';
 import { requireLocalProgram } from './local-caller.js';
 import { loadOutboundKey, type OutboundKey } from './outbound-key.js';
-import { namesListener, ownDispatcher } from './own-gateway.js';
+import { ownDispatcher } from './own-gateway.js';
 import { callerHeaders, localCard, type Mapping, peerHeaders } from './rewriting.js';
 
 const LONGEST_CARD = 1024 * 1024;
 const INBOX = /^\/api\/ipoll\/(?:pull|history)\b/;
 
-function failureOf({ name }: Destination, cause: unknown): Refusal {
+function failureOf(name: string, cause: unknown): Refusal {
   return codeOf(cause) === 'UND_ERR_HEADERS_TIMEOUT'
     ? new Refusal('upstream_timeout', `${name} did not answer in time. It may have acted on the request.`, { cause })
     : new Refusal('upstream_unreachable', `${name} could not be reached, or broke off.`, { cause });
 }
 
-/** The whole path of one of the agent's own calls: check the caller, find the destination, sign, relay. */
-export class OutboundPath {
-  /** Set as the listeners open. No peer may be one of `barred`. */
-  readonly urls: { gateway?: string; barred: string[] } = { barred: [] };
+interface Parts {
+  config: LiveConfig;
+  log: Log;
+  committer: Committer;
+  senders: MessageSenders;
+}
+
+/** Returns nothing if the config has no outbound listener. */
+export function outboundServer(parts: Parts, status: ServerStatus): Server | undefined {
+  const listen = parts.config.current.config.outbound?.listen;
+  // A resolver might take "localhost" to an address that is not loopback.
+  return (
+    listen &&
+    new OutboundServer({ ...listen, host: listen.host === 'localhost' ? '127.0.0.1' : listen.host }, parts, status)
+  );
+}
+
+/** The loopback port for the agent's own calls, which it signs and relays. */
+class OutboundServer implements Server {
   private readonly bodies = new BodyReader();
   private readonly peers = new Agent({ connect: { rejectUnauthorized: true } });
   private readonly mayLog = throttle(20);
   private own: { cert: string | undefined; dispatcher: Agent } | undefined;
   private key: OutboundKey | undefined;
 
-  constructor(private readonly services: Pick<Services, 'config' | 'log' | 'senders'>) {
-    this.key = loadOutboundKey(services.config.current);
-    services.config.on('loaded', (snapshot) => {
+  constructor(
+    readonly address: Address,
+    private readonly parts: Parts,
+    private readonly status: ServerStatus,
+  ) {
+    this.key = loadOutboundKey(parts.config.current);
+    parts.config.on('loaded', (snapshot) => {
       try {
         this.key = loadOutboundKey(snapshot);
       } catch (error) {
         this.key = undefined;
-        services.log.error(`outbound calls are refused until this is mended: ${messageOf(error)}`);
+        parts.log.error(`outbound calls are refused until this is mended: ${messageOf(error)}`);
       }
     });
   }
 
+  settings({ config }: Snapshot): ListenerSettings {
+    return { limits: config.limits, tls: undefined };
+  }
+
   async handle(exchange: Exchange): Promise<void> {
-    const { config, senders, log } = this.services;
+    const { config, committer, senders } = this.parts;
     const { request, response, upgrade } = exchange;
-    const headers = headerFields(request.rawHeaders);
-    const origin = requireLocalProgram(headers);
+    const origin = requireLocalProgram(headerFields(request.rawHeaders));
     if (upgrade) throw new Refusal('bad_request', 'The outbound listener opens no WebSocket.');
-    const [method, target] = [request.method ?? '', parseTarget(request.url ?? '')];
+    const target = parseTarget(request.url ?? '');
     const body = declaresBody(request) ? await this.bodies.read(exchange, config.current.config.limits) : NO_BODY;
-
-    const [snapshot, key] = [config.current, this.key];
+    const { key } = this;
     if (!key) throw new Refusal('unavailable', "The outbound listener has no key. See the gateway's log.");
-    const { json_depth: maxJsonDepth, upstream_timeout: timeout } = snapshot.config.limits;
-    const readable = { method, target, headers, body, parameters: {}, actor: key.name, maxJsonDepth };
-    const destination = destinationOf(snapshot, readable, senders);
-    const remote = this.baseOf(destination);
-    const mapping = { remote, local: destination.base ? `${origin}/peers/${destination.name}` : origin };
-    const remoteOrigin = new URL(remote).origin;
-    const path = remote.slice(remoteOrigin.length) + destination.target;
-    const proof = signRequest(key.name, key.sign, { method, target: path, body, tag: destination.name });
-    const options: Dispatcher.DispatchOptions = {
-      origin: remoteOrigin,
-      path,
-      method,
-      headers: [...peerHeaders(headers), ...Object.entries(proof).flat()],
-      body: body.length > 0 ? body : null,
-      headersTimeout: Math.ceil(timeout * 1000),
-      bodyTimeout: 0,
-    };
-    log.debug({ peer: destination.name, method }, 'signed');
 
-    const dispatcher = destination.base ? this.peers : this.ownFor(snapshot);
-    const isCard = method === 'GET' && CARD_PATHS.some((card) => target.path.endsWith(card));
-    const filter = !destination.base && INBOX.test(target.path) ? senders.watchInbox() : undefined;
-    const answered: RelayEvents['answered'] = (_status, given) => callerHeaders(given, mapping, remoteOrigin + path);
-    try {
-      if (isCard) await passCard(dispatcher, options, response, answered, mapping);
-      else await relay(dispatcher, options, response, answered, filter);
-    } catch (error) {
-      if (!response.destroyed) throw failureOf(destination, error);
-    }
+    const received = receivedRequest(config.current, request, target, body);
+    const outcome = await admit(received, outboundSource(key.name, senders, this.status), committer);
+    if (outcome.type === 'refusal') throw outcome.refusal;
+    if (outcome.type === 'hold') throw new Error('an outbound call was held');
+    await this.signAndRelay(outcome.permit, key, origin, response);
   }
 
   refuse(refusal: Refusal): HttpResponse {
-    if (this.mayLog()) this.services.log.warn({ code: refusal.code, err: refusal.cause }, 'an outbound call failed');
+    if (this.mayLog()) this.parts.log.warn({ code: refusal.code, err: refusal.cause }, 'an outbound call failed');
     return rejection(refusal);
   }
 
@@ -106,12 +113,42 @@ export class OutboundPath {
     await Promise.all([this.peers.destroy(), this.own?.dispatcher.destroy()]);
   }
 
-  private baseOf({ name, base = this.urls.gateway }: Destination): string {
-    if (!base) throw new Refusal('unavailable', 'The gateway is still starting.', { retryAfter: 1 });
-    const url = new URL(base);
-    if (/^\/admin(?:\/|$)/i.test(url.pathname) || this.urls.barred.some((listener) => namesListener(url, listener)))
-      throw new Refusal('denied', `The URL of ${name} is an admin or outbound address. List its proxy port.`);
-    return base;
+  /** `origin` is the one by which the agent reaches this listener. */
+  private async signAndRelay(
+    permit: Permit,
+    key: OutboundKey,
+    origin: string,
+    response: ServerResponse,
+  ): Promise<void> {
+    const { snapshot, method, body, request } = permit;
+    const { destination, recipient, http, target } = request;
+    if (!destination || !recipient) throw new Error('an outbound call was admitted without a destination');
+    const { baseUrl, isPeer } = destination;
+    const mapping = { remote: baseUrl, local: isPeer ? `${origin}/peers/${recipient}` : origin };
+    const remoteOrigin = new URL(baseUrl).origin;
+    const path = baseUrl.slice(remoteOrigin.length) + permit.target;
+    const proof = signRequest(key.name, key.sign, { method, target: path, body, tag: recipient });
+    const options: Dispatcher.DispatchOptions = {
+      origin: remoteOrigin,
+      path,
+      method,
+      headers: [...peerHeaders(http.headers), ...Object.entries(proof).flat()],
+      body: body?.length ? body : null,
+      headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
+      bodyTimeout: 0,
+    };
+    this.parts.log.debug({ peer: recipient, method }, 'signed');
+
+    const dispatcher = isPeer ? this.peers : this.ownFor(snapshot);
+    const isCard = method === 'GET' && CARD_PATHS.some((card) => target.path.endsWith(card));
+    const filter = !isPeer && INBOX.test(target.path) ? this.parts.senders.watchInbox() : undefined;
+    const onHeaders: RelayEvents['onHeaders'] = (_status, given) => callerHeaders(given, mapping, remoteOrigin + path);
+    try {
+      if (isCard) await passCard(dispatcher, options, response, onHeaders, mapping);
+      else await relay(dispatcher, options, response, onHeaders, filter);
+    } catch (error) {
+      if (!response.destroyed) throw failureOf(recipient, error);
+    }
   }
 
   private ownFor({ certificates }: Snapshot): Agent {
@@ -126,11 +163,11 @@ function relay(
   dispatcher: Dispatcher,
   options: Dispatcher.DispatchOptions,
   response: ServerResponse,
-  answered: RelayEvents['answered'],
+  onHeaders: RelayEvents['onHeaders'],
   filter: ResponseFilter | undefined,
 ): Promise<void> {
   return new Promise((begun, failed) => {
-    const handler = new Relay(response, { answered, begun, failed });
+    const handler = new Relay(response, { onHeaders, begun, failed });
     dispatcher.dispatch(options, filter?.(handler) ?? handler);
   });
 }
@@ -139,11 +176,11 @@ async function passCard(
   dispatcher: Dispatcher,
   options: Dispatcher.DispatchOptions,
   response: ServerResponse,
-  answered: RelayEvents['answered'],
+  onHeaders: RelayEvents['onHeaders'],
   mapping: Mapping,
 ): Promise<void> {
   const signal = AbortSignal.timeout(options.headersTimeout ?? 0);
   const { statusCode, headers, body } = await dispatcher.request({ ...options, signal });
   const card = localCard(await readCapped(body, LONGEST_CARD), mapping);
-  response.writeHead(statusCode, { ...answered(statusCode, headers), 'content-length': card.length }).end(card);
+  response.writeHead(statusCode, { ...onHeaders(statusCode, headers), 'content-length': card.length }).end(card);
 }

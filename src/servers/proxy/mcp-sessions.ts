@@ -1,10 +1,12 @@
-import type { Petition } from '../../admission/petition.js';
+import type { KnownRequest } from '../../admission/request.js';
 import { sha256Hex } from '../../core/hash.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
-import { type ResponseFilter, gated } from '../../upstream/response-filters.js';
+import { type ResponseFilter, delayResponse } from '../../upstream/response-filters.js';
 import { SESSION_HEADER } from '../../protocols/mcp-headers.js';
+import type { Committer } from '../../receipts/committer.js';
+import type { Transaction } from '../../store/commit.js';
 import type { HasRecord } from '../../store/preconditions.js';
-import type { Collection, Store } from '../../store/store.js';
+import type { Collection, RecordReader } from '../../store/records.js';
 
 interface Session {
   /** A digest of the route and the session id, which is itself a credential and is never stored. */
@@ -22,74 +24,80 @@ const SESSIONS: Collection<Session> = {
   discardAt: ({ expiresAt }) => expiresAt,
 };
 
-function sessionOf({ route, proof, inbound }: Petition, sessionId: string): Session {
+function sessionOf({ route, identity, snapshot }: KnownRequest, sessionId: string): Session {
   return {
     id: sha256Hex(`${route?.path} ${sessionId}`),
-    actor: proof?.signer.name ?? '',
-    key: proof?.signer.key ?? '',
-    expiresAt: Date.now() + inbound.snapshot.config.limits.mcp_session_ttl * 1000,
+    actor: identity?.name ?? '',
+    key: identity?.signer?.key ?? '',
+    expiresAt: Date.now() + snapshot.config.limits.mcp_session_ttl * 1000,
   };
 }
 
 /** Renewing on every request would cost each a synced write, so it waits until a tenth of the lifetime has passed. */
-function renewalLine({ expiresAt }: Session): number {
+function renewalThreshold({ expiresAt }: Session): number {
   return expiresAt - (expiresAt - Date.now()) / 10;
 }
 
-/** That the call's session, if it names one, is the caller's own and needs no renewal: `requireOwn` would do nothing. */
-export function ownSession(petition: Petition): HasRecord | undefined {
-  const sessionId = petition.classified?.call.session;
+/** The precondition that the call's session, if it names one, is the caller's own and needs no renewal. */
+export function ownSession(request: KnownRequest): HasRecord | undefined {
+  const sessionId = request.call?.session;
   if (sessionId === undefined) return undefined;
-  const session = sessionOf(petition, sessionId);
+  const session = sessionOf(request, sessionId);
   const { id, actor, key } = session;
-  return { collection: SESSIONS, id, fields: { actor, key }, outlasting: renewalLine(session) };
+  return { collection: SESSIONS, id, fields: { actor, key }, keptBeyond: renewalThreshold(session) };
 }
 
 /** Who opened which MCP session. It is in the store, so that it outlives a restart and holds on every replica. */
 export class McpSessions {
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: RecordReader,
+    private readonly committer: Committer,
+  ) {}
 
-  /** Refuses an unknown session and another's alike, with the 404 that tells a client to initialize again. */
-  async requireOwn(petition: Petition): Promise<void> {
-    const sessionId = petition.classified?.call.session;
-    if (sessionId === undefined) return;
-    const renewed = sessionOf(petition, sessionId);
+  /**
+   * Refuses an unknown session and another's alike, with the 404 that tells a client to initialize again.
+   * Returns the step that renews the session, if that is due.
+   */
+  async requireOwn(request: KnownRequest): Promise<((transaction: Transaction) => Promise<void>) | undefined> {
+    const sessionId = request.call?.session;
+    if (sessionId === undefined) return undefined;
+    const renewed = sessionOf(request, sessionId);
     const isOwn = (found: Session | undefined): found is Session =>
       found?.actor === renewed.actor && found.key === renewed.key && Date.now() < found.expiresAt;
     const stored = await this.store.get(SESSIONS, renewed.id);
     if (!isOwn(stored)) {
       // Shadow mode forwards a 403, and must: sessions older than the gateway are in use.
-      const code = petition.shadowed ? 'not_yours' : 'not_found';
+      const code = request.shadowed ? 'not_yours' : 'not_found';
       throw new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
     }
-    if (stored.expiresAt > renewalLine(renewed)) return;
-    await this.store.transaction(async (transaction) => {
+    if (stored.expiresAt > renewalThreshold(renewed)) return undefined;
+    return async (transaction) => {
       if (isOwn(await transaction.get(SESSIONS, renewed.id))) await transaction.put(SESSIONS, renewed);
-    });
+    };
   }
 
-  /** Records a session that the answer opens before the caller can see its id, and forgets one that it ends. */
-  filterFor(petition: Petition): ResponseFilter | undefined {
-    const sessionId = petition.classified?.call.session;
+  /** Records a session that the response opens before the caller can see its id, and forgets one that it ends. */
+  filterFor(request: KnownRequest): ResponseFilter | undefined {
+    const sessionId = request.call?.session;
     if (sessionId === undefined) {
-      return gated((_status, { [SESSION_HEADER]: opened }) =>
-        opened === undefined ? undefined : this.open(petition, String(opened)),
+      return delayResponse((_status, { [SESSION_HEADER]: opened }) =>
+        opened === undefined ? undefined : this.open(request, String(opened)),
       );
     }
-    if (petition.inbound.request.method !== 'DELETE') return undefined;
-    const session = sessionOf(petition, sessionId);
+    if (request.http.method !== 'DELETE') return undefined;
+    const session = sessionOf(request, sessionId);
     // A session that the server has ended is harmless, so one that cannot be removed is left to expire.
     const forget = (): Promise<void> =>
-      this.store.transaction((transaction) => transaction.remove(SESSIONS, session)).catch(() => undefined);
-    return gated((status) => (status < 300 ? forget() : undefined));
+      this.committer.change(({ transaction }) => transaction.remove(SESSIONS, session)).catch(() => undefined);
+    return delayResponse((status) => (status < 300 ? forget() : undefined));
   }
 
   /** At a cap, an actor's new session takes the place of its own longest unused one, and never of another's. */
-  private async open(petition: Petition, sessionId: string): Promise<void> {
-    const { limits } = petition.inbound.snapshot.config;
-    const session = sessionOf(petition, sessionId);
-    await this.store
-      .transaction(async (transaction) => {
+  private async open(request: KnownRequest, sessionId: string): Promise<void> {
+    const { limits } = request.snapshot.config;
+    const session = sessionOf(request, sessionId);
+    await this.committer
+      .change(async ({ transaction }) => {
         const isFull =
           (await transaction.count(SESSIONS, session.actor)) >= limits.mcp_sessions_per_actor ||
           (await transaction.count(SESSIONS)) >= limits.mcp_sessions;

@@ -1,24 +1,29 @@
+import type { ServerResponse } from 'node:http';
+import { assess } from '../../admission/admit.js';
+import type { Evaluator } from '../../admission/evaluator.js';
 import type { Permit } from '../../admission/permit.js';
-import type { Reconsideration } from '../../admission/reconsider.js';
-import { isShadowed } from '../../admission/shadow.js';
+import { receivedAgain } from '../../admission/request.js';
+import { classifyByRoute, hasOpenAction } from '../../admission/routes.js';
+import { areShadowed } from '../../admission/shadow.js';
 import type { LiveConfig } from '../../config/live-config.js';
 import { BackgroundTask } from '../../core/background-task.js';
-import type { Exchange } from '../../http/exchange.js';
+import type { Directory } from '../../evidence/directory.js';
 
 export interface OpenResponse {
-  exchange: Exchange;
+  response: ServerResponse;
   permit: Permit;
   /** It has no natural end: a streamed route, a WebSocket or an event stream. */
-  endless: boolean;
+  isStream: boolean;
 }
 
-/** The admitted requests that are still being answered. Any ends with its actor's key; an endless one also when the policy would refuse it. */
+/** The responses that are still being sent. Any is cut when its caller's key ends, and a stream also when the policy would refuse it. */
 export class OpenResponses {
   readonly task: BackgroundTask;
   private readonly open = new Set<OpenResponse>();
 
   constructor(
-    private readonly reconsideration: Reconsideration,
+    private readonly evaluator: Evaluator,
+    private readonly directory: Directory,
     private readonly config: LiveConfig,
     onError: (error: unknown) => void,
   ) {
@@ -29,25 +34,34 @@ export class OpenResponses {
     return this.open.size;
   }
 
-  add(answer: OpenResponse): void {
-    this.open.add(answer);
-    answer.exchange.response.on('close', () => this.open.delete(answer));
+  add(open: OpenResponse): void {
+    this.open.add(open);
+    open.response.on('close', () => this.open.delete(open));
   }
 
   private async endDisallowed(): Promise<void> {
-    for (const answer of [...this.open]) {
-      const { response } = answer.exchange;
-      // A stream that cannot be checked is ended. A plain request was decided once and for all, and may finish.
-      const allowed = await this.allows(answer).catch(() => !answer.endless);
-      if (!allowed && !response.writableFinished) response.destroy();
+    for (const open of [...this.open]) {
+      // A stream that cannot be checked is ended. A plain request was decided once, and may finish.
+      const allowed = await this.isAllowed(open).catch(() => !open.isStream);
+      if (!allowed && !open.response.writableFinished) open.response.destroy();
     }
   }
 
-  private async allows({ permit, endless }: OpenResponse): Promise<boolean> {
+  /** The request keeps the approvals and the attestation that it was admitted with. */
+  private async isAllowed({ permit: { request }, isStream }: OpenResponse): Promise<boolean> {
     const snapshot = this.config.current;
-    const intent = snapshot.intents.get(permit.action ?? '');
-    if (permit.shadow && isShadowed(snapshot, intent?.class ? [intent.class] : [])) return true;
-    if (!(await this.reconsideration.actorStands(snapshot, permit))) return false;
-    return !endless || this.reconsideration.stillAdmits(snapshot, permit);
+    const { identity, shadowed, actions = [], airlock, airlocked } = request;
+    const current = actions.map((action) => ({
+      ...action,
+      intent: snapshot.intents.get(action.intent.action) ?? action.intent,
+    }));
+    if (shadowed && areShadowed(snapshot, current)) return true;
+    if (identity?.signer && !(await this.directory.isValid(snapshot, identity.signer))) return false;
+    if (!isStream) return true;
+    const { evaluation } = await assess(
+      { ...receivedAgain(request, snapshot), airlocked: airlock !== undefined || airlocked },
+      { authenticate: () => identity, isOpen: hasOpenAction, classify: classifyByRoute, evaluator: this.evaluator },
+    );
+    return evaluation?.verdict.decision === 'admit';
   }
 }

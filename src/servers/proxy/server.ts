@@ -1,132 +1,162 @@
-import { directoryLookup, type Door, proxyDoor } from '../../admission/door.js';
-import type { Inbound } from '../../admission/inbound.js';
-import type { Permit } from '../../admission/permit.js';
-import { type Petition, postureOfPetition } from '../../admission/petition.js';
+import { admit, type Outcome } from '../../admission/admit.js';
+import { type KnownRequest, type ReceivedRequest, receivedAgain, spent } from '../../admission/request.js';
+import { routeOf } from '../../admission/routes.js';
+import type { Effects, RequestSource } from '../../admission/source.js';
+import type { LiveConfig } from '../../config/live-config.js';
+import type { Snapshot } from '../../config/snapshot.js';
+import type { Address } from '../../config/values.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
-import { TickBatcher } from '../../http/tick-batcher.js';
-import { permitHeaders } from '../../upstream/response-headers.js';
-import { repeatsNoHold } from '../../holds/hold-queue.js';
-import type { RouteMatch } from '../../protocols/route-table.js';
-import { parseTarget } from '../../protocols/target.js';
-import type { Hold } from '../../store/hold.js';
-import { type HttpResponse, send } from '../../http/response.js';
-import { holdAnswer, rejection } from '../responses.js';
-import { BodyReader } from '../../http/body-reader.js';
-import { CallPath } from './call-path.js';
-import { DecisionReport } from '../decision-report.js';
+import type { HoldPasses } from '../../holds/passes.js';
+import { BodyReader, declaresBody, NO_BODY } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
-import { forward } from './forwarding.js';
-import { declaresBody, NO_BODY } from '../../http/body-reader.js';
-import { inboundOf } from '../receive.js';
-import { claimantLookup } from './endpoints/claims.js';
-import { answerOwn } from './endpoints/endpoints.js';
-import type { Services } from '../services.js';
+import type { ListenerSettings } from '../../http/listener.js';
+import { type HttpResponse, send } from '../../http/response.js';
+import { TickBatcher } from '../../http/tick-batcher.js';
+import { parseTarget } from '../../protocols/target.js';
+import type { Committer } from '../../receipts/committer.js';
+import type { RecordReader } from '../../store/records.js';
+import { permitHeaders } from '../../upstream/response-headers.js';
+import { DecisionReport } from '../decision-report.js';
+import type { MessageSenders } from '../message-senders.js';
+import { receivedRequest } from '../receive.js';
+import { rejection } from '../responses.js';
+import type { Server } from '../server.js';
+import { type EndpointParts, handleOwnRoute } from './endpoints/index.js';
+import { forward, type ForwardingParts } from './forwarding.js';
+import { McpSessions } from './mcp-sessions.js';
+import { responseTo } from './protocol-responses.js';
+import { proxySource, type SourceParts } from './source.js';
+import { WaitingCalls } from './waiting-calls.js';
 
-/** A group that was admitted needs about this many turns of the event loop to reach the agent and be answered. */
-const TURNS_TO_GATHER = 6;
+/** A batch that was admitted needs about this many turns of the event loop to reach the agent and get its responses. */
+const TURNS_PER_BATCH = 6;
 
-/** In shadow mode, a permit may come with the refusal that it overrides. */
-type Outcome = { permit: Permit; waived?: Refusal } | { answer: HttpResponse } | { hold: Hold } | { refusal: Refusal };
+interface Parts extends SourceParts, ForwardingParts {
+  config: LiveConfig;
+  store: RecordReader;
+  committer: Committer;
+  passes: HoldPasses;
+  senders: MessageSenders;
+}
 
-/** The whole path of a request on the proxy port: read, prove, classify, decide, receipt; then forward, hold or reject. */
-export class RequestPath {
-  readonly bodies = new BodyReader();
-  readonly calls: CallPath;
+type Permitted = Outcome & { type: 'permit' };
+
+/** The proxy port, in front of the agent. */
+export class ProxyServer implements Server {
+  readonly address: Address;
+  private readonly bodies = new BodyReader();
+  private readonly batcher = new TickBatcher(TURNS_PER_BATCH);
+  private readonly waiting = new WaitingCalls();
   private readonly report: DecisionReport;
-  private readonly turnstile = new TickBatcher(TURNS_TO_GATHER);
+  private readonly sessions: McpSessions;
+  private readonly source: RequestSource;
 
-  constructor(private readonly services: Services) {
-    this.report = new DecisionReport(services);
-    this.calls = new CallPath(services, this.report);
+  constructor(private readonly parts: Parts & EndpointParts) {
+    this.address = parts.config.current.config.listen;
+    this.report = new DecisionReport(parts);
+    this.sessions = new McpSessions(parts.store, parts.committer);
+    this.source = proxySource(parts, this.sessions);
   }
 
-  /** Throws only a refusal that came before the proof was looked at. */
+  settings({ config, certificates }: Snapshot): ListenerSettings {
+    return { limits: config.limits, tls: certificates.listener };
+  }
+
+  onListening(listener: { connectionCount: number }): void {
+    const { metrics, openResponses } = this.parts;
+    metrics.addGauge('connections', 'Open connections on the proxy port.', () => listener.connectionCount);
+    metrics.addGauge(
+      'requests_in_flight',
+      'Admitted requests that are still being answered.',
+      () => openResponses.size,
+    );
+    metrics.addGauge('bytes_in_flight', 'Request bodies in memory.', () => this.bodies.bytesInFlight);
+  }
+
+  onDraining(): void {
+    this.waiting.drain();
+  }
+
   async handle(exchange: Exchange): Promise<void> {
-    const { admission, metrics } = this.services;
-    const { inbound, match } = await this.read(exchange);
-    const petition = await admission.assess(inbound, this.doorFor(inbound, match));
-    metrics.decisionDuration.observe(petition.assessedIn);
-    if (match?.entry.adapter) {
-      petition.route = match.entry;
-      return this.calls.handle(exchange, petition, match.entry.adapter);
-    }
-    const outcome = await this.conclude(petition);
-    if ('refusal' in outcome) {
-      send(exchange, this.refuse(outcome.refusal, petition));
-    } else if ('hold' in outcome) {
-      this.report.decided('hold', petition);
-      send(exchange, holdAnswer(outcome.hold, postureOfPetition(petition)));
-    } else if ('answer' in outcome) {
-      this.report.decided('admit', petition);
-      send(exchange, outcome.answer);
+    const { committer, metrics } = this.parts;
+    const request = await this.read(exchange);
+    const started = performance.now();
+    let outcome = await admit(request, this.source, committer, () => {
+      metrics.decisionDuration.observe((performance.now() - started) / 1000);
+    });
+    if (outcome.type === 'hold' && outcome.hold.pass) outcome = await this.waitForPass(exchange, outcome);
+
+    if (outcome.type !== 'permit') {
+      if (outcome.type === 'hold') this.report.decided('hold', outcome.request);
+      else this.report.decided('reject', outcome.request, outcome.refusal);
+      send(exchange, responseTo(outcome.request, outcome, routeOf(request)?.entry.adapter));
+    } else if (outcome.request.actions?.[0].intent.servedBy === 'gateway') {
+      send(exchange, await this.respondItself(outcome));
     } else {
-      this.report.decided(outcome.permit.shadow ?? 'admit', petition, outcome.waived);
-      forward(this.services, exchange, outcome.permit, (refusal) => {
-        this.report.upstreamFailed(refusal);
-        send(exchange, { ...rejection(refusal, petition), headers: permitHeaders(outcome.permit) });
-      });
+      this.forward(exchange, outcome);
     }
   }
 
-  refuse(refusal: Refusal, petition?: Petition): HttpResponse {
-    this.report.decided('reject', petition, refusal);
-    return rejection(refusal, petition);
+  refuse(refusal: Refusal, request?: KnownRequest): HttpResponse {
+    this.report.decided('reject', request, refusal);
+    return rejection(refusal, request);
   }
 
-  private async read(exchange: Exchange): Promise<{ inbound: Inbound; match: RouteMatch | undefined }> {
-    const { config } = this.services;
+  private async read(exchange: Exchange): Promise<ReceivedRequest> {
+    const { config } = this.parts;
     const { request, upgrade } = exchange;
-    await this.turnstile.wait();
-    const method = request.method ?? '';
+    await this.batcher.wait();
     const target = parseTarget(request.url ?? '');
     const hasBody = declaresBody(request);
-
-    let snapshot = config.current;
-    let match = snapshot.routes.soleMatch(method, target.segments);
-    const streamed = match?.entry.stream === true;
+    const streamed =
+      config.current.routes.unambiguousMatch(request.method ?? '', target.segments)?.entry.stream === true;
     if (upgrade && (!streamed || hasBody)) {
       throw new Refusal(
         'bad_request',
         'Only a route with stream: true can upgrade to a WebSocket, and without a body.',
       );
     }
-    const reading = streamed ? undefined : hasBody ? this.bodies.read(exchange, snapshot.config.limits) : NO_BODY;
-    const body = reading instanceof Promise ? await reading : reading;
-    // A slow body must not keep an old config alive.
-    if (snapshot !== config.current) {
-      snapshot = config.current;
-      match = snapshot.routes.soleMatch(method, target.segments);
-    }
-
-    return { inbound: inboundOf(snapshot, request, target, body, snapshot.config.public_url), match };
+    const body = streamed
+      ? undefined
+      : hasBody
+        ? await this.bodies.read(exchange, config.current.config.limits)
+        : NO_BODY;
+    // The snapshot is taken after the body, so that a slow sender cannot keep an old config alive.
+    return receivedRequest(config.current, request, target, body, config.current.config.public_url);
   }
 
-  private doorFor(inbound: Inbound, match: RouteMatch | undefined): Door {
-    const isClaim =
-      match?.entry.actions[0] === 'ains_register' &&
-      inbound.snapshot.intents.get('ains_register')?.servedBy === 'gateway';
-    const lookUp = isClaim ? claimantLookup(this.services, inbound) : directoryLookup(this.services.directory, inbound);
-    return proxyDoor(inbound, match, lookUp);
+  private waitForPass(exchange: Exchange, held: Outcome & { type: 'hold' }): Promise<Outcome> {
+    const { request } = held;
+    const refuse = (effects: Effects): Promise<Outcome> => {
+      const again = { authenticate: () => spent(request.identity), preconditions: undefined, effects: () => effects };
+      return admit(receivedAgain(request, request.snapshot), { ...this.source, ...again }, this.parts.committer);
+    };
+    return this.parts.passes.wait(held, { ...this.waiting.add(exchange, request), refuse });
   }
 
-  private async conclude(petition: Petition): Promise<Outcome> {
-    const { admission, holds } = this.services;
-    try {
-      if (petition.shadowed) return { permit: await admission.admit(petition) };
-      let permit = await admission.admitAtOnce(petition, repeatsNoHold);
-      if (!permit) {
-        const repeated = await holds.queue.repeated(petition);
-        if (repeated) return { hold: repeated };
-        await admission.spendAirlock(petition);
-        if (petition.judgement?.verdict.decision === 'hold') return { hold: await holds.queue.place(petition) };
-        permit = await admission.admit(petition);
-      }
-      if (permit.question?.intent.servedBy === 'upstream') return { permit };
-      return { answer: await answerOwn(this.services, petition.inbound, permit) };
-    } catch (error) {
-      const refusal = await admission.reject(petition, asRefusal(error));
-      const permit = admission.waive(petition, refusal);
-      return permit ? { permit, waived: refusal } : { refusal };
-    }
+  private async respondItself({ request, permit }: Permitted): Promise<HttpResponse> {
+    const response = await handleOwnRoute(permit, this.parts);
+    if (response instanceof Refusal) return this.refuse(response, request);
+    this.report.decided('admit', request);
+    return { ...response, headers: { ...response.headers, ...permitHeaders(permit) } };
+  }
+
+  private forward(exchange: Exchange, { request, permit, waived }: Permitted): void {
+    const { passes, senders } = this.parts;
+    const adapter = request.route?.adapter;
+    this.report.decided(permit.shadow ?? 'admit', request, waived);
+    if (!waived) this.waiting.noteCancellation(request);
+    const onFailure = (refusal: Refusal): void => {
+      this.report.upstreamFailed(refusal);
+      send(exchange, { ...responseTo(request, { type: 'refusal', refusal }, adapter), headers: permitHeaders(permit) });
+      if (!request.hold) return;
+      passes.noteFailure(request.hold, refusal).catch((error: unknown) => {
+        this.report.failed(asRefusal(error));
+      });
+    };
+    const filter = adapter?.hasSessions
+      ? this.sessions.filterFor(request)
+      : request.snapshot.config.outbound && senders.watchPush(permit);
+    forward(this.parts, exchange, permit, onFailure, filter);
   }
 }

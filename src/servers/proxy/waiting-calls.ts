@@ -1,26 +1,26 @@
-import type { Petition } from '../../admission/petition.js';
-import type { Waiter } from '../../holds/hold-passes.js';
+import type { KnownRequest } from '../../admission/request.js';
+import type { Waiter } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
 
 /** Each waiting call polls the store. An actor's further calls are told of their holds at once. */
 const MOST_WAITING_PER_ACTOR = 100;
 
-function requestKey({ route, classified }: Petition, id: unknown): string {
-  return JSON.stringify([route?.path, classified?.call.session, id]);
+function requestKey({ route, call }: KnownRequest, id: unknown): string {
+  return JSON.stringify([route?.path, call?.session, id]);
 }
 
-/** The held calls whose connections are open, and the three things that end such a wait early. */
+/** The held calls whose connections are open, so that a closed connection, a cancellation or a drain can end the wait. */
 export class WaitingCalls {
   private readonly byActor = new Map<string | undefined, Map<AbortController, string>>();
   private draining = false;
 
   /** Lasts until the exchange closes. */
-  add({ response }: Exchange, petition: Petition): Pick<Waiter, 'signal' | 'mayWait'> {
+  add({ response }: Exchange, request: KnownRequest): Pick<Waiter, 'signal' | 'mayWait'> {
     const ending = new AbortController();
     if (response.destroyed) return { signal: AbortSignal.abort(), mayWait: false };
-    const actor = petition.caller?.name;
+    const actor = request.identity?.name;
     const calls = this.byActor.get(actor) ?? new Map<AbortController, string>();
-    this.byActor.set(actor, calls.set(ending, requestKey(petition, petition.classified?.call.awaited?.id)));
+    this.byActor.set(actor, calls.set(ending, requestKey(request, request.call?.awaited?.id)));
     response.once('close', () => {
       ending.abort();
       calls.delete(ending);
@@ -30,11 +30,11 @@ export class WaitingCalls {
   }
 
   /** An MCP client that times out may leave its connection open, and say so in a notification. */
-  noteCancellation(petition: Petition): void {
-    const id = petition.classified?.call.cancels;
+  noteCancellation(request: KnownRequest): void {
+    const id = request.call?.cancels;
     if (id === undefined) return;
-    const cancelled = requestKey(petition, id);
-    for (const [ending, key] of this.byActor.get(petition.caller?.name) ?? []) if (key === cancelled) ending.abort();
+    const cancelled = requestKey(request, id);
+    for (const [ending, key] of this.byActor.get(request.identity?.name) ?? []) if (key === cancelled) ending.abort();
   }
 
   drain(): void {

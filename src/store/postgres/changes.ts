@@ -1,20 +1,20 @@
 import type { Sql } from '../database.js';
 import type { EvidenceChange } from '../sql-store.js';
 
-/** What the SQL function `cortexgate_news` gives. */
-export interface News {
+/** What the SQL function `cortexgate_changes` gives. */
+export interface Changes {
   revision: number;
   changes: string[][] | null;
 }
 
-export function changeIn({ revision, changes }: News, since: number): EvidenceChange {
+export function changeIn({ revision, changes }: Changes, since: number): EvidenceChange {
   return { revision, since, subjects: changes ? [...new Set(changes.flat())] : undefined };
 }
 
 export async function changeSince(sql: Sql, since: number): Promise<EvidenceChange> {
-  const [row] = await sql.rows<{ news: News }>('SELECT cortexgate_news(?) AS news', [since]);
-  if (!Number.isInteger(row?.news.revision) || !row) throw new Error('the store has no revision counter');
-  return changeIn(row.news, since);
+  const [row] = await sql.rows<{ found: Changes }>('SELECT cortexgate_changes(?) AS found', [since]);
+  if (!Number.isInteger(row?.found.revision) || !row) throw new Error('the store has no revision counter');
+  return changeIn(row.found, since);
 }
 
 /**

@@ -1,6 +1,5 @@
-import type { ChainTip, ReceiptArchive } from '../archive.js';
-import type { Database, SqlValue } from '../database.js';
-import type { SealedBatch } from '../store.js';
+import type { ChainTip, ReceiptArchive, SealedBatch } from '../archive.js';
+import type { Database, Sql, SqlValue } from '../database.js';
 import { IS_RUNNING, type ReplicaRegistry } from './replica-registry.js';
 
 const BATCHES_A_PAGE = 100;
@@ -15,7 +14,7 @@ export function batchParameters({ chain, firstSeq, lastSeq, head, text }: Sealed
 export class PostgresArchive implements ReceiptArchive {
   constructor(
     private readonly database: Database,
-    private readonly roster?: ReplicaRegistry,
+    private readonly registry?: ReplicaRegistry,
   ) {}
 
   async chains(): Promise<string[]> {
@@ -42,7 +41,7 @@ export class PostgresArchive implements ReceiptArchive {
   }
 
   async open(chain: string): Promise<ChainTip> {
-    if (this.roster) this.roster.chain = chain;
+    if (this.registry) this.registry.chain = chain;
     // As an update, this waits for a write of the chain that is still under way.
     const [tip] = await this.database.rows<ChainTip>(
       'INSERT INTO chains (name, seq) VALUES (?, 0) ON CONFLICT (name) DO UPDATE SET written_at = now() RETURNING seq, head',
@@ -59,8 +58,8 @@ export class PostgresArchive implements ReceiptArchive {
     });
   }
 
-  append(batch: SealedBatch): Promise<void> {
-    return this.database.run('SELECT cortexgate_append(?, ?, ?, ?, ?)', batchParameters(batch));
+  append(batch: SealedBatch, sql: Sql = this.database): Promise<void> {
+    return sql.run('SELECT cortexgate_append(?, ?, ?, ?, ?)', batchParameters(batch));
   }
 
   prune(chain: string, throughSeq: number): Promise<void> {
@@ -70,7 +69,7 @@ export class PostgresArchive implements ReceiptArchive {
     ]);
   }
 
-  async tidy(capBytes: number): Promise<void> {
+  async cleanUp(capBytes: number): Promise<void> {
     await this.database.transaction((sql) =>
       sql.run(
         `${DROP} WHERE id IN (

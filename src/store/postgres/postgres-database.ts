@@ -1,10 +1,9 @@
 import type pg from 'pg';
+import { Mutex } from '../../core/mutex.js';
 import type { Database, Sql, SqlValue } from '../database.js';
 import { createPool, type PoolSettings, sqlOn } from './connections.js';
 
 const POOL: PoolSettings = { name: 'cortexgate', size: 8, statementMilliseconds: 5000 };
-const MOST_WAITING = 2000;
-const LONGEST_WAIT_MILLISECONDS = 10_000;
 /** "cortexgt" in ASCII. Advisory locks belong to one database. */
 const TRANSACTION_LOCK = 0x636f727465786774n;
 
@@ -12,8 +11,7 @@ const TRANSACTION_LOCK = 0x636f727465786774n;
 export class PostgresDatabase implements Database {
   private pool: pg.Pool;
   private outage: Error | undefined;
-  private lastInLine: Promise<unknown> = Promise.resolve();
-  private waiting = 0;
+  private readonly transactions = new Mutex();
   private closing: Promise<void> | undefined;
 
   constructor(private readonly url: string) {
@@ -29,19 +27,9 @@ export class PostgresDatabase implements Database {
     await this.rows(statement, parameters);
   }
 
-  /** They wait their turn here, so that a replica spends one connection on the lock. */
+  /** Transactions queue in this process, so that only one of its connections waits for the lock. */
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    if (this.outage) return Promise.reject(this.outage);
-    if (this.waiting >= MOST_WAITING) return Promise.reject(new Error('too many transactions are waiting'));
-    const deadline = performance.now() + LONGEST_WAIT_MILLISECONDS;
-    this.waiting += 1;
-    const result = this.lastInLine.then(() => {
-      this.waiting -= 1;
-      if (performance.now() > deadline) throw new Error('a transaction waited too long for its turn');
-      return this.commit(work);
-    });
-    this.lastInLine = result.catch(() => undefined);
-    return result;
+    return this.transactions.run(() => this.commit(work));
   }
 
   /** Until `resume`, everything fails at once. The connections go too: after a failover they may lead nowhere. */
@@ -58,7 +46,7 @@ export class PostgresDatabase implements Database {
   }
 
   close(): Promise<void> {
-    return (this.closing ??= this.lastInLine.then(() => this.pool.end()));
+    return (this.closing ??= this.transactions.run(() => this.pool.end()));
   }
 
   private usablePool(): pg.Pool {

@@ -1,6 +1,7 @@
+import type { SealedBatch } from '../archive.js';
+import type { Denial, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
-import type { Denial, Settlement } from '../store.js';
 import { RevisionPoller } from './revision-poller.js';
 import { changeIn, changeSince, skipPast } from './changes.js';
 import { PostgresArchive } from './postgres-archive.js';
@@ -13,21 +14,21 @@ const CHANGES_KEPT = 1000;
 /** The store that replicas share. */
 export class PostgresStore extends SqlStore {
   readonly archive: PostgresArchive;
-  private readonly roster: ReplicaRegistry;
-  private readonly contact: RevisionPoller;
+  private readonly registry: ReplicaRegistry;
+  private readonly poller: RevisionPoller;
 
   constructor(url: string, database: PostgresDatabase, revision: number) {
     super(database, revision);
-    this.roster = new ReplicaRegistry(database);
-    this.archive = new PostgresArchive(database, this.roster);
-    this.contact = new RevisionPoller(url, {
+    this.registry = new ReplicaRegistry(database);
+    this.archive = new PostgresArchive(database, this.registry);
+    this.poller = new RevisionPoller(url, {
       poll: (sql) => this.catchUp(sql),
       lost: (outage) => {
         database.suspend(outage);
       },
       regained: () => {
         database.resume();
-        this.roster.regroup();
+        this.registry.regroup();
         // What the listeners began before the outage may have failed.
         this.tellListeners(undefined);
       },
@@ -35,24 +36,22 @@ export class PostgresStore extends SqlStore {
   }
 
   start(): Promise<void> {
-    return this.contact.start();
+    return this.poller.start();
   }
 
   override revision(): number {
-    this.contact.require();
+    this.poller.require();
     return this.knownRevision;
   }
 
-  async settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
-    const guess = settlement.seal(settlement.charges.map(() => undefined));
+  /** One round trip, unless a usage is denied: then the receipts of the others are signed again and stored after it. */
+  async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
     const [since, askedAt] = [this.knownRevision, performance.now()];
-    const { denials, news } = await spend(this.database, settlement, guess, since);
-    this.advanceTo(changeIn(news, since));
-    if (news.revision >= since) this.contact.confirm(askedAt);
-    if (denials.some(Boolean)) {
-      const batch = settlement.seal(denials);
-      if (batch) await this.archive.append(batch);
-    }
+    const { denials, changes } = await spend(this.database, batch, since);
+    this.advanceTo(changeIn(changes, since));
+    if (changes.revision >= since) this.poller.confirm(askedAt);
+    const resealed = denials.some(Boolean) && batch.seal(denials);
+    if (resealed) await this.archive.append(resealed);
     return denials;
   }
 
@@ -62,24 +61,28 @@ export class PostgresStore extends SqlStore {
   }
 
   announce(policy: string): Promise<void> {
-    return this.roster.announce(policy);
+    return this.registry.announce(policy);
   }
 
   replicasAgree(policy: string): Promise<boolean> {
-    return this.roster.agreesOn(policy);
+    return this.registry.agreesOn(policy);
   }
 
-  override async tidy(now: number, finishedHoldsKept: number): Promise<void> {
+  override async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
     await forgetSpent(this.database, now);
-    await this.roster.tidy();
-    await super.tidy(now, finishedHoldsKept);
+    await this.registry.cleanUp();
+    await super.cleanUp(now, finishedHoldsKept);
   }
 
   override async close(): Promise<void> {
     // A heartbeat that cannot be removed runs out by itself.
-    await this.roster.leave().catch(() => undefined);
-    await this.contact.stop();
+    await this.registry.leave().catch(() => undefined);
+    await this.poller.stop();
     await super.close();
+  }
+
+  protected storeReceipts(sql: Sql, batch: SealedBatch): Promise<void> {
+    return this.archive.append(batch, sql);
   }
 
   /** `subjectsSince` cannot tell of a record that was removed, so each change is put on record for the other replicas. */

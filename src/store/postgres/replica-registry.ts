@@ -32,7 +32,7 @@ export class ReplicaRegistry {
     this.completeAt = performance.now() + REGROUP_MILLISECONDS;
   }
 
-  tidy(): Promise<void> {
+  cleanUp(): Promise<void> {
     return this.sql.run(
       `DELETE FROM replicas WHERE id IN
          (SELECT id FROM replicas WHERE seen_at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED)`,

@@ -1,77 +1,66 @@
 import { FRESH_SECONDS, type ReplayKey } from '../../proof/prove.js';
+import type { Denial, Usage, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
-import { repeatKeyColumn } from '../hold.js';
-import type { Preconditions } from '../preconditions.js';
-import type { Charge, Denial, Quota, SealedBatch } from '../store.js';
+import { conditionOf } from '../preconditions.js';
+import type { Changes } from './changes.js';
 import { escapeText } from './connections.js';
-import type { News } from './changes.js';
 import { batchParameters } from './postgres-archive.js';
 
 const PROOFS_A_DELETE = 20_000;
 /** A replica whose clock is behind by less than this refuses no fresh proof as forgotten. */
 const SKEW_SECONDS = 10;
 
-interface Settled {
-  denied: { place: number; cause: Denial['cause']; wait: number }[] | null;
-  news: News;
-}
-
-function markRow(place: number, { id, signedAt, actor }: ReplayKey): object {
-  return { place, id: id.toString('hex'), signed_at: Math.floor(signedAt), actor };
-}
-
-function quotaRow(place: number, { key, rate }: Quota): object {
-  return { place, quota: escapeText(key), allowed: rate.count, period: Math.ceil(rate.seconds * 1000) };
-}
-
-function premiseRow(place: number, { noHold, record }: Preconditions): object {
+/** The JSON that `cortexgate_commit` takes: a list of rows for each part. `place` numbers the usages from 1. */
+function usageRows(usages: readonly Usage[]): object {
+  const keyRow = (place: number, key: ReplayKey | undefined): object[] =>
+    key ? [{ place, id: key.id.toString('hex'), signed_at: Math.floor(key.signedAt), actor: key.actor }] : [];
   return {
-    place,
-    ...(noHold && {
-      statuses: noHold.statuses,
-      ...(noHold.repeatKey === undefined
-        ? { actor: noHold.actor }
-        : { repeat_key: escapeText(repeatKeyColumn(noHold.actor, noHold.repeatKey)) }),
-    }),
-    ...(record && {
-      kind: record.collection.kind,
-      id: escapeText(record.id),
-      fields: record.fields,
-      outlasting: Math.floor(record.outlasting),
-    }),
+    challenges: usages.flatMap(({ challenge }, index) => keyRow(index + 1, challenge)),
+    proofs: usages.flatMap(({ proof }, index) => keyRow(index + 1, proof)),
+    quotas: usages.flatMap(({ quotas = [] }, index) =>
+      quotas.map(({ key, rate }) => ({
+        place: index + 1,
+        quota: escapeText(key),
+        allowed: rate.count,
+        period: Math.ceil(rate.seconds * 1000),
+      })),
+    ),
   };
 }
 
-/** A list for each part of the charges. `place` is the charge's own, from 1. */
-function chargeRows(charges: readonly Charge[]): object {
-  const rows: Record<keyof Charge, object[]> = { preconditions: [], challenge: [], proof: [], quotas: [] };
-  charges.forEach(({ preconditions, challenge, proof, quotas = [] }, index) => {
-    if (preconditions) rows.preconditions.push(premiseRow(index + 1, preconditions));
-    if (challenge) rows.challenge.push(markRow(index + 1, challenge));
-    if (proof) rows.proof.push(markRow(index + 1, proof));
-    for (const quota of quotas) rows.quotas.push(quotaRow(index + 1, quota));
-  });
-  return { count: charges.length, ...rows };
+interface Spent {
+  denied: { place: number; cause: Denial['cause']; wait: number }[] | null;
+  changes: Changes;
 }
 
-/** One round trip. `guess` is stored if, and only if, nothing is denied. */
+/** One statement. It also stores the receipts if no usage is denied, and reads the evidence changes after `since`. */
 export async function spend(
   sql: Sql,
-  { charges, capacity }: { charges: readonly Charge[]; capacity: number },
-  guess: SealedBatch | undefined,
+  batch: UsageBatch,
   since: number,
-): Promise<{ denials: (Denial | undefined)[]; news: News }> {
-  const [settled] = await sql.rows<Settled>('SELECT * FROM cortexgate_settle(?, ?, ?, ?, ?, ?, ?, ?)', [
-    JSON.stringify(chargeRows(charges)),
-    capacity,
-    since,
-    ...(guess ? batchParameters(guess) : [null, null, null, null, null]),
-  ]);
-  if (!settled) throw new Error('the database did not say what it spent');
-  const denials = charges.map((): Denial | undefined => undefined);
-  for (const { place, cause, wait } of settled.denied ?? [])
+): Promise<{ denials: (Denial | undefined)[]; changes: Changes }> {
+  const { usages, capacity } = batch;
+  const denials = usages.map((): Denial | undefined => undefined);
+  const receipts = batch.seal([...denials]);
+  const conditions = usages.map(({ preconditions }) => preconditions && conditionOf(preconditions, 'data::json'));
+  const causes = conditions.map((condition) =>
+    condition ? `CASE WHEN NOT (${condition[0]}) THEN 'precondition_failed' END` : 'NULL',
+  );
+  const [spent] = await sql.rows<Spent>(
+    `SELECT cortexgate_commit(ARRAY[${causes.join()}]::TEXT[], ?, ?, ?, ?, ?, ?, ?) AS denied,
+            cortexgate_changes(?) AS changes`,
+    [
+      ...conditions.flatMap((condition) => condition?.[1] ?? []),
+      JSON.stringify(usageRows(usages)),
+      capacity,
+      ...(receipts ? batchParameters(receipts) : [null, null, null, null, null]),
+      since,
+    ],
+  );
+  if (!spent) throw new Error('the database did not say what it spent');
+  for (const { place, cause, wait } of spent.denied ?? [])
     denials[place - 1] = cause === 'over_quota' ? { cause, retryAfter: wait } : { cause };
-  return { denials, news: settled.news };
+  return { denials, changes: spent.changes };
 }
 
 /**

@@ -69,7 +69,7 @@ export class ProofLog {
   }
 
   /** Starts a new file, and deletes those that hold only forgotten proofs, once that is on record. */
-  async tidy(now: number): Promise<void> {
+  async cleanUp(now: number): Promise<void> {
     this.memory.forgetStale(now);
     const spent = [...this.dates].filter(([, dates]) => [...dates].every((date) => this.memory.hasForgotten(date)));
     await this.close();

@@ -1,5 +1,5 @@
+import type { Denial, Quota } from '../commit.js';
 import type { Sql } from '../database.js';
-import type { Denial, Quota } from '../store.js';
 
 interface Window {
   id: string;

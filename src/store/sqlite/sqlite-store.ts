@@ -1,14 +1,19 @@
 import { join } from 'node:path';
 import { InputError, messageOf } from '../../core/input-error.js';
 import type { ReplayKey } from '../../proof/prove.js';
+import type { SealedBatch } from '../archive.js';
+import type { Denial, Usage, UsageBatch } from '../commit.js';
+import type { Sql } from '../database.js';
 import { migrate } from '../migrations.js';
-import { premisesHold } from '../preconditions.js';
+import { conditionOf, type Preconditions } from '../preconditions.js';
 import { SqlStore } from '../sql-store.js';
 import { readRevision } from '../sql-transaction.js';
-import type { Charge, Denial, Settlement, Store } from '../store.js';
+import type { Store } from '../store.js';
 import { ProofLog } from './proof-log.js';
 import { Quotas } from './quotas.js';
 import { SqliteDatabase } from './sqlite-database.js';
+
+const LAST_RECEIPTS = 'last_receipts';
 
 class SqliteStore extends SqlStore {
   constructor(
@@ -20,31 +25,36 @@ class SqliteStore extends SqlStore {
     super(database, revision);
   }
 
-  async settle(settlement: Settlement): Promise<(Denial | undefined)[]> {
-    const { charges, capacity } = settlement;
-    const mistaken = new Set<Charge>();
-    // A read that fails must not fail the others in the batch. Its own request will try it again.
-    for (const charge of charges)
-      if (charge.preconditions && !(await premisesHold(this, charge.preconditions).catch(() => false)))
-        mistaken.add(charge);
+  async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
+    const { usages, capacity } = batch;
+    const unmet = new Set<Usage>();
+    for (const usage of usages) if (usage.preconditions && !(await this.areMet(usage.preconditions))) unmet.add(usage);
 
     const now = Date.now();
     const spent: ReplayKey[] = [];
-    const spend = (mark: ReplayKey): Denial | undefined => {
-      const cause = this.proofs.memory.check(mark, capacity);
+    const spend = (key: ReplayKey): Denial | undefined => {
+      const cause = this.proofs.memory.check(key, capacity);
       if (cause) return { cause };
-      this.proofs.memory.spend(mark, capacity);
-      spent.push(mark);
+      this.proofs.memory.spend(key, capacity);
+      spent.push(key);
       return undefined;
     };
-    const denials = charges.map((charge): Denial | undefined => {
-      const { challenge, proof, quotas } = charge;
-      if (mistaken.has(charge) || (challenge && spend(challenge))) return { cause: 'mistaken' };
+    const denials = usages.map((usage): Denial | undefined => {
+      const { challenge, proof, quotas } = usage;
+      if (unmet.has(usage)) return { cause: 'precondition_failed' };
+      if (challenge && spend(challenge)) return { cause: 'challenge_used' };
       return (proof && spend(proof)) ?? (quotas && this.quotas.take(quotas, now));
     });
     this.proofs.append(spent);
-    settlement.seal(denials);
+    batch.seal(denials);
     return denials;
+  }
+
+  async lastReceipts(): Promise<string | undefined> {
+    const [row] = await this.database.rows<{ data: string }>('SELECT data FROM records WHERE kind = ?', [
+      LAST_RECEIPTS,
+    ]);
+    return row?.data;
   }
 
   sync(): Promise<void> {
@@ -59,10 +69,10 @@ class SqliteStore extends SqlStore {
     return Promise.resolve(true);
   }
 
-  override async tidy(now: number, finishedHoldsKept: number): Promise<void> {
-    await this.proofs.tidy(now);
+  override async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
+    await this.proofs.cleanUp(now);
     await this.database.transaction((sql) => this.quotas.save(sql, now));
-    await super.tidy(now, finishedHoldsKept);
+    await super.cleanUp(now, finishedHoldsKept);
   }
 
   override async close(): Promise<void> {
@@ -72,6 +82,18 @@ class SqliteStore extends SqlStore {
     } finally {
       await super.close();
     }
+  }
+
+  /** One batch is enough, because the committer syncs the receipts file before it stores the next. */
+  protected storeReceipts(sql: Sql, { text }: SealedBatch): Promise<void> {
+    const statement = "INSERT OR REPLACE INTO records (kind, id, subject, data) VALUES (?, '', '', ?)";
+    return sql.run(statement, [LAST_RECEIPTS, text]);
+  }
+
+  /** A read that fails counts as false, so that it does not fail the other requests in its batch. */
+  private async areMet(preconditions: Preconditions): Promise<boolean> {
+    const [condition, parameters] = conditionOf(preconditions, 'data');
+    return (await this.database.rows(`SELECT 1 WHERE ${condition}`, parameters).catch(() => [])).length > 0;
   }
 }
 

@@ -5,7 +5,7 @@ import type { RefusalCode } from '../../core/refusal.js';
 import { fastestEd25519 } from '../../proof/ed25519.js';
 import type { KeyPair } from '../../proof/key-file.js';
 import { FRESH_SECONDS } from '../../proof/prove.js';
-import type { SchemeName } from '../../proof/scheme.js';
+import type { SchemeName } from '../../proof/registry.js';
 import { signRequest } from '../../proof/sign-request.js';
 
 export const PUSH_PATH = '/api/ipoll/push';

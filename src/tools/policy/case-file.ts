@@ -4,7 +4,7 @@ import { readTextFile, YamlFile } from '../../config/yaml-file.js';
 import { parsePosture } from '../../core/posture.js';
 import { TIERS } from '../../policy/autonomy.js';
 import { DEFAULT_SNAFT_SCOPE, MESSAGE_ACTIONS } from '../../policy/intent.js';
-import { SCHEME_NAMES } from '../../proof/scheme.js';
+import { SCHEME_NAMES } from '../../proof/registry.js';
 
 const relation = z.strictObject({
   intents: value.listOf(value.actionOrAll).default([...MESSAGE_ACTIONS]),

@@ -1,17 +1,18 @@
-import { type Classified, partyRefusal } from '../../admission/classify.js';
-import { ownerOf, type Snapshot } from '../../config/snapshot.js';
+import { noRoute } from '../../admission/refusals.js';
+import { type Classification, offlineRequest, type ReceivedRequest } from '../../admission/request.js';
+import { classifyCall, routeOf } from '../../admission/routes.js';
+import { ownerOf, servesRecipient, type Snapshot } from '../../config/snapshot.js';
 import { familyOf, type Name } from '../../core/names.js';
 import { Refusal, type RefusalCode } from '../../core/refusal.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
 import { configuredScore } from '../../evidence/owner-settings.js';
 import { relationBasis } from '../../evidence/relations.js';
-import { classesOf, isOpen } from '../../policy/decide.js';
+import { classesOf, isOpen } from '../../policy/evaluate.js';
 import { type Call, isRead } from '../../protocols/route.js';
-import { parseTarget } from '../../protocols/target.js';
 import type { Receipt } from '../../receipts/receipt.js';
-import { classifyCall, refused, ruleOn, type Ruling } from './offline.js';
+import { decideOffline, type OfflineDecision, refused, refusedOrThrown } from './offline.js';
 
-export interface Replaying {
+export interface ReplayContext {
   candidate: Snapshot;
   /** The config in force, where it can be read. It shows which entries the candidate edits. */
   current?: Snapshot;
@@ -32,7 +33,7 @@ const BY_POLICY: readonly (RefusalCode | undefined)[] = [undefined, 'below_floor
 /** No receipt says whether an MCP or A2A call had an id. All but these are taken to have had one. */
 const NEVER_AWAITED: readonly (string | undefined)[] = ['notification', 'response', 'DELETE'];
 
-function requireKnown({ candidate: { config, keys }, claimed }: Replaying, actor: Name): void {
+function requireKnown({ candidate: { config, keys }, claimed }: ReplayContext, actor: Name): void {
   if (keys.byName.has(actor) || claimed.has(actor)) return;
   if (familyOf(actor) === 'aint' && (config.ains.hub !== undefined || config.claims !== 'closed'))
     throw new Undecidable('the actor is not in the candidate, and may have a key from a claim or the hub');
@@ -40,24 +41,24 @@ function requireKnown({ candidate: { config, keys }, claimed }: Replaying, actor
 }
 
 /** The recorded call takes the place of the body, which no receipt holds. */
-function classifyAgain(snapshot: Snapshot, receipt: DecisionReceipt): Classified & { streamed?: boolean } {
-  const { method, path, actor, action, operation, recipient, declared_class: declaredClass } = receipt;
+function classifyAgain(request: ReceivedRequest, receipt: DecisionReceipt): Classification {
+  const { method, action, operation, recipient, declared_class: declaredClass } = receipt;
+  const { config, intents } = request.snapshot;
   const call: Call = { operation, recipient, declaredClass };
-  const recorded = snapshot.intents.get(action ?? '');
-  if (recorded?.servedBy === 'admin')
-    return { intent: recorded, call, recipient: snapshot.config.name, holdable: false, ownRead: isRead(method) };
-  const target = parseTarget(path);
-  const match = snapshot.routes.soleMatch(method, target.segments);
-  const route = match?.entry;
-  if (route && (route.adapter || route.actions.length > 1) && operation === undefined)
+  const intent = intents.get(action ?? '');
+  if (intent?.servedBy === 'admin')
+    return { actions: [{ intent, holdable: false, ownRead: isRead(method) }], call: {}, recipient: config.name };
+  const route = routeOf(request)?.entry;
+  if (!route) throw noRoute();
+  if ((route.adapter || route.actions.length > 1) && operation === undefined)
     throw new Undecidable('its route takes the action from the body, and no operation was recorded');
-  const awaited = route?.adapter && !NEVER_AWAITED.includes(operation) ? { digest: () => '' } : undefined;
-  return { ...classifyCall(snapshot, { method, target }, match, { ...call, awaited }, actor), streamed: route?.stream };
+  const awaited = route.adapter && !NEVER_AWAITED.includes(operation) ? { digest: () => '' } : undefined;
+  return classifyCall(request, route, { ...call, awaited });
 }
 
 /** What was set through the admin API wins over the file only until that entry is edited. */
 function evidenceUnder(
-  { candidate, current = candidate }: Replaying,
+  { candidate, current = candidate }: ReplayContext,
   { actor, evidence }: DecisionReceipt,
 ): StoredEvidence {
   const stored: StoredEvidence = { ...evidence };
@@ -68,11 +69,15 @@ function evidenceUnder(
   return stored;
 }
 
-function requireEvidence({ candidate, current }: Replaying, receipt: DecisionReceipt, classified: Classified): void {
+function requireEvidence(
+  { candidate, current }: ReplayContext,
+  receipt: DecisionReceipt,
+  { actions: [action], recipient }: Classification,
+): void {
   const { actor, code } = receipt;
-  if (partyRefusal(candidate, classified, actor)) return;
-  const hasClass = classesOf(classified.intent, classified.call.declaredClass).length > 0;
-  if (BEFORE_EVIDENCE.includes(code) && (hasClass || !isOpen(classified.intent, candidate.settings)))
+  if (!servesRecipient(candidate, recipient)) return;
+  const hasClass = classesOf(action.intent, action.declaredClass).length > 0;
+  if (BEFORE_EVIDENCE.includes(code) && (hasClass || !isOpen(action.intent, candidate.settings)))
     throw new Undecidable('it now reaches the policy, but was refused before its evidence was read');
   const owner = ownerOf(candidate, actor);
   if (hasClass && owner && current?.config.owners.has(owner) && owner !== ownerOf(current, actor))
@@ -80,8 +85,8 @@ function requireEvidence({ candidate, current }: Replaying, receipt: DecisionRec
 }
 
 /** What the candidate would have decided at the receipt's own time. Throws `Undecidable` rather than guess. */
-export function redecide(replaying: Replaying, receipt: DecisionReceipt): Ruling {
-  const { actor, action, code, decision, path, scheme } = receipt;
+export async function redecide(replaying: ReplayContext, receipt: DecisionReceipt): Promise<OfflineDecision> {
+  const { actor, action, code, decision, method, path, scheme } = receipt;
   const { candidate } = replaying;
   if (code && FINAL.includes(code)) return refused({ code, reason: 'No config allows what it said.' }, action);
   if (!BY_POLICY.includes(code))
@@ -92,26 +97,23 @@ export function redecide(replaying: Replaying, receipt: DecisionReceipt): Ruling
   if (action === 'owner_admin' || (action === undefined && code === 'denied'))
     throw new Undecidable('it was an admin request of someone who is no operator');
   try {
-    const classified = classifyAgain(candidate, receipt);
-    if (scheme && classified.intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
+    const request = { ...offlineRequest(candidate, { method, target: path }), airlocked: receipt.airlocked };
+    const classification = classifyAgain(request, receipt);
+    const { actions, route, call } = classification;
+    if (scheme && actions[0].intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
       throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
     requireKnown(replaying, actor);
-    requireEvidence(replaying, receipt, classified);
-    const ruling = ruleOn(candidate, classified, {
-      caller: {
-        name: actor,
-        bound: receipt.bound === true && !classified.streamed,
-        challenged: receipt.challenged === true,
-      },
-      evidence: evidenceUnder(replaying, receipt),
-      airlocked: receipt.airlocked === true,
-      now: Date.parse(receipt.at),
-    });
-    if (classified.call.awaited && decision === 'reject' && ruling.decision === 'hold')
+    requireEvidence(replaying, receipt, classification);
+    const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged };
+    const now = await decideOffline(
+      request,
+      { authenticate: () => identity, classify: () => classification },
+      { evidence: evidenceUnder(replaying, receipt), now: Date.parse(receipt.at) },
+    );
+    if (call.awaited && decision === 'reject' && now.decision === 'hold')
       throw new Undecidable('it was an MCP or A2A call that may have been unable to wait');
-    return ruling;
+    return now;
   } catch (error) {
-    if (error instanceof Refusal) return refused(error);
-    throw error;
+    return refusedOrThrown(error);
   }
 }

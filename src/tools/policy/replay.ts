@@ -5,7 +5,7 @@ import type { Decision } from '../../policy/verdict.js';
 import { type Receipt, receiptId } from '../../receipts/receipt.js';
 import type { ChainSource } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
-import type { Ruling } from './offline.js';
+import type { OfflineDecision } from './offline.js';
 import { type DecisionReceipt, redecide, Undecidable } from './redecide.js';
 
 const MOST_EXAMPLES = 5;
@@ -81,17 +81,17 @@ export async function replay(
       const receipt = parseReceipt(text);
       if (receipt && (receipt.event !== 'decision' || Date.parse(receipt.at) < since)) continue;
       const id = receipt ? receiptId(chain.chain, receipt.seq) : place;
-      let ruling: Ruling;
+      let replayed: OfflineDecision;
       try {
         if (!receipt || !isWhole(receipt)) throw new Undecidable('the line is not a whole receipt');
-        ruling = redecide(replaying, receipt);
+        replayed = await redecide(replaying, receipt);
       } catch (error) {
         const why = error instanceof Undecidable ? error.message : `the receipt cannot be read: ${messageOf(error)}`;
         undecided.add(why, { why }, id);
         continue;
       }
       const { actor, decision: was } = receipt;
-      const { decision: now, action = receipt.action, reason } = ruling;
+      const { decision: now, action = receipt.action, reason } = replayed;
       counts.decided += 1;
       if (now === was) counts.unchanged += 1;
       else changes.add(`${actor} ${action} ${was} ${now}`, { actor, action, was, now, reason }, id);

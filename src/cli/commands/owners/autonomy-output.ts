@@ -1,5 +1,5 @@
 import type { ActivityEvent } from '../../../notifications/activity-event.js';
-import type { OwnerView, TierView } from '../../../servers/admin/owner-view.js';
+import type { OwnerView, TierView } from '../../../servers/admin/endpoints/owner-view.js';
 import { formatTime, print, printTable } from '../../output.js';
 
 type Row = TierView & { name: string; why?: string; actions?: string[] };

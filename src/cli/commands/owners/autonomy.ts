@@ -1,6 +1,6 @@
 import { Argument, type Command, InvalidArgumentError } from 'commander';
 import type { ActivityEvent } from '../../../notifications/activity-event.js';
-import type { OwnerView } from '../../../servers/admin/owner-view.js';
+import type { OwnerView } from '../../../servers/admin/endpoints/owner-view.js';
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';

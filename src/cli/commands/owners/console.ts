@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SessionView } from '../../../servers/admin/sign-in.js';
+import type { SessionView } from '../../../servers/admin/endpoints/sign-in.js';
 import { callAdmin } from '../../admin-api.js';
 import { connect } from '../../connect.js';
 import { remoteCommand, type RemoteOptions, setAction } from '../../options.js';

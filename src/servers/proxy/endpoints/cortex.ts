@@ -5,17 +5,25 @@ import { familyOf, type Name } from '../../../core/names.js';
 import { bandOf, joinFloors, legacyLabelOf, meetsFloor, type Posture } from '../../../core/posture.js';
 import { Refusal } from '../../../core/refusal.js';
 import { viewClaim } from '../../../evidence/claims/records.js';
-import type { CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../../../policy/advice-answers.js';
+import type { CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../../../policy/advice.js';
 import { isGuardedClass } from '../../../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../../../policy/intent.js';
 import type { Signer } from '../../../proof/keys.js';
-import { type AdmittedRequest, type Endpoint, ok } from '../../endpoint.js';
-import type { Services } from '../../services.js';
+import { type EndpointRequest, type Endpoint, ok } from '../../endpoint.js';
+import type { Directory } from '../../../evidence/directory.js';
+import type { Claims } from '../../../evidence/claims/claims.js';
+import type { Evaluator } from '../../../admission/evaluator.js';
+
+export interface CortexParts {
+  directory: Directory;
+  claims: Claims;
+  evaluator: Evaluator;
+}
 
 const UNKNOWN_OR_HIDDEN =
   'This name is unknown, or you may not ask about it. Sign the question as that actor, an operator or the agent.';
 
-function mayAskAbout({ snapshot: { config }, signer }: AdmittedRequest, name: Name): boolean {
+function mayAskAbout({ snapshot: { config }, signer }: EndpointRequest, name: Name): boolean {
   if (config.discovery === 'open') return true;
   return (
     signer !== undefined && (signer.name === name || signer.name === config.name || config.operators.has(signer.name))
@@ -23,12 +31,16 @@ function mayAskAbout({ snapshot: { config }, signer }: AdmittedRequest, name: Na
 }
 
 /** A name that is hidden from this caller is never looked up, so nothing about the answer can differ from an unknown name's. */
-async function visibleActor(request: AdmittedRequest, { directory }: Services, name: Name): Promise<Name | undefined> {
+async function visibleActor(
+  request: EndpointRequest,
+  { directory }: CortexParts,
+  name: Name,
+): Promise<Name | undefined> {
   return mayAskAbout(request, name) ? (await directory.lookUp(request.snapshot, name))?.name : undefined;
 }
 
 /** The config's own actions are not shown to an outsider who has proven nothing. */
-function mayKnowAction({ snapshot, signer }: AdmittedRequest, action: string): boolean {
+function mayKnowAction({ snapshot, signer }: EndpointRequest, action: string): boolean {
   return (
     snapshot.config.discovery === 'open' ||
     signer !== undefined ||
@@ -43,7 +55,7 @@ const checkQuery = z.object({
   required_posture: value.floor.optional(),
 });
 
-async function check(request: AdmittedRequest, services: Services): Promise<CheckAnswer> {
+async function check(request: EndpointRequest, parts: CortexParts): Promise<CheckAnswer> {
   const { snapshot } = request;
   const {
     agent = request.signer?.name,
@@ -52,11 +64,11 @@ async function check(request: AdmittedRequest, services: Services): Promise<Chec
     required_posture: asked,
   } = request.query(checkQuery);
   if (!agent) throw new Refusal('bad_request', 'Say whom the question is about, with ?agent=.');
-  const actor = await visibleActor(request, services, agent);
+  const actor = await visibleActor(request, parts, agent);
   const known = mayKnowAction(request, action) ? snapshot.intents.get(action) : undefined;
   const floor: Posture | undefined = known && asked ? joinFloors(known.floor, asked) : (known?.floor ?? asked);
   const intent = { ...(known ?? newIntent(action)), ...(floor && { floor }) };
-  const verdict = await advise(services.judge, snapshot, actor, intent, target);
+  const verdict = await advise(parts.evaluator, snapshot, { actor, intent, recipient: target });
   const { decision, reason, needs, gaps } = floor
     ? verdict
     : {
@@ -81,8 +93,8 @@ async function check(request: AdmittedRequest, services: Services): Promise<Chec
 
 /** `actor` is absent for a name that is unknown or hidden. */
 export async function permissionsOf(
-  request: AdmittedRequest,
-  { judge }: Services,
+  request: EndpointRequest,
+  { evaluator }: Pick<CortexParts, 'evaluator'>,
   agent: Name,
   actor: Name | undefined,
 ): Promise<PermissionsAnswer> {
@@ -90,7 +102,10 @@ export async function permissionsOf(
   const rows = [];
   for (const intent of snapshot.intents.values()) {
     if (mayKnowAction(request, intent.action))
-      rows.push({ action: intent.action, ...(await advise(judge, snapshot, actor, intent, snapshot.config.name)) });
+      rows.push({
+        action: intent.action,
+        ...(await advise(evaluator, snapshot, { actor, intent, recipient: snapshot.config.name })),
+      });
   }
   const posture = rows.find(({ action }) => action === 'ipoll_push')?.posture ?? '#00000';
   return {
@@ -112,8 +127,8 @@ export async function permissionsOf(
 
 async function recordOf(
   { name, key }: Signer,
-  { snapshot }: AdmittedRequest,
-  { claims }: Services,
+  { snapshot }: EndpointRequest,
+  { claims }: CortexParts,
 ): Promise<ResolvedRecord> {
   const common = { domain: name, agent: name.replace(/\.aint$/, ''), status: 'active', public_key: key } as const;
   if (snapshot.keys.byName.has(name)) return { ...common, source: 'config' };
@@ -127,23 +142,21 @@ function withoutClass(intent: Intent): Intent {
   return { ...intent, class: undefined, requireBound: intent.requireBound || isGuardedClass(intent.class ?? '') };
 }
 
-async function resolve(request: AdmittedRequest, services: Services): Promise<ResolveAnswer> {
+async function resolve(request: EndpointRequest, parts: CortexParts): Promise<ResolveAnswer> {
   const { snapshot } = request;
   const name = request.nameParameter('name');
   const { action } = request.query(z.object({ action: value.action.default('ipoll_push') }));
   const intent = mayKnowAction(request, action) ? snapshot.intents.get(action) : undefined;
   if (!intent) throw new Refusal('bad_request', `${action} is not an action here.`);
   const visible = name === snapshot.config.name || mayAskAbout(request, name);
-  const signer = visible ? await services.directory.lookUp(snapshot, name) : undefined;
+  const signer = visible ? await parts.directory.lookUp(snapshot, name) : undefined;
   if (!signer) return { status: 'not_found', reason: UNKNOWN_OR_HIDDEN };
   // Without its class: resolving tells of the route, and never of an owner's score or tiers.
-  const { posture, floor, reason, gaps } = await advise(
-    services.judge,
-    snapshot,
-    name,
-    withoutClass(intent),
-    snapshot.config.name,
-  );
+  const { posture, floor, reason, gaps } = await advise(parts.evaluator, snapshot, {
+    actor: name,
+    intent: withoutClass(intent),
+    recipient: snapshot.config.name,
+  });
   return {
     status: 'found',
     domain: name,
@@ -155,27 +168,27 @@ async function resolve(request: AdmittedRequest, services: Services): Promise<Re
       meetsFloor(posture, floor, snapshot.settings) && (intent.families?.includes(familyOf(name)) ?? true),
     reason,
     gaps,
-    record: await recordOf(signer, request, services),
+    record: await recordOf(signer, request, parts),
   };
 }
 
-export const CORTEX_ENDPOINTS: Endpoint[] = [
+export const CORTEX_ENDPOINTS: Endpoint<CortexParts>[] = [
   {
     methods: ['GET'],
     path: '/api/cortex/check',
-    answer: async (request, services) => ok(await check(request, services)),
+    handle: async (request, parts) => ok(await check(request, parts)),
   },
   {
     methods: ['GET'],
     path: '/api/ains/resolve/{name}',
-    answer: async (request, services) => ok(await resolve(request, services)),
+    handle: async (request, parts) => ok(await resolve(request, parts)),
   },
   {
     methods: ['GET'],
     path: '/api/cortex/permissions/{name}',
-    async answer(request, services) {
+    async handle(request, parts) {
       const agent = request.nameParameter('name');
-      return ok(await permissionsOf(request, services, agent, await visibleActor(request, services, agent)));
+      return ok(await permissionsOf(request, parts, agent, await visibleActor(request, parts, agent)));
     },
   },
 ];

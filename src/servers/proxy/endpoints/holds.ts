@@ -1,12 +1,17 @@
 import { Refusal } from '../../../core/refusal.js';
-import { viewForSender } from '../../../holds/hold-views.js';
+import { viewForSender } from '../../../holds/views.js';
 import { type Endpoint, ok } from '../../endpoint.js';
+import type { HoldReader } from '../../../store/hold.js';
 
-export const HOLD_ENDPOINTS: Endpoint[] = [
+export interface HoldParts {
+  store: HoldReader;
+}
+
+export const HOLD_ENDPOINTS: Endpoint<HoldParts>[] = [
   {
     methods: ['GET'],
     path: '/api/cortex/holds/{id}',
-    async answer(request, { store }) {
+    async handle(request, { store }) {
       const { name, key } = request.actor;
       const hold = await store.hold(request.parameter('id'));
       // The key counts too: whoever is given a name later does not read what was answered to its earlier holder.

@@ -6,6 +6,11 @@ import { channelStatus, viewChannel } from '../../../evidence/channels.js';
 import type { SnaftStep } from '../../../evidence/snaft.js';
 import { DEFAULT_SNAFT_SCOPE } from '../../../policy/intent.js';
 import { type Endpoint, ok } from '../../endpoint.js';
+import type { Snaft } from '../../../evidence/snaft.js';
+
+export interface SnaftParts {
+  snaft: Snaft;
+}
 
 const LONGEST_TTL_SECONDS = 30 * 86_400;
 
@@ -20,11 +25,11 @@ const stepSchema = z.object({ reason: z.string().max(1000).optional(), note: z.s
 
 export const SNAFT_STEPS: readonly SnaftStep[] = ['accept', 'reject', 'close'];
 
-export function snaftStepEndpoint(step: SnaftStep, path: string, asOperator: boolean): Endpoint {
+export function snaftStepEndpoint(step: SnaftStep, path: string, asOperator: boolean): Endpoint<SnaftParts> {
   return {
     methods: ['POST'],
     path,
-    async answer(request, { snaft }) {
+    async handle(request, { snaft }) {
       const { reason, note = reason } = request.body(stepSchema);
       return ok(
         viewChannel(await snaft.take(step, request.parameter('id'), { signer: request.actor, asOperator }, note)),
@@ -33,11 +38,11 @@ export function snaftStepEndpoint(step: SnaftStep, path: string, asOperator: boo
   };
 }
 
-export const SNAFT_ENDPOINTS: Endpoint[] = [
+export const SNAFT_ENDPOINTS: Endpoint<SnaftParts>[] = [
   {
     methods: ['POST'],
     path: '/api/snaft/propose',
-    async answer(request, { snaft }) {
+    async handle(request, { snaft }) {
       const proposal = request.body(proposalSchema);
       if (!servesRecipient(request.snapshot, proposal.to)) {
         throw new Refusal(
@@ -52,7 +57,7 @@ export const SNAFT_ENDPOINTS: Endpoint[] = [
   {
     methods: ['GET'],
     path: '/api/snaft/incoming',
-    async answer({ actor }, { snaft }) {
+    async handle({ actor }, { snaft }) {
       const incoming = (await snaft.all()).filter(
         (channel) => channel.to === actor.name && channelStatus(channel, Date.now()) === 'pending',
       );
@@ -62,7 +67,7 @@ export const SNAFT_ENDPOINTS: Endpoint[] = [
   {
     methods: ['GET'],
     path: '/api/snaft/status/{id}',
-    async answer(request, { snaft }) {
+    async handle(request, { snaft }) {
       return ok(viewChannel(await snaft.find(request.parameter('id'), { signer: request.actor, asOperator: false })));
     },
   },

@@ -1,6 +1,6 @@
 import type { Rejection } from '../../../client/errors.js';
 import { type Outcome, outcomeOf } from '../../../client/transport.js';
-import type { HoldView } from '../../../holds/hold-views.js';
+import type { HoldView } from '../../../holds/views.js';
 import type { DemoEnvironment } from '../environment.js';
 import { DRAFT, MEETING, PAYMENT, type SampleAction } from '../sample-actions.js';
 import { expectSame, reportAdmitted, reportDelivered, reportHeld, type Scenario } from '../steps.js';

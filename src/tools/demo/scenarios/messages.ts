@@ -1,7 +1,7 @@
 import { laneAttestation } from '../../../client/documents.js';
 import { Evidence } from '../../../client/evidence.js';
 import type { ChannelView } from '../../../evidence/channels.js';
-import type { HoldView } from '../../../holds/hold-views.js';
+import type { HoldView } from '../../../holds/views.js';
 import {
   expectDeliveries,
   expectSame,

@@ -1,0 +1,66 @@
+// The rule behind the linter's check of the architecture. docs/architecture.md describes the layers.
+import { dirname, join, relative, sep } from 'node:path';
+
+const SOURCE = join(import.meta.dirname, '../src');
+
+/**
+ * The folders of src/, top down, each with the files that other folders may import. Imports point down this list, never
+ * up. Every file of `core` may be imported.
+ */
+export const LAYERS = {
+  cli: '',
+  tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload
+    policy/case-file policy/replay policy/run-cases`,
+  kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
+  app: 'start-gateway',
+  servers: `server admin/server outbound/server proxy/server message-senders outbound/own-gateway proxy/open-responses
+    admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
+  notifications: 'activity-event feed notifier webhook-sender',
+  holds: 'approvals delivery passes queue reevaluator review steps views',
+  upstream: 'relay response-filters response-headers stream-proxy upstream',
+  admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
+  http: 'body-reader exchange listener response tick-batcher',
+  client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
+  evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
+    shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
+    claims/rotation claims/verifier documents/documents documents/records documents/view`,
+  receipts: 'chain committer receipt recent segments verify',
+  store: `append-file archive change-of-store commit hold preconditions records state-folder store
+    postgres/open sqlite/sqlite-store`,
+  telemetry: 'log metrics',
+  config: `certificates limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
+    yaml-file`,
+  protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mcp-headers path-index
+    protocol-interface registry route route-table target`,
+  proof: 'documents ed25519 key-file keys prove registry sign-request',
+  policy: 'advice autonomy derive-posture evaluate facts intent verdict',
+  core: '*',
+};
+
+const ORDER = Object.keys(LAYERS);
+/** The library runs in callers' programs, so it must not reach a store or a config. */
+const CLIENT_MAY_IMPORT = ['proof', 'policy', 'protocols', 'core'];
+
+function placeOf(file) {
+  const [layer, ...rest] = relative(SOURCE, file).split(sep);
+  return { layer, file: rest.join('/').replace(/\.[jt]s$/, '') };
+}
+
+function problemWith(from, to) {
+  if (from.layer === to.layer) return undefined;
+  if (!ORDER.includes(from.layer)) return `Add ${from.layer} to LAYERS.`;
+  if (ORDER.indexOf(to.layer) < ORDER.indexOf(from.layer)) return `${to.layer} is not a layer below ${from.layer}.`;
+  if (from.layer === 'client' && !CLIENT_MAY_IMPORT.includes(to.layer)) return `The library must not use ${to.layer}.`;
+  const exposed = LAYERS[to.layer].split(/\s+/);
+  return exposed.includes('*') || exposed.includes(to.file) ? undefined : `${to.file} is private to ${to.layer}.`;
+}
+
+export const layersRule = {
+  create: (context) => ({
+    'ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration, TSImportType'({ source }) {
+      if (!source?.value?.startsWith('.')) return;
+      const message = problemWith(placeOf(context.filename), placeOf(join(dirname(context.filename), source.value)));
+      if (message) context.report({ node: source, message });
+    },
+  }),
+};

@@ -1,0 +1,136 @@
+import type { Snapshot } from '../config/snapshot.js';
+import { sha256Hex } from '../core/hash.js';
+import { headerFields } from '../core/headers.js';
+import type { Name } from '../core/names.js';
+import { DARK, type Posture } from '../core/posture.js';
+import type { Refusal } from '../core/refusal.js';
+import type { AirlockDocument } from '../evidence/documents/records.js';
+import { type Caller, derivePosture } from '../policy/derive-posture.js';
+import { NO_FACTS } from '../policy/facts.js';
+import type { ActionInput } from '../policy/verdict.js';
+import type { Signer } from '../proof/keys.js';
+import type { Proof, ReplayKey } from '../proof/prove.js';
+import type { SignedRequest } from '../proof/registry.js';
+import type { Call, Route } from '../protocols/route.js';
+import { parseTarget, type Target } from '../protocols/target.js';
+import type { Hold } from '../store/hold.js';
+import type { EvaluationResult } from './evaluator.js';
+
+/** A request that has been read within the limits. Nothing that it says is believed yet. */
+export interface ReceivedRequest {
+  /** Every stage sees this one version of the config. */
+  readonly snapshot: Snapshot;
+  readonly http: Readonly<SignedRequest>;
+  readonly target: Target;
+  readonly peer: { readonly address: string; readonly encrypted: boolean };
+  /** Set when a held request is decided again. The hold lists only the approvals that are still valid. */
+  readonly hold?: Hold;
+  /** An Airlock attestation was spent on this request earlier, so it needs no other. */
+  readonly airlocked?: boolean;
+}
+
+export interface Identity extends Readonly<Caller> {
+  /** Absent when the caller is hypothetical, as in advice and the policy tools. */
+  readonly signer?: Signer;
+  /** Absent unless the request arrived with it just now. */
+  readonly proof?: Proof;
+  /** What the commit must spend. Until it has, the request may be a replay. */
+  readonly unspent?: { readonly proof: ReplayKey; readonly challenge?: ReplayKey };
+}
+
+/** The caller is known. A request to an open route may have no identity. */
+export interface ProvenRequest extends ReceivedRequest {
+  readonly identity: Identity | undefined;
+}
+
+export interface Action extends Readonly<Pick<ActionInput, 'intent' | 'holdable' | 'ownRead' | 'declaredClass'>> {
+  /** The part of the request that asks for this action, such as `tools/call:refund`. */
+  readonly operation?: string;
+}
+
+export interface Classification {
+  /** The first is what the request asks for. Any others are what it does as well, and each must be admitted. */
+  readonly actions: readonly [Action, ...Action[]];
+  /** An operation that the request does as well, and that has no action. */
+  readonly unrouted?: string;
+  readonly call: Call;
+  readonly recipient: Name;
+  readonly route?: Route;
+  /** Where the request is to go, if that is not the agent. */
+  readonly destination?: { readonly baseUrl: string; readonly target: string; readonly isPeer: boolean };
+}
+
+/** What the request would do is known. */
+export interface ClassifiedRequest extends ProvenRequest, Classification {
+  /** Shadow mode applies: the request is forwarded even if it would have been held or refused. */
+  readonly shadowed: boolean;
+}
+
+/** The policy has decided. Nothing is stored yet. */
+export interface EvaluatedRequest extends ClassifiedRequest {
+  readonly evaluation: EvaluationResult;
+  /** The unspent attestation that the evaluation counted on. */
+  readonly airlock: AirlockDocument | undefined;
+  /** Set when the verdict is a rejection. */
+  readonly refusal: Refusal | undefined;
+}
+
+/** A request with the results of as many stages as it has passed. */
+export type KnownRequest = ReceivedRequest & Partial<EvaluatedRequest>;
+
+/** A stage before the evaluation refused the request. */
+export type RefusedRequest = KnownRequest & { readonly refusal: Refusal; readonly evaluation?: undefined };
+
+export type Assessment = EvaluatedRequest | RefusedRequest;
+
+/** Builds a request that did not arrive on a socket: a stored one, or a hypothetical one. Throws for a bad target. */
+export function offlineRequest(
+  snapshot: Snapshot,
+  { method, target, headers = [], body, sha256 }: OfflineParts,
+): ReceivedRequest {
+  const digested = body && { bytes: body, sha256: sha256 ?? sha256Hex(body) };
+  return {
+    snapshot,
+    target: parseTarget(target),
+    peer: { address: '', encrypted: false },
+    http: {
+      method,
+      target,
+      origin: '',
+      headers: headerFields(headers),
+      body: digested,
+      hasBody: Boolean(body?.length),
+    },
+  };
+}
+
+interface OfflineParts {
+  method: string;
+  target: string;
+  /** Alternating names and values. */
+  headers?: readonly string[];
+  body?: Buffer;
+  sha256?: string;
+}
+
+/** The same request as it was received, to be decided again under `snapshot`. */
+export function receivedAgain(request: KnownRequest, snapshot: Snapshot): ReceivedRequest {
+  const { http, target, peer, hold } = request;
+  return { snapshot, http, target, peer, hold };
+}
+
+/** The identity once its proof has been spent. */
+export function spent(identity: Identity | undefined): Identity | undefined {
+  return identity && { ...identity, unspent: undefined };
+}
+
+/** The action that a response or a receipt names: the one whose verdict decided, or else the first. */
+export function decidingAction({ actions, evaluation }: KnownRequest): Action | undefined {
+  return actions?.[evaluation?.decidingAction ?? 0];
+}
+
+/** Before the evaluation no evidence has been loaded, so the posture is what the proof alone shows. */
+export function postureOfRequest({ identity, evaluation, snapshot }: KnownRequest): Posture {
+  if (!identity) return DARK;
+  return evaluation?.verdict.posture ?? derivePosture(identity, undefined, NO_FACTS, snapshot.settings.audit, 0);
+}

@@ -1,0 +1,28 @@
+import { servesRecipient } from '../../config/snapshot.js';
+import { Refusal } from '../../core/refusal.js';
+import { noEntry, unsigned, wrongRecipient } from '../refusals.js';
+import type { ClassifiedRequest, ProvenRequest } from '../request.js';
+import { areShadowed } from '../shadow.js';
+import type { RequestSource } from '../source.js';
+
+/** Stage 2: what would the request do? */
+export function classify(request: ProvenRequest, source: RequestSource): ClassifiedRequest {
+  const classification = source.classify(request);
+  const shadowed = source.canShadow === true && areShadowed(request.snapshot, classification.actions);
+  return { ...request, ...classification, shadowed };
+}
+
+/** Refuses an operation that has no action, and a sender, recipient or inbox that this caller may not name. */
+export function checkClassification({ snapshot, identity, call, unrouted }: ClassifiedRequest): void {
+  const actor = identity?.name;
+  if (unrouted !== undefined) throw noEntry(unrouted);
+  if (!actor && (call.sender ?? call.inbox)) throw unsigned();
+  if (call.sender && call.sender !== actor) {
+    throw new Refusal(
+      'sender_mismatch',
+      `The message is from ${call.sender}, but ${actor} signed it. Send it under your own name.`,
+    );
+  }
+  if (call.recipient && !servesRecipient(snapshot, call.recipient)) throw wrongRecipient(call.recipient);
+  if (call.inbox && call.inbox !== actor) throw new Refusal('not_yours', `${actor} may read only its own inbox.`);
+}

@@ -1,0 +1,65 @@
+import { shortened } from '../../core/text.js';
+import { isReceipted } from '../../policy/evaluate.js';
+import type { ReceiptFields } from '../../receipts/receipt.js';
+import { decidingAction, type KnownRequest, postureOfRequest } from '../request.js';
+import type { NotForwarded } from '../source.js';
+import { approvedNeeds } from './evaluate.js';
+
+const LONGEST_PATH = 512;
+
+/** The receipt of the action at `position`, with its verdict if the request got as far as the evaluation. */
+function decisionReceipt(request: KnownRequest, position: number): ReceiptFields {
+  const { http, target, identity, actions, evaluation } = request;
+  const [action, verdict] = [actions?.[position], evaluation?.verdicts[position]];
+  return {
+    event: 'decision',
+    actor: identity?.name,
+    action: action?.intent.action,
+    decision: verdict?.decision,
+    posture: verdict?.posture ?? postureOfRequest(request),
+    floor: action?.intent.floor,
+    needs: verdict?.needs.length ? verdict.needs : undefined,
+    timing_waived: verdict?.timingWaived ? true : undefined,
+    class: verdict?.autonomy?.class,
+    tier: verdict?.autonomy?.tier,
+    mode: request.shadowed ? 'shadow' : undefined,
+    method: http.method,
+    path: shortened(target.path, LONGEST_PATH),
+    operation: action?.operation,
+    recipient: request.recipient,
+    declared_class: action?.declaredClass,
+    scheme: identity?.proof?.scheme,
+    bound: identity?.bound ? true : undefined,
+    challenged: identity?.challenged ? true : undefined,
+    airlocked: position === 0 && (request.airlock ?? request.airlocked) ? true : undefined,
+    body_sha256: http.body?.sha256,
+    evidence: evaluation?.evidence,
+  };
+}
+
+/** Unproven traffic gets no receipt, so that an outsider cannot fill the disk. Nor do most of the gateway's own reads. */
+function getsReceipt(request: KnownRequest): boolean {
+  const action = decidingAction(request);
+  return request.identity !== undefined && (!request.evaluation || !action || isReceipted(action));
+}
+
+/** A forwarded request gets a receipt for each action. For a held request, the first is a step of its hold. */
+function forwardingReceipts(request: KnownRequest): ReceiptFields[] {
+  const { hold, actions } = request;
+  return (actions ?? []).map((action, position) => {
+    const receipt = decisionReceipt(request, position);
+    if (!hold || position > 0) return receipt;
+    const detail = { attempt: hold.pass ? undefined : hold.attempts, approved: approvedNeeds(hold, action) };
+    return { ...receipt, event: 'hold', step: hold.pass ? 'pass_used' : 'delivering', hold: hold.id, detail };
+  });
+}
+
+export function receiptsOf(request: KnownRequest, result: NotForwarded | undefined): ReceiptFields[] {
+  if (!getsReceipt(request)) return [];
+  if (!result) return forwardingReceipts(request);
+  // The next step of the hold records that its request was not admitted.
+  if (request.hold) return [];
+  const receipt = decisionReceipt(request, request.evaluation?.decidingAction ?? 0);
+  if (result.type === 'refusal') return [{ ...receipt, decision: 'reject', code: result.refusal.code }];
+  return [{ ...receipt, decision: 'hold', step: result.repeated ? 'repeated' : undefined, hold: result.hold.id }];
+}

@@ -1,0 +1,45 @@
+import { Refusal } from '../../core/refusal.js';
+import type { Denial, Quota, Usage } from '../../store/commit.js';
+import type { Preconditions } from '../../store/preconditions.js';
+import type { KnownRequest } from '../request.js';
+
+/** The rate limits that the request's actions count toward. Callers without a proof share one allowance. */
+function quotasOf({ identity, actions }: KnownRequest): Quota[] | undefined {
+  const quotas = actions?.flatMap(({ intent: { action, rateLimit: rate } }) =>
+    rate ? { key: `${identity?.name ?? ''} ${action}`, rate } : [],
+  );
+  return quotas?.length ? quotas : undefined;
+}
+
+/** What the request has yet to spend, if anything. Shadow mode spends no challenge, because that is evidence. */
+export function usageOf(
+  request: KnownRequest,
+  { counted, preconditions }: { counted: boolean; preconditions?: Preconditions },
+): Usage | undefined {
+  const { identity, shadowed } = request;
+  const { proof, challenge } = identity?.unspent ?? {};
+  const quotas = counted && (proof || !identity) ? quotasOf(request) : undefined;
+  if (!proof && !quotas && !preconditions) return undefined;
+  return { preconditions, challenge: shadowed ? undefined : challenge, proof, quotas };
+}
+
+export function rateLimited({ actions }: KnownRequest, retryAfter: number): Refusal {
+  const limited = actions?.flatMap(({ intent }) => (intent.rateLimit ? intent.action : [])).join(' or ');
+  return new Refusal('rate_limited', `The rate limit of ${limited} is used up. Try again in ${retryAfter} s.`, {
+    retryAfter,
+  });
+}
+
+export function unspendableProof(cause: Denial['cause']): Refusal {
+  if (cause === 'replayed')
+    return new Refusal('replayed_proof', 'This proof has been used. Sign each request afresh, with a new nonce.');
+  if (cause === 'forgotten') {
+    return new Refusal(
+      'stale_proof',
+      "Proofs of this date can no longer be checked for reuse. Check the gateway's clock, and sign again.",
+    );
+  }
+  return new Refusal('unavailable', 'The replay memory has no room for more of your proofs. Slow down.', {
+    retryAfter: 5,
+  });
+}

@@ -1,0 +1,43 @@
+import { Listener } from '../http/listener.js';
+import { AdminServer } from '../servers/admin/server.js';
+import { outboundServer } from '../servers/outbound/server.js';
+import { ProxyServer } from '../servers/proxy/server.js';
+import type { Server, ServerStatus } from '../servers/server.js';
+import { backgroundErrors } from '../telemetry/log.js';
+import type { Services } from './assemble.js';
+
+/**
+ * Every listener, by name. They open in this order and close in the reverse, so that probes are answered, and the agent
+ * can make its own calls, while the proxy port drains.
+ */
+const SERVERS: Record<string, (services: Services, status: ServerStatus) => Server | undefined> = {
+  admin: (services, status) => new AdminServer(services, status),
+  outbound: outboundServer,
+  proxy: (services) => new ProxyServer(services),
+};
+
+export type Closer = (deadline: AbortSignal) => void | Promise<void>;
+
+/** Opens the ports, adds what closes each to `closers`, and returns their URLs. */
+export async function startServers(services: Services, closers: Closer[]): Promise<ServerStatus['urls']> {
+  const { config, log } = services;
+  const status = { urls: {} as ServerStatus['urls'], ready: false };
+  for (const [name, create] of Object.entries(SERVERS)) {
+    const server = create(services, status);
+    if (!server) continue;
+    const listener = new Listener(server, server.settings(config.current));
+    config.on('loaded', (snapshot) => {
+      listener.configure(server.settings(snapshot));
+    });
+    closers.push(async (deadline) => {
+      status.ready = false;
+      server.onDraining?.();
+      await listener.drain(deadline);
+      await server.close?.();
+    });
+    status.urls[name] = await listener.listen(server.address, backgroundErrors(log, 'accepting a connection'));
+    server.onListening?.(listener);
+  }
+  status.ready = true;
+  return status.urls;
+}

@@ -1,0 +1,120 @@
+import type { Outcome } from '../admission/admit.js';
+import { agentHeaders } from '../admission/agent-headers.js';
+import { type KnownRequest, receivedAgain } from '../admission/request.js';
+import type { Effects, NotForwarded } from '../admission/source.js';
+import type { LiveConfig } from '../config/live-config.js';
+import { asRefusal, Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
+import type { ChangeContext } from '../receipts/committer.js';
+import { type Hold, type HoldReader, isPending } from '../store/hold.js';
+import type { HoldReevaluator } from './reevaluator.js';
+import type { HoldReview } from './review.js';
+import type { HoldSteps, HoldUpdate } from './steps.js';
+
+/** An approval at another replica raises no event here, so a waiting call also polls the store. */
+const POLL_MILLISECONDS = 400;
+
+export const PASS_USED: Partial<Hold> = {
+  status: 'delivered',
+  needs: [],
+  reason: 'Its caller made the call again, and it passed.',
+};
+
+/** The caller of a held call. */
+export interface Waiter {
+  /** The caller has gone, or is to get its response now. No pass is used after this. */
+  signal: AbortSignal;
+  /** False where it must get its response at once. */
+  mayWait: boolean;
+  /** Decides the call once more, with these effects, so that its refusal gets a receipt. */
+  refuse(effects: Effects): Promise<Outcome>;
+}
+
+/** A rejection is reported once, to a call that waits or to the next try. The try after that makes a new hold. */
+export async function refuseForEndedHold(context: ChangeContext, steps: HoldSteps, hold: Hold): Promise<NotForwarded> {
+  const { id, status, reason, note } = hold;
+  const refuse = (code: 'conflict' | 'denied', what: string): NotForwarded => ({
+    type: 'refusal',
+    refusal: new Refusal(code, `Hold ${id} ${what}`),
+  });
+  if (status === 'expired') return refuse('denied', 'ran out of time. Call again to ask anew.');
+  if (status !== 'rejected') return refuse('conflict', 'passes one call, and an identical call has used it.');
+  await steps.updateIn(context, id, ({ repeatKey }) => (repeatKey ? { repeatKey: undefined } : undefined));
+  return refuse('denied', `was rejected. ${reason}${note ? ` Note: ${quoted(note, 500)}` : ''}`);
+}
+
+/** Holds whose callers wait for the response. The gateway never delivers one: once released, it lets the same call pass once. */
+export class HoldPasses {
+  constructor(
+    private readonly store: HoldReader,
+    private readonly reevaluator: HoldReevaluator,
+    private readonly steps: HoldSteps,
+    private readonly review: HoldReview,
+    private readonly config: LiveConfig,
+  ) {}
+
+  /** Waits up to `limits.hold_wait`. The outcome is a permit if the hold is released in time, and a refusal if it ends. */
+  async wait(held: Outcome & { type: 'hold' }, waiter: Waiter): Promise<Outcome> {
+    const { request } = held;
+    const until = performance.now() + (waiter.mayWait ? request.snapshot.config.limits.hold_wait * 1000 : 0);
+    let { hold } = held;
+    try {
+      while (!waiter.signal.aborted) {
+        if (!isPending(hold)) return await waiter.refuse((context) => refuseForEndedHold(context, this.steps, hold));
+        const outcome = hold.status === 'released' ? await this.use(hold, request, waiter.signal) : undefined;
+        if (outcome?.type === 'permit') return outcome;
+        const left = until - performance.now();
+        if (left > 0) await this.nextStep(hold.id, Math.min(left, POLL_MILLISECONDS), waiter.signal);
+        hold = (await this.store.hold(hold.id)) ?? { ...hold, status: 'expired' };
+        if (left <= 0 && isPending(hold)) break;
+      }
+    } catch (error) {
+      return waiter.refuse(() => Promise.reject(asRefusal(error)));
+    }
+    return { ...held, hold };
+  }
+
+  /** The pass stays used, since the agent may have acted. */
+  async noteFailure({ id }: Hold, { reason }: Refusal): Promise<void> {
+    await this.steps.update(id, () => ({ status: 'failed', reason }));
+  }
+
+  private async use(hold: Hold, request: KnownRequest, signal: AbortSignal): Promise<Outcome> {
+    const take: HoldUpdate = ({ status, expiresAt }) =>
+      status === 'released' && Date.now() < expiresAt && !signal.aborted ? PASS_USED : undefined;
+    const takePass: Effects = async (context) => {
+      if (await this.steps.updateIn(context, hold.id, take)) return undefined;
+      throw new Refusal('conflict', 'The pass is no longer there to be used.');
+    };
+    // The proof of this try counts, not that of the try which made the hold.
+    const { bound = false, challenged = false } = request.identity ?? {};
+    const { outcome, decision } = await this.reevaluator.admit(
+      receivedAgain(request, this.config.current),
+      { ...hold, bound, challenged },
+      {
+        effects: ({ evaluation }) => (evaluation.verdict.decision === 'admit' ? takePass : undefined),
+        forwardedHeaders: agentHeaders,
+      },
+    );
+    if (decision !== 'admit') await this.review.reviewOne(hold);
+    return outcome;
+  }
+
+  private nextStep(id: string, milliseconds: number, signal: AbortSignal): Promise<void> {
+    const { steps } = this;
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        steps.off('step', onStep);
+        signal.removeEventListener('abort', wake);
+        resolve();
+      };
+      const onStep = (_step: unknown, hold: Hold): void => {
+        if (hold.id === id) wake();
+      };
+      const timer = setTimeout(wake, signal.aborted ? 0 : milliseconds);
+      steps.on('step', onStep);
+      signal.addEventListener('abort', wake);
+    });
+  }
+}

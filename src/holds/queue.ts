@@ -1,0 +1,87 @@
+import type { EvaluatedRequest } from '../admission/request.js';
+import type { Effects, NotForwarded } from '../admission/source.js';
+import { Refusal } from '../core/refusal.js';
+import type { ChangeContext } from '../receipts/committer.js';
+import type { Transaction } from '../store/commit.js';
+import { type Hold, HOLD_STATUSES, type HoldReader, isPending, PENDING_STATUSES } from '../store/hold.js';
+import type { NoHold } from '../store/preconditions.js';
+import { requireRoom } from './caps.js';
+import { PASS_USED, refuseForEndedHold } from './passes.js';
+import type { HoldReview } from './review.js';
+import type { HoldSteps } from './steps.js';
+import { fingerprintOf, newHold, repeatKeyOf } from './new-hold.js';
+
+/** A larger call is slow to digest, so that waits until its proof is spent. A replay must not be able to cause it. */
+const LARGEST_DIGESTED_EARLY = 8 * 1024;
+
+function mayRepeatHold({ identity, actions, shadowed }: EvaluatedRequest): boolean {
+  return identity !== undefined && actions[0].holdable && !shadowed;
+}
+
+/** The precondition that the request repeats no hold. A finished hold is still found by its `Idempotency-Key`. */
+export function repeatsNoHold(request: EvaluatedRequest): NoHold | undefined {
+  const { identity, call, http } = request;
+  if (!identity || !mayRepeatHold(request)) return undefined;
+  const isLarge = call.awaited && (http.body?.bytes.length ?? 0) > LARGEST_DIGESTED_EARLY;
+  const repeatKey = isLarge ? undefined : repeatKeyOf(request);
+  if (call.awaited) return { actor: identity.name, repeatKey, statuses: PENDING_STATUSES };
+  return repeatKey === undefined ? undefined : { actor: identity.name, repeatKey, statuses: HOLD_STATUSES };
+}
+
+/** Throws a `Refusal` if the request's `Idempotency-Key` belongs to another request. */
+async function earlierHold(reader: HoldReader, request: EvaluatedRequest): Promise<Hold | undefined> {
+  const [signer, key] = [request.identity?.signer, repeatKeyOf(request)];
+  const earlier = signer && key ? await reader.holdByRepeatKey(signer.name, key) : undefined;
+  if (earlier?.pass) return earlier.actor.key === signer?.key && Date.now() < earlier.expiresAt ? earlier : undefined;
+  if (earlier && earlier.fingerprint !== fingerprintOf(request))
+    throw new Refusal('conflict', 'This Idempotency-Key belongs to another request. Use a new key for a new request.');
+  return earlier;
+}
+
+/** The effects that a live request has on the holds: it makes one, repeats one, or uses one up. */
+export class HoldQueue {
+  constructor(
+    private readonly store: HoldReader,
+    private readonly steps: HoldSteps,
+    private readonly review: HoldReview,
+    /** Runs in the transaction that stores a new hold. */
+    private readonly onNewHold: (transaction: Transaction, hold: Hold) => Promise<void>,
+  ) {}
+
+  async effectsOf(request: EvaluatedRequest): Promise<Effects | NotForwarded | undefined> {
+    if (!mayRepeatHold(request)) return undefined;
+    const { decision } = request.evaluation.verdict;
+    if (!request.call.awaited) {
+      // A repeated `Idempotency-Key` gets its hold back, whatever the verdict is now.
+      const hold = await earlierHold(this.store, request);
+      if (hold) return { type: 'hold', hold, repeated: true };
+    } else if (decision === 'admit') {
+      return (context) => this.useUp(context, request);
+    }
+    return decision === 'hold' ? (context) => this.joinOrCreate(context, request) : undefined;
+  }
+
+  /** A call that is admitted without its hold, as after a relation was granted, must not pass again by that hold. */
+  private async useUp(context: ChangeContext, request: EvaluatedRequest): Promise<undefined> {
+    const earlier = await earlierHold(context.transaction, request);
+    if (earlier && isPending(earlier)) await this.steps.updateIn(context, earlier.id, () => PASS_USED);
+  }
+
+  private async joinOrCreate(context: ChangeContext, request: EvaluatedRequest): Promise<NotForwarded> {
+    const { transaction, afterCommit } = context;
+    const earlier = await earlierHold(transaction, request);
+    if (earlier?.pass && earlier.status === 'rejected') return refuseForEndedHold(context, this.steps, earlier);
+    const joins = earlier && (!earlier.pass || isPending(earlier));
+    const [hold, held] = joins ? [earlier] : newHold(request);
+    if (held) {
+      await requireRoom(transaction, hold, request.snapshot.config.limits);
+      await transaction.insertHold(hold, held);
+      await this.onNewHold(transaction, hold);
+    }
+    afterCommit(() => {
+      if (held) this.steps.announce('created', hold);
+      this.review.catchUp(hold.actor.name, request.snapshot, request.evaluation.revision);
+    });
+    return { type: 'hold', hold, repeated: !held };
+  }
+}

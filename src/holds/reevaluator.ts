@@ -1,0 +1,136 @@
+import { admit, assess, type Outcome } from '../admission/admit.js';
+import type { Evaluator } from '../admission/evaluator.js';
+import { noRoute } from '../admission/refusals.js';
+import {
+  type Classification,
+  type EvaluatedRequest,
+  type KnownRequest,
+  offlineRequest,
+  type ProvenRequest,
+  type ReceivedRequest,
+} from '../admission/request.js';
+import { classifyByRoute } from '../admission/routes.js';
+import type { RequestSource } from '../admission/source.js';
+import { ownerOf, type Snapshot } from '../config/snapshot.js';
+import { Refusal } from '../core/refusal.js';
+import type { Directory } from '../evidence/directory.js';
+import { isValidAttester } from '../evidence/documents/records.js';
+import type { Decision } from '../policy/verdict.js';
+import type { Signer } from '../proof/keys.js';
+import type { Committer } from '../receipts/committer.js';
+import type { Approval, HeldRequest, Hold, HoldVerdict } from '../store/hold.js';
+
+export interface Reevaluation {
+  decision: Decision;
+  verdict: HoldVerdict;
+}
+
+export function holdVerdictOf({ actions: [action], recipient, evaluation }: Evaluated): HoldVerdict {
+  const { classes, posture, floor, needs, reason } = evaluation.verdict;
+  const { intent, declaredClass } = action;
+  return { action: intent.action, recipient, declaredClass, classes, posture, floor, needs, reason };
+}
+
+type Evaluated = Pick<EvaluatedRequest, 'actions' | 'recipient' | 'evaluation'>;
+
+/** Without the stored request, only the method, the path and the hash of the body are known. */
+export function requestOfHold(snapshot: Snapshot, hold: Hold, stored: HeldRequest | undefined): ReceivedRequest {
+  const { target, headers, body } = stored ?? { target: hold.path, body: Buffer.alloc(0) };
+  return offlineRequest(snapshot, { method: hold.method, target, headers, body, sha256: hold.bodySha256 });
+}
+
+function classifyAgain(request: ProvenRequest, hold: Hold): Classification {
+  const classification = classifyByRoute(request);
+  // A delivery would skip the checks of an MCP or A2A route, and no caller would be there for the response.
+  if (classification.route?.adapter && !hold.pass) throw noRoute();
+  const [first, ...additional] = classification.actions;
+  return { ...classification, actions: [{ ...first, holdable: true }, ...additional] };
+}
+
+function classifyAsBefore({ snapshot }: ProvenRequest, { action, recipient, declaredClass }: Hold): Classification {
+  const intent = snapshot.intents.get(action);
+  if (!intent) throw noRoute();
+  return { actions: [{ intent, declaredClass, holdable: true }], call: {}, recipient };
+}
+
+/** Sends a held request through admission again, uncached. It throws where it cannot tell, which leaves the hold as it is. */
+export class HoldReevaluator {
+  constructor(
+    private readonly evaluator: Evaluator,
+    private readonly directory: Directory,
+    private readonly committer: Committer,
+    /** False while a signer may seem invalid only because this replica's config is older than another's. */
+    private readonly mayEnd: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
+  ) {}
+
+  /** Stores nothing. Without the stored request, the hold is taken to ask what it did before. */
+  async assess(snapshot: Snapshot, hold: Hold, stored?: HeldRequest): Promise<Reevaluation> {
+    const request = await this.withHold(requestOfHold(snapshot, hold, stored), hold);
+    const source = this.sourceFor(hold, stored ? classifyAgain : classifyAsBefore);
+    return this.reevaluationOf(hold, await assess(request, source));
+  }
+
+  /** The decision just before a delivery, or the use of a pass. */
+  async admit(
+    request: ReceivedRequest,
+    hold: Hold,
+    extras: Pick<RequestSource, 'effects' | 'forwardedHeaders'>,
+  ): Promise<Reevaluation & { outcome: Outcome }> {
+    const source = { ...this.sourceFor(hold, classifyAgain), ...extras };
+    const outcome = await admit(await this.withHold(request, hold), source, this.committer);
+    const refusal = outcome.type === 'refusal' ? outcome.refusal : undefined;
+    return { ...(await this.reevaluationOf(hold, { ...outcome.request, refusal })), outcome };
+  }
+
+  /** The approvals of people who have since lost their key or their role. */
+  async lapsedApprovals(snapshot: Snapshot, hold: Hold): Promise<Approval[]> {
+    const valid = await this.validApprovals(snapshot, hold);
+    const lapsed: Approval[] = [];
+    for (const approval of hold.approvals)
+      if (!valid.includes(approval) && (await this.mayEnd(snapshot, approval.by))) lapsed.push(approval);
+    return lapsed;
+  }
+
+  private sourceFor(hold: Hold, classify: typeof classifyAgain): RequestSource {
+    const { actor, bound, challenged } = hold;
+    return {
+      authenticate: async ({ snapshot }) => {
+        if (await this.directory.isValid(snapshot, actor))
+          return { name: actor.name, bound, challenged, signer: actor };
+        throw new Refusal('bad_proof', "The sender's key was revoked, rotated or removed.");
+      },
+      classify: (request) => classify(request, hold),
+      evaluator: this.evaluator,
+    };
+  }
+
+  private async withHold(request: ReceivedRequest, hold: Hold): Promise<ReceivedRequest> {
+    const context = { snapshot: request.snapshot, directory: this.directory };
+    const airlocked = hold.airlockedBy !== undefined && (await isValidAttester(hold.airlockedBy, 'airlock', context));
+    return { ...request, airlocked, hold: { ...hold, approvals: await this.validApprovals(request.snapshot, hold) } };
+  }
+
+  private async validApprovals(snapshot: Snapshot, { approvals, actor }: Hold): Promise<Approval[]> {
+    const valid: Approval[] = [];
+    for (const approval of approvals) {
+      const { by, role } = approval;
+      const hasRole =
+        role === 'owner' ? ownerOf(snapshot, actor.name) === by.name : snapshot.config.operators.has(by.name);
+      if (hasRole && (await this.directory.isValid(snapshot, by))) valid.push(approval);
+    }
+    return valid;
+  }
+
+  private async reevaluationOf(hold: Hold, request: KnownRequest): Promise<Reevaluation> {
+    const { snapshot, actions, recipient, evaluation, refusal } = request;
+    if (refusal?.code === 'unavailable') throw refusal;
+    const decision = evaluation?.verdict.decision ?? 'reject';
+    if (decision === 'reject' && !(await this.mayEnd(snapshot, hold.actor)))
+      throw new Refusal('unavailable', 'The replicas have different configs, so this hold waits until they agree.');
+    if (actions && recipient && evaluation?.decidingAction === 0)
+      return { decision, verdict: holdVerdictOf({ actions, recipient, evaluation }) };
+    const { action, declaredClass, classes, posture, floor } = hold;
+    const unchanged = { action, recipient: hold.recipient, declaredClass, classes, posture, floor };
+    return { decision, verdict: { ...unchanged, needs: [], reason: refusal?.reason ?? hold.reason } };
+  }
+}

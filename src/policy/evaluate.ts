@@ -1,0 +1,111 @@
+import { DARK, digitsOf, meetsFloor, type Posture } from '../core/posture.js';
+import { isGuardedClass, isStricter, type ResolvedTier, resolveTier } from './autonomy.js';
+import { derivePosture } from './derive-posture.js';
+import { type Facts, isLive } from './facts.js';
+import { approvalGap, floorGaps } from './gaps.js';
+import type { Intent } from './intent.js';
+import type { ActionInput, DecisionInput, Evaluation, Need, PolicySettings, Verdict } from './verdict.js';
+
+export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
+
+type Findings = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
+
+/** Whether an intent asks nothing of a caller that only a proof could show. */
+export function isOpen(intent: Intent, settings: PolicySettings): boolean {
+  const asksMore = intent.requireSnaft || intent.requireAirlock || intent.requireBound || intent.families !== undefined;
+  return !asksMore && meetsFloor(DARK, intent.floor, settings);
+}
+
+export function classesOf(intent: Intent, declaredClass: string | undefined): string[] {
+  return [...new Set([intent.class, declaredClass])].filter((name) => name !== undefined);
+}
+
+export function isReceipted({ ownRead, intent }: Pick<ActionInput, 'ownRead' | 'intent'>): boolean {
+  return !ownRead || digitsOf(intent.floor).A > 0;
+}
+
+function strictestTier(
+  classes: string[],
+  intent: Intent,
+  settings: PolicySettings,
+  facts: Facts,
+): ResolvedTier | undefined {
+  let strictest: ResolvedTier | undefined;
+  for (const name of classes) {
+    const resolved = resolveTier(settings.classes, facts.autonomy, name, intent.context);
+    const outweighs = resolved.tier === strictest?.tier && isGuardedClass(name);
+    if (!strictest || outweighs || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
+  }
+  return strictest;
+}
+
+function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now: number): Set<Need | undefined> {
+  const grants = facts.grants.filter((grant) => grant.action === intent.action && isLive(grant, now));
+  return new Set([...approved, ...grants.flatMap((grant) => grant.needs)]);
+}
+
+function admitted(findings: Findings, approved = false): Verdict {
+  const { posture, floor, timingWaived } = findings;
+  const how = approved ? `${posture} is approved for ${floor}` : `${posture} meets ${floor}`;
+  return { ...findings, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
+}
+
+function rejected(findings: Findings, code: Verdict['code'], reason: string): Verdict {
+  return { ...findings, decision: 'reject', code, gaps: [], needs: [], reason };
+}
+
+function evaluateAction(
+  { caller, recipient }: DecisionInput,
+  action: ActionInput,
+  settings: PolicySettings,
+  facts: Facts,
+  now: number,
+): Verdict {
+  const { intent } = action;
+  const classes = classesOf(intent, action.declaredClass);
+  const autonomy = strictestTier(classes, intent, settings, facts);
+  const posture: Posture = caller
+    ? derivePosture(caller, intent, facts, isReceipted(action) ? settings.audit : 'none', now)
+    : DARK;
+  const timingWaived = settings.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
+  const findings: Findings = { posture, floor: intent.floor, timingWaived, classes, autonomy };
+
+  if (!caller) {
+    const unattended = !autonomy || isStricter('ask_first', autonomy.tier);
+    return isOpen(intent, settings) && unattended
+      ? admitted(findings)
+      : rejected(findings, 'unsigned', UNSIGNED_REASON);
+  }
+
+  const found = [
+    ...floorGaps({ action, recipient, caller, settings, facts, posture, classes, now }),
+    ...approvalGap(autonomy, facts.autonomy),
+  ];
+  const approved = found.length > 0 ? approvedNeeds(action, facts, now) : undefined;
+  const gaps = found.filter(({ need }) => !approved?.has(need));
+  const final = gaps.filter(({ need }) => need === undefined);
+  if (final.length === 0 && autonomy?.tier === 'never') {
+    return rejected(
+      findings,
+      'denied',
+      `${autonomy.class} is set to never for ${caller.name}, so no approval can pass it.`,
+    );
+  }
+  if (gaps.length === 0) return admitted(findings, found.length > 0);
+
+  const needs = gaps.flatMap(({ need }) => need ?? []);
+  const reason = [...new Set([...final, ...gaps])].map((gap) => gap.reason).join(' ');
+  const canWait = action.holdable && intent.servedBy === 'upstream' && intent.onShortfall === 'hold';
+  return final.length === 0 && canWait
+    ? { ...findings, decision: 'hold', gaps, needs, reason }
+    : { ...findings, decision: 'reject', code: 'below_floor', gaps, needs, reason };
+}
+
+const STRICTNESS = { admit: 0, hold: 1, reject: 2 } as const;
+
+/** The one evaluation of the policy. It is pure: it reads no clock, socket or store. */
+export function evaluate(input: DecisionInput, settings: PolicySettings, facts: Facts, now: number): Evaluation {
+  const verdicts = input.actions.map((action) => evaluateAction(input, action, settings, facts, now));
+  const verdict = verdicts.reduce((one, next) => (STRICTNESS[next.decision] > STRICTNESS[one.decision] ? next : one));
+  return { verdicts, verdict, decidingAction: verdicts.indexOf(verdict) };
+}

@@ -1,0 +1,123 @@
+import { Mutex } from '../core/mutex.js';
+import type { SealedBatch } from '../store/archive.js';
+import type { CommitStore, Denial, GroupTransaction, Usage } from '../store/commit.js';
+import type { Chain } from './chain.js';
+import type { ReceiptFields } from './receipt.js';
+import { reconcile } from './reconcile.js';
+
+export interface UsageWithReceipts {
+  usage: Usage;
+  receipts: readonly ReceiptFields[];
+  /** Sync to disk before returning. */
+  durable: boolean;
+}
+
+/** Adds receipts to the chain one batch at a time: first in the store, with what they record, and then in the file. */
+export class ChainWriter {
+  /** True from a failed write until the next good one. */
+  failing = false;
+  /** Whether the file is known to have every receipt that the store has. */
+  private reconciled = false;
+  private readonly lock = new Mutex();
+
+  constructor(
+    private readonly store: CommitStore,
+    private readonly chain: Chain,
+    private readonly limits: () => { proofs: number; receipt_bytes: number },
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get healthy(): boolean {
+    return this.reconciled && !this.failing;
+  }
+
+  /** Spends each usage, and writes the receipts of those that are allowed. `firstSeq` is the first one's number. */
+  spend(entries: readonly UsageWithReceipts[]): Promise<{ denials: (Denial | undefined)[]; firstSeq: number }> {
+    const { chain, store } = this;
+    return this.lock.run(async () => {
+      try {
+        if (!this.reconciled) await reconcile(chain, store);
+        this.reconciled = true;
+        const firstSeq = chain.seq + 1;
+        const through = chain.surplusThrough(this.limits().receipt_bytes);
+        // The chain records its own pruning, so that a start which is missing for another reason does not verify.
+        const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
+        let batch: SealedBatch | undefined;
+        const denials = await store.spend({
+          usages: entries.map(({ usage }) => usage),
+          capacity: this.limits().proofs,
+          seal: (denied) =>
+            (batch = chain.seal(entries.flatMap(({ receipts }, at) => (denied[at] ? [] : receipts)).concat(pruning))),
+        });
+        if (batch) this.append(batch);
+        if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
+        if (through) await this.prune(through).catch(this.onFailure);
+        return { denials, firstSeq };
+      } catch (error) {
+        this.fail(error);
+        throw error;
+      }
+    });
+  }
+
+  /**
+   * Runs `work` in a transaction, stores the receipts that it returns in the same one, and returns the first one's number.
+   * The chain is locked only at the end, so that `spend` never waits while another replica has the database's lock.
+   */
+  async transact(work: (transaction: GroupTransaction) => Promise<ReceiptFields[]>): Promise<number> {
+    const locked: { release?: () => void; batch?: SealedBatch } = {};
+    try {
+      await this.store.transaction(async (transaction) => {
+        const receipts = await work(transaction);
+        if (receipts.length === 0) return;
+        // Checked before waiting too: reconciling holds the lock, and may need a transaction of its own.
+        this.requireHealthy();
+        locked.release = await this.lock.acquire();
+        this.requireHealthy();
+        // The embedded store keeps only its last batch, so everything before that must be safe in the file.
+        if (!this.store.archive) await this.chain.sync();
+        locked.batch = this.chain.seal(receipts);
+        if (locked.batch) await transaction.storeReceipts(locked.batch);
+      });
+      if (locked.batch) this.appendStored(locked.batch);
+      return locked.batch?.firstSeq ?? 0;
+    } catch (error) {
+      // A commit whose result is unknown may have stored the batch.
+      if (locked.batch) this.fail(error);
+      throw error;
+    } finally {
+      locked.release?.();
+    }
+  }
+
+  requireHealthy(): void {
+    if (!this.healthy) throw new Error('receipts cannot be written');
+  }
+
+  /** The change has taken effect, so a failure here must not be reported as its own. `reconcile` appends it later. */
+  private appendStored(batch: SealedBatch): void {
+    try {
+      this.append(batch);
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  private append(batch: SealedBatch): void {
+    this.chain.append(batch);
+    this.failing = false;
+    this.chain.rotate(this.limits().receipt_bytes)?.catch(this.onFailure);
+  }
+
+  private async prune(throughSeq: number): Promise<void> {
+    await this.chain.sync();
+    await this.store.archive?.prune(this.chain.id, throughSeq);
+    await this.chain.prune(throughSeq);
+  }
+
+  private fail(error: unknown): void {
+    this.failing = true;
+    this.reconciled = false;
+    this.onFailure(error);
+  }
+}

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import * as value from '../../../config/values.js';
+import type { Endpoint } from '../../endpoint.js';
+
+export interface AdminEndpoint<Parts = never> extends Endpoint<Parts> {
+  /** The action that it counts as; `ains_admin` unless given. */
+  action?: 'ains_rotate_key' | 'cortex_policy_update';
+  /** Owners may call it too. The endpoint must then keep each to its own settings and agents. */
+  ownersToo?: boolean;
+  /** It only takes authority away, so it runs even when its receipt cannot be written. */
+  despiteStorageFailure?: boolean;
+}
+
+export const pageQuery = {
+  after: z.string().max(256).optional(),
+  limit: value.count.pipe(z.number().min(1).max(1000)).default(100),
+};
+
+export const note = z.string().max(1000);
+
+/** From up to `limit + 1` items: a page of them, and the `after` that gets the next page if there is one. */
+export function pageOf<T>(
+  items: readonly T[],
+  limit: number,
+  idOf: (item: T) => string,
+): { items: T[]; next?: string } {
+  const page = items.slice(0, limit);
+  const last = page.at(-1);
+  return { items: page, next: items.length > limit && last !== undefined ? idOf(last) : undefined };
+}
+
+/** The same for a whole list in memory, in any order. */
+export function pageWithin<T>(
+  all: readonly T[],
+  { after = '', limit }: { after?: string; limit: number },
+  idOf: (item: T) => string,
+): { items: T[]; next?: string } {
+  const rest = all.filter((item) => idOf(item) > after).sort((one, other) => (idOf(one) < idOf(other) ? -1 : 1));
+  return pageOf(rest, limit, idOf);
+}

@@ -1,0 +1,34 @@
+import { PathIndex } from '../../../protocols/path-index.js';
+import type { PartsOf } from '../../endpoint.js';
+import { ACTIVITY_ENDPOINT } from './activity.js';
+import { ACTORS_ENDPOINT } from './actors.js';
+import type { AdminEndpoint } from './admin-endpoint.js';
+import { CLAIM_ENDPOINTS } from './claims.js';
+import { DOCUMENT_ENDPOINTS } from './documents.js';
+import { HOLD_ENDPOINTS } from './holds.js';
+import { ME_ENDPOINT } from './me.js';
+import { OWNER_ENDPOINTS } from './owners.js';
+import { RELATION_ENDPOINTS } from './relations.js';
+import { RELOAD_ENDPOINT } from './reload.js';
+import { REVOCATION_ENDPOINTS } from './revocations.js';
+import { SIGN_IN_ENDPOINTS } from './sign-in.js';
+import { SNAFT_ENDPOINTS } from './snaft.js';
+
+const ALL = [
+  ...HOLD_ENDPOINTS,
+  ...SNAFT_ENDPOINTS,
+  ...RELATION_ENDPOINTS,
+  ...REVOCATION_ENDPOINTS,
+  ...DOCUMENT_ENDPOINTS,
+  ...CLAIM_ENDPOINTS,
+  ...OWNER_ENDPOINTS,
+  ...SIGN_IN_ENDPOINTS,
+  ACTORS_ENDPOINT,
+  ACTIVITY_ENDPOINT,
+  ME_ENDPOINT,
+  RELOAD_ENDPOINT,
+];
+
+export type EndpointParts = PartsOf<typeof ALL>;
+
+export const ADMIN_ENDPOINTS = new PathIndex<AdminEndpoint<EndpointParts>>(ALL);

@@ -1,0 +1,50 @@
+import type { Name } from '../../../core/names.js';
+import { ok } from '../../endpoint.js';
+import type { AdminEndpoint } from './admin-endpoint.js';
+import { isOperator, type Role } from '../roles.js';
+import type { Committer } from '../../../receipts/committer.js';
+import type { WebhookSender } from '../../../notifications/webhook-sender.js';
+
+export interface MeParts {
+  committer: Committer;
+  webhooks: WebhookSender;
+}
+
+/** Who is asking, and of which gateway. */
+export interface MeView {
+  name: Name;
+  role: Role;
+  gateway: Name;
+  mode: 'enforce' | 'shadow';
+  policy: string;
+  /** The actions on the proxy port, and which of them the gateway answers itself. */
+  actions: { action: string; own: boolean; class?: string }[];
+  /** Signs this instance's receipts. */
+  receipt_key: string;
+  /** Signs notifications, from every replica. */
+  notification_key: string;
+}
+
+export const ME_ENDPOINT: AdminEndpoint<MeParts> = {
+  methods: ['GET'],
+  path: '/admin/me',
+  ownersToo: true,
+  async handle(request, { committer, webhooks }) {
+    const { config, hash, intents } = request.snapshot;
+    const onProxyPort = [...intents.values()].filter(({ servedBy }) => servedBy !== 'admin');
+    return ok({
+      name: request.actor.name,
+      role: isOperator(request) ? 'operator' : 'owner',
+      gateway: config.name,
+      mode: config.mode,
+      policy: hash,
+      actions: onProxyPort.map((intent) => ({
+        action: intent.action,
+        own: intent.servedBy === 'gateway',
+        class: intent.class,
+      })),
+      receipt_key: committer.chain.key,
+      notification_key: await webhooks.publicKey(),
+    } satisfies MeView);
+  },
+};

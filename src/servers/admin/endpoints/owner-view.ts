@@ -1,0 +1,87 @@
+import type { Snapshot } from '../../../config/snapshot.js';
+import type { Name } from '../../../core/names.js';
+import {
+  type Autonomy,
+  isGuardedClass,
+  loosestTier,
+  type Override,
+  type ResolvedTier,
+  resolveTier,
+  type Tier,
+} from '../../../policy/autonomy.js';
+
+export interface TierView {
+  tier: Tier;
+  source: ResolvedTier['source'];
+  /** Set where only the score keeps the tier at ask_first. */
+  locked?: { needs_score: number; has_score: number };
+}
+
+export interface ClassView extends TierView {
+  class: string;
+  /** The loosest tier that an override can give it. */
+  loosest: Tier;
+  min_score?: number;
+  why: string;
+  /** The actions of this class. */
+  actions: string[];
+  /** The tier in each context that an intent or an override names. */
+  contexts: (TierView & { context: string })[];
+}
+
+export interface OwnerView {
+  owner: Name;
+  sync_score: number;
+  agents: readonly Name[];
+  classes: ClassView[];
+  overrides: readonly Override[];
+}
+
+function whyOf(
+  { class: name, tier, source, unlocksAt }: ResolvedTier,
+  minScore: number | undefined,
+  score: number,
+): string {
+  if (unlocksAt !== undefined) return `${name} needs sync_score ${unlocksAt}; this owner has ${score}.`;
+  if (source === 'score') return `sync_score ${score} has reached ${minScore}.`;
+  if (source !== 'default') return `${source === 'operator' ? 'An operator' : 'The owner'} set it.`;
+  if (isGuardedClass(name)) return 'Nobody can loosen it.';
+  if (tier === 'never') return 'The config rules it out.';
+  return tier === 'ask_first' ? "No score unlocks it; the owner's override can." : 'It is the default.';
+}
+
+export function viewOwner(snapshot: Snapshot, owner: Name, autonomy: Autonomy): OwnerView {
+  const { classes } = snapshot.settings;
+  const score = autonomy.score ?? 0;
+  const tierView = ({ tier, source, unlocksAt }: ResolvedTier): TierView => ({
+    tier,
+    source,
+    locked: unlocksAt === undefined ? undefined : { needs_score: unlocksAt, has_score: score },
+  });
+
+  const classViews = [...classes].map(([name, rule]): ClassView => {
+    const intents = [...snapshot.intents.values()].filter((intent) => intent.class === name);
+    const overrides = autonomy.overrides.filter((override) => override.class === name);
+    const contexts = new Set([...intents, ...overrides].flatMap(({ context }) => context ?? []));
+    const resolved = resolveTier(classes, autonomy, name);
+    return {
+      class: name,
+      ...tierView(resolved),
+      loosest: loosestTier(name, rule),
+      min_score: rule.minScore,
+      why: whyOf(resolved, rule.minScore, score),
+      actions: intents.map(({ action }) => action),
+      contexts: [...contexts].map((context) => ({
+        context,
+        ...tierView(resolveTier(classes, autonomy, name, context)),
+      })),
+    };
+  });
+  return {
+    owner,
+    sync_score: score,
+    agents: snapshot.agents.get(owner) ?? [],
+    classes: classViews,
+    overrides: autonomy.overrides,
+  };
+}

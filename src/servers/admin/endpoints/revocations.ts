@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import * as value from '../../../config/values.js';
+import type { Name } from '../../../core/names.js';
+import { isoTime } from '../../../core/quantities.js';
+import { Refusal } from '../../../core/refusal.js';
+import type { Revocation } from '../../../evidence/revocations.js';
+import { ok } from '../../endpoint.js';
+import { type AdminEndpoint, note, pageQuery, pageWithin } from './admin-endpoint.js';
+import type { Directory } from '../../../evidence/directory.js';
+import type { Revocations } from '../../../evidence/revocations.js';
+import type { HoldReview } from '../../../holds/review.js';
+import type { Log } from '../../../telemetry/log.js';
+import type { Replicas } from '../../../store/store.js';
+
+export interface RevocationParts {
+  directory: Directory;
+  revocations: Revocations;
+  holdReview: HoldReview;
+  log: Log;
+  afterKeyChange: () => Promise<void>;
+  store: Replicas;
+}
+
+export interface RevocationView {
+  agent: Name;
+  /** Absent where the name had no key when it was revoked. */
+  public_key?: string;
+  reason: string;
+  by: Name;
+  at: string;
+}
+
+/** The answer to a revocation. It is in force whatever these say. */
+export interface RevocationResult extends RevocationView {
+  /** False where the store could not be written: it then holds in this process alone, which keeps trying to store it. */
+  stored: boolean;
+  receipted: boolean;
+}
+
+function viewRevocation({ name, key, reason, by, at }: Revocation): RevocationView {
+  return { agent: name, public_key: key, reason, by, at: isoTime(at) };
+}
+
+const revokeSchema = z.strictObject({ agent: value.name, reason: note.default('') });
+
+export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
+  {
+    methods: ['POST'],
+    path: '/admin/revoke',
+    despiteStorageFailure: true,
+    async handle(request, parts) {
+      const { agent, reason } = request.body(revokeSchema);
+      const by = request.actor.name;
+      const key = await parts.directory.keyOf(request.snapshot, agent).catch(() => undefined);
+      const revocation = { name: agent, key, reason, by, at: Date.now() };
+      const { stored, receipted } = await parts.revocations.add(revocation);
+      await parts.afterKeyChange().catch((error: unknown) => {
+        parts.log.error(
+          { err: error, agent },
+          'a revocation is in force, but what its key authorised is not ended yet',
+        );
+      });
+      return ok({ ...viewRevocation(revocation), stored, receipted } satisfies RevocationResult);
+    },
+  },
+  {
+    methods: ['GET'],
+    path: '/admin/revocations',
+    async handle(request, { revocations }) {
+      const { items, next } = pageWithin(
+        await revocations.list(),
+        request.query(z.object(pageQuery)),
+        ({ name }) => name,
+      );
+      return ok({ revocations: items.map(viewRevocation), next });
+    },
+  },
+  {
+    methods: ['DELETE'],
+    path: '/admin/revocations/{agent}',
+    async handle(request, parts) {
+      const agent = request.nameParameter('agent');
+      // What the key had authorised must be ended for good before the key counts again.
+      if (!(await parts.store.replicasAgree(request.snapshot.hash)))
+        throw new Refusal('conflict', 'The replicas have different configs. Lift the revocation once they agree.');
+      await parts.afterKeyChange();
+      await parts.holdReview.task.idle();
+      if (!(await parts.revocations.lift(agent, request.actor.name)))
+        throw new Refusal('not_found', `${agent} is not revoked.`);
+      return ok({ agent, status: 'lifted' });
+    },
+  },
+];

@@ -1,0 +1,38 @@
+import { type KnownRequest, postureOfRequest } from '../../admission/request.js';
+import type { NotForwarded } from '../../admission/source.js';
+import { NO_BODY } from '../../http/body-reader.js';
+import type { HttpResponse } from '../../http/response.js';
+import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
+import { LONGEST_UNPROVEN_BODY } from '../../protocols/json-rpc.js';
+import { holdResponse, rejection } from '../responses.js';
+
+/** The text is for the caller's model: it says that nothing was done, and what to do next. */
+function noticeOf(result: NotForwarded, detail: object): Notice {
+  if (result.type === 'hold') {
+    const { id, reason } = result.hold;
+    const next = 'Once it is approved, make the same call again, with the same arguments.';
+    return { hold: id, text: `This call has not run: the gateway holds it as ${id}. ${reason} ${next}`, detail };
+  }
+  const { refusal } = result;
+  const prefix = refusal.status < 500 ? `The gateway refused this call (${refusal.code}). ` : '';
+  return { refusal, text: prefix + refusal.reason, detail };
+}
+
+/** The response to a request that was held or refused, in the caller's own protocol if its route has an adapter. */
+export function responseTo(request: KnownRequest, result: NotForwarded, adapter?: ProtocolAdapter): HttpResponse {
+  const plain =
+    result.type === 'hold' ? holdResponse(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
+  if (!adapter) return plain;
+  const { snapshot, http, target, identity } = request;
+  const bytes = http.body?.bytes ?? NO_BODY;
+  const body = identity || bytes.length <= LONGEST_UNPROVEN_BODY ? bytes : NO_BODY;
+  const raw = {
+    method: http.method,
+    headers: http.headers,
+    body,
+    target,
+    maxJsonDepth: snapshot.config.limits.json_depth,
+  };
+  const rendered = adapter.render(raw, noticeOf(result, plain.body));
+  return { ...rendered, headers: { ...plain.headers, ...rendered.headers } };
+}

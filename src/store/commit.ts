@@ -1,0 +1,65 @@
+import type { Rate } from '../core/quantities.js';
+import type { ReplayKey } from '../proof/prove.js';
+import type { ReceiptArchive, SealedBatch } from './archive.js';
+import type { HeldRequest, Hold, HoldReader } from './hold.js';
+import type { Preconditions } from './preconditions.js';
+import type { Collection, RecordReader } from './records.js';
+
+export interface Quota {
+  key: string;
+  rate: Rate;
+}
+
+/** What one request uses up. The store takes the parts in this order, and stops at the first that it denies. */
+export interface Usage {
+  preconditions?: Preconditions;
+  challenge?: ReplayKey;
+  proof?: ReplayKey;
+  /** Either all are counted, or none. */
+  quotas?: readonly Quota[];
+}
+
+/** Why a usage was not allowed. Only `over_quota` leaves the proof spent. */
+export type Denial =
+  | { cause: 'precondition_failed' | 'challenge_used' | 'replayed' | 'forgotten' | 'memory_full' }
+  | { cause: 'over_quota'; retryAfter: number };
+
+export interface UsageBatch {
+  usages: readonly Usage[];
+  /** The most proofs that may be remembered. */
+  capacity: number;
+  /**
+   * Signs the receipts of the usages that are allowed. It has no side effects, so a store may call it once expecting no
+   * denial and again with the actual denials. The last call counts.
+   */
+  seal(denials: readonly (Denial | undefined)[]): SealedBatch | undefined;
+}
+
+export interface Transaction extends RecordReader, HoldReader {
+  put<T>(collection: Collection<T>, record: T): Promise<void>;
+  remove<T>(collection: Collection<T>, record: T): Promise<void>;
+  insertHold(hold: Hold, request: HeldRequest): Promise<void>;
+  /** `hold` must have been read in this transaction. Returns the changed hold, with its next version. */
+  updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold>;
+}
+
+/** A transaction as the committer sees it: several changes share it, and their receipts are stored in it. */
+export interface GroupTransaction extends Transaction {
+  /** If `work` throws, only its own writes are undone. */
+  savepoint<T>(work: () => Promise<T>): Promise<T>;
+  storeReceipts(batch: SealedBatch): Promise<void>;
+}
+
+/** The writes of a store. Only the committer uses them. */
+export interface CommitStore {
+  /** Every replica's receipts. Only a shared store has an archive. */
+  readonly archive?: ReceiptArchive;
+  /** For a store without an archive: the lines that `storeReceipts` was last given. */
+  lastReceipts?(): Promise<string | undefined>;
+  /** Allows each usage at most once, in order. A spent proof stays spent when the process dies. */
+  spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
+  /** Makes the spent proofs survive the loss of power too. */
+  sync(): Promise<void>;
+  /** Runs `work` alone and atomically, and resolves once it is synced. */
+  transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T>;
+}

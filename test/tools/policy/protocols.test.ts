@@ -1,0 +1,56 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { loadSnapshot } from '../../../src/config/snapshot.js';
+import { readCaseFile } from '../../../src/tools/policy/case-file.js';
+import { replay } from '../../../src/tools/policy/replay.js';
+import { runCases } from '../../../src/tools/policy/run-cases.js';
+import { chainsInFolder } from '../../../src/receipts/segments.js';
+import { planner, stranger } from '../../support/actors.js';
+import { Rig } from '../../support/rig.js';
+
+const rpc = (method, params) => ({ jsonrpc: '2.0', id: 1, method, params });
+
+function withProtocols(config) {
+  config.limits.hold_wait = '10ms';
+  config.policy.intents = { idle: {}, work: {}, pay: { class: 'financial' } };
+  config.policy.routes = [
+    { path: '/mcp', protocol: 'mcp', action: 'idle', calls: { 'tools/call:*': 'work' } },
+    {
+      path: '/a2a',
+      protocol: 'a2a',
+      action: 'idle',
+      calls: { SendMessage: 'work', CreateTaskPushNotificationConfig: 'pay' },
+    },
+  ];
+}
+
+test('an MCP call is replayed by its tool, and can be held', async () => {
+  const rig = await Rig.start(withProtocols);
+  for (const actor of [planner, stranger])
+    await rig.bound(actor, 'POST', '/mcp', rpc('tools/call', { name: 'refund' }));
+  await rig.stop();
+  const replayed = () =>
+    replay(chainsInFolder(join(rig.folder, 'state/receipts')), { candidate: loadSnapshot(rig.configFile) });
+  expect(await replayed()).toMatchObject({ decided: 2, changes: [], undecided: [] });
+  rig.write((config) => (config.policy.routes[0].calls['tools/call:refund'] = 'pay'));
+  expect((await replayed()).changes).toMatchObject([{ actor: planner.name, action: 'pay', was: 'admit', now: 'hold' }]);
+});
+
+test('a case is refused for a further action of its call', async () => {
+  const rig = await Rig.prepare(withProtocols);
+  const cases = [{}, { taskPushNotificationConfig: { url: 'http://127.0.0.1/hook' } }].map((configuration) => ({
+    name: 'send',
+    actor: planner.name,
+    proof: 'bound',
+    request: { path: '/a2a', body: rpc('SendMessage', { message: { messageId: 'm' }, configuration }) },
+    expect: 'admit',
+  }));
+  const file = join(rig.folder, 'cases.yaml');
+  writeFileSync(file, JSON.stringify({ cases }));
+  const results = await runCases(loadSnapshot(rig.configFile), readCaseFile(file));
+  expect(results.map(({ ruling }) => ruling)).toMatchObject([
+    { decision: 'admit', action: 'work' },
+    { decision: 'reject', action: 'pay' },
+  ]);
+});
