@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { LAYERS } from '../scripts/import-rules.js';
 import { createProgram } from '../src/cli/program.js';
 import { configJsonSchema } from '../src/config/schema.js';
 import { loadSnapshot } from '../src/config/snapshot.js';
@@ -83,8 +84,16 @@ test('the command line page names every command', () => {
   expect(commands.filter((name) => !named.has(name))).toEqual([]);
 });
 
-test('the architecture page names every layer', () => {
-  expectNamed('docs/architecture.md', readdirSync(join(ROOT, 'src')));
+test('the architecture page draws every layer, in the order that the linter enforces', () => {
+  const drawn = matches(read('docs/architecture.md'), /^ {2}(\w+)\/ /gm);
+  expect(drawn).toEqual(Object.keys(LAYERS));
+  expect(drawn.toSorted()).toEqual(readdirSync(join(ROOT, 'src')).sort());
+});
+
+test('the architecture page draws the stages that admit() uses', () => {
+  const drawn = matches(read('docs/architecture.md'), /stages\/(\w+)\.ts/g);
+  expect(drawn.toSorted()).toEqual(matches(read('src/admission/admit.ts'), /stages\/(\w+)\.js/g).sort());
+  expect(drawn).toHaveLength(4);
 });
 
 test("the README's excerpt is what the demo prints", async () => {
