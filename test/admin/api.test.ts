@@ -57,12 +57,12 @@ test('a setting wins over the file, across restarts and other edits, until its o
 });
 
 test('a granted relation ends with its actor, and does not wait for the next holder of the name', async () => {
-  const [rig, heir] = [await Rig.start(), new Actor(stranger.name)];
+  const [rig, nextHolder] = [await Rig.start(), new Actor(stranger.name)];
   await rig.admin('PUT', '/relations/stranger', {});
   await rig.reconfigure(({ actors }) => (actors[stranger.name] = undefined));
   await expect.poll(() => rig.receipts().map(({ step }) => step)).toContain('relation_lapsed');
-  await rig.reconfigure(({ actors }) => (actors[heir.name] = { public_key: heir.publicKey }));
-  expect((await rig.push(heir)).status).toBe(202);
+  await rig.reconfigure(({ actors }) => (actors[nextHolder.name] = { public_key: nextHolder.publicKey }));
+  expect((await rig.push(nextHolder)).status).toBe(202);
 });
 
 test('a revocation outlives restarts, a new key and a new name, until it is lifted', async () => {

@@ -10,14 +10,14 @@ test('the page and all that it names are served without a proof, under the polic
   expect(page.text).not.toMatch(/<style|style=|\son\w+=|<script(?![^>]* src=)/);
 
   const files = [...page.text.matchAll(/(?:src|href)="([^"]+)"/g)].map(([, path]) => path);
-  const answers = [page, ...(await Promise.all(files.map((path) => call(rig.adminUrl, 'GET', path))))];
-  expect(answers.map(({ status, headers }) => [status, headers['content-type'].split(';')[0]])).toEqual([
+  const responses = [page, ...(await Promise.all(files.map((path) => call(rig.adminUrl, 'GET', path))))];
+  expect(responses.map(({ status, headers }) => [status, headers['content-type'].split(';')[0]])).toEqual([
     [200, 'text/html'],
     [200, 'image/svg+xml'],
     [200, 'text/css'],
     [200, 'text/javascript'],
   ]);
-  for (const { headers } of answers) {
+  for (const { headers } of responses) {
     const directives = headers['content-security-policy'].split('; ');
     expect(directives).toEqual(
       expect.arrayContaining(["default-src 'none'", "frame-ancestors 'none'", "require-trusted-types-for 'script'"]),

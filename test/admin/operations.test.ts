@@ -30,14 +30,14 @@ test('on SIGTERM it stays healthy, turns unready, finishes what is under way and
   const arrived = new Promise<ServerResponse>(
     (resolve) => (rig.agent.respond = (_request, response) => resolve(response)),
   );
-  const answer = rig.push(planner);
+  const inFlight = rig.push(planner);
   const response = await arrived;
   const exit = rig.stop();
   await expect.poll(() => probe('/readyz')).toBe(503);
   expect(await probe('/healthz')).toBe(200);
   await expect(rig.push(planner)).rejects.toMatchObject({ code: 'ECONNREFUSED' });
   response.end('done');
-  expect([(await answer).text, await exit]).toEqual(['done', 0]);
+  expect([(await inFlight).text, await exit]).toEqual(['done', 0]);
 });
 
 test('a port or a state folder in use is one clear line, and leaves nothing open', async () => {

@@ -48,7 +48,7 @@ const facts = fc.record({
   autonomy: fc.record({ owner: maybe(fc.constant(owner.name)), score: maybe(score), overrides }),
 });
 
-const questionWith = (classes: fc.Arbitrary<(string | undefined)[]>) =>
+const inputWith = (classes: fc.Arbitrary<(string | undefined)[]>) =>
   fc
     .record({
       classes,
@@ -72,11 +72,11 @@ const withGuarded = fc.oneof(fc.tuple(guarded, maybe(anyClass)), fc.tuple(maybe(
 test('decide admits money or governance only with a bound proof and an approval of that request', () => {
   let admittedOnApproval = 0;
   fc.assert(
-    fc.property(questionWith(withGuarded), rules, facts, (question, rules: any, facts: any) => {
-      expect(decide(question, rules, facts, NOW).decision).not.toBe('admit');
-      if (decide({ ...question, approved: ['approval'] }, rules, facts, NOW).decision !== 'admit') return;
+    fc.property(inputWith(withGuarded), rules, facts, (input, rules: any, facts: any) => {
+      expect(decide(input, rules, facts, NOW).decision).not.toBe('admit');
+      if (decide({ ...input, approved: ['approval'] }, rules, facts, NOW).decision !== 'admit') return;
       admittedOnApproval += 1;
-      expect(question.caller.bound).toBe(true);
+      expect(input.caller.bound).toBe(true);
     }),
     { seed: SEED, numRuns: 5000 },
   );
@@ -84,14 +84,14 @@ test('decide admits money or governance only with a bound proof and an approval 
 });
 
 test('a score or an override changes no posture, no floor, and nothing that the route lacks', () => {
-  const question = questionWith(fc.tuple(maybe(anyClass), maybe(anyClass)));
+  const input = inputWith(fc.tuple(maybe(anyClass), maybe(anyClass)));
   let decisionsChanged = 0;
   fc.assert(
-    fc.property(question, rules, facts, score, overrides, (question, rules: any, facts: any, score, overrides) => {
-      const classless = { ...question, declaredClass: undefined, intent: { ...question.intent, class: undefined } };
+    fc.property(input, rules, facts, score, overrides, (input, rules: any, facts: any, score, overrides) => {
+      const classless = { ...input, declaredClass: undefined, intent: { ...input.intent, class: undefined } };
       const route = decide(classless, rules, { ...facts, autonomy: NO_FACTS.autonomy }, NOW);
       const verdicts = [facts.autonomy, { score, overrides }].map((autonomy) =>
-        decide(question, rules, { ...facts, autonomy }, NOW),
+        decide(input, rules, { ...facts, autonomy }, NOW),
       );
       for (const { posture, floor, decision, code, needs } of verdicts) {
         expect([posture, floor]).toEqual([route.posture, route.floor]);
@@ -136,8 +136,8 @@ test('no config that loads loosens money or governance, however it spells them',
       if (!snapshot) return;
       for (const name of GUARDED) expect(['ask_first', 'never']).toContain(snapshot.settings.classes.get(name)?.tier);
       const caller = { name: planner.name, bound: true, challenged: false };
-      const question: any = { caller, intent: snapshot.intents.get('act'), recipient: 'worker.aint', holdable: true };
-      const { decision, code, needs } = decide(question, snapshot.settings, facts, NOW);
+      const input: any = { caller, intent: snapshot.intents.get('act'), recipient: 'worker.aint', holdable: true };
+      const { decision, code, needs } = decide(input, snapshot.settings, facts, NOW);
       expect(decision === 'hold' ? needs.join() : code).toMatch(/^(approval|denied)$/);
     }),
     { seed: SEED, numRuns: 400 },
@@ -170,12 +170,12 @@ test('whatever is set on a running gateway, no payment or ruling reaches the age
         if (GUARDED.includes(name) && tier !== 'ask_first') expect(status).toBe(403);
       }
       const message = messageFrom(planner, { metadata: { action_class: declared } });
-      const answers = [
+      const responses = [
         await act(rig, 'pay'),
         await act(rig, 'govern'),
         await rig.bound(planner, 'POST', PUSH, JSON.parse(message)),
       ];
-      for (const { status } of answers) expect([202, 403]).toContain(status);
+      for (const { status } of responses) expect([202, 403]).toContain(status);
       expect((await rig.send('POST', '/pay', planner.jis(), '{}')).json.code).toBe('below_floor');
       expect((await rig.send('POST', PUSH, planner.jis(), message)).json.code).toBe('below_floor');
       expect((await rig.send('POST', '/pay', {}, '{}')).status).toBe(401);

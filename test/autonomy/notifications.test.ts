@@ -20,7 +20,7 @@ const notificationKey = async (rig) => (await rig.admin('GET', '/me', undefined,
 const outcomes = (rig, result) => rig.metric('cortexgate_notifications_total', { result });
 
 /** Each `AbortSignal.timeout` in this process starts to run only once the function that this gives has been called. */
-function holdBackTimeouts() {
+function deferTimeouts() {
   const waiting: (() => unknown)[] = [];
   const spy = vi.spyOn(AbortSignal, 'timeout').mockImplementation((milliseconds) => {
     const later = new AbortController();
@@ -31,18 +31,18 @@ function holdBackTimeouts() {
   return () => (spy.mockRestore(), waiting.forEach((start) => start()));
 }
 
-async function started(format = 'json') {
+async function startWithReceiver(format = 'json') {
   const receiver = await startReceiver();
   return { receiver, rig: await startWithOwners(notifying({ url: `${receiver.url}/hook?team=1`, format })) };
 }
 
 test('a report is signed with the key that /admin/me names; act_and_tell sends none', async () => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   await setScore(rig, 80);
   await act(rig, 'meet');
   await act(rig, 'draft');
   await expect
-    .poll(receiver.letters)
+    .poll(receiver.notifications)
     .toMatchObject([{ to: owner.name, type: 'acted', actor: planner.name, action: 'draft', class: 'draft_external' }]);
   const [received] = receiver.received;
   const key = await notificationKey(rig);
@@ -62,9 +62,9 @@ test("operators hear of every hold, and an owner only of its own agents'", async
   const ids = [await act(rig, 'pay'), await act(rig, 'pay', rival), await rig.push(stranger)].map(
     ({ json }) => json.id,
   );
-  const told = ({ name }) =>
-    receiver.letters().flatMap(({ to, events }) => (to === name ? events.map(({ hold }) => hold) : []));
-  await expect.poll(() => [operator, owner, otherOwner].map(told)).toEqual([ids, [ids[0]], [ids[1]]]);
+  const notifiedHolds = ({ name }) =>
+    receiver.notifications().flatMap(({ to, events }) => (to === name ? events.map(({ hold }) => hold) : []));
+  await expect.poll(() => [operator, owner, otherOwner].map(notifiedHolds)).toEqual([ids, [ids[0]], [ids[1]]]);
 });
 
 test.each([
@@ -72,16 +72,16 @@ test.each([
   ['send_external', 'read_team'],
   ['read_team', 'governance'],
 ])('a hold of class %s that declares %s is announced under the stricter', async (name, declared) => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   await rig.reconfigure((config) => (config.policy.intents.ipoll_push = { class: name }));
   const message = JSON.parse(messageFrom(planner, { metadata: { action_class: declared } }));
   const { id } = (await rig.bound(planner, 'POST', PUSH, message)).json;
   const stricter = name === 'read_team' ? declared : name;
-  await expect.poll(receiver.letters).toMatchObject([{ type: 'held', hold: id, class: stricter }]);
+  await expect.poll(receiver.notifications).toMatchObject([{ type: 'held', hold: id, class: stricter }]);
 });
 
 test('a letter that is not taken is sent again, the same but freshly signed, after longer and longer', async () => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   const times: number[] = [];
   receiver.respond = (_request, response) =>
     response.writeHead([500, 302][times.push(Date.now()) - 1] ?? 200, { location: '/elsewhere' }).end();
@@ -95,7 +95,7 @@ test('a letter that is not taken is sent again, the same but freshly signed, aft
 });
 
 test('a letter is given up after three days, and the next one is sent', async () => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   receiver.respond = (_request, response) => response.writeHead(500).end();
   await act(rig, 'pay');
   await expect.poll(() => outcomes(rig, 'failed')).toBeGreaterThan(0);
@@ -105,7 +105,7 @@ test('a letter is given up after three days, and the next one is sent', async ()
   stepClock(2 * 3600);
   await expect.poll(() => outcomes(rig, 'dropped')).toBe(1);
   const { id } = (await act(rig, 'pay')).json;
-  await expect.poll(() => receiver.letters().at(-1).hold).toBe(id);
+  await expect.poll(() => receiver.notifications().at(-1).hold).toBe(id);
 });
 
 test('what was queued survives kill -9, under the same key', async () => {
@@ -120,7 +120,7 @@ test('what was queued survives kill -9, under the same key', async () => {
   await rig.stop('SIGKILL');
   await receiver.listen();
   await rig.spawn();
-  await expect.poll(receiver.letters, { timeout: 30_000 }).toMatchObject([{ action: 'draft' }, { hold: id }]);
+  await expect.poll(receiver.notifications, { timeout: 30_000 }).toMatchObject([{ action: 'draft' }, { hold: id }]);
   expect(receiver.received.map((received) => isSignedBy(key, received))).toEqual([true, true]);
 });
 
@@ -131,40 +131,40 @@ test("a receiver that hangs holds up no request and nobody else's letters, and i
     notifying(stuck.url)(config);
     config.owners[otherOwner.name].notify = working.url;
   });
-  const startTimeouts = holdBackTimeouts();
+  const startTimeouts = deferTimeouts();
   await act(rig, 'pay');
-  await expect.poll(stuck.letters).toHaveLength(1);
+  await expect.poll(stuck.notifications).toHaveLength(1);
   await setScore(rig, 80);
   expect([(await act(rig, 'draft')).status, (await act(rig, 'pay')).status]).toEqual([200, 202]);
   await act(rig, 'draft', rival);
-  await expect.poll(working.letters).toHaveLength(1);
+  await expect.poll(working.notifications).toHaveLength(1);
   // All that happened while the first attempt was still open.
   expect(await outcomes(rig, 'failed')).toBe(0);
   startTimeouts();
-  await expect.poll(() => stuck.letters()[1]?.id, { timeout: 30_000 }).toBe(stuck.letters()[0].id);
+  await expect.poll(() => stuck.notifications()[1]?.id, { timeout: 30_000 }).toBe(stuck.notifications()[0].id);
 });
 
 test('a burst is summarised: all is counted, and holds are listed before reports', async () => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   receiver.respond = (_request, response) => response.writeHead(503).end();
   await setScore(rig, 80);
   await act(rig, 'draft');
-  await expect.poll(receiver.letters).not.toEqual([]);
+  await expect.poll(receiver.notifications).not.toEqual([]);
   await Promise.all(Array.from({ length: 70 }, () => act(rig, 'draft')));
   const { id } = (await act(rig, 'pay')).json;
   await rig.gateway!.services.notifier.save();
   receiver.respond = (_request, response) => response.end();
   await expect.poll(() => outcomes(rig, 'sent'), { timeout: 40_000 }).toBe(2);
-  const summary = receiver.letters().at(-1);
+  const summary = receiver.notifications().at(-1);
   expect(summary).toMatchObject({ type: 'summary', counts: { acted: 70, held: 1 }, omitted: 21 });
   expect(summary.events.map(({ hold }) => hold)).toContain(id);
 });
 
 test("for Slack, a caller's text is plain, escaped, and marked where it is cut", async () => {
-  const { rig, receiver } = await started('slack');
+  const { rig, receiver } = await startWithReceiver('slack');
   const { id } = (await act(rig, `pay/<!channel>&<@U1>*bold*/${'x'.repeat(300)}`)).json;
-  await expect.poll(receiver.letters).toHaveLength(1);
-  const [{ text, blocks }] = receiver.letters();
+  await expect.poll(receiver.notifications).toHaveLength(1);
+  const [{ text, blocks }] = receiver.notifications();
   expect(text).toBe(`At worker.aint, planner.aint is waiting to do pay (financial), hold ${id}.`);
   expect(blocks.map((block) => block.text.type)).toEqual(['plain_text', 'plain_text']);
   expect(blocks[1].text.text).toMatch(/^POST \/pay\/&lt;!channel&gt;&amp;&lt;@U1&gt;\*bold\*\/x+… financial/);
@@ -180,14 +180,16 @@ test('a held MCP call is announced with its tool, as text and without its argume
     notifying({ url: slack.url, format: 'slack' })(config);
   });
   await post(rig, toolCall(`<!channel>\n${'x'.repeat(300)}`, { card: 'hush' }));
-  await expect.poll(json.letters).toMatchObject([{ call: `tools/call:<!channel>\n${'x'.repeat(178)}…` }]);
-  await expect.poll(slack.letters).toHaveLength(1);
-  expect(slack.letters()[0].blocks[1].text.text).toMatch(/^POST \/mcp "tools\/call:&lt;!channel&gt;\\u\{a\}x+…" /);
-  expect(JSON.stringify([json.letters(), slack.letters()])).not.toContain('hush');
+  await expect.poll(json.notifications).toMatchObject([{ call: `tools/call:<!channel>\n${'x'.repeat(178)}…` }]);
+  await expect.poll(slack.notifications).toHaveLength(1);
+  expect(slack.notifications()[0].blocks[1].text.text).toMatch(
+    /^POST \/mcp "tools\/call:&lt;!channel&gt;\\u\{a\}x+…" /,
+  );
+  expect(JSON.stringify([json.notifications(), slack.notifications()])).not.toContain('hush');
 });
 
 test('a revoked owner is told nothing more', async () => {
-  const { rig, receiver } = await started();
+  const { rig, receiver } = await startWithReceiver();
   await rig.admin('POST', '/revoke', { agent: owner.name, reason: 'left' });
   await act(rig, 'pay');
   await expect.poll(() => outcomes(rig, 'dropped')).toBe(1);

@@ -164,6 +164,6 @@ test("a held request's credentials reach the agent, and like a webhook's address
   await asOwner(rig, 'POST', `/holds/${id}/approve`);
   await expect.poll(() => rig.holdStatus(id)).toBe('delivered');
   expect(rig.agent.received.find(({ url }) => url === target)?.headers).toMatchObject(credentials);
-  const letters = rig.agent.received.filter(({ url }) => url.startsWith('/hook')).map(({ body }) => body);
-  expect(JSON.stringify([letters, rig.logs, rig.receipts()])).not.toContain('hush');
+  const notifications = rig.agent.received.filter(({ url }) => url.startsWith('/hook')).map(({ body }) => body);
+  expect(JSON.stringify([notifications, rig.logs, rig.receipts()])).not.toContain('hush');
 });

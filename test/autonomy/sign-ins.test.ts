@@ -14,8 +14,8 @@ async function linkFor(rig: Rig, person = owner) {
 /** Gives the answer, and the browser's key under the key id that it was given. */
 async function redeem(rig: Rig, token: string) {
   const browser = new Actor('console:link');
-  const answer = await rig.admin('POST', SESSIONS, { token, public_key: browser.publicKey }, browser);
-  return { ...answer, browser: Object.assign(browser, { name: answer.json.key_id }) };
+  const response = await rig.admin('POST', SESSIONS, { token, public_key: browser.publicKey }, browser);
+  return { ...response, browser: Object.assign(browser, { name: response.json.key_id }) };
 }
 
 const signIn = async (rig: Rig, person = owner) => redeem(rig, await linkFor(rig, person));
@@ -38,8 +38,8 @@ test('a browser acts as the person whose link it used, and as no more, also afte
 test('a link works once, also when browsers race for it', async () => {
   const rig = await startWithOwners();
   const token = await linkFor(rig);
-  const answers = await Promise.all(Array.from({ length: 12 }, () => redeem(rig, token)));
-  expect(answers.filter(({ status }) => status !== 401 && status !== 403)).toMatchObject([{ status: 201 }]);
+  const responses = await Promise.all(Array.from({ length: 12 }, () => redeem(rig, token)));
+  expect(responses.filter(({ status }) => status !== 401 && status !== 403)).toMatchObject([{ status: 201 }]);
   expect((await redeem(rig, token)).status).toBe(401);
   expect((await rig.admin('GET', SESSIONS)).json.sessions).toHaveLength(1);
 });

@@ -64,11 +64,13 @@ export async function restart(rig: Rig, edit?: Edit) {
 /** A webhook's receiving end. */
 export async function startReceiver() {
   const server = await Agent.start();
-  return Object.assign(server, { letters: () => server.received.map(({ body }) => JSON.parse(body)) });
+  return Object.assign(server, { notifications: () => server.received.map(({ body }) => JSON.parse(body)) });
 }
 
-const MANUAL = readFileSync(new URL('../../docs/autonomy.md', import.meta.url), 'utf8');
-const { isGenuine } = await import(`data:text/javascript,${encodeURIComponent(/```js\n(.*?)```/s.exec(MANUAL)![1]!)}`);
+const AUTONOMY_PAGE = readFileSync(new URL('../../docs/autonomy.md', import.meta.url), 'utf8');
+const { isGenuine } = await import(
+  `data:text/javascript,${encodeURIComponent(/```js\n(.*?)```/s.exec(AUTONOMY_PAGE)![1]!)}`
+);
 
 /** Checks a notification with the code that the manual gives to receivers. */
 export const isSignedBy = (key: string, received: Agent['received'][number], recipient = owner.name) =>

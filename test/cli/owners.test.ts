@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { hasWebCrypto } from '../../src/cli/commands/owners/console.js';
 import { act, decisionOn, owner, rival, startWithOwners } from '../autonomy/support.js';
-import { mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
+import { mcpPolicy, post, waitForOneHold, toolCall } from '../protocols/support.js';
 import { Actor, operator, stranger } from '../support/actors.js';
 import { cliIn, expectOneLine } from './support.js';
 
@@ -59,7 +59,7 @@ test("an owner reviews its own agents' holds with its own key", async () => {
 test('holds list and holds show name the tool of a held call, with control characters escaped', async () => {
   const { rig, run } = await project(mcpPolicy);
   await post(rig, toolCall(`look\u001b[2J\n${'x'.repeat(100)}`), {}, stranger);
-  const id = await theHold(rig);
+  const id = await waitForOneHold(rig);
   await rig.push(stranger);
   const shown = (kept) => `tools/call:look\\u{1b}[2J\\u{a}${'x'.repeat(kept)}`;
   const lines = (await run('holds list')).stdout.trimEnd().split('\n');

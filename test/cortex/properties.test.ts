@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { intentOf, modelVerdict, needsBinding } from '../support/contract-model.js';
-import { RandomWorld } from '../support/random-world.js';
+import { RandomScenario } from '../support/random-scenario.js';
 import { lab } from '../support/signed-documents.js';
 
 /** `SEEDS=7,8,9 npx vitest run test/cortex/properties.test.ts` explores further. */
@@ -8,54 +8,57 @@ const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
 const CHANGES = 36;
 
 test.each(SEEDS)('seed %i: the verdict is the same with the cache, without it, and from the model', async (seed) => {
-  const world = await RandomWorld.start(seed, [1000, 0]);
+  const scenario = await RandomScenario.start(seed, [1000, 0]);
   // The same few requests come again and again, so that a stale entry would be served.
-  const requests = Array.from({ length: 4 }, () => world.request());
+  const requests = Array.from({ length: 4 }, () => scenario.request());
   const seen = new Set();
   for (let step = 0; step < CHANGES; step += 1) {
-    await world.change();
-    requests[step % requests.length] = world.request();
+    await scenario.change();
+    requests[step % requests.length] = scenario.request();
     // Twins differ in one thing alone, so that a cache key which leaves it out would show.
-    const message = { ...world.pick(requests), action: 'ipoll_push' };
-    const twins = [
-      { ...world.pick(requests), proof: world.pick(['plain', 'bound', 'challenge']) },
+    const message = { ...scenario.pick(requests), action: 'ipoll_push' };
+    const variants = [
+      { ...scenario.pick(requests), proof: scenario.pick(['plain', 'bound', 'challenge']) },
       ...['worker.aint', 'helper.aint'].map((to) => ({ ...message, to })),
     ];
-    for (const asked of [...requests, ...twins]) {
-      const { name, action } = asked;
+    for (const base of [...requests, ...variants]) {
+      const { name, action } = base;
       const canAttest =
-        ['book', 'ipoll_push'].includes(action) && !world.revoked.has(lab.name) && !world.revoked.has(name);
+        ['book', 'ipoll_push'].includes(action) && !scenario.revoked.has(lab.name) && !scenario.revoked.has(name);
       const request = {
-        ...asked,
-        attested: canAttest && intentOf(world.config, action).require_airlock && world.pick([true, false]),
+        ...base,
+        attested: canAttest && intentOf(scenario.config, action).require_airlock && scenario.pick([true, false]),
       };
-      const expected = modelVerdict(world, request);
-      const verdicts = await Promise.all(world.rigs.map((rig) => world.send(rig, request)));
-      expect(verdicts, `${JSON.stringify(request)} after ${world.story.join(', ')}`).toEqual([expected, expected]);
+      const expected = modelVerdict(scenario, request);
+      const verdicts = await Promise.all(scenario.rigs.map((rig) => scenario.send(rig, request)));
+      expect(verdicts, `${JSON.stringify(request)} after ${scenario.changeLog.join(', ')}`).toEqual([
+        expected,
+        expected,
+      ]);
       seen.add(expected.decision);
     }
   }
-  const hits = world.rigs.map((rig) => rig.metric('cortexgate_decision_cache_requests_total', { result: 'hit' }));
+  const hits = scenario.rigs.map((rig) => rig.metric('cortexgate_decision_cache_requests_total', { result: 'hit' }));
   expect((await Promise.all(hits)).map((count) => count > 0)).toEqual([true, false]);
   expect([...seen].sort()).toEqual(['admit', 'hold', 'reject']);
 });
 
 test.each(SEEDS)('seed %i: advice and enforcement agree', async (seed) => {
-  const world = await RandomWorld.start(-seed, [1000]);
-  const rig = world.rigs[0]!;
+  const scenario = await RandomScenario.start(-seed, [1000]);
+  const rig = scenario.rigs[0]!;
   const seen = new Set();
   for (let step = 0; step < CHANGES; step += 1) {
-    await world.change();
-    for (const { name, action, to } of Array.from({ length: 4 }, () => world.request())) {
+    await scenario.change();
+    for (const { name, action, to } of Array.from({ length: 4 }, () => scenario.request())) {
       const { json: advice } = await rig.send('GET', `/api/cortex/check?agent=${name}&action=${action}&target=${to}`);
       // A revoked name is advised as an unknown one is: of what anyone may do, unsigned.
-      const signed = needsBinding(intentOf(world.config, action)) ? 'bound' : 'plain';
-      const proof = world.revoked.has(name) && advice.allowed ? 'none' : signed;
-      const verdict = await world.send(rig, { name, action, to, proof, declared: undefined, attested: false });
+      const signed = needsBinding(intentOf(scenario.config, action)) ? 'bound' : 'plain';
+      const proof = scenario.revoked.has(name) && advice.allowed ? 'none' : signed;
+      const verdict = await scenario.send(rig, { name, action, to, proof, declared: undefined, attested: false });
       const { decision, route_posture: posture, needs, allowed } = advice;
       expect(
         { decision, posture, allowed, needs: decision === 'hold' ? needs.sort() : undefined },
-        `${name} ${action} ${to} after ${world.story.join(', ')}`,
+        `${name} ${action} ${to} after ${scenario.changeLog.join(', ')}`,
       ).toEqual({ ...verdict, allowed: verdict.decision === 'admit' });
       seen.add(decision);
     }

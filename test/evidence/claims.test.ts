@@ -72,9 +72,9 @@ test.each<[string, Actor, string, ((rig: Rig) => unknown)?]>([
   await prepare?.(rig);
   const decisions = () => rig.receipts().filter(({ action }) => action === 'ains_register');
   const before = [await claimsOf(rig), decisions()];
-  const answer = await startClaim(rig, claimant);
-  expectRefused(rig, answer, code);
-  expect(answer.json.route_posture).toBe('#00000');
+  const response = await startClaim(rig, claimant);
+  expectRefused(rig, response, code);
+  expect(response.json.route_posture).toBe('#00000');
   expectRefused(rig, await claimStep(rig, claimant, 'complete'), 'bad_proof');
   expect([await claimsOf(rig), decisions()]).toEqual(before);
 });
@@ -107,8 +107,8 @@ test('a name that enters the config beats its claim, waiting or active', async (
 test('of rivals for a name one wins, and a claim that is left lapses', async () => {
   const rig = await start();
   const rivals = Array.from({ length: 4 }, () => new Actor(newcomer.name));
-  const answers = await Promise.all(rivals.map((rival) => startClaim(rig, rival)));
-  expect(answers.map(({ status }) => status).sort()).toEqual([201, 409, 409, 409]);
+  const responses = await Promise.all(rivals.map((rival) => startClaim(rig, rival)));
+  expect(responses.map(({ status }) => status).sort()).toEqual([201, 409, 409, 409]);
   stepClock(86_401);
   expect((await claim(rig, newcomer)).public_key).toBe(newcomer.publicKey);
 });
@@ -117,19 +117,19 @@ test('a flood of claimants is capped at its own gateway, and at no other in the 
   const [flooded, quiet] = [await start(), await start()];
   const stoppedClock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
   onTestFinished(() => stoppedClock.mockRestore());
-  const answers = await Promise.all(Array.from({ length: 60 }, () => startClaim(flooded, newcomer)));
-  expect(answers.filter(({ json }) => json.code === 'rate_limited')).toHaveLength(10);
+  const responses = await Promise.all(Array.from({ length: 60 }, () => startClaim(flooded, newcomer)));
+  expect(responses.filter(({ json }) => json.code === 'rate_limited')).toHaveLength(10);
   expect((await startClaim(quiet, newcomer)).status).toBe(201);
 });
 
 test('a key keeps its one name when its other claim is rejected', async () => {
   const rig = await start();
-  const twin = renamed(newcomer, 'twin.aint');
-  await startClaim(rig, twin);
+  const alias = renamed(newcomer, 'twin.aint');
+  await startClaim(rig, alias);
   await claim(rig, newcomer);
-  expectRefused(rig, await claimStep(rig, twin, 'complete'), 'conflict');
+  expectRefused(rig, await claimStep(rig, alias, 'complete'), 'conflict');
   await rig.admin('DELETE', '/claims/twin');
-  expectRefused(rig, await startClaim(rig, twin), 'conflict');
+  expectRefused(rig, await startClaim(rig, alias), 'conflict');
 });
 
 test('removing a claim ends its key, its holds and its relation', async () => {

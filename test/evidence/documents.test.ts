@@ -27,7 +27,7 @@ const start = () =>
     config.policy.intents = { ipoll_push: { on_shortfall: 'reject' }, wayback_seal: { on_shortfall: 'reject' } };
   });
 
-const NOTHING = 'reject #11051';
+const WITHOUT_EVIDENCE = 'reject #11051';
 const pushed = async (rig: Rig, fields = {}) => outcome(await rig.push(stranger, fields));
 const sealed = async (rig: Rig) => outcome(await rig.send('POST', '/api/wayback/seal', stranger.jis()));
 const listed = async (rig: Rig) => (await rig.admin('GET', '/documents')).json.documents;
@@ -46,8 +46,8 @@ test.each([
 test('a relation counts only from its sender to its recipient, and only until it expires', async () => {
   const rig = await start();
   await accepted(rig, relation(stranger, [stranger, helper], { to: helper.name }));
-  expect(await pushed(rig)).toBe(NOTHING);
-  expect(outcome(await rig.push(helper))).toBe(NOTHING);
+  expect(await pushed(rig)).toBe(WITHOUT_EVIDENCE);
+  expect(outcome(await rig.push(helper))).toBe(WITHOUT_EVIDENCE);
   expect(await pushed(rig, { to_agent: helper.name })).toBe('admit #15058');
   stepClock(3601);
   await accepted(rig, relation(stranger, [operator]));
@@ -114,10 +114,10 @@ test.each<[string, () => object, RegExp]>([
   ['has another audience', () => airlock(stranger, '', { audience: planner.name }), /does not serve/],
 ])('a document that %s is refused, and changes nothing', async (_name, make, reason) => {
   const rig = await start();
-  const answer = await submit(rig, make());
-  expectRefused(rig, answer, 'denied');
-  expect(answer.json.reason.replace('The document is refused', '')).toMatch(reason);
-  expect([await pushed(rig), await listed(rig)]).toEqual([NOTHING, []]);
+  const response = await submit(rig, make());
+  expectRefused(rig, response, 'denied');
+  expect(response.json.reason.replace('The document is refused', '')).toMatch(reason);
+  expect([await pushed(rig), await listed(rig)]).toEqual([WITHOUT_EVIDENCE, []]);
   expect(rig.receipts().filter(({ event }) => event === 'evidence')).toEqual([]);
 });
 
@@ -146,18 +146,18 @@ test('a withdrawn document cannot be posted again, however it is spelled, nor af
     signatures: { 'SECOND.saint': signature },
   };
   for (const again of [document, respelled]) expect((await submit(rig, again)).json.reason).toContain('withdrawn');
-  expect(await pushed(rig)).toBe(NOTHING);
+  expect(await pushed(rig)).toBe(WITHOUT_EVIDENCE);
 });
 
 test('after an operator ends a relation, only what an operator signs later counts', async () => {
   const rig = await start();
-  const keptBack = byOperator({ issued_at: now() - 5 });
+  const signedEarlier = byOperator({ issued_at: now() - 5 });
   await accepted(rig, relation(stranger, [stranger, worker]));
   await rig.admin('DELETE', '/relations/stranger');
   stepClock(2);
-  expectRefused(rig, await submit(rig, keptBack), 'denied');
+  expectRefused(rig, await submit(rig, signedEarlier), 'denied');
   expectRefused(rig, await submit(rig, relation(stranger, [stranger, worker])), 'denied');
-  expect(await pushed(rig)).toBe(NOTHING);
+  expect(await pushed(rig)).toBe(WITHOUT_EVIDENCE);
   await accepted(rig, byOperator());
   expect(await pushed(rig)).toBe('admit #14058');
 });
@@ -171,7 +171,7 @@ test('two agents cannot take all the room for documents about one of them', asyn
   expect((await submit(rig, relation(stranger, [stranger, worker]))).status).toBe(201);
 });
 
-const LOSSES = {
+const KEY_CHANGES = {
   revoked: async (rig: Rig, { name }) => {
     await rig.admin('POST', '/revoke', { agent: name });
     return () => rig.admin('DELETE', `/revocations/${name}`);
@@ -187,24 +187,27 @@ async function replaced(rig: Rig, section, name, changes?) {
 }
 
 test.each(
-  Object.keys(LOSSES).flatMap((loss) => [
-    { loss, signer: second, section: 'operators', make: byOperator },
-    { loss, signer: worker, section: 'actors', make: () => relation(stranger, [stranger, worker]) },
-    { loss, signer: lab, section: 'attesters', make: () => lane(stranger) },
+  Object.keys(KEY_CHANGES).flatMap((change) => [
+    { change, signer: second, section: 'operators', make: byOperator },
+    { change, signer: worker, section: 'actors', make: () => relation(stranger, [stranger, worker]) },
+    { change, signer: lab, section: 'attesters', make: () => lane(stranger) },
   ]),
-)('what $signer.name signed ends when its key is $loss, and stays ended', async ({ loss, signer, section, make }) => {
-  const rig = await start();
-  const document = make();
-  await accepted(rig, document);
-  expect(await pushed(rig)).not.toBe(NOTHING);
-  const undo = await LOSSES[loss](rig, signer, section);
-  expect(await pushed(rig)).toBe(NOTHING);
-  await expect.poll(() => listed(rig)).toEqual([]);
-  await undo();
-  expect((await submit(rig, document)).json.reason).toContain('cannot be posted again');
-  expect(await pushed(rig)).toBe(NOTHING);
-  expect((await submit(rig, make())).status).toBe(201);
-});
+)(
+  'what $signer.name signed ends when its key is $change, and stays ended',
+  async ({ change, signer, section, make }) => {
+    const rig = await start();
+    const document = make();
+    await accepted(rig, document);
+    expect(await pushed(rig)).not.toBe(WITHOUT_EVIDENCE);
+    const undo = await KEY_CHANGES[change](rig, signer, section);
+    expect(await pushed(rig)).toBe(WITHOUT_EVIDENCE);
+    await expect.poll(() => listed(rig)).toEqual([]);
+    await undo();
+    expect((await submit(rig, document)).json.reason).toContain('cannot be posted again');
+    expect(await pushed(rig)).toBe(WITHOUT_EVIDENCE);
+    expect((await submit(rig, make())).status).toBe(201);
+  },
+);
 
 test('documents about a name do not wait for whoever is given it next', async () => {
   const rig = await start();
@@ -212,7 +215,7 @@ test('documents about a name do not wait for whoever is given it next', async ()
   await accepted(rig, lane(stranger));
   await replaced(rig, 'actors', stranger.name);
   await expect.poll(() => listed(rig)).toEqual([]);
-  const heir = new Actor(stranger.name);
-  await rig.reconfigure(({ actors }) => (actors[heir.name] = { public_key: heir.publicKey }));
-  expect(outcome(await rig.push(heir))).toBe(NOTHING);
+  const nextHolder = new Actor(stranger.name);
+  await rig.reconfigure(({ actors }) => (actors[nextHolder.name] = { public_key: nextHolder.publicKey }));
+  expect(outcome(await rig.push(nextHolder))).toBe(WITHOUT_EVIDENCE);
 });

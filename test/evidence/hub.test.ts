@@ -81,15 +81,15 @@ test('the hub is not asked about other families, configured names or the agent i
 
 test('a hub cannot give a key a second name, nor lift a revocation', async () => {
   const [claimant, revoked] = [new Actor('claimant.aint'), new Actor('revoked.aint')];
-  const twins = [planner, claimant, visitor, revoked].map((actor) => renamed(actor, `twin-${actor.name}`));
+  const aliases = [planner, claimant, visitor, revoked].map((actor) => renamed(actor, `twin-${actor.name}`));
   const { rig } = await start(
     {},
-    Object.fromEntries([visitor, revoked, ...twins].map((actor) => [actor.name, found(actor)])),
+    Object.fromEntries([visitor, revoked, ...aliases].map((actor) => [actor.name, found(actor)])),
   );
   await claim(rig, claimant);
   await rig.admin('POST', '/revoke', { agent: revoked.name });
   expect(await pullStatus(rig, visitor)).toBe(200);
-  for (const actor of [revoked, ...twins]) expect(await pullStatus(rig, actor), actor.name).toBe(401);
+  for (const actor of [revoked, ...aliases]) expect(await pullStatus(rig, actor), actor.name).toBe(401);
   expect((await startClaim(rig, new Actor(visitor.name))).status).toBe(409);
 });
 
@@ -103,9 +103,9 @@ test.each<[string, (hub: Agent) => unknown, number?]>([
 ])('a hub that %s admits no one new, and disturbs no configured actor', async (...[, fail, timeout = 20]) => {
   const { rig, hub } = await start({ timeout });
   fail(hub);
-  const answer = await rig.push(visitor);
-  expectRefused(rig, answer, 'unavailable');
-  expect(answer.headers['retry-after']).toBeDefined();
+  const response = await rig.push(visitor);
+  expectRefused(rig, response, 'unavailable');
+  expect(response.headers['retry-after']).toBeDefined();
   expectRefused(rig, await startClaim(rig, new Actor('free.aint')), 'unavailable');
   expect((await rig.push(planner)).status).toBe(200);
   expect((await rig.admin('GET', '/holds')).json.holds).toEqual([]);
@@ -113,10 +113,10 @@ test.each<[string, (hub: Agent) => unknown, number?]>([
 
 test('the time-out holds while the connection is still being made', async () => {
   const sockets: any[] = [];
-  const mute = createServer((socket) => sockets.push(socket.resume()));
-  await once(mute.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => sockets.forEach((socket) => socket.destroy(), mute.close()));
-  const { rig } = await start({ hub: `https://127.0.0.1:${(mute.address() as any).port}`, timeout: 0.3 });
+  const silentServer = createServer((socket) => sockets.push(socket.resume()));
+  await once(silentServer.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => sockets.forEach((socket) => socket.destroy(), silentServer.close()));
+  const { rig } = await start({ hub: `https://127.0.0.1:${(silentServer.address() as any).port}`, timeout: 0.3 });
   expectRefused(rig, await rig.push(visitor), 'unavailable');
   expect(rig.logs.find(({ code }) => code === 'unavailable').err.message).toContain('did not answer in 0.3 s');
 });

@@ -37,8 +37,8 @@ describe('an Airlock attestation', () => {
     await accepted(rig, airlock(planner, BODY));
     // Lets the review that the attestation started finish, so that no hold joins the race.
     await rig.gateway!.services.holdReview.task.idle();
-    const answers = await Promise.all(Array.from({ length: 12 }, () => run(rig)));
-    expect(answers.map((answer) => answer.status).sort()).toEqual([200, ...Array(11).fill(status)]);
+    const responses = await Promise.all(Array.from({ length: 12 }, () => run(rig)));
+    expect(responses.map((response) => response.status).sort()).toEqual([200, ...Array(11).fill(status)]);
     expect(rig.agent.received).toHaveLength(1);
   });
 

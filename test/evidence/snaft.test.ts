@@ -37,9 +37,9 @@ test.each([
   ['the ttl is negative', 'bad_request', (rig) => propose(rig, { ttl: -1 })],
 ])('no channel opens when %s', async (_name, code, attempt) => {
   const rig = await Rig.start();
-  const answer = await attempt(rig, (await propose(rig)).json.proposal_id);
+  const response = await attempt(rig, (await propose(rig)).json.proposal_id);
   expect((await task(rig)).status).toBe(202);
-  expectRefused(rig, answer, code);
+  expectRefused(rig, response, code);
 });
 
 test('a channel counts only for its scope and its recipient', async () => {

@@ -7,7 +7,7 @@ import { makeCertificate } from '../support/certificates.js';
 import { claim, claimStep, pullStatus, startClaim } from '../support/claimants.js';
 import { expectRefused } from '../support/refusals.js';
 import { outcome, succession } from '../support/signed-documents.js';
-import { startSmallInternet } from '../support/small-internet.js';
+import { startClaimServers } from '../support/claim-servers.js';
 
 const newcomer = new Actor('newcomer.aint');
 const PAGE = 'site.test/.well-known/ainternet.txt';
@@ -16,16 +16,16 @@ const redirectTo = (location) => (response) => response.writeHead(302, { locatio
 
 /** A started claim, whose text is published at site.test. */
 async function start(settings = {}) {
-  const internet = await startSmallInternet(['site.test', 'other.test', 'api.github.com'], settings);
-  const { verify_text: text } = (await startClaim(internet.rig, newcomer)).json;
-  internet.site.pages[PAGE] = (response) => response.end(`# who we are\n${text}\n`);
+  const servers = await startClaimServers(['site.test', 'other.test', 'api.github.com'], settings);
+  const { verify_text: text } = (await startClaim(servers.rig, newcomer)).json;
+  servers.site.pages[PAGE] = (response) => response.end(`# who we are\n${text}\n`);
   const verify = (channel = 'https', evidence = 'site.test', actor = newcomer) =>
-    claimStep(internet.rig, actor, 'verify', { channel, evidence });
+    claimStep(servers.rig, actor, 'verify', { channel, evidence });
   const expectUnverified = async (channel?, evidence?) => {
-    expectRefused(internet.rig, await verify(channel, evidence), 'denied');
-    expect((await internet.rig.admin('GET', '/claims')).json.claims[0].verifications).toEqual([]);
+    expectRefused(servers.rig, await verify(channel, evidence), 'denied');
+    expect((await servers.rig.admin('GET', '/claims')).json.claims[0].verifications).toEqual([]);
   };
-  return { ...internet, text, verify, expectUnverified };
+  return { ...servers, text, verify, expectUnverified };
 }
 
 test('all three channels are recorded, before completion or after, and allow nothing', async () => {
@@ -77,14 +77,14 @@ test('what is no domain or gist is refused before anything is asked', async () =
   expectRefused(rig, await verify('github', 'https://site.test/lab/abc123'), 'bad_request');
   expectRefused(rig, await verify('mail'), 'bad_request');
   expectRefused(rig, await verify('https', 'site.test', planner), 'not_found');
-  expect([dns.asked, site.connections]).toEqual([[], 0]);
+  expect([dns.requests, site.connections]).toEqual([[], 0]);
 });
 
 test('with the real filter, a host on loopback is never contacted', async () => {
   const { dns, site, expectUnverified } = await start({ isPublic: isPublicAddress });
   await expectUnverified();
   await expectUnverified('github', 'https://gist.github.com/lab/abc123');
-  expect(dns.asked).toEqual(expect.arrayContaining(['A site.test', 'A api.github.com']));
+  expect(dns.requests).toEqual(expect.arrayContaining(['A site.test', 'A api.github.com']));
   expect(site.connections).toBe(0);
 });
 
@@ -97,13 +97,13 @@ test.each(['other.test', '127.0.0.1'])('a redirect to %s is filtered too', async
   };
   site.pages[`${host}/moved`] = (response) => response.end(text);
   await expectUnverified();
-  expect([site.asked, site.connections]).toEqual([[PAGE], 1]);
+  expect([site.requests, site.connections]).toEqual([[PAGE], 1]);
 });
 
 test('a host is looked up once, so that its address cannot change after the check', async () => {
   const { dns, verify } = await start();
   expect((await verify()).status).toBe(200);
-  expect(dns.asked.sort()).toEqual(['A site.test', 'AAAA site.test']);
+  expect(dns.requests.sort()).toEqual(['A site.test', 'AAAA site.test']);
 });
 
 test.each<[string, () => Promise<object> | object]>([
@@ -113,7 +113,7 @@ test.each<[string, () => Promise<object> | object]>([
 ])('a certificate that %s is refused', async (_name, settings) => {
   const { site, expectUnverified } = await start(await settings());
   await expectUnverified();
-  expect([site.connections, site.asked]).toEqual([1, []]);
+  expect([site.connections, site.requests]).toEqual([1, []]);
 });
 
 test('a few redirects are followed, to plain https addresses alone', async () => {
@@ -129,7 +129,7 @@ test('a few redirects are followed, to plain https addresses alone', async () =>
   }
   site.pages[PAGE] = redirectTo('/.well-known/ainternet.txt');
   await expectUnverified();
-  expect(site.asked).toEqual(Array(3 + 4).fill(PAGE));
+  expect(site.requests).toEqual(Array(3 + 4).fill(PAGE));
   site.pages[PAGE] = redirectTo('https://other.test/text');
   expect((await verify()).json.verifications).toMatchObject([{ controls: 'https://site.test' }]);
 });
@@ -149,10 +149,10 @@ test('a server that stalls, at any stage, is given up', async () => {
   site.pages[PAGE] = (response) => response.write(`${text}\n`);
   await expectUnverified();
 
-  const mute = createServer((socket) => socket.on('error', () => undefined).resume());
-  await once(mute.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void mute.close());
-  network.httpsPort = (mute.address() as any).port;
+  const silentServer = createServer((socket) => socket.on('error', () => undefined).resume());
+  await once(silentServer.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void silentServer.close());
+  network.httpsPort = (silentServer.address() as any).port;
   await expectUnverified();
 
   dns.silent = true;
@@ -164,7 +164,7 @@ test('a name gets only so many verifications', async () => {
   const { rig, dns, verify } = await start();
   await claim(rig, newcomer);
   for (let count = 0; count < 30; count += 1) await verify('dns');
-  const asked = dns.asked.length;
+  const requests = dns.requests.length;
   expectRefused(rig, await verify('dns'), 'rate_limited');
-  expect(dns.asked).toHaveLength(asked);
+  expect(dns.requests).toHaveLength(requests);
 });

@@ -8,7 +8,7 @@ import { scratchFolder } from '../support/files.js';
 import { call } from '../support/http.js';
 import { isReady } from '../support/replicas.js';
 import { BIN, Rig } from '../support/rig.js';
-import { expectRecovered, HEAP_CAP, MIB, outcomeOf, report, sized, Tally, watch } from './support.js';
+import { expectRecovered, HEAP_CAP, MIB, outcomeOf, report, sized, Tally, monitorHealth } from './support.js';
 
 const leaked = new Actor('leaked.aint');
 
@@ -40,7 +40,7 @@ test.each(['sign-ahead', 'durable'])('a full disk stops all but a revocation, un
   const held = (await rig.push(stranger)).json.id;
   const spent = planner.jis();
   expect((await rig.push(planner, {}, spent)).status).toBe(200);
-  const finish = watch(rig, `full disk, ${audit}`, ['200', '503 unavailable']);
+  const finish = monitorHealth(rig, `full disk, ${audit}`, ['200', '503 unavailable']);
 
   disk.fill(rig.child!.pid);
   // The last page of each file still has room for a few writes.

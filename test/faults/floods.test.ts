@@ -3,19 +3,28 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Actor, planner, stranger } from '../support/actors.js';
-import { Caller, expectRecovered, keepDoing, outcomeOf, sized, spawnCapped, Tally, watch } from './support.js';
+import {
+  Caller,
+  expectRecovered,
+  repeatConcurrently,
+  outcomeOf,
+  sized,
+  spawnCapped,
+  Tally,
+  monitorHealth,
+} from './support.js';
 
 const SECONDS = sized(30, 3);
 
 test('a flood of bad signatures writes nothing, and honest callers are served', async () => {
   const rig = await spawnCapped();
   const [caller, outcomes, impostor] = [new Caller(rig.url, 128), new Tally(), new Actor(planner.name)];
-  const finish = watch(rig, 'bad signatures');
+  const finish = monitorHealth(rig, 'bad signatures');
   const stops = [
     () => caller.push(impostor),
     () => caller.push(planner, {}, { ...impostor.jis(), 'x-agent-id': randomUUID() }),
     () => caller.bound(impostor, 'POST', '/api/ipoll/push', { content: 'x'.repeat(50_000) }),
-  ].map((send) => keepDoing(40, async () => outcomes.add(outcomeOf(await send()))));
+  ].map((send) => repeatConcurrently(40, async () => outcomes.add(outcomeOf(await send()))));
   await sleep(SECONDS * 1000);
   await Promise.all(stops.map((stop) => stop()));
   await finish({ outcomes: outcomes.counts });
@@ -31,10 +40,10 @@ test("a flood of strangers' holds fills their own pool, and no more", async () =
     for (const { name, publicKey } of strangers) actors[name] = { public_key: publicKey };
   });
   const [caller, outcomes] = [new Caller(rig.url, 64), new Tally()];
-  const finish = watch(rig, "strangers' holds");
+  const finish = monitorHealth(rig, "strangers' holds");
   const content = 'x'.repeat(50_000);
   const stops = strangers.map((actor) =>
-    keepDoing(1, async () => outcomes.add(outcomeOf(await caller.push(actor, { content })))),
+    repeatConcurrently(1, async () => outcomes.add(outcomeOf(await caller.push(actor, { content })))),
   );
   await sleep(SECONDS * 1000);
   await expect.poll(() => outcomes.counts['429 too_many_holds'], { timeout: 60_000 }).toBeGreaterThan(100);
@@ -50,8 +59,8 @@ test("a flood of strangers' holds fills their own pool, and no more", async () =
 test('a reload every second under load drops nothing, and each takes effect', async () => {
   const rig = await spawnCapped();
   const [caller, outcomes] = [new Caller(rig.url), new Tally()];
-  const finish = watch(rig, 'reloads');
-  const stop = keepDoing(16, async () => outcomes.add(outcomeOf(await caller.push(planner))));
+  const finish = monitorHealth(rig, 'reloads');
+  const stop = repeatConcurrently(16, async () => outcomes.add(outcomeOf(await caller.push(planner))));
   const reloads = sized(60, 5);
   for (let count = 1; count <= reloads; count++) {
     const second = sleep(1000);

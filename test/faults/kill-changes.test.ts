@@ -5,7 +5,7 @@ import { DatabaseLink } from '../support/database-link.js';
 import { isReady, verifyReceipts } from '../support/replicas.js';
 import { Rig } from '../support/rig.js';
 import { relation } from '../support/signed-documents.js';
-import { allHolds, Caller, keepDoing, newStore, report, SEED, seeded, sized, STORES } from './support.js';
+import { allHolds, Caller, repeatConcurrently, newStore, report, SEED, seeded, sized, STORES } from './support.js';
 
 const KILLS = sized(100, 4);
 const WORKERS_PER_CYCLE = 2;
@@ -227,7 +227,7 @@ test.each(STORES)(
       const admin = (method, path, data?: object) => adminPort.bound(operator, method, `/admin${path}`, data);
       // The kill waits for two steps of every worker, so that even the short run takes each step of each cycle.
       const goals = workers.map(({ done }) => done + 2);
-      const stops = workers.map((each) => keepDoing(1, () => each.next({ proxy, admin })));
+      const stops = workers.map((each) => repeatConcurrently(1, () => each.next({ proxy, admin })));
       try {
         const behind = () =>
           workers.filter(({ done }, index) => done < goals[index]!).map(({ subject }) => subject.name);

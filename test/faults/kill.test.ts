@@ -8,7 +8,7 @@ import {
   allHolds,
   Caller,
   HEAP_CAP,
-  keepDoing,
+  repeatConcurrently,
   newStore,
   outcomeOf,
   report,
@@ -90,9 +90,9 @@ test.each(STORES)(
       const startUp = performance.now() - began;
       const admin = new Caller(rig.adminUrl);
       const loops = [
-        keepDoing(8, () => history.push(caller, planner)),
-        keepDoing(3, () => history.push(caller, strangers[Math.floor(mix() * strangers.length)]!)),
-        keepDoing(1, () => history.approve(admin)),
+        repeatConcurrently(8, () => history.push(caller, planner)),
+        repeatConcurrently(3, () => history.push(caller, strangers[Math.floor(mix() * strangers.length)]!)),
+        repeatConcurrently(1, () => history.approve(admin)),
       ];
       // The kill waits for an amount of work, not of time, so that it comes under load on a slow machine too.
       const holdsBefore = history.holds.size + 1 + moments() * 12;

@@ -6,13 +6,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { limitsSchema } from '../../src/config/limits-schema.js';
 import { listSegments } from '../../src/receipts/segments.js';
-import { approve, mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
+import { approve, mcpPolicy, post, waitForOneHold, toolCall } from '../protocols/support.js';
 import { Actor, planner, stranger } from '../support/actors.js';
-import { inTime } from '../support/clock.js';
+import { retryIfSlowerThan } from '../support/clock.js';
 import { raw } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
 import { messageFrom, PUSH, type Rig } from '../support/rig.js';
-import { Caller, MIB, MOST_RESIDENT_MIB, sized, spawnCapped, vitals } from './support.js';
+import { Caller, MIB, MAX_RESIDENT_MIB, sized, spawnCapped, resourceUsage } from './support.js';
 
 const TASK = { poll_type: 'TASK' };
 const INITIALIZE = JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize' });
@@ -112,7 +112,7 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
     2,
     async (rig) => {
       rig.agent.respond = (_request, response) => setTimeout(() => response.end(), 500);
-      expect((await inTime(1.5, () => rig.push(planner))).status).toBe(200);
+      expect((await retryIfSlowerThan(1.5, () => rig.push(planner))).status).toBe(200);
       rig.agent.respond = () => undefined;
       // undici's timers tick twice a second.
       expect((await notBefore(1.5, () => rig.push(planner))).json.code).toBe('upstream_timeout');
@@ -135,9 +135,9 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
       const allButOne = sized(10_000, 100) - 1;
       await rig.reconfigure(({ limits }) => (limits.headers_timeout = 300));
       for (let count = 0; count < allButOne; count++) await once(openSocket(rig), 'connect');
-      await expect.poll(async () => (await vitals(rig)).connections).toBe(allButOne);
+      await expect.poll(async () => (await resourceUsage(rig)).connections).toBe(allButOne);
       expect((await rig.push(planner)).status).toBe(200);
-      await expect.poll(async () => (await vitals(rig)).connections).toBe(allButOne);
+      await expect.poll(async () => (await resourceUsage(rig)).connections).toBe(allButOne);
       await once(openSocket(rig), 'connect');
       expectRefused(rig, await rig.push(planner), 'unavailable', 1);
     },
@@ -148,7 +148,7 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
       await rig.reconfigure(({ limits }) => (limits.body_timeout = 300));
       for (let count = 0; count < 64; count++)
         openSocket(rig).write(`${POST}Content-Length: ${MIB}\r\n\r\n${' '.repeat(MIB - 10)}`);
-      await expect.poll(async () => (await vitals(rig)).bytesInFlight).toBe(64 * MIB - 640);
+      await expect.poll(async () => (await resourceUsage(rig)).bytesInFlight).toBe(64 * MIB - 640);
       expectRefused(rig, await rig.push(planner, sizedMessage(641)), 'unavailable');
       expect((await rig.push(planner, sizedMessage(640))).status).toBe(200);
     },
@@ -177,7 +177,7 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
     1,
     async (rig) => {
       const response = await notBefore(1, () => post(rig, toolCall('refund')));
-      expect(response.text).toContain(await theHold(rig));
+      expect(response.text).toContain(await waitForOneHold(rig));
       expect(rig.agent.received).toEqual([]);
     },
   ],
@@ -186,11 +186,11 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
     async (rig) => {
       const callAfter = async (seconds) => {
         await post(rig, toolCall('refund'));
-        await approve(rig, await theHold(rig));
+        await approve(rig, await waitForOneHold(rig));
         await sleep(seconds * 1000);
         return (await post(rig, toolCall('refund'))).headers['cortex-decision'];
       };
-      expect([await inTime(3, () => callAfter(0)), await callAfter(3.05)]).toEqual(['admit', 'hold']);
+      expect([await retryIfSlowerThan(3, () => callAfter(0)), await callAfter(3.05)]).toEqual(['admit', 'hold']);
     },
   ],
   mcp_sessions: [
@@ -213,7 +213,7 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
     3,
     async (rig) => {
       let id;
-      expect(await inTime(3, async () => useSession(rig, (id = await openSession(rig))))).toBe(200);
+      expect(await retryIfSlowerThan(3, async () => useSession(rig, (id = await openSession(rig))))).toBe(200);
       await sleep(3050);
       expect(await useSession(rig, id)).toBe(404);
     },
@@ -278,5 +278,5 @@ test.each(Object.entries(CASES))('limits.%s', { timeout: 120_000 }, async (limit
   rig.agent.respond = ({ headers }, response) =>
     response.setHeader('mcp-session-id', headers['mcp-session-id'] ?? `s${++sessions}`).end();
   await check(rig);
-  expect((await vitals(rig)).residentMiB).toBeLessThan(MOST_RESIDENT_MIB);
+  expect((await resourceUsage(rig)).residentMiB).toBeLessThan(MAX_RESIDENT_MIB);
 });

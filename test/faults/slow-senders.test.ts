@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { planner } from '../support/actors.js';
 import { raw } from '../support/http.js';
 import { PUSH } from '../support/rig.js';
-import { expectRecovered, MIB, outcomeOf, sized, spawnCapped, Tally, vitals, watch } from './support.js';
+import { expectRecovered, MIB, outcomeOf, sized, spawnCapped, Tally, resourceUsage, monitorHealth } from './support.js';
 
 const SENDERS = sized(5000, 1500);
 const POST = `POST ${PUSH} HTTP/1.1\r\nHost: a\r\n`;
@@ -40,7 +40,7 @@ test(`${SENDERS} slow senders do not block other callers, and are timed out`, as
   const rig = await spawnCapped(({ limits }) =>
     Object.assign(limits, sized({}, { headers_timeout: 5, body_timeout: 5 })),
   );
-  const finish = watch(rig, 'slow senders');
+  const finish = monitorHealth(rig, 'slow senders');
   const { open, outcomes } = await slowSenders(rig.url, SENDERS, REQUEST_PREFIXES);
   await expect.poll(() => open.size, { timeout: 90_000 }).toBe(0);
   await finish({ outcomes: outcomes.counts });
@@ -54,20 +54,22 @@ test('with far more slow senders than connections, an honest caller gets a 503',
     Object.assign(limits, { connections, headers_timeout: 300, body_timeout: 300 }),
   );
   const { closeAll } = await slowSenders(rig.url, connections + 1000, REQUEST_PREFIXES.slice(0, 2));
-  await expect.poll(async () => (await vitals(rig)).connections, { timeout: 60_000 }).toBeGreaterThan(connections);
-  const finish = watch(rig, 'too many slow senders', ['503 unavailable']);
+  await expect
+    .poll(async () => (await resourceUsage(rig)).connections, { timeout: 60_000 })
+    .toBeGreaterThan(connections);
+  const finish = monitorHealth(rig, 'too many slow senders', ['503 unavailable']);
   await sleep(sized(10_000, 1000));
   await finish();
-  expect((await vitals(rig)).connections).toBeLessThan(connections + 300);
+  expect((await resourceUsage(rig)).connections).toBeLessThan(connections + 300);
   closeAll();
-  await expect.poll(async () => (await vitals(rig)).connections).toBe(0);
+  await expect.poll(async () => (await resourceUsage(rig)).connections).toBe(0);
   await expectRecovered(rig);
 });
 
 test('slow senders on the admin port stop neither a probe nor a revocation', async () => {
   const rig = await spawnCapped(({ limits }) => Object.assign(limits, { headers_timeout: 300, body_timeout: 300 }));
   const { closeAll } = await slowSenders(rig.adminUrl, 2000, REQUEST_PREFIXES.slice(0, 2));
-  const finish = watch(rig, 'slow senders on the admin port');
+  const finish = monitorHealth(rig, 'slow senders on the admin port');
   await sleep(sized(5000, 1000));
   expect(outcomeOf(await rig.admin('POST', '/revoke', { agent: 'stranger' }))).toBe('200');
   await finish();
@@ -77,11 +79,11 @@ test('slow senders on the admin port stop neither a probe nor a revocation', asy
 
 test('large bodies that never end take no more than bytes_in_flight', async () => {
   const rig = await spawnCapped(({ limits }) => (limits.body_timeout = sized(30, 5)));
-  const finish = watch(rig, 'unfinished bodies', ['200', '503 unavailable']);
+  const finish = monitorHealth(rig, 'unfinished bodies', ['200', '503 unavailable']);
   const almost = Buffer.concat([Buffer.from(`${POST}Content-Length: ${MIB}\r\n\r\n`), Buffer.alloc(MIB - 1000)]);
   const { open, outcomes } = await slowSenders(rig.url, sized(1000, 200), [almost]);
   let peak = 0;
-  const stillOpen = async () => ((peak = Math.max(peak, (await vitals(rig)).bytesInFlight)), open.size);
+  const stillOpen = async () => ((peak = Math.max(peak, (await resourceUsage(rig)).bytesInFlight)), open.size);
   await expect.poll(stillOpen, { timeout: 90_000, interval: 100 }).toBe(0);
   await finish({ outcomes: outcomes.counts, peakBytesInFlight: peak });
   expect(peak).toBeGreaterThan(32 * MIB);
@@ -91,7 +93,7 @@ test('large bodies that never end take no more than bytes_in_flight', async () =
 
 test('bodies sent in one-byte chunks cost no more memory than their size', async () => {
   const rig = await spawnCapped(({ limits }) => (limits.body_timeout = 300));
-  const finish = watch(rig, 'one-byte chunks');
+  const finish = monitorHealth(rig, 'one-byte chunks');
   const send = () => {
     const proof = Object.entries(planner.jis()).map(([name, value]) => `${name}: ${value}\r\n`);
     const message = '{"to_agent":"worker"}';

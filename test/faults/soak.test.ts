@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { Actor, operator, planner, stranger } from '../support/actors.js';
 import { raw } from '../support/http.js';
 import { PUSH, type Rig } from '../support/rig.js';
-import { Caller, expectRecovered, keepDoing, outcomeOf, report, seeded, sized } from './support.js';
-import { spawnCapped, Tally, vitals } from './support.js';
+import { Caller, expectRecovered, repeatConcurrently, outcomeOf, report, seeded, sized } from './support.js';
+import { spawnCapped, Tally, resourceUsage } from './support.js';
 
 const SECONDS = sized(600, 15);
 const STEPS_A_SECOND = 100;
@@ -49,16 +49,16 @@ test(`memory and descriptors stay flat over ${SECONDS} s of mixed traffic`, asyn
     Object.assign(limits, { receipt_bytes: '4MiB', finished_holds: 200 });
   });
   const [mix, random, wrong] = [mixFor(rig), seeded('soak'), new Tally()];
-  const samples: Awaited<ReturnType<typeof vitals>>[] = [];
-  const stopSampling = keepDoing(1, async () => {
+  const samples: Awaited<ReturnType<typeof resourceUsage>>[] = [];
+  const stopSampling = repeatConcurrently(1, async () => {
     rig.agent.received.length = rig.logs.length = 0;
-    samples.push(await vitals(rig));
+    samples.push(await resourceUsage(rig));
     await sleep(sized(1000, 200));
   });
 
   const began = performance.now();
   let steps = 0;
-  const stop = keepDoing(16, async () => {
+  const stop = repeatConcurrently(16, async () => {
     await sleep(Math.max(0, began + (steps++ * 1000) / STEPS_A_SECOND - performance.now()));
     const { expected, send } = mix[Math.floor(random() * mix.length)]!;
     const outcome = outcomeOf(await send());

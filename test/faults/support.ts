@@ -25,7 +25,7 @@ export const MIB = 2 ** 20;
 /** A gateway whose heap outgrows this crashes, which fails its test. */
 export const HEAP_CAP = ['--max-old-space-size=160'];
 /** Buffers and the stores live outside the heap, so the resident size is checked too. */
-export const MOST_RESIDENT_MIB = 512;
+export const MAX_RESIDENT_MIB = 512;
 
 export async function spawnCapped(edit?: Parameters<typeof Rig.prepare>[0]) {
   return (await Rig.prepare(edit)).spawn(HEAP_CAP);
@@ -105,7 +105,7 @@ export class Caller {
 }
 
 /** Repeats `step` in concurrent loops. Returns a function that stops them, and rethrows any error from a step. */
-export function keepDoing(concurrency: number, step: () => Promise<unknown>) {
+export function repeatConcurrently(concurrency: number, step: () => Promise<unknown>) {
   let running = true;
   const all = Promise.all(
     Array.from({ length: concurrency }, async () => {
@@ -120,7 +120,7 @@ export function keepDoing(concurrency: number, step: () => Promise<unknown>) {
   };
 }
 
-export async function vitals(rig: Rig) {
+export async function resourceUsage(rig: Rig) {
   const { text } = await call(rig.adminUrl, 'GET', '/metrics');
   const read = (name) => Number(new RegExp(`^${name} (\\S+)$`, 'm').exec(text)![1]);
   return {
@@ -137,15 +137,15 @@ export async function vitals(rig: Rig) {
  * Sends valid requests and liveness probes during a fault. Returns a function that stops them, and checks that
  * every probe succeeded, that the caller got only the `allowed` outcomes, and that memory stayed bounded.
  */
-export function watch(rig: Rig, title: string, allowed = ['200']) {
+export function monitorHealth(rig: Rig, title: string, allowed = ['200']) {
   const [honest, probes] = [new Tally(), new Tally()];
   const worst = { residentMiB: 0, honestMs: 0 };
-  const stop = keepDoing(1, async () => {
+  const stop = repeatConcurrently(1, async () => {
     const started = performance.now();
     honest.add(await rig.push(planner).then(outcomeOf, (error: unknown) => String(error)));
     worst.honestMs = Math.max(worst.honestMs, Math.round(performance.now() - started));
     probes.add(outcomeOf(await call(rig.adminUrl, 'GET', '/healthz')));
-    worst.residentMiB = Math.max(worst.residentMiB, (await vitals(rig)).residentMiB);
+    worst.residentMiB = Math.max(worst.residentMiB, (await resourceUsage(rig)).residentMiB);
     await sleep(100);
   });
   return async (figures = {}) => {
@@ -153,14 +153,14 @@ export function watch(rig: Rig, title: string, allowed = ['200']) {
     report(title, { ...figures, honest: honest.counts, worst });
     expect(probes.outcomes).toEqual(['200']);
     expect(honest.outcomes.filter((outcome) => !allowed.includes(outcome))).toEqual([]);
-    expect(worst.residentMiB).toBeLessThan(MOST_RESIDENT_MIB);
+    expect(worst.residentMiB).toBeLessThan(MAX_RESIDENT_MIB);
   };
 }
 
 /** Checks that the same process becomes ready by itself, has nothing in flight, admits requests and has a valid chain. */
 export async function expectRecovered(rig: Rig) {
   await expect.poll(() => isReady(rig)).toBe(true);
-  await expect.poll(() => vitals(rig)).toMatchObject({ requestsInFlight: 0, bytesInFlight: 0 });
+  await expect.poll(() => resourceUsage(rig)).toMatchObject({ requestsInFlight: 0, bytesInFlight: 0 });
   expect((await rig.push(planner)).status).toBe(200);
   expect(await rig.stop()).toBe(0);
   expect(await verifyReceipts(rig)).toMatchObject({ exit: 0, verified: true });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { planner, stranger } from '../support/actors.js';
 import { PUSH } from '../support/rig.js';
 import { Caller, expectRecovered, MIB, outcomeOf, sized, spawnCapped, Tally } from './support.js';
-import { vitals, watch } from './support.js';
+import { resourceUsage, monitorHealth } from './support.js';
 
 const CALLS = sized(2000, 100);
 
@@ -51,10 +51,10 @@ async function withFaultyAgent(misbehave, timeout = 3) {
 test.each(FAULTS)('an agent that %s affects only the calls on which it does so', async (fault, misbehave, expected) => {
   // A short time-out would race the other faults, and on a busy machine fire before them.
   const { rig, repair } = await withFaultyAgent(misbehave, expected.test('504 upstream_timeout') ? 3 : 60);
-  const before = await vitals(rig);
+  const before = await resourceUsage(rig);
   const held = (await rig.bound(stranger, 'POST', '/work', {})).json.id;
   await rig.admin('POST', `/holds/${held}/approve`);
-  const finish = watch(rig, `an agent that ${fault}`);
+  const finish = monitorHealth(rig, `an agent that ${fault}`);
   const [caller, outcomes] = [new Caller(rig.url, sized(500, 100)), new Tally()];
   const work = async () => outcomes.add(outcomeOf(await caller.bound(planner, 'POST', '/work', { a: 1 })));
   await Promise.all(Array.from({ length: CALLS }, work));
@@ -66,7 +66,7 @@ test.each(FAULTS)('an agent that %s affects only the calls on which it does so',
   repair();
   await caller.close();
   await expect.poll(() => rig.holdStatus(held), { timeout: 90_000 }).toBe('delivered');
-  await expect.poll(async () => (await vitals(rig)).descriptors).toBeLessThan(before.descriptors + 20);
+  await expect.poll(async () => (await resourceUsage(rig)).descriptors).toBeLessThan(before.descriptors + 20);
   await expectRecovered(rig);
 });
 
@@ -78,7 +78,7 @@ test('an endless response to callers that do not read is not buffered, and ends 
     response.on('drain', () => response.write(chunk)).on('close', () => (open -= 1));
     response.write(chunk);
   });
-  const finish = watch(rig, 'an endless response');
+  const finish = monitorHealth(rig, 'an endless response');
   const leaving = new AbortController();
   const responses = await Promise.all(
     Array.from({ length: 20 }, () =>

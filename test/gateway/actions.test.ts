@@ -22,10 +22,10 @@ const start = () =>
     ];
   });
 
-async function ask(actor, line, body = '') {
+async function startAndSend(actor, line, body = '') {
   const rig = await start();
   const [method, target] = line.split(' ');
-  return { rig, answer: await rig.send(method, target, actor?.jis(), body) };
+  return { rig, response: await rig.send(method, target, actor?.jis(), body) };
 }
 
 test.each([
@@ -43,7 +43,7 @@ test.each([
   { actor: planner, line: 'POST /API/ipoll/%70ush/', body: messageFrom(planner), action: 'ipoll_push' },
   { actor: planner, line: 'POST /calendar/7/events', action: 'book' },
 ])('$line is admitted as $action', async ({ actor, line, body, action }) => {
-  const { rig } = await ask(actor, line, body);
+  const { rig } = await startAndSend(actor, line, body);
   expect(rig.agent.received).toMatchObject([{ url: line.split(' ')[1], headers: { 'cortex-action': action } }]);
   expect(rig.agent.received[0]!.headers['cortex-actor']).toBe(actor?.name);
 });
@@ -69,8 +69,8 @@ test.each([
   ['POST /tied', 'below_floor', planner],
   ['POST /synced', 'below_floor', planner],
 ])('%s is refused as %s', async (line, code, actor) => {
-  const { rig, answer } = await ask(actor, line);
-  expectRefused(rig, answer, code);
+  const { rig, response } = await startAndSend(actor, line);
+  expectRefused(rig, response, code);
 });
 
 test.each([
@@ -88,16 +88,16 @@ test.each([
   '/a#b',
   '?_method=PUT',
 ])('the target /docs%s is refused', async (rest) => {
-  const { rig, answer } = await ask(undefined, `GET /docs${rest}`);
-  expectRefused(rig, answer, 'bad_request');
+  const { rig, response } = await startAndSend(undefined, `GET /docs${rest}`);
+  expectRefused(rig, response, 'bad_request');
 });
 
 test('without the waiver an HTTP caller is below T3, and is told of the setting', async () => {
   const rig = await Rig.start(({ policy }) => (policy.waive_timing = false));
-  const answer = await rig.push(planner);
-  expectRefused(rig, answer, 'below_floor');
-  expect(answer.json).toMatchObject({ action: 'ipoll_push', route_posture: '#14058', required_posture: '#24358' });
-  expect(answer.json.reason).toContain('waive_timing');
+  const response = await rig.push(planner);
+  expectRefused(rig, response, 'below_floor');
+  expect(response.json).toMatchObject({ action: 'ipoll_push', route_posture: '#14058', required_posture: '#24358' });
+  expect(response.json.reason).toContain('waive_timing');
   expect(rig.logs.some(({ msg }) => msg.includes('waive_timing'))).toBe(true);
 });
 

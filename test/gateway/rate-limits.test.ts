@@ -14,20 +14,20 @@ const pull = (rig: Rig, actor = planner, proof = actor.jis()) =>
   rig.send('GET', `/api/ipoll/pull/${actor.name}`, proof);
 
 async function statuses(count: number, send) {
-  const answers = await Promise.all(Array.from({ length: count }, () => send()));
-  return answers.map(({ status }) => status).sort();
+  const responses = await Promise.all(Array.from({ length: count }, () => send()));
+  return responses.map(({ status }) => status).sort();
 }
 
 test('a limit is exact under a race, is for one actor and action, and ends when Retry-After says', async () => {
   const rig = await start();
   expect(await statuses(5, () => pull(rig))).toEqual([200, 200, 429, 429, 429]);
   stepClock(600);
-  const answer = await rig.send('GET', '/api/ipoll/history/PLANNER', planner.ainternet());
-  expectRefused(rig, answer, 'rate_limited', 2);
+  const response = await rig.send('GET', '/api/ipoll/history/PLANNER', planner.ainternet());
+  expectRefused(rig, response, 'rate_limited', 2);
   expect(rig.receipts().at(-1)).toMatchObject({ actor: planner.name, code: 'rate_limited' });
   expect([(await pull(rig, stranger)).status, (await rig.push(planner)).status]).toEqual([200, 200]);
 
-  const wait = Number(answer.headers['retry-after']);
+  const wait = Number(response.headers['retry-after']);
   expect(wait).toBeLessThanOrEqual(3000);
   stepClock(wait - 100);
   expect((await pull(rig)).status).toBe(429);

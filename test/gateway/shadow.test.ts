@@ -40,8 +40,8 @@ test.each<[string, (rig: Rig) => Promise<any>, string, string?]>([
   'a request that is %s is forwarded, and both ends are told the would-be decision',
   async (_name, send, expected, actor) => {
     const rig = await start();
-    const answer = await send(rig);
-    expect([answer.status, outcome(answer), answer.headers['cortex-mode']]).toEqual([200, expected, 'shadow']);
+    const response = await send(rig);
+    expect([response.status, outcome(response), response.headers['cortex-mode']]).toEqual([200, expected, 'shadow']);
     const seen = rig.agent.received.at(-1)!;
     expect([outcome(seen), seen.headers['cortex-mode'], seen.headers['cortex-actor']]).toEqual([
       expected,
@@ -80,15 +80,15 @@ test.each([
   ];
   const [shadow, enforce] = [await start(), await start('enforce')];
   for (const proof of proofs) {
-    const answers = [
+    const responses = [
       await shadow.send(method, target, proof(), body),
       await enforce.send(method, target, proof(), body),
     ];
-    const [first, second] = answers.map((answer) => [
-      answer.status,
-      answer.json.code,
-      outcome(answer),
-      answer.headers['cortex-mode'],
+    const [first, second] = responses.map((response) => [
+      response.status,
+      response.json.code,
+      outcome(response),
+      response.headers['cortex-mode'],
     ]);
     expect(first).toEqual(second);
   }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { serve } from '../protocols/support.js';
 import { planner } from '../support/actors.js';
-import { inTime } from '../support/clock.js';
+import { retryIfSlowerThan } from '../support/clock.js';
 import { Rig } from '../support/rig.js';
 
 const start = (timeout, upstream?) =>
@@ -23,7 +23,7 @@ function upload(rig: Rig) {
 
 test('an upload may take longer than upstream_timeout', async () => {
   const rig = await start(1.5);
-  const finalStatus = await inTime(3.5 + 1, async () => {
+  const finalStatus = await retryIfSlowerThan(3.5 + 1, async () => {
     const { outgoing, status } = upload(rig);
     outgoing.write('slow');
     await sleep(3500);

@@ -229,9 +229,9 @@ describe('a WebSocket', () => {
   test("gets the agent's own refusal, or a 502 when the agent is down", async () => {
     const rig = await start();
     rig.agent.respond = (_request, response) => response.writeHead(403).end('no');
-    const ask = () => rig.send('GET', '/live/ws', { ...UPGRADE, ...planner.jis() });
-    expect(await ask()).toMatchObject({ status: 403, text: 'no', headers: { 'cortex-decision': 'admit' } });
+    const send = () => rig.send('GET', '/live/ws', { ...UPGRADE, ...planner.jis() });
+    expect(await send()).toMatchObject({ status: 403, text: 'no', headers: { 'cortex-decision': 'admit' } });
     rig.agent.close();
-    expect(await ask()).toMatchObject({ status: 502, json: { code: 'upstream_unreachable' } });
+    expect(await send()).toMatchObject({ status: 502, json: { code: 'upstream_unreachable' } });
   });
 });

@@ -52,8 +52,8 @@ test('a run of combining marks, which takes quadratic time to normalise, is cut 
   const marks = '\u0301'.repeat(200_000) + '\u0316'.repeat(200_000);
   expect(normalized(`x${marks}y`)).toBe(`x${marks.slice(0, 30)}y`);
   const rig = await Rig.start(mcpPolicy);
-  const answer = await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 1, method: marks }));
-  expect([answer.json.error.data.code, rig.agent.received]).toEqual(['no_route', []]);
+  const response = await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 1, method: marks }));
+  expect([response.json.error.data.code, rig.agent.received]).toEqual(['no_route', []]);
 });
 
 const manyKeys = (count) => Array.from({ length: count }, (_, index) => `"k${index}":0`).join();
@@ -73,8 +73,8 @@ test('a message with very many keys is still judged by its last', async () => {
 test('one MCP call subscribes to only so many resources', async () => {
   const rig = await Rig.start(mcpPolicy);
   const params = { notifications: { resourceSubscriptions: Array.from({ length: 1001 }, () => 'a:b') } };
-  const answer = await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'subscriptions/listen', params }));
-  expect(answer.json.error.data.code).toBe('bad_request');
+  const response = await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'subscriptions/listen', params }));
+  expect(response.json.error.data.code).toBe('bad_request');
   expect(rig.agent.received).toEqual([]);
 });
 

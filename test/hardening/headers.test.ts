@@ -4,14 +4,14 @@ import { planner, stranger } from '../support/actors.js';
 import { raw } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
 import { messageFrom, PUSH, Rig } from '../support/rig.js';
-import { beforeSocket, expectBytesRefused, head, openButSecret } from './support.js';
+import { startWithRawAgent, expectBytesRefused, head, openExceptSecret } from './support.js';
 
 const OK = 'HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n';
 const FORGED = `Cortex-Actor CORTEX_ACTOR Cortex.Actor cortex~posture X-Forwarded-Prefix X.Original.URL X-Real-IP
   X-Client-IP True-Client-IP X_Cluster_Client_IP CF-Connecting-IP X-Original-Host Proxy`.split(/\s+/);
 
 test.each(['/docs', '/live'])("no spelling of the gateway's headers reaches the agent on %s", async (target) => {
-  const { rig, connections } = await beforeSocket(
+  const { rig, connections } = await startWithRawAgent(
     (socket, bytes) => /\r\n(0\r\n\r\n|\r\nab)$/.test(bytes) && socket.end(OK),
   );
   const fields = [...FORGED.map((name) => `${name}: forged`), 'Transfer-Encoding: chunked', 'Trailer: Cortex-Actor'];
@@ -22,7 +22,7 @@ test.each(['/docs', '/live'])("no spelling of the gateway's headers reaches the 
 });
 
 test.each(['/docs', '/live'])("Connection removes none of the gateway's headers on %s", async (target) => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   const names = ['cortex-actor', 'cortex-action', 'cortex-posture', 'x-forwarded-for', 'content-length', 'host'];
   await rig.send('POST', target, { ...planner.jis(), connection: names }, 'work');
   expect(Object.keys(rig.agent.received[0]!.headers)).toEqual(expect.arrayContaining(names));
@@ -30,7 +30,7 @@ test.each(['/docs', '/live'])("Connection removes none of the gateway's headers 
 });
 
 test('a header line that parsers split differently is refused', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   for (const line of [
     'Cortex-Actor : root.saint',
     'A: b\r\n Cortex-Actor: root.saint',
@@ -54,7 +54,7 @@ test("a held request is delivered under its hold's Idempotency-Key alone", async
 const BODY = messageFrom(planner);
 
 test('a signature covers its request, with nothing added and nothing taken away', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   const md5 = `md5=:${createHash('md5').update(BODY).digest('base64')}:`;
   const sign = (target = '/secret', body = BODY, parameters = {}) => planner.rfc9421('POST', target, body, parameters);
   for (const [code, target, proof, body] of [
@@ -73,7 +73,7 @@ test('a signature covers its request, with nothing added and nothing taken away'
 });
 
 test('Connection cannot take a signed header away from the agent', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   function signed() {
     const created = Math.floor(Date.now() / 1000);
     const input = `("@method" "@path" "dry-run");keyid="planner";created=${created};nonce="${randomUUID()}";tag="worker"`;

@@ -131,9 +131,9 @@ test('a message that is saved untidily is admitted, and one that is not JSON is 
     [message.replace('\n}', ',}'), 'comma'],
     [`// hello\n${message}`, 'comment'],
   ]) {
-    const answer = await send(body);
-    expectRefused(rig, answer, 'bad_request');
-    expect(answer.json.reason).toContain(cause);
+    const response = await send(body);
+    expectRefused(rig, response, 'bad_request');
+    expect(response.json.reason).toContain(cause);
   }
   const bodies = Object.values(SAVED_AS).map((save) => save(message));
   for (const body of bodies) await send(body);

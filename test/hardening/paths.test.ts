@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { planner } from '../support/actors.js';
 import { expectRefused } from '../support/refusals.js';
 import { Rig } from '../support/rig.js';
-import { expectBytesRefused, head, openButSecret } from './support.js';
+import { expectBytesRefused, head, openExceptSecret } from './support.js';
 
 const words = (text: string) => text.trim().split(/\s+/);
 
-async function expectAllRefused(targets: string[], code = 'bad_request', edit = openButSecret) {
+async function expectAllRefused(targets: string[], code = 'bad_request', edit = openExceptSecret) {
   const rig = await Rig.start(edit);
   for (const target of targets) await expectBytesRefused(rig, head(`POST ${target}`, 'Connection: close'), code);
 }
@@ -32,13 +32,13 @@ test('a path that a server could tidy into another route is refused', () => expe
 
 test('nor can it be tidied into a path that has no route', () =>
   expectAllRefused(words('/users/%3f/card /users/%20/card /users/a%23/card'), 'bad_request', (config) => {
-    openButSecret(config);
+    openExceptSecret(config);
     config.policy.routes = [{ path: '/users/{id}/card', action: 'docs' }];
   }));
 
 test('shadow mode forwards no such path either', () =>
   expectAllRefused(LOOKALIKES, 'bad_request', (config) => {
-    openButSecret(config);
+    openExceptSecret(config);
     config.mode = 'shadow';
   }));
 
@@ -46,7 +46,7 @@ test('letter case, escapes and a final slash lead to the same route', () =>
   expectAllRefused(words('/SECRET /%73ecret /secret/ /%c5%bfecret /secret?/docs /api/%c4%b0poll/push'), 'unsigned'));
 
 test('an odd name that stays within its route reaches the agent as it was sent', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   const targets = words(
     '/docs/why%3F /docs/c%23 /docs/a%20 /docs/etc. /docs/50%2541 /docs/%e2%80%a6 /docs/... /a?method=b',
   );
@@ -56,7 +56,7 @@ test('an odd name that stays within its route reaches the agent as it was sent',
 
 test('a route that spells out an odd name can be reached', async () => {
   const rig = await Rig.start((config) => {
-    openButSecret(config);
+    openExceptSecret(config);
     config.policy.routes.unshift({ path: '/etc./{id}', action: 'docs' });
   });
   expect((await rig.send('GET', '/etc./1')).status).toBe(200);

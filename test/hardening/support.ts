@@ -5,7 +5,7 @@ import { raw } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 
 /** The least forgiving policy: all is open but `/secret`, so any path that is misjudged gets through. */
-export function openButSecret(config) {
+export function openExceptSecret(config) {
   config.policy.intents = { docs: { required_posture: '#00000' }, secret: {} };
   config.policy.routes = [
     { path: '/secret/**', action: 'secret' },
@@ -18,17 +18,17 @@ export function openButSecret(config) {
 export const head = (line: string, ...fields: string[]) =>
   `${[`${line} HTTP/1.1`, 'Host: gateway', ...fields].join('\r\n')}\r\n\r\n`;
 
-export const statusesIn = (answers: string) => answers.match(/(?<=HTTP\/1\.1 )\d{3}/g)?.map(Number) ?? [];
+export const statusesIn = (responses: string) => responses.match(/(?<=HTTP\/1\.1 )\d{3}/g)?.map(Number) ?? [];
 
 /** These bytes get one rejection with this code, and the agent gets nothing. */
 export async function expectBytesRefused(rig: Rig, bytes: string, code = 'bad_request') {
-  const answers = await raw(rig.url, Buffer.from(bytes, 'latin1'));
-  expect.soft(answers.match(/(?<="code":")\w+/g), JSON.stringify(bytes.slice(0, 200))).toEqual([code]);
+  const responses = await raw(rig.url, Buffer.from(bytes, 'latin1'));
+  expect.soft(responses.match(/(?<="code":")\w+/g), JSON.stringify(bytes.slice(0, 200))).toEqual([code]);
   expect.soft(rig.agent.received.splice(0)).toEqual([]);
 }
 
 /** A gateway before an agent that is only a socket, and so shows every byte that reaches it, connection by connection. */
-export async function beforeSocket(onData: (socket, soFar: string) => unknown) {
+export async function startWithRawAgent(onData: (socket, soFar: string) => unknown) {
   const connections: { bytes: string; closed: boolean }[] = [];
   const server = createServer((socket) => {
     const connection = { bytes: '', closed: false };
@@ -39,7 +39,7 @@ export async function beforeSocket(onData: (socket, soFar: string) => unknown) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const rig = await Rig.start((config) => {
-    openButSecret(config);
+    openExceptSecret(config);
     config.upstream = `http://127.0.0.1:${(server.address() as any).port}`;
   });
   return { rig, connections };

@@ -4,28 +4,28 @@ import { stepClock } from '../support/clock.js';
 import { expectRefused } from '../support/refusals.js';
 import { messageFrom, Rig } from '../support/rig.js';
 
-async function held(edit?, fields = {}) {
+async function startWithHold(edit?, fields = {}) {
   const rig = await Rig.start(edit);
-  const answer = await rig.push(stranger, fields);
-  const { id } = answer.json;
+  const response = await rig.push(stranger, fields);
+  const { id } = response.json;
   return {
     rig,
     id,
-    answer,
-    rule: (verb, data?) => rig.admin('POST', `/holds/${id}/${verb}`, data),
-    reaches: (status) => expect.poll(() => rig.holdStatus(id)).toBe(status),
-    read: (actor = stranger) => rig.bound(actor, 'GET', answer.headers.location),
+    response,
+    decide: (verb, data?) => rig.admin('POST', `/holds/${id}/${verb}`, data),
+    expectStatus: (status) => expect.poll(() => rig.holdStatus(id)).toBe(status),
+    read: (actor = stranger) => rig.bound(actor, 'GET', response.headers.location),
   };
 }
 
 describe('approval', () => {
   test('delivers that one request once, with a receipt for every step', async () => {
-    const { rig, id, answer, rule, reaches, read } = await held();
-    expect(answer).toMatchObject({ status: 202, json: { decision: 'hold', status: 'held', needs: ['relation'] } });
+    const { rig, id, response, decide, expectStatus, read } = await startWithHold();
+    expect(response).toMatchObject({ status: 202, json: { decision: 'hold', status: 'held', needs: ['relation'] } });
     expectRefused(rig, await read(planner), 'not_found');
-    await Promise.all([rule('approve'), rule('approve')]);
-    await reaches('delivered');
-    expect((await rule('approve')).json.status).toBe('delivered');
+    await Promise.all([decide('approve'), decide('approve')]);
+    await expectStatus('delivered');
+    expect((await decide('approve')).json.status).toBe('delivered');
     expect((await read()).json.response).toEqual({ status: 200, body: '{"status":"taken"}' });
     expect((await rig.push(stranger)).status).toBe(202);
     expect(rig.agent.received).toMatchObject([
@@ -49,8 +49,8 @@ describe('approval', () => {
   });
 
   test('for_seconds grants that action to that recipient, for that long', async () => {
-    const { rig, rule } = await held((config) => (config.also_serves = ['helper']));
-    await rule('approve', { for_seconds: 60 });
+    const { rig, decide } = await startWithHold((config) => (config.also_serves = ['helper']));
+    await decide('approve', { for_seconds: 60 });
     expect((await rig.push(stranger)).status).toBe(200);
     expect((await rig.push(stranger, { poll_type: 'TASK' })).json.needs).toEqual(['relation', 'snaft']);
     expect((await rig.push(stranger, { to_agent: 'helper' })).status).toBe(202);
@@ -59,12 +59,12 @@ describe('approval', () => {
   });
 
   test('of a version that has been overtaken is a conflict', async () => {
-    const { rig, rule, reaches, read } = await held(undefined, { poll_type: 'TASK' });
+    const { rig, decide, expectStatus, read } = await startWithHold(undefined, { poll_type: 'TASK' });
     await rig.admin('PUT', '/relations/stranger', {});
     await expect.poll(async () => (await read()).json.needs).toEqual(['snaft']);
-    expectRefused(rig, await rule('approve', { version: 1 }), 'conflict');
-    await rule('approve', { version: 2 });
-    await reaches('delivered');
+    expectRefused(rig, await decide('approve', { version: 1 }), 'conflict');
+    await decide('approve', { version: 2 });
+    await expectStatus('delivered');
   });
 
   test("of one's own hold is denied", async () => {
@@ -74,11 +74,11 @@ describe('approval', () => {
   });
 
   test('does not cover a need that comes later', async () => {
-    const { rig, rule, reaches, read } = await held();
+    const { rig, decide, expectStatus, read } = await startWithHold();
     rig.agent.close();
-    await rule('approve');
+    await decide('approve');
     await rig.reconfigure(({ policy }) => (policy.intents.ipoll_push = { require_snaft: true }));
-    await reaches('held');
+    await expectStatus('held');
     expect((await read()).json.needs).toEqual(['snaft']);
   });
 });
@@ -92,7 +92,7 @@ test('a relation releases the holds, oldest first', async () => {
 });
 
 test.each([
-  ['an operator rejects it', 'rejected', ({ rule }) => rule('reject', { note: 'no' })],
+  ['an operator rejects it', 'rejected', ({ decide }) => decide('reject', { note: 'no' })],
   ['its sender is revoked', 'rejected', ({ rig }) => rig.admin('POST', '/revoke', { agent: 'stranger' })],
   [
     "its sender's key is replaced",
@@ -101,10 +101,10 @@ test.each([
   ],
   ['its time is up', 'expired', () => stepClock(72 * 3600 + 1)],
 ])('a hold is over when %s', async (_name, status, end) => {
-  const hold = await held();
+  const hold = await startWithHold();
   await end(hold);
-  await hold.reaches(status);
-  expectRefused(hold.rig, await hold.rule('approve'), 'conflict');
+  await hold.expectStatus(status);
+  expectRefused(hold.rig, await hold.decide('approve'), 'conflict');
   expect(await hold.rig.metric('cortexgate_holds_pending')).toBe(0);
 });
 
@@ -114,10 +114,10 @@ describe('delivery', () => {
     [[429, 204], 'delivered'],
     [[400], 'failed'],
   ])('to an agent that answers %j ends as %s', async (statuses, status) => {
-    const { rig, id, rule, reaches } = await held();
+    const { rig, id, decide, expectStatus } = await startWithHold();
     rig.agent.respond = (_request, response) => response.writeHead(statuses[rig.agent.received.length - 1]!).end();
-    await rule('approve');
-    await reaches(status);
+    await decide('approve');
+    await expectStatus(status);
     expect(rig.agent.received.map(({ headers }) => headers['idempotency-key'])).toEqual(statuses.map(() => id));
   });
 
@@ -139,12 +139,12 @@ describe('delivery', () => {
       },
     ],
   ])('to an agent that is down is retried until %s', async (_name, status, then) => {
-    const { rig, rule, reaches, read } = await held();
+    const { rig, decide, expectStatus, read } = await startWithHold();
     rig.agent.close();
-    await rule('approve');
+    await decide('approve');
     await expect.poll(async () => (await read()).json.reason).toContain('tried again');
     await then(rig);
-    await reaches(status);
+    await expectStatus(status);
     expect(rig.agent.received).toHaveLength(status === 'delivered' ? 1 : 0);
   });
 

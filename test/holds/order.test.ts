@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { approve, mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
+import { approve, mcpPolicy, post, waitForOneHold, toolCall } from '../protocols/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 
@@ -57,7 +57,7 @@ test('a hold that is not released yet does not delay a later one that is', async
 test("an unused MCP pass does not delay its sender's later holds", async () => {
   const rig = await Rig.start(mcpPolicy);
   await post(rig, toolCall('refund'));
-  const pass = await theHold(rig);
+  const pass = await waitForOneHold(rig);
   await approve(rig, pass);
   const ids = await hold(rig, ['message'], planner);
   await approve(rig, ids[0]);

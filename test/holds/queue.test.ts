@@ -10,8 +10,8 @@ const TASK = { poll_type: 'TASK' };
 
 test("an Idempotency-Key gives its sender's hold back, even once the request would be admitted", async () => {
   const rig = await Rig.start();
-  const [{ json }, twin] = await Promise.all([rig.push(stranger, {}, KEY), rig.push(stranger, {}, KEY)]);
-  expect(twin.json.id).toBe(json.id);
+  const [{ json }, duplicate] = await Promise.all([rig.push(stranger, {}, KEY), rig.push(stranger, {}, KEY)]);
+  expect(duplicate.json.id).toBe(json.id);
   expect((await rig.push(operator, {}, KEY)).json.id).not.toBe(json.id);
   expectRefused(rig, await rig.push(stranger, { content: 'other' }, KEY), 'conflict');
   await rig.admin('PUT', '/relations/stranger', {});
@@ -26,8 +26,8 @@ test.each([{ holds_per_actor: 2 }, { stranger_holds: 2 }, { hold_bytes: 6000 }])
   async (limits) => {
     const rig = await Rig.start((config) => Object.assign(config.limits, limits));
     const push = () => rig.push(stranger, { content: 'x'.repeat(1000) });
-    const answers = await Promise.all(Array.from({ length: 6 }, push));
-    const taken = answers.filter(({ status }) => status === 202);
+    const responses = await Promise.all(Array.from({ length: 6 }, push));
+    const taken = responses.filter(({ status }) => status === 202);
     expect(taken).toHaveLength(2);
     const refused = await push();
     expectRefused(rig, refused, 'too_many_holds');

@@ -3,7 +3,7 @@ import { Refusal } from '../../src/core/refusal.js';
 import { planner, stranger } from '../support/actors.js';
 import { call } from '../support/http.js';
 import { messageFrom, PUSH } from '../support/rig.js';
-import { agentPod, injected, laptopConfig } from './pods.js';
+import { agentPod, injected, localConfig } from './pods.js';
 import { runSidecar } from './processes.js';
 import { ALERT_QUERIES, PANEL_QUERIES, VARIABLE_QUERIES } from './queries.js';
 import { Agent } from '../support/agent.js';
@@ -36,7 +36,7 @@ test('every query of the dashboard and the alerts names metrics, labels and valu
     [planner.name]: { public_key: planner.publicKey, relation: { intents: ['*'] } },
     [stranger.name]: { public_key: stranger.publicKey },
   };
-  const objects = { 'worker-config': { 'cortexgate.yaml': laptopConfig({ actors }) } };
+  const objects = { 'worker-config': { 'cortexgate.yaml': localConfig({ actors }) } };
   const { ready } = await runSidecar(injected(agentPod({ port: String(agent.port) })), objects, ['127.0.0.1']);
   const push = async (actor, headers = actor.jis()) =>
     (await call(ready.url, 'POST', PUSH, headers, messageFrom(actor))).status;

@@ -7,7 +7,7 @@ export const IMAGE = 'localhost/cortexgate:test';
 export const DEFAULTS = { ...SIDECAR_RESOURCES, image: IMAGE };
 
 /** A config written for local use: none of its addresses or folders suits a pod. */
-export const laptopConfig = (more = {}) =>
+export const localConfig = (more = {}) =>
   JSON.stringify({
     name: worker.name,
     upstream: 'http://127.0.0.1:1',

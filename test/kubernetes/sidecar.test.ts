@@ -6,7 +6,7 @@ import { Agent } from '../support/agent.js';
 import { makeCertificate } from '../support/certificates.js';
 import { call } from '../support/http.js';
 import { messageFrom, PUSH } from '../support/rig.js';
-import { agentPod, injected, laptopConfig } from './pods.js';
+import { agentPod, injected, localConfig } from './pods.js';
 import { runSidecar } from './processes.js';
 import { callTls } from './webhook-client.js';
 
@@ -20,7 +20,7 @@ async function startPod(annotations = {}, objects = {}) {
       container.livenessProbe.timeoutSeconds = container.readinessProbe.timeoutSeconds = 20;
     }),
   );
-  const all = { 'worker-config': { 'cortexgate.yaml': laptopConfig() }, ...objects };
+  const all = { 'worker-config': { 'cortexgate.yaml': localConfig() }, ...objects };
   return { agent, pod, ...(await runSidecar(pod, all, ['127.0.0.1'])) };
 }
 
@@ -31,7 +31,7 @@ test('the sidecar guards the agent with a config written for local use, and relo
   expect(existsSync(join(root, 'var/lib/cortexgate/state/gateway.key.json'))).toBe(true);
   await expect.poll(() => logged('the state dies with this pod')).toHaveLength(1);
 
-  writeFileSync(join(root, 'etc/cortexgate/cortexgate.yaml'), laptopConfig({ actors: {} }));
+  writeFileSync(join(root, 'etc/cortexgate/cortexgate.yaml'), localConfig({ actors: {} }));
   await expect.poll(() => logged('config reloaded')).toHaveLength(1);
   expect(await push(planner.jis())).toBe(401);
   expect(agent.received).toHaveLength(1);
@@ -40,7 +40,7 @@ test('the sidecar guards the agent with a config written for local use, and relo
 
 test("Secrets supply the config's keys, certificate and variables, and a claim silences the warning", async () => {
   const { cert, key } = await makeCertificate();
-  const config = laptopConfig({
+  const config = localConfig({
     name: '${AGENT}',
     tls: { cert: 'tls.crt', key: 'tls.key' },
     outbound: { listen: '127.0.0.1:0', key: 'keys/worker.aint.key.json' },

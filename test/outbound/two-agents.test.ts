@@ -4,7 +4,8 @@ import { planner, stranger, worker } from '../support/actors.js';
 import { call } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 
-const answerWith = (rig: Rig, body) => (rig.agent.respond = (_request, response) => response.end(JSON.stringify(body)));
+const respondWith = (rig: Rig, body) =>
+  (rig.agent.respond = (_request, response) => response.end(JSON.stringify(body)));
 
 /** What an agent does: a plain POST to its own sidecar. */
 const post = (rig: Rig, path, body) => call(rig.gateway!.outboundUrl, 'POST', path, {}, JSON.stringify(body));
@@ -26,11 +27,11 @@ async function twoAgents() {
 
 test('two agents exchange PUSH, TASK and ACK with no signing code', async () => {
   const { plannerRig, workerRig, push } = await twoAgents();
-  answerWith(workerRig, { id: 'm1' });
+  respondWith(workerRig, { id: 'm1' });
   expect((await push()).headers['cortex-posture']).toBe('#14059');
   const proposal = await post(plannerRig, '/peers/worker/api/snaft/propose', { to: 'worker', scope: ['execute:task'] });
   expect((await post(workerRig, `/api/snaft/accept/${proposal.json.proposal_id}`, {})).status).toBe(200);
-  answerWith(workerRig, { id: 'm2' });
+  respondWith(workerRig, { id: 'm2' });
   expect((await push({ poll_type: 'TASK' })).status).toBe(200);
   expect((await ack(workerRig, 'm2')).status).toBe(200);
 
@@ -43,11 +44,11 @@ test('two agents exchange PUSH, TASK and ACK with no signing code', async () => 
 
 test('an ACK finds the sender of a message that was held, or pulled', async () => {
   const { plannerRig, workerRig, push } = await twoAgents();
-  answerWith(workerRig, { id: 'held' });
+  respondWith(workerRig, { id: 'held' });
   const held = await push({ poll_type: 'TASK' });
   await approve(workerRig, held.json.id);
   await expect.poll(async () => ((await (await fetch(held.headers.location)).json()) as any).status).toBe('delivered');
-  answerWith(workerRig, { polls: [{ id: 'pulled', from: 'planner' }] });
+  respondWith(workerRig, { polls: [{ id: 'pulled', from: 'planner' }] });
   await call(workerRig.gateway!.outboundUrl, 'GET', '/api/ipoll/pull/worker');
   await ack(workerRig, 'held');
   await ack(workerRig, 'pulled');
@@ -59,7 +60,7 @@ test("an ACK goes to no peer where the sender is unknown, or another has used th
   await workerRig.reconfigure((config) => {
     config.actors[stranger.name].relation = config.actors[worker.name].relation = { intents: ['ipoll_push'] };
   });
-  answerWith(workerRig, { id: 'same' });
+  respondWith(workerRig, { id: 'same' });
   await workerRig.push(stranger);
   await push();
   expect((await ack(workerRig, 'same')).json.code).toBe('conflict');

@@ -7,17 +7,18 @@ import express from 'express';
 import { describe, expect, test } from 'vitest';
 import { planner } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
-import { approve, serve, theHold, throughOutbound, waitLong } from './support.js';
+import { approve, serve, waitForOneHold, throughOutbound, withLongHoldWait } from './support.js';
 
 const legacyCompat = { enabled: true };
 const request = (text, more = {}) =>
   SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }] }, ...more });
 
 /** A client throws some answers and returns others. Either way, its caller sees this. */
-const shown = (answer: Promise<unknown>) => answer.then(JSON.stringify, (error: unknown) => (error as Error).message);
+const resultText = (result: Promise<unknown>) =>
+  result.then(JSON.stringify, (error: unknown) => (error as Error).message);
 
 /** Echoes. For "slow" it starts a task, which finishes only when the test lets it. */
-class Echo {
+class EchoExecutor {
   readonly ran: string[] = [];
   finish = (): unknown => undefined;
   cancelTask = () => Promise.resolve();
@@ -46,8 +47,8 @@ describe.each([
   ['HTTP+JSON', '1.0', 'acme'],
   ['HTTP+JSON', '0.3', ''],
 ])('%s %s %s', (protocolBinding, protocolVersion, tenant) => {
-  async function world(edit?) {
-    const [app, echo] = [express(), new Echo()];
+  async function start(edit?) {
+    const [app, echo] = [express(), new EchoExecutor()];
     const upstream = await serve(app);
     const rig = await Rig.start((config) => {
       config.upstream = upstream;
@@ -76,9 +77,9 @@ describe.each([
   }
 
   test('admits, refuses and streams', async () => {
-    const { rig, echo, client } = await world();
+    const { rig, echo, client } = await start();
     await rig.openChannel(planner, { scope: ['execute:task'] });
-    expect(await shown(client.sendMessage(request('hi')))).toContain('echo hi');
+    expect(await resultText(client.sendMessage(request('hi')))).toContain('echo hi');
     const configuration = { taskPushNotificationConfig: { url: rig.agent.url } };
     await expect(client.sendMessage(request('call me', { configuration }))).rejects.toThrow(/below_floor.*also does/);
     await expect(client.cancelTask({ id: 't', tenant, metadata: {} })).rejects.toThrow(/no_route/);
@@ -92,21 +93,21 @@ describe.each([
   });
 
   test('passes a send that is approved while it waits', async () => {
-    const { rig, client } = await world(waitLong);
-    const answer = shown(client.sendMessage(request('hi')));
-    await approve(rig, await theHold(rig));
-    expect(await answer).toContain('echo hi');
+    const { rig, client } = await start(withLongHoldWait);
+    const result = resultText(client.sendMessage(request('hi')));
+    await approve(rig, await waitForOneHold(rig));
+    expect(await result).toContain('echo hi');
   });
 
   test('passes a send that is approved later and made again, once', async () => {
-    const { rig, echo, client } = await world();
-    const held = await shown(client.sendMessage(request('hi')));
-    const id = await theHold(rig);
+    const { rig, echo, client } = await start();
+    const held = await resultText(client.sendMessage(request('hi')));
+    const id = await waitForOneHold(rig);
     expect(held).toContain(`holds it as ${id}`);
     await approve(rig, id);
-    expect(await shown(client.sendMessageStream(request('other')).next())).toContain('holds it as');
-    expect(await shown(client.sendMessage(request('hi')))).toContain('echo hi');
-    expect(await shown(client.sendMessage(request('hi')))).toContain('holds it as');
+    expect(await resultText(client.sendMessageStream(request('other')).next())).toContain('holds it as');
+    expect(await resultText(client.sendMessage(request('hi')))).toContain('echo hi');
+    expect(await resultText(client.sendMessage(request('hi')))).toContain('holds it as');
     expect(echo.ran).toEqual(['hi']);
   });
 });

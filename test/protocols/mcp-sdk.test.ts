@@ -9,114 +9,118 @@ import * as server2 from '@modelcontextprotocol/server';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { Rig } from '../support/rig.js';
-import { approve, mcpPolicy, serve, theHold, throughOutbound, waitLong } from './support.js';
+import { approve, mcpPolicy, serve, waitForOneHold, throughOutbound, withLongHoldWait } from './support.js';
 
 const INFO = { name: 'test', version: '1' };
-const said = (text) => ({ content: [{ type: 'text', text }] });
+const textResult = (text) => ({ content: [{ type: 'text', text }] });
 
 /** `slow` reports progress, and finishes only when the test lets it. */
-class Shop {
+class Tools {
   readonly ran: string[] = [];
   finish = (): unknown => undefined;
 
-  stock(server) {
+  registerOn(server) {
     const inputSchema = z.object({ amount: z.number().optional() });
     for (const name of ['look', 'refund', 'wipe'])
-      server.registerTool(name, { inputSchema }, ({ amount }) => (this.ran.push(name), said(`${name} ${amount}`)));
+      server.registerTool(
+        name,
+        { inputSchema },
+        ({ amount }) => (this.ran.push(name), textResult(`${name} ${amount}`)),
+      );
     server.registerTool('slow', { inputSchema }, async (_arguments, context) => {
       const finished = new Promise((resolve) => (this.finish = () => resolve(undefined)));
       const { progressToken } = context.mcpReq?._meta ?? context._meta;
       const notify = context.mcpReq?.notify ?? context.sendNotification;
       await notify({ method: 'notifications/progress', params: { progressToken, progress: 1 } });
       await finished;
-      return said('done');
+      return textResult('done');
     });
     server.registerPrompt('größe', {}, () => ({ description: 'sized', messages: [] }));
     return server;
   }
 }
 
-async function sessionServer(shop: Shop) {
+async function sessionServer(tools: Tools) {
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
-  await shop.stock(new McpServer(INFO)).connect(transport);
+  await tools.registerOn(new McpServer(INFO)).connect(transport);
   return serve((request, response) => void transport.handleRequest(request, response));
 }
 
-const statelessServer = (shop: Shop) =>
-  serve(toNodeHandler(server2.createMcpHandler(() => shop.stock(new server2.McpServer(INFO)))));
+const statelessServer = (tools: Tools) =>
+  serve(toNodeHandler(server2.createMcpHandler(() => tools.registerOn(new server2.McpServer(INFO)))));
 
-async function firstClient(url) {
+async function connectV1(url) {
   const client = new Client(INFO);
   await client.connect(new StreamableHTTPClientTransport(url));
   return { client, call: (params, options?): Promise<any> => client.callTool(params, undefined, options) };
 }
 
-const secondClient = (mode) => async (url) => {
+const connectV2 = (mode) => async (url) => {
   const client = new client2.Client(INFO, { versionNegotiation: { mode } });
   await client.connect(new client2.StreamableHTTPClientTransport(url));
   return { client, call: (params, options?): Promise<any> => client.callTool(params, options) };
 };
 
 describe.each([
-  ['SDK 1 with sessions', firstClient, sessionServer],
-  ['client 2 with sessions', secondClient('legacy'), sessionServer],
-  ['client 2, stateless', secondClient({ pin: '2026-07-28' }), statelessServer],
+  ['SDK 1 with sessions', connectV1, sessionServer],
+  ['client 2 with sessions', connectV2('legacy'), sessionServer],
+  ['client 2, stateless', connectV2({ pin: '2026-07-28' }), statelessServer],
 ])('%s', (_name, connect, startServer) => {
-  async function world(edit?) {
-    const shop = new Shop();
-    const upstream = await startServer(shop);
+  async function start(edit?) {
+    const tools = new Tools();
+    const upstream = await startServer(tools);
     const rig = await Rig.start((config) => (mcpPolicy(config), (config.upstream = upstream), edit?.(config)));
     const { client, call } = await connect(new URL(`${await throughOutbound(rig)}/mcp`));
     onTestFinished(() => client.close());
-    return { shop, rig, client, call };
+    return { tools, rig, client, call };
   }
   const refund = { name: 'refund', arguments: { amount: 5 } };
 
   test('admits, refuses and streams', async () => {
-    const { shop, client, call } = await world();
+    const { tools, client, call } = await start();
     expect((await client.listTools()).tools).toHaveLength(4);
-    expect(await call({ name: 'look', arguments: { amount: 1 } })).toMatchObject(said('look 1'));
+    expect(await call({ name: 'look', arguments: { amount: 1 } })).toMatchObject(textResult('look 1'));
     expect((await client.getPrompt({ name: 'größe' })).description).toBe('sized');
     expect(await call({ name: 'wipe', arguments: {} })).toMatchObject({
       isError: true,
-      ...said(expect.stringContaining('below_floor')),
+      ...textResult(expect.stringContaining('below_floor')),
     });
-    expect(shop.ran).toEqual(['look']);
-    expect(await call({ name: 'slow', arguments: {} }, { onprogress: () => shop.finish() })).toMatchObject(
-      said('done'),
+    expect(tools.ran).toEqual(['look']);
+    expect(await call({ name: 'slow', arguments: {} }, { onprogress: () => tools.finish() })).toMatchObject(
+      textResult('done'),
     );
   });
 
   test('passes a call that is approved while it waits', async () => {
-    const { shop, rig, call } = await world(waitLong);
-    const answer = call(refund);
-    const id = await theHold(rig);
-    expect(shop.ran).toEqual([]);
+    const { tools, rig, call } = await start(withLongHoldWait);
+    const result = call(refund);
+    const id = await waitForOneHold(rig);
+    expect(tools.ran).toEqual([]);
     await approve(rig, id);
-    expect(await answer).toMatchObject(said('refund 5'));
+    expect(await result).toMatchObject(textResult('refund 5'));
   });
 
   test('passes a call that is approved later and made again, once', async () => {
-    const { shop, rig, call } = await world();
+    const { tools, rig, call } = await start();
     const held = await call(refund);
-    const id = await theHold(rig);
-    expect(held).toMatchObject({ isError: true, ...said(expect.stringContaining(id)) });
+    const id = await waitForOneHold(rig);
+    expect(held).toMatchObject({ isError: true, ...textResult(expect.stringContaining(id)) });
     await approve(rig, id);
-    expect(await call(refund, { onprogress: () => undefined })).toMatchObject(said('refund 5'));
+    expect(await call(refund, { onprogress: () => undefined })).toMatchObject(textResult('refund 5'));
     expect((await call(refund)).isError).toBe(true);
-    expect(shop.ran).toEqual(['refund']);
+    expect(tools.ran).toEqual(['refund']);
   });
 
   test('keeps the pass for the next try when the client gives up', async () => {
-    const { shop, rig, call } = await world(waitLong);
-    const patience = new AbortController();
-    const abandoned = call(refund, { signal: patience.signal });
-    const id = await theHold(rig);
-    patience.abort();
+    const { tools, rig, call } = await start(withLongHoldWait);
+    const controller = new AbortController();
+    const abandoned = call(refund, { signal: controller.signal });
+    const id = await waitForOneHold(rig);
+    controller.abort();
     await expect(abandoned).rejects.toThrow();
     await expect.poll(() => rig.metric('cortexgate_decisions_total', { decision: 'hold' })).toBe(1);
     await approve(rig, id);
-    expect(await call(refund)).toMatchObject(said('refund 5'));
-    expect(shop.ran).toEqual(['refund']);
+    expect(await call(refund)).toMatchObject(textResult('refund 5'));
+    expect(tools.ran).toEqual(['refund']);
   });
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
-import { approve, holdsOf, mcpPolicy, post, theHold, toolCall, waitLong } from './support.js';
+import { approve, holdsOf, mcpPolicy, post, waitForOneHold, toolCall, withLongHoldWait } from './support.js';
 
 const start = (edit?) => Rig.start((config) => (mcpPolicy(config), edit?.(config)));
 const REFUND = toolCall('refund', { amount: 5 });
@@ -43,8 +43,8 @@ test('a pass is never delivered, survives a restart, is for its caller alone, an
   expect(rig.agent.received).toEqual([]);
 
   const tries = Array.from({ length: 8 }, (_, index) => toolCall('refund', { amount: 5 }, index));
-  const answers = await Promise.all(tries.map((body) => post(rig, body)));
-  const winner = answers.findIndex(({ headers }) => headers['cortex-decision'] === 'admit');
+  const responses = await Promise.all(tries.map((body) => post(rig, body)));
+  const winner = responses.findIndex(({ headers }) => headers['cortex-decision'] === 'admit');
   expect(rig.agent.received).toMatchObject([{ body: tries[winner], headers: { 'cortex-action': 'pay' } }]);
   expect(await rig.holdStatus(id)).toBe('delivered');
   expect(rig.receipts().filter(({ step }) => step === 'pass_used')).toMatchObject([{ hold: id, decision: 'admit' }]);
@@ -73,9 +73,9 @@ test('a pass does not outlast its approver', async () => {
   expect(rig.agent.received).toEqual([]);
 });
 
-test.each([0, 20_000])('a call of %i letters that is admitted without its hold uses that hold up', async (letters) => {
+test.each([0, 20_000])('a call of %i letters that is admitted without its hold uses that hold up', async (length) => {
   const rig = await start();
-  const call = toolCall('look', { at: 'x'.repeat(letters) });
+  const call = toolCall('look', { at: 'x'.repeat(length) });
   const id = detailOf(await post(rig, call, {}, stranger)).id;
   await rig.admin('PUT', `/relations/${stranger.name}`, { intents: ['*'] });
   expect((await post(rig, call, {}, stranger)).headers['cortex-decision']).toBe('admit');
@@ -83,10 +83,10 @@ test.each([0, 20_000])('a call of %i letters that is admitted without its hold u
 });
 
 test('a rejection ends a waiting call, with its note', async () => {
-  const rig = await start(waitLong);
-  const answer = post(rig, REFUND);
-  await rig.admin('POST', `/holds/${await theHold(rig)}/reject`, { note: 'Too much' });
-  expect(detailOf(await answer)).toMatchObject({ code: 'denied', reason: expect.stringContaining('Too much') });
+  const rig = await start(withLongHoldWait);
+  const response = post(rig, REFUND);
+  await rig.admin('POST', `/holds/${await waitForOneHold(rig)}/reject`, { note: 'Too much' });
+  expect(detailOf(await response)).toMatchObject({ code: 'denied', reason: expect.stringContaining('Too much') });
 });
 
 test('a later rejection is told to the next try', async () => {
@@ -97,21 +97,21 @@ test('a later rejection is told to the next try', async () => {
 });
 
 test('a waiting call finds an approval that only the store knows of', async () => {
-  const rig = await start(waitLong);
-  const answer = post(rig, REFUND);
-  const id = await theHold(rig);
+  const rig = await start(withLongHoldWait);
+  const response = post(rig, REFUND);
+  const id = await waitForOneHold(rig);
   const steps = rig.gateway!.services.holdSteps;
   steps.announce = () => undefined;
   await approve(rig, id);
-  expect((await answer).headers['cortex-decision']).toBe('admit');
+  expect((await response).headers['cortex-decision']).toBe('admit');
 });
 
 test('a drain answers a waiting call', async () => {
-  const rig = await start((config) => (waitLong(config), (config.limits.drain_timeout = 50)));
-  const answer = post(rig, REFUND);
-  const id = await theHold(rig);
+  const rig = await start((config) => (withLongHoldWait(config), (config.limits.drain_timeout = 50)));
+  const response = post(rig, REFUND);
+  const id = await waitForOneHold(rig);
   await rig.stop();
-  expect(detailOf(await answer).id).toBe(id);
+  expect(detailOf(await response).id).toBe(id);
 });
 
 test('a message without an id is never held', async () => {

@@ -53,12 +53,12 @@ test('an event stream outlives a policy edit that admits it, and ends with its a
   rig.agent.respond = (_request, response) =>
     (events = response.setHeader('content-type', 'text/event-stream')).write(':\n\n');
   const [stream] = await once(request(`${rig.url}/mcp`, { headers: planner.rfc9421('GET', '/mcp') }).end(), 'response');
-  let heard = '';
-  stream.on('data', (chunk) => (heard += chunk)).on('error', () => undefined);
+  let received = '';
+  stream.on('data', (chunk) => (received += chunk)).on('error', () => undefined);
   await rig.reconfigure((config) => (config.policy.intents.other = {}));
   await rig.gateway!.services.openResponses.task.idle();
   events.write('data: still here\n\n');
-  await expect.poll(() => heard).toContain('still here');
+  await expect.poll(() => received).toContain('still here');
   await rig.admin('POST', '/revoke', { agent: planner.name });
   await expect.poll(() => stream.destroyed && events.destroyed).toBe(true);
 });

@@ -42,7 +42,7 @@ export function mcpPolicy(config) {
   Object.assign(config.limits, { hold_wait: 0.05, drain_timeout: 0.2 });
 }
 
-export const waitLong = (config) => (config.limits.hold_wait = 50);
+export const withLongHoldWait = (config) => (config.limits.hold_wait = 50);
 
 export const toolCall = (name, args: object = {}, id: unknown = 1) =>
   JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params: { name, arguments: args } });
@@ -54,7 +54,7 @@ export const holdsOf = async (rig: Rig, status = 'held') =>
   (await rig.admin('GET', `/holds?status=${status}`)).json.holds;
 
 /** Waits until exactly one call is held, and gives its hold's id. */
-export async function theHold(rig: Rig) {
+export async function waitForOneHold(rig: Rig) {
   await expect.poll(() => holdsOf(rig)).toHaveLength(1);
   return (await holdsOf(rig))[0].id;
 }

@@ -10,7 +10,7 @@ import { scratchFolder } from '../support/files.js';
 const RECEIPT = { event: 'decision', decision: 'admit', path: '/é' } as const;
 
 /** Six receipts in three batches. */
-function written() {
+function writeChain() {
   const [folder, keyPair] = [scratchFolder(), keyPairOf('worker.aint' as any)];
   const open = () => {
     const opened = new Chain(folder, keyPair);
@@ -35,14 +35,14 @@ test.each([
   ['a removed signature', (lines) => lines.slice(0, 5), 5],
   ['a foreign line', (lines) => lines.toSpliced(1, 0, 'hello'), 2],
 ])('verification names %s', async (_name, change, seq) => {
-  const { edit, verify } = written();
+  const { edit, verify } = writeChain();
   expect(await verify()).toMatchObject({ count: 6, problem: undefined });
   edit(change);
   expect((await verify()).problem?.seq).toBe(seq);
 });
 
 test('a shortened chain shows against a known head, and a re-signed one against a known key', async () => {
-  const { chain, edit, verify } = written();
+  const { chain, edit, verify } = writeChain();
   const { head, key } = chain;
   chain.append(chain.seal([RECEIPT])!);
   expect((await verify({ head, publicKey: key })).problem).toBeUndefined();
@@ -53,7 +53,7 @@ test('a shortened chain shows against a known head, and a re-signed one against 
 });
 
 test.each([1, 20, 200, -1])('a batch torn at byte %i is cut off, and the chain goes on', async (at) => {
-  const { chain, open, path, verify } = written();
+  const { chain, open, path, verify } = writeChain();
   const torn = Buffer.from(chain.seal([RECEIPT, RECEIPT])!.text).subarray(0, at);
   appendFileSync(path, torn);
   const reopened = open();
@@ -63,7 +63,7 @@ test.each([1, 20, 200, -1])('a batch torn at byte %i is cut off, and the chain g
 });
 
 test('a chain runs across segments, and misses one that the gateway did not prune', async () => {
-  const { chain, path, verify } = written();
+  const { chain, path, verify } = writeChain();
   await chain.rotate(8);
   chain.append(chain.seal([RECEIPT])!);
   expect(await verify()).toMatchObject({ count: 7, problem: undefined });

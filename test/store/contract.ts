@@ -155,15 +155,15 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
   });
 
   contract('raises its revision, and says about whom, only when evidence changes', async (store) => {
-    const [start, heard, note] = [store.revision(), [] as unknown[], { id: 'b', about: BOB, counts: true }];
-    store.onEvidenceChange((subjects) => heard.push(subjects));
+    const [start, notified, note] = [store.revision(), [] as unknown[], { id: 'b', about: BOB, counts: true }];
+    store.onEvidenceChange((subjects) => notified.push(subjects));
     await put(store, { id: 'a', about: BOB });
     expect(store.revision()).toBe(start);
     await put(store, note);
     expect([await store.subjectsSince(start), await store.subjectsSince(store.revision())]).toEqual([[BOB], []]);
     expect((await store.evidenceAbout(BOB))(NOTES)).toEqual([note]);
     await store.transaction((transaction) => transaction.remove(NOTES, note));
-    expect([store.revision(), heard]).toEqual([start + 2, [[BOB], [BOB]]]);
+    expect([store.revision(), notified]).toEqual([start + 2, [[BOB], [BOB]]]);
   });
 
   contract('undoes a failed transaction, and no other', async (store) => {

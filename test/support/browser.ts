@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { type Browser, type BrowserContextOptions, chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 
-const QUIET = [
+const CHROMIUM_FLAGS = [
   '--disable-gpu',
   '--disable-quic',
   '--no-first-run',
@@ -18,7 +18,7 @@ export function launchChromium() {
     .map((folder) => join(folder, 'chromium'))
     .find((file) => existsSync(file));
   if (!executablePath) throw new Error('These tests need chromium on PATH. On Debian: bash .ci/setup/chromium.sh');
-  return chromium.launch({ executablePath, args: QUIET });
+  return chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
 }
 
 /**

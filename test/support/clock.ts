@@ -13,7 +13,7 @@ export function stepClock(seconds: number) {
  * For work that must finish within a real time limit. Returns the result of the first attempt that took less than
  * `seconds`, whatever that result is. Slower attempts are repeated, because they only show that the machine was busy.
  */
-export async function inTime<T>(seconds: number, attempt: () => Promise<T>) {
+export async function retryIfSlowerThan<T>(seconds: number, attempt: () => Promise<T>) {
   for (let count = 0; count < 5; count += 1) {
     const started = performance.now();
     const result = await attempt();

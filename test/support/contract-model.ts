@@ -37,12 +37,12 @@ function postureOf({ config, evidence, granted, now }, { name, action, to, proof
   return { digits: [R, C, T, config.audit === 'durable' ? 7 : 5, M], scopes: channels.map(({ scope }) => scope) };
 }
 
-export function modelVerdict(world, request) {
-  const { config, revoked, score } = world;
+export function modelVerdict(scenario, request) {
+  const { config, revoked, score } = scenario;
   const { name, action, proof, declared, attested } = request;
   if (revoked.has(name)) return { decision: 'reject', posture: '#00000' };
   const intent = intentOf(config, action);
-  const { digits, scopes } = postureOf(world, request);
+  const { digits, scopes } = postureOf(scenario, request);
   const [R, C, T, A, M] = digits;
   const [, leastC, leastT, leastA, leastM] = [...intent.required_posture.slice(1)].map(Number);
   const classes = [intent.class, declared];

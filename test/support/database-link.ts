@@ -10,7 +10,7 @@ export class DatabaseLink {
   /** Drops all traffic and closes no connection, like a network partition. */
   silent = false;
   /** The next statement with this text in it is run, and its connection is cut before the response. */
-  loseAnswerTo?: string;
+  dropResponseTo?: string;
   /** Called after each COMMIT is passed to the server, before the client can learn of its result. */
   onCommit?: () => void;
 
@@ -32,8 +32,8 @@ export class DatabaseLink {
     client.on('data', (chunk) => {
       if (this.silent) return;
       polls ??= chunk.includes('cortexgate-revision');
-      if (this.loseAnswerTo && chunk.includes(this.loseAnswerTo))
-        [dropsResponse, this.loseAnswerTo] = [true, undefined];
+      if (this.dropResponseTo && chunk.includes(this.dropResponseTo))
+        [dropsResponse, this.dropResponseTo] = [true, undefined];
       server.write(chunk);
       if (chunk.includes('COMMIT')) this.onCommit?.();
     });

@@ -1,27 +1,27 @@
 import { expect, test } from 'vitest';
-import { agentPod, injected, laptopConfig } from '../kubernetes/pods.js';
+import { agentPod, injected, localConfig } from '../kubernetes/pods.js';
 import { runSidecar } from '../kubernetes/processes.js';
 import { planner } from '../support/actors.js';
 import { messageFrom, PUSH } from '../support/rig.js';
 import { makePodNetwork, POD_ADDRESSES, POD_HOSTS } from './support/namespaces.js';
 import { output } from './support/programs.js';
 
-const SOON = { timeout: 60_000, interval: 500 };
+const SLOW_POLL = { timeout: 60_000, interval: 500 };
 
 test('the redirect puts the gateway in front of an agent that listens on every address, in IPv4 and IPv6', async () => {
   const { pod: network, caller } = await makePodNetwork();
   const pod = injected(agentPod({ capture: 'redirect' }));
   const agent = await network.startAgent('::');
-  const objects = { 'worker-config': { 'cortexgate.yaml': laptopConfig() } };
+  const objects = { 'worker-config': { 'cortexgate.yaml': localConfig() } };
   const sidecar = await runSidecar(pod, objects, POD_ADDRESSES, network.enter);
   const metrics = async () => (await caller.fetch(`http://${POD_HOSTS[1]}:15901/metrics`)).text;
   const push = (from, host, headers = {}) =>
     from.fetch(`http://${host}:8000${PUSH}`, { method: 'POST', headers, body: messageFrom(planner) });
 
   for (const host of POD_HOSTS) expect(await push(caller, host)).toEqual({ status: 200, text: 'agent' });
-  await expect.poll(metrics, SOON).toContain('cortexgate_agent_reachable_directly 1');
+  await expect.poll(metrics, SLOW_POLL).toContain('cortexgate_agent_reachable_directly 1');
   await expect
-    .poll(() => sidecar.logged('can be reached directly').at(-1).addresses, SOON)
+    .poll(() => sidecar.logged('can be reached directly').at(-1).addresses, SLOW_POLL)
     .toEqual(POD_HOSTS.map((host) => `${host}:8000`));
 
   // With no capability but those that its container asks for; and twice, as after a restart of the pod.
@@ -42,7 +42,7 @@ test('the redirect puts the gateway in front of an agent that listens on every a
   const { port, path } = pod.spec.containers[0].readinessProbe.httpGet;
   expect((await caller.fetch(`http://${POD_HOSTS[0]}:${port}${path}`)).status).toBe(200);
   await expect.poll(() => agent.logged('received').map(({ url }) => url)).toEqual([PUSH, PUSH, PUSH, PUSH, '/health']);
-  await expect.poll(metrics, SOON).toContain('cortexgate_agent_reachable_directly 0');
+  await expect.poll(metrics, SLOW_POLL).toContain('cortexgate_agent_reachable_directly 0');
 
   // The pod's own calls to the same port elsewhere are not captured.
   await caller.startAgent('::');

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, realpathSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { agentPod, injected, laptopConfig } from '../kubernetes/pods.js';
+import { agentPod, injected, localConfig } from '../kubernetes/pods.js';
 import { startLogging } from '../kubernetes/processes.js';
 import { planner } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';
@@ -54,7 +54,7 @@ test(
 
     const config = scratchFolder();
     chmodSync(config, 0o755);
-    writeFileSync(join(config, 'cortexgate.yaml'), laptopConfig({ upstream: 'http://127.0.0.1:8000' }));
+    writeFileSync(join(config, 'cortexgate.yaml'), localConfig({ upstream: 'http://127.0.0.1:8000' }));
     // As an engine makes a new volume: a copy of the image's folder, with its owner.
     const state = join(folder, 'state');
     await output(['cp', '-a', join(root, 'var/lib/cortexgate'), state]);

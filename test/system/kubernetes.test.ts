@@ -3,7 +3,7 @@ import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { agentPod, IMAGE, injected, laptopConfig, sidecarOf } from '../kubernetes/pods.js';
+import { agentPod, IMAGE, injected, localConfig, sidecarOf } from '../kubernetes/pods.js';
 import { runSidecar, startLogging } from '../kubernetes/processes.js';
 import { planner } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';
@@ -13,7 +13,7 @@ import { makePodNetwork, POD_ADDRESSES, POD_HOSTS } from './support/namespaces.j
 import { output, ROOT } from './support/programs.js';
 
 const CHART = 'deploy/helm/cortexgate';
-const SOON = { timeout: 60_000, interval: 500 };
+const SLOW_POLL = { timeout: 60_000, interval: 500 };
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 const asPod = (name, { metadata, spec }) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name }, spec });
@@ -25,14 +25,14 @@ async function runInjector({ get }, port) {
   const folder = scratchFolder();
   const { data } = await get(`-n gate secret ${spec.volumes[0].secret.secretName}`);
   for (const [name, text] of Object.entries<string>(data)) writeFileSync(join(folder, name), atob(text));
-  const here = args.map((arg) =>
+  const localArgs = args.map((arg) =>
     arg.replace(volumeMounts[0].mountPath, folder).replace('[::]:8443', `127.0.0.1:${port}`),
   );
-  return startLogging([process.execPath, BIN, ...here]);
+  return startLogging([process.execPath, BIN, ...localArgs]);
 }
 
 /** The chart, installed, and a namespace `agents`. Pod Security is `restricted` in both. */
-async function installed() {
+async function installChart() {
   const cluster = await startCluster();
   const { kubectl, helm, get } = cluster;
   for (const name of ['gate', 'agents']) {
@@ -45,17 +45,17 @@ async function installed() {
   const injector = await runInjector(cluster, port);
   const tryPod = async (pod) =>
     JSON.parse(await kubectl('-n agents create --dry-run=server -o json -f -', asPod('a', pod)));
-  await expect.poll(async () => sidecarOf(await tryPod(agentPod())), SOON).toBeDefined();
+  await expect.poll(async () => sidecarOf(await tryPod(agentPod())), SLOW_POLL).toBeDefined();
 
   async function podOf(app) {
-    await expect.poll(async () => (await get(`-n agents pods -l app=${app}`)).items, SOON).toHaveLength(1);
+    await expect.poll(async () => (await get(`-n agents pods -l app=${app}`)).items, SLOW_POLL).toHaveLength(1);
     return (await get(`-n agents pods -l app=${app}`)).items[0];
   }
   return { ...cluster, port, injector, tryPod, podOf };
 }
 
 test("the manual's Deployment comes out injected in a restricted namespace, and its sidecar guards an agent", async () => {
-  const { kubectl, get, podOf } = await installed();
+  const { kubectl, get, podOf } = await installChart();
   const manifest = /```yaml\n(apiVersion: apps.*?)```/s.exec(
     readFileSync(join(ROOT, 'docs/kubernetes.md'), 'utf8'),
   )![1];
@@ -74,29 +74,29 @@ test("the manual's Deployment comes out injected in a restricted namespace, and 
   await kubectl('-n agents patch service worker -p {"spec":{"publishNotReadyAddresses":true}}');
   await kubectl(`-n agents patch pod ${pod.metadata.name} --subresource=status -p ${status}`);
   const servedPorts = async () => (await get('-n agents endpointslices')).items.flatMap(({ ports }) => ports ?? []);
-  await expect.poll(servedPorts, SOON).toMatchObject([{ port: sidecar.ports[0].containerPort }]);
+  await expect.poll(servedPorts, SLOW_POLL).toMatchObject([{ port: sidecar.ports[0].containerPort }]);
   const [{ port }] = await servedPorts();
   const policy = await get('-n agents networkpolicy cortexgate-gateway-only');
   expect(policy.spec.ingress).toEqual([{ ports: [{ port, protocol: 'TCP' }] }]);
   expect(pod.metadata.labels).toMatchObject(policy.spec.podSelector.matchLabels);
 
   const network = await makePodNetwork();
-  await runSidecar(pod, { 'worker-config': { 'cortexgate.yaml': laptopConfig() } }, POD_ADDRESSES, network.pod.enter);
+  await runSidecar(pod, { 'worker-config': { 'cortexgate.yaml': localConfig() } }, POD_ADDRESSES, network.pod.enter);
   const agent = await network.pod.startAgent('127.0.0.1');
-  const ask = (at, path, options?) => network.caller.fetch(`http://${POD_HOSTS[0]}:${at}${path}`, options);
-  const push = (headers) => ask(port, PUSH, { method: 'POST', headers, body: messageFrom(planner) });
+  const send = (at, path, options?) => network.caller.fetch(`http://${POD_HOSTS[0]}:${at}${path}`, options);
+  const push = (headers) => send(port, PUSH, { method: 'POST', headers, body: messageFrom(planner) });
   expect((await push({})).status).toBe(401);
   expect(await push(planner.jis())).toEqual({ status: 200, text: 'agent' });
-  expect(await ask(8000, PUSH)).toEqual({ error: 'ECONNREFUSED' });
+  expect(await send(8000, PUSH)).toEqual({ error: 'ECONNREFUSED' });
   for (const { httpGet } of [sidecar.startupProbe, sidecar.livenessProbe, pod.spec.containers[0].readinessProbe])
-    expect((await ask(httpGet.port, httpGet.path)).status).toBe(200);
+    expect((await send(httpGet.port, httpGet.path)).status).toBe(200);
   await expect.poll(() => agent.logged('received').map(({ url }) => url)).toEqual([PUSH, '/health']);
 });
 
 test('the certificate survives an upgrade, and no pod that opts in starts bare', async () => {
-  const cluster = await installed();
+  const cluster = await installChart();
   const { kubectl, helm, get, tryPod, podOf } = cluster;
-  await expect.poll(async () => (await get('-n gate pods')).items, SOON).toHaveLength(2);
+  await expect.poll(async () => (await get('-n gate pods')).items, SLOW_POLL).toHaveLength(2);
   expect((await get('-n gate pdb cortexgate-injector')).spec.maxUnavailable).toBe(1);
 
   const trust = async () => [
@@ -114,9 +114,9 @@ test('the certificate survives an upgrade, and no pod that opts in starts bare',
   await expect(tryPod(agentPod({ capture: 'redirect' }))).rejects.toThrow(/violates PodSecurity.*NET_ADMIN/s);
   const redirected = JSON.parse(await kubectl('create -o json -f -', asPod('a', agentPod({ capture: 'redirect' }))));
   expect(redirected.spec.initContainers.map(({ name }) => name)).toEqual(['cortexgate-capture', 'cortexgate']);
-  const bare = agentPod();
-  delete bare.metadata.labels;
-  await kubectl('-n agents create -f -', asPod('bare', bare));
+  const unlabelled = agentPod();
+  delete unlabelled.metadata.labels;
+  await kubectl('-n agents create -f -', asPod('bare', unlabelled));
   await expect(kubectl('-n agents label pod bare cortexgate/inject=true')).rejects.toThrow('create it anew');
 
   // A manifest that the command line has injected passes the webhook as it is.
@@ -140,30 +140,30 @@ test('the certificate survives an upgrade, and no pod that opts in starts bare',
 
   await cluster.injector.stop();
   await expect(tryPod(agentPod())).rejects.toThrow('failed calling webhook');
-  for (const pod of [bare, labelled('false')]) expect((await tryPod(pod)).spec.initContainers).toBeUndefined();
+  for (const pod of [unlabelled, labelled('false')]) expect((await tryPod(pod)).spec.initContainers).toBeUndefined();
   await kubectl('-n agents annotate pod worker-0 still=editable');
   await runInjector(cluster, cluster.port);
   expect(sidecarOf(await tryPod(agentPod())).resources.limits.cpu).toBe('2');
 });
 
-async function rendered(values) {
+async function renderChart(values) {
   const text = await output(['helm', 'template', 'cortexgate', CHART, '-n', 'gate', '--set', values]);
   const objects = parseAllDocuments(text).map((document) => document.toJS());
   return (kind) => objects.findLast((object) => object?.kind === kind);
 }
 
 test("the chart's own certificate names the Service, and is signed by the webhook's authority", async () => {
-  const find = await rendered(`image=${IMAGE}`);
+  const find = await renderChart(`image=${IMAGE}`);
   const { service, caBundle } = find('MutatingWebhookConfiguration').webhooks[0].clientConfig;
   const certificate = new X509Certificate(atob(find('Secret').data['tls.crt']));
   expect(find('Service').metadata).toMatchObject({ name: service.name, namespace: service.namespace });
   expect(certificate.checkHost(`${service.name}.gate.svc`)).toBeDefined();
   expect(certificate.verify(new X509Certificate(atob(caBundle)).publicKey)).toBe(true);
-  await expect(rendered('injector.replicas=3')).rejects.toThrow('set image');
+  await expect(renderChart('injector.replicas=3')).rejects.toThrow('set image');
 });
 
 test("cert-manager's certificate is the one that is mounted and trusted, and the PodMonitor finds the admin port", async () => {
-  const find = await rendered(`image=${IMAGE},certificate.certManager.enabled=true,podMonitor.enabled=true`);
+  const find = await renderChart(`image=${IMAGE},certificate.certManager.enabled=true,podMonitor.enabled=true`);
   const [{ metadata, spec }, webhook] = [find('Certificate'), find('MutatingWebhookConfiguration')];
   expect(find('Secret')).toBeUndefined();
   expect(spec.dnsNames).toEqual(['cortexgate-injector.gate.svc']);

@@ -12,7 +12,7 @@ import { messageFrom, PUSH, Rig } from '../support/rig.js';
 
 const postgres = postgresForFile();
 
-async function linked(edit?) {
+async function startWithLink(edit?) {
   const url = await postgres().newDatabase();
   const link = await DatabaseLink.to(url);
   const rig = await Rig.start((config) => ((config.store = link.url), edit?.(config)));
@@ -21,7 +21,7 @@ async function linked(edit?) {
 }
 
 /** Both copies verify, and end alike. */
-async function expectInStep(rig: Rig) {
+async function expectChainsMatch(rig: Rig) {
   const [shared, local] = await Promise.all([verifyReceipts(rig), verifyReceipts(rig, '--state', 'state')]);
   expect([shared.problems, local.problems]).toEqual([[], []]);
   expect(shared.chains).toMatchObject([{ head: local.chains[0].head }]);
@@ -36,24 +36,24 @@ const SEND_AND_REGISTER = JSON.stringify({
   params: { message: { parts: [] }, configuration: { taskPushNotificationConfig: { url: 'https://a.example' } } },
 });
 
-async function answerChallenge(rig: Rig) {
+async function sendWithChallenge(rig: Rig) {
   const { json } = await rig.send('POST', '/api/mux/route/challenge', {}, JSON.stringify({ agent: stranger.name }));
-  const answer = await rig.send('POST', '/open-to-challenged', stranger.jis(json.challenge));
-  expect(answer.headers['cortex-posture']).toBe('#12051');
-  return answer;
+  const response = await rig.send('POST', '/open-to-challenged', stranger.jis(json.challenge));
+  expect(response.headers['cortex-posture']).toBe('#12051');
+  return response;
 }
 
 test.each<[string, (rig: Rig) => Promise<any>]>([
   ['a PUSH', (rig) => rig.push(planner)],
   ['a PUSH with an Idempotency-Key', (rig) => rig.push(planner, {}, { 'idempotency-key': randomUUID() })],
-  ['an answer to a challenge', answerChallenge],
+  ['an answer to a challenge', sendWithChallenge],
   ['an MCP call in a session', (rig) => post(rig, toolCall('look'), { 'mcp-session-id': 's' })],
   ['an A2A send that also registers an address', (rig) => post(rig, SEND_AND_REGISTER, {}, planner, '/a2a')],
 ])('%s costs one round trip, and those that arrive together share it', async (_name, send) => {
   // Background work runs on intervals. With those stopped, every round trip that is left belongs to a request.
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => void vi.useRealTimers());
-  const { link, rig } = await linked((config) => {
+  const { link, rig } = await startWithLink((config) => {
     mcpPolicy(config);
     const { intents, routes } = config.policy;
     Object.assign(intents, { ipoll_push: LIMITED, use_tools: LIMITED, register: LIMITED });
@@ -80,48 +80,48 @@ test.each<[string, (rig: Rig) => Promise<any>]>([
   await expect.poll(() => tripsFor(one)).toBe(1);
   await expect.poll(() => tripsFor(twenty)).toBe(20);
   expect(await tripsFor(() => Promise.all(Array.from({ length: 100 }, one)))).toBeLessThan(100);
-  await expectInStep(rig);
+  await expectChainsMatch(rig);
 });
 
 test('a batch with a replay in it is sealed again', async () => {
-  const { rig } = await linked();
+  const { rig } = await startWithLink();
   const [proof, body] = [planner.jis(), messageFrom(planner)];
-  const answers = await Promise.all(
+  const responses = await Promise.all(
     Array.from({ length: 40 }, (_, index) => rig.send('POST', PUSH, index % 2 ? proof : planner.jis(), body)),
   );
-  expect(answers.filter(({ status }) => status === 200)).toHaveLength(21);
-  expect(await expectInStep(rig)).toMatchObject({ count: 21 });
+  expect(responses.filter(({ status }) => status === 200)).toHaveLength(21);
+  expect(await expectChainsMatch(rig)).toMatchObject({ count: 21 });
 });
 
 test("a NUL in a caller's text is no outage", async () => {
-  const { rig } = await linked();
+  const { rig } = await startWithLink();
   expect((await rig.admin('GET', '/holds?after=%00')).status).toBeLessThan(500);
   expect((await rig.admin('POST', '/revoke', { agent: 'stranger', reason: 'a\0b' })).status).toBeLessThan(500);
   expect((await rig.push(planner, { content: '\0' })).status).toBe(200);
 });
 
 test('after a write whose answer was lost, the local chain takes up what the database has', async () => {
-  const { link, rig } = await linked();
-  link.loseAnswerTo = 'cortexgate_commit';
+  const { link, rig } = await startWithLink();
+  link.dropResponseTo = 'cortexgate_commit';
   expectRefused(rig, await rig.push(planner), 'unavailable');
   await expect.poll(() => isReady(rig)).toBe(true);
   expect((await rig.push(planner)).status).toBe(200);
   expect(rig.receipts().map(({ step, decision }) => step ?? decision)).toEqual(['admit', 'resumed', 'admit']);
-  await expectInStep(rig);
+  await expectChainsMatch(rig);
 });
 
 test('a database that lost its newest receipts gets them again', async () => {
-  const { url, rig } = await linked();
+  const { url, rig } = await startWithLink();
   await rig.push(planner);
   const [{ head }] = await query(url, 'SELECT head FROM chains');
   await rig.push(planner);
   await query(url, `DELETE FROM receipts WHERE last_seq > 1; UPDATE chains SET seq = 1, head = '${head}'`);
   await expect.poll(async () => (await rig.push(planner)).status).toBe(200);
-  expect(await expectInStep(rig)).toMatchObject({ firstSeq: 1 });
+  expect(await expectChainsMatch(rig)).toMatchObject({ firstSeq: 1 });
 });
 
 test('receipts that were changed in the database fail to verify, and are not taken into the local chain', async () => {
-  const { url, rig } = await linked();
+  const { url, rig } = await startWithLink();
   await rig.push(planner);
   await rig.stop();
   rmSync(join(rig.folder, 'state/receipts'), { recursive: true });
@@ -133,11 +133,11 @@ test('receipts that were changed in the database fail to verify, and are not tak
 
   await query(url, "UPDATE receipts SET lines = replace(lines, 'someone', 'planner')");
   await expect.poll(() => isReady(rig)).toBe(true);
-  await expectInStep(rig);
+  await expectChainsMatch(rig);
 });
 
 test('pruning applies to both copies', async () => {
-  const { url, rig } = await linked(({ limits }) => (limits.receipt_bytes = 10_000));
+  const { url, rig } = await startWithLink(({ limits }) => (limits.receipt_bytes = 10_000));
   for (let count = 0; count < 60; count += 1) await rig.push(planner);
   await rig.gateway!.services.store.archive!.cleanUp(10_000);
   const [{ kept, counted }] = await query(
@@ -145,7 +145,7 @@ test('pruning applies to both copies', async () => {
     'SELECT sum(octet_length(lines))::int AS kept, (SELECT bytes::int FROM chains) AS counted FROM receipts',
   );
   expect([kept < 12_000, counted]).toEqual([true, kept]);
-  expect((await expectInStep(rig)).firstSeq).toBeGreaterThan(1);
+  expect((await expectChainsMatch(rig)).firstSeq).toBeGreaterThan(1);
 });
 
 test('a state folder that moves to PostgreSQL brings its receipts and proofs, and forgets nothing unasked', async () => {
@@ -162,7 +162,7 @@ test('a state folder that moves to PostgreSQL brings its receipts and proofs, an
   renameSync(join(rig.folder, 'state/cortexgate.db'), join(rig.folder, 'old.db'));
   await rig.start();
   expectRefused(rig, await rig.send('POST', PUSH, proof, messageFrom(planner)), 'replayed_proof', 41);
-  expect((await expectInStep(rig)).firstSeq).toBeGreaterThan(1);
+  expect((await expectChainsMatch(rig)).firstSeq).toBeGreaterThan(1);
   await rig.stop();
   rig.write((config) => delete config.store);
   await expect(rig.start()).rejects.toThrow('store is not set');

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { approve, holdsOf, mcpPolicy, post, theHold, toolCall } from '../protocols/support.js';
+import { approve, holdsOf, mcpPolicy, post, waitForOneHold, toolCall } from '../protocols/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { postgresForFile, threeReplicas } from '../support/replicas.js';
 
@@ -34,7 +34,7 @@ test("while one replica delivers a hold, the others skip its sender's later hold
   const { rigs, arrivals } = await start((content) => (content === 'first' ? firstStatus : 200));
   // The other sender has an unused MCP pass that is older than its message. A pass is not in the delivery order.
   await post(rigs[0], toolCall('refund'));
-  await approve(rigs[0], await theHold(rigs[0]));
+  await approve(rigs[0], await waitForOneHold(rigs[0]));
   const first = (await rigs[0].push(stranger, { content: 'first' })).json.id;
   const second = (await rigs[1].push(stranger, { content: 'second' })).json.id;
   const other = (await rigs[2].push(planner, { content: 'other', poll_type: 'TASK' })).json.id;

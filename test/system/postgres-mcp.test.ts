@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { approve, holdsOf, mcpPolicy, post, theHold, toolCall, waitLong } from '../protocols/support.js';
+import { approve, holdsOf, mcpPolicy, post, waitForOneHold, toolCall, withLongHoldWait } from '../protocols/support.js';
 import { Actor, stranger } from '../support/actors.js';
 import { postgresForFile, threeReplicas } from '../support/replicas.js';
 import type { Rig } from '../support/rig.js';
@@ -11,13 +11,13 @@ const received = (rigs: Rig[]) => rigs.flatMap(({ agent }) => agent.received);
 const REFUND = toolCall('refund', { amount: 5 });
 
 test('of calls that wait at two replicas, an approval at the third passes one', async () => {
-  const rigs = await start(waitLong);
-  const answers = Promise.all([post(rigs[0], REFUND), post(rigs[1], REFUND)]);
-  const id = await theHold(rigs[2]);
+  const rigs = await start(withLongHoldWait);
+  const responses = Promise.all([post(rigs[0], REFUND), post(rigs[1], REFUND)]);
+  const id = await waitForOneHold(rigs[2]);
   for (const rig of rigs.slice(0, 2))
     await expect.poll(() => rig.receipts().some(({ hold }) => hold === id)).toBe(true);
   await approve(rigs[2], id);
-  expect((await answers).map(({ headers }) => headers['cortex-decision']).sort()).toEqual(['admit', 'reject']);
+  expect((await responses).map(({ headers }) => headers['cortex-decision']).sort()).toEqual(['admit', 'reject']);
   expect(received(rigs)).toHaveLength(1);
 });
 
@@ -34,7 +34,7 @@ test('a replica that does not know a new operator yet leaves their approval in p
   const newcomer = new Actor('new.saint');
   await rigs[0].reconfigure((config) => (config.operators[newcomer.name] = { public_key: newcomer.publicKey }));
   await post(rigs[0], REFUND);
-  const id = await theHold(rigs[0]);
+  const id = await waitForOneHold(rigs[0]);
   // Reporting a config to the other replicas takes a moment.
   const lift = () => rigs[1].admin('DELETE', `/revocations/${stranger.name}`);
   await expect.poll(async () => (await lift()).status).toBe(409);

@@ -16,14 +16,14 @@ const deliveriesOf = (id, rigs: Rig[]) => received(rigs).filter(({ headers }) =>
 const statusesOf = async (rigs: Rig[], actor) =>
   (await Promise.all(rigs.map((rig) => rig.push(actor)))).map(({ status }) => status);
 /** The promise is 1 s. A timer may fire a millisecond early. */
-const aSecond = () => sleep(1005);
+const waitOneSecond = () => sleep(1005);
 
 test('a proof raced at all three is admitted once, and every chain verifies from the database', async () => {
   const rigs = await start();
   for (let round = 0; round < 50; round += 1) {
     const proof = planner.jis();
-    const answers = await Promise.all(rigs.map((rig) => rig.send('POST', PUSH, proof, messageFrom(planner))));
-    expect(answers.map(({ json }) => json.code ?? 'admitted').sort()).toEqual([
+    const responses = await Promise.all(rigs.map((rig) => rig.send('POST', PUSH, proof, messageFrom(planner))));
+    expect(responses.map(({ json }) => json.code ?? 'admitted').sort()).toEqual([
       'admitted',
       'replayed_proof',
       'replayed_proof',
@@ -71,21 +71,21 @@ test('no request sent over 1 s after a revocation is admitted, not even by a rep
   const link = await DatabaseLink.to(url);
   const stores = [url, url, link.url];
   const rigs = await threeReplicas(url, (config) => (config.store = stores.shift()));
-  const cutOff = rigs.find(({ config }) => config.store === link.url)!;
-  const others = rigs.filter((rig) => rig !== cutOff);
+  const partitioned = rigs.find(({ config }) => config.store === link.url)!;
+  const others = rigs.filter((rig) => rig !== partitioned);
   for (let round = 0; round < 2; round += 1) expect(await statusesOf(rigs, planner)).toEqual([200, 200, 200]);
-  const hits = () => cutOff.metric('cortexgate_decision_cache_requests_total', { result: 'hit' });
+  const hits = () => partitioned.metric('cortexgate_decision_cache_requests_total', { result: 'hit' });
   const hitsBefore = await hits();
   expect(hitsBefore).toBeGreaterThan(0);
 
   link.silent = true;
   expect((await others[0]!.admin('POST', '/revoke', { agent: 'planner' })).status).toBe(200);
-  await aSecond();
-  expect(await statusesOf([...others, cutOff], planner)).toEqual([401, 401, 503]);
-  expect([await isReady(cutOff), await hits()]).toEqual([false, hitsBefore]);
+  await waitOneSecond();
+  expect(await statusesOf([...others, partitioned], planner)).toEqual([401, 401, 503]);
+  expect([await isReady(partitioned), await hits()]).toEqual([false, hitsBefore]);
 
   link.silent = false;
-  await expect.poll(async () => (await cutOff.push(planner)).status).toBe(401);
+  await expect.poll(async () => (await partitioned.push(planner)).status).toBe(401);
   expect(received(rigs)).toHaveLength(6);
 });
 
@@ -96,9 +96,9 @@ test('while the database is down requests get 503; nothing acknowledged is lost,
   const load = rigs.map(async (rig) => {
     while (!crash.done) {
       const proof = planner.jis();
-      const answers = await Promise.all([rig.send('POST', PUSH, proof, messageFrom(planner)), rig.push(stranger)]);
-      if (answers[0].status === 200) admitted.push(proof);
-      if (answers[1].status === 202) held.push(answers[1].json.id);
+      const responses = await Promise.all([rig.send('POST', PUSH, proof, messageFrom(planner)), rig.push(stranger)]);
+      if (responses[0].status === 200) admitted.push(proof);
+      if (responses[1].status === 202) held.push(responses[1].json.id);
     }
   });
   await expect.poll(() => held.length).toBeGreaterThan(15);
@@ -141,10 +141,10 @@ test("an owner's override made on one holds on all", async () => {
   const path = `/owners/${owner.name}/overrides/chat`;
   expect(await statusesOf(rigs, planner)).toEqual([200, 200, 200]);
   expect((await rigs[0].admin('PUT', path, { tier: 'ask_first' }, owner)).status).toBe(200);
-  await aSecond();
+  await waitOneSecond();
   expect(await statusesOf(rigs, planner)).toEqual([202, 202, 202]);
   expect((await rigs[1].admin('DELETE', path, undefined, owner)).status).toBe(200);
-  await aSecond();
+  await waitOneSecond();
   expect(await statusesOf(rigs, planner)).toEqual([200, 200, 200]);
 });
 

@@ -14,7 +14,7 @@ async function open(url, agent = 'worker.aint') {
   return store;
 }
 
-async function two() {
+async function twoStores() {
   const url = await postgres().newDatabase();
   const [one, other] = await Promise.all([open(url), open(url)]);
   return { url, one, other };
@@ -40,7 +40,7 @@ test('stores that open together migrate once, and their transactions never overl
 });
 
 test('a transaction in which a statement failed is never reported as committed', async () => {
-  const { one } = await two();
+  const { one } = await twoStores();
   const swallowing = one.transaction(async (transaction) => {
     await transaction.put(NOTES, { id: 'a', about: '' });
     await transaction.list(NOTES, { limit: -1 }).catch(() => undefined);
@@ -49,7 +49,7 @@ test('a transaction in which a statement failed is never reported as committed',
 });
 
 test('batches in opposite orders do not deadlock, and share their proofs and quotas', async () => {
-  const { one, other } = await two();
+  const { one, other } = await twoStores();
   for (let round = 0; round < 10; round += 1) {
     const proofs = Array.from({ length: 200 }, () => ({ proof: newReplayKey() }));
     const quotas = proofs.map((_, index) => ({
@@ -66,7 +66,7 @@ test('batches in opposite orders do not deadlock, and share their proofs and quo
 });
 
 test('only what is stale by both clocks is dropped; it gives its room back, and is never revived', async () => {
-  const { url, one, other } = await two();
+  const { url, one, other } = await twoStores();
   const [old, fresh] = [
     Array.from({ length: 8 }, () => newReplayKey(undefined, seconds() - 600)),
     newReplayKey('b.aint'),
@@ -81,19 +81,19 @@ test('only what is stale by both clocks is dropped; it gives its room back, and 
 });
 
 test('a change made elsewhere is told with its subjects, a removal too', async () => {
-  const { one, other } = await two();
-  const [heard, note] = [[] as unknown[], { id: 'a', about: 'ann.aint', counts: true }];
-  other.onEvidenceChange((subjects) => heard.push(subjects));
+  const { one, other } = await twoStores();
+  const [notified, note] = [[] as unknown[], { id: 'a', about: 'ann.aint', counts: true }];
+  other.onEvidenceChange((subjects) => notified.push(subjects));
   await put(one, note);
   await put(other, { id: 'b', about: 'bob.aint', counts: true });
-  expect(heard.flat().sort()).toEqual(['ann.aint', 'bob.aint']);
-  heard.length = 0;
+  expect(notified.flat().sort()).toEqual(['ann.aint', 'bob.aint']);
+  notified.length = 0;
   await one.transaction((transaction) => transaction.remove(NOTES, note));
-  await expect.poll(() => heard).toEqual([['ann.aint']]);
+  await expect.poll(() => notified).toEqual([['ann.aint']]);
 });
 
 test('a database that went back in time repeats no revision', async () => {
-  const { url, one } = await two();
+  const { url, one } = await twoStores();
   for (const id of 'abc') await put(one, { id, about: id, counts: true });
   await query(url, "DELETE FROM evidence_changes; UPDATE counters SET value = 1 WHERE name = 'revision'");
   await expect.poll(() => one.revision()).toBeGreaterThan(3);
@@ -101,7 +101,7 @@ test('a database that went back in time repeats no revision', async () => {
 });
 
 test('replicas agree once the last one has the config, has stopped, or has not been heard from', async () => {
-  const { url, one, other } = await two();
+  const { url, one, other } = await twoStores();
   await Promise.all([one.announce('new'), other.announce('old')]);
   expect([await one.replicasAgree('new'), await other.replicasAgree('old')]).toEqual([false, false]);
   await other.announce('new');
@@ -127,7 +127,7 @@ test('out of touch it fails at once, and afterwards it does not take itself to b
 });
 
 test('the chains of replicas that are gone are dropped whole, oldest first, beyond the cap', async () => {
-  const { url, one } = await two();
+  const { url, one } = await twoStores();
   const archive = one.archive!;
   for (const chain of ['running', 'oldest', 'older', 'old']) {
     await archive.open(chain);
@@ -142,7 +142,7 @@ test('the chains of replicas that are gone are dropped whole, oldest first, beyo
 });
 
 test("another agent's database, and a newer format, are refused", async () => {
-  const { url } = await two();
+  const { url } = await twoStores();
   await expect(open(url, 'other.aint')).rejects.toThrow('belongs to the gateways of worker.aint');
   await query(url, "UPDATE counters SET value = 999 WHERE name = 'postgres_schema'");
   await expect(open(url)).rejects.toThrow('upgrade');

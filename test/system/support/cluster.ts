@@ -18,14 +18,14 @@ export async function freePorts(count: number) {
 async function daemon(program: string, flags: object) {
   const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
   const child = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
-  let said = '';
-  child.stderr.on('data', (text) => (said = (said + text).slice(-4000)));
+  let stderr = '';
+  child.stderr.on('data', (text) => (stderr = (stderr + text).slice(-4000)));
   await once(child, 'spawn');
   const closed = once(child, 'close');
   onTestFinished(async () => {
     child.kill('SIGKILL');
     const [code] = await closed;
-    if (code !== null) throw new Error(`${program} exited with ${code}: ${said}`);
+    if (code !== null) throw new Error(`${program} exited with ${code}: ${stderr}`);
   });
 }
 

@@ -10,7 +10,7 @@ export const POD_HOSTS = ['192.0.2.1', '[2001:db8::1]'];
 const CLIENT = `
   const [url, options] = JSON.parse(process.argv[1]);
   fetch(url, { ...options, signal: AbortSignal.timeout(20000) })
-    .then(async (answer) => ({ status: answer.status, text: await answer.text() }), (error) => ({ error: error.cause?.code }))
+    .then(async (response) => ({ status: response.status, text: await response.text() }), (error) => ({ error: error.cause?.code }))
     .then((result) => console.log(JSON.stringify(result)));`;
 
 const AGENT = `

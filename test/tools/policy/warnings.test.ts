@@ -25,9 +25,9 @@ test.each([
   [['/a', '/a/{x}/**', '/a/**'], 'the earlier route /a/{x}/** or the earlier route /a'],
   [['PUT /api/ipoll/push'], 'the built-in path /api/ipoll/push'],
   [['/api/wayback/x/**'], 'the built-in path /api/wayback/**'],
-])('the last of %j can never match', (routes, taker) => {
+])('the last of %j can never match', (routes, earlierRoute) => {
   expect(warningsOf({ intents: { work: {} }, routes: routes.map(route) })).toEqual([
-    expect.stringContaining(`go to ${taker}`),
+    expect.stringContaining(`go to ${earlierRoute}`),
   ]);
 });
 

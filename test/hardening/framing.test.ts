@@ -3,14 +3,14 @@ import { connect } from 'node:net';
 import { expect, test } from 'vitest';
 import { raw } from '../support/http.js';
 import { Rig } from '../support/rig.js';
-import { beforeSocket, expectBytesRefused, head, openButSecret, statusesIn } from './support.js';
+import { startWithRawAgent, expectBytesRefused, head, openExceptSecret, statusesIn } from './support.js';
 
 const SMUGGLED = head('POST /secret', 'Cortex-Actor: root.saint', 'Content-Length: 0');
 const OK = 'HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n';
 const UPGRADE = ['Connection: Upgrade', 'Upgrade: websocket', 'Sec-WebSocket-Version: 13', 'Sec-WebSocket-Key: a'];
 
 test('a request whose length can be read in two ways is refused', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   for (const [code, ...fields] of [
     ['bad_request', 'Content-Length: 0', 'Content-Length: 5'],
     ['bad_request', 'Content-Length: 5, 5'],
@@ -29,7 +29,7 @@ test('a request whose length can be read in two ways is refused', async () => {
 });
 
 test('a chunk that can be read in two ways is refused', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   for (const chunk of ['2\nab\r\n', '2;\nab\r\nab\r\n', '2\r\nabXX', '0x2\r\nab\r\n', '10000000000000002\r\nab\r\n'])
     await expectBytesRefused(rig, `${head('POST /docs', 'Transfer-Encoding: chunked')}${chunk}0\r\n\r\n${SMUGGLED}`);
 });
@@ -40,7 +40,7 @@ test.each([
   ['that did not wait for 100 Continue', 'POST /a/../b', ['Expect: 100-continue']],
   ['that offers h2c', 'POST /secret', ['Connection: Upgrade', 'Upgrade: h2c']],
 ])('the body of a request %s never becomes a request', async (_name, line, fields) => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   const inner = head('GET /docs');
   const outer = head(line, ...fields, `Content-Length: ${inner.length}`, 'Connection: close');
   expect(statusesIn(await raw(rig.url, outer + inner))).toEqual([expect.toBeOneOf([400, 401])]);
@@ -50,7 +50,9 @@ test.each([
 test.each(['GET /health', 'POST /docs', 'DELETE /docs', 'POST /live'])(
   'an agent that leaves the body of %s unread is told to read no further request',
   async (line) => {
-    const { rig, connections } = await beforeSocket((socket, bytes) => bytes.includes('/secret') && socket.write(OK));
+    const { rig, connections } = await startWithRawAgent(
+      (socket, bytes) => bytes.includes('/secret') && socket.write(OK),
+    );
     const bodies = [SMUGGLED, `{"a":1}${SMUGGLED}`, 'GET /secret\r\n\r\n', `${'\r\n'.repeat(50)}GET /secret\r\n\r\n`];
     for (const body of bodies)
       await raw(rig.url, head(line, `Content-Length: ${body.length}`, 'Connection: close') + body);
@@ -62,8 +64,8 @@ test.each([
   ['declines', OK, 200],
   ['only says to go on', `HTTP/1.1 100 Continue\r\n\r\n${OK}`, 200],
   ['refuses', 'HTTP/1.1 426 Upgrade Required\r\ncontent-length: 0\r\n\r\n', 426],
-])('no byte is tunnelled to an agent that %s instead of upgrading', async (_name, answer, status) => {
-  const { rig, connections } = await beforeSocket((socket) => socket.write(answer));
+])('no byte is tunnelled to an agent that %s instead of upgrading', async (_name, response, status) => {
+  const { rig, connections } = await startWithRawAgent((socket) => socket.write(response));
   const caller = connect(Number(new URL(rig.url).port), '127.0.0.1').on('error', () => undefined);
   caller.write(head('GET /live', ...UPGRADE) + SMUGGLED);
   expect(statusesIn(String(await once(caller, 'data')))).toEqual([status]);
@@ -73,7 +75,7 @@ test.each([
 });
 
 test('a refused upgrade takes the bytes behind it along', async () => {
-  const rig = await Rig.start(openButSecret);
+  const rig = await Rig.start(openExceptSecret);
   await expectBytesRefused(rig, head('GET /docs', ...UPGRADE) + head('GET /docs'));
   await expectBytesRefused(rig, head('GET /live', ...UPGRADE, `Content-Length: ${SMUGGLED.length}`) + SMUGGLED);
 });
@@ -83,7 +85,7 @@ test.each([
   ['POST', 502, 1],
   ['DELETE', 502, 1],
 ])('a %s whose pooled connection closes under it gets %i, and is sent %i times', async (method, status, times) => {
-  const { rig, connections } = await beforeSocket((socket, bytes) =>
+  const { rig, connections } = await startWithRawAgent((socket, bytes) =>
     bytes.includes('/first') && bytes.includes('/second') ? socket.destroy() : socket.write(OK),
   );
   await rig.send('GET', '/first');
@@ -92,7 +94,7 @@ test.each([
 });
 
 test('a GET is tried again only once', async () => {
-  const { rig, connections } = await beforeSocket((socket) => socket.destroy());
+  const { rig, connections } = await startWithRawAgent((socket) => socket.destroy());
   expect((await rig.send('GET', '/docs')).status).toBe(502);
   expect(connections).toHaveLength(2);
 });

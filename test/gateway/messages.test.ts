@@ -54,7 +54,7 @@ test("the agent sees the gateway's word, and none of the caller's that could pas
   const dropped = `cortex-actor cortex_actor cortex-mode x-http-method-override x_http_method_override x-original-url
     x-forwarded-for x_forwarded_for x-forwarded-proto forwarded x_agent_id proxy-authorization te x-this-hop`;
   const forged = Object.fromEntries(dropped.split(/\s+/).map((name) => [name, 'forged']));
-  const answer = await rig.push(
+  const response = await rig.push(
     planner,
     {},
     { ...forged, connection: 'x-this-hop, cortex-actor', authorization: 'Bearer a' },
@@ -68,7 +68,7 @@ test("the agent sees the gateway's word, and none of the caller's that could pas
     'cortex-action': 'ipoll_push',
     'cortex-actor': planner.name,
     'cortex-posture': '#14058',
-    'cortex-receipt': answer.headers['cortex-receipt'],
+    'cortex-receipt': response.headers['cortex-receipt'],
     'x-forwarded-for': '127.0.0.1',
     'x-forwarded-host': new URL(rig.url).host,
     'x-forwarded-proto': 'http',

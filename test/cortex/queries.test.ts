@@ -11,8 +11,8 @@ const start = (discovery = 'open', edit?) =>
     edit?.(config);
   });
 
-const ask = async (rig: Rig, target, asker?: Actor) => (await rig.send('GET', target, asker?.jis())).json;
-const check = (rig: Rig, query) => ask(rig, `/api/cortex/check?${query}`);
+const getJson = async (rig: Rig, target, caller?: Actor) => (await rig.send('GET', target, caller?.jis())).json;
+const check = (rig: Rig, query) => getJson(rig, `/api/cortex/check?${query}`);
 
 test.each<[string, object]>([
   ['agent=PLANNER&action=ipoll_send', { agent: 'planner.aint', action: 'ipoll_push', allowed: true, band: 'admit' }],
@@ -66,7 +66,7 @@ test('advice counts on no bound proof where the gateway takes none', async () =>
 
 test('permissions and resolve say what check says', async () => {
   const rig = await start();
-  const permissions = await ask(rig, '/api/cortex/permissions/planner');
+  const permissions = await getJson(rig, '/api/cortex/permissions/planner');
   expect(permissions).toMatchObject({
     route_posture: '#14058',
     legacy_label: 'verified',
@@ -76,13 +76,13 @@ test('permissions and resolve say what check says', async () => {
     const required_posture = permissions.required_posture[action];
     expect(await check(rig, `agent=planner&action=${action}`)).toMatchObject({ allowed, required_posture });
   }
-  const resolved = await ask(rig, '/api/ains/resolve/planner');
+  const resolved = await getJson(rig, '/api/ains/resolve/planner');
   expect(resolved).toMatchObject({ status: 'found', public_key: planner.publicKey, route_posture_ok: true });
-  expect((await ask(rig, '/api/ains/resolve/planner?action=saints')).route_posture_ok).toBe(false);
-  expect((await ask(rig, '/api/ains/resolve/stranger')).route_posture_ok).toBe(false);
+  expect((await getJson(rig, '/api/ains/resolve/planner?action=saints')).route_posture_ok).toBe(false);
+  expect((await getJson(rig, '/api/ains/resolve/stranger')).route_posture_ok).toBe(false);
 });
 
-const QUESTIONS = [
+const QUERIES = [
   '/api/cortex/check?agent=NAME&action=ipoll_push',
   '/api/cortex/check?agent=NAME&action=ipoll_status',
   '/api/cortex/check?agent=NAME&action=book&target=elsewhere',
@@ -92,29 +92,29 @@ const QUESTIONS = [
   '/api/ains/resolve/NAME?action=book',
 ];
 
-async function answersAbout(rig: Rig, name: string, asker?: Actor) {
-  const answers = await Promise.all(
-    QUESTIONS.map((target) => rig.send('GET', target.replace('NAME', name), asker?.jis())),
+async function responsesAbout(rig: Rig, name: string, caller?: Actor) {
+  const responses = await Promise.all(
+    QUERIES.map((target) => rig.send('GET', target.replace('NAME', name), caller?.jis())),
   );
-  return answers.map(({ status, text }) => `${status} ${text.replaceAll(name, 'NAME')}`);
+  return responses.map(({ status, text }) => `${status} ${text.replaceAll(name, 'NAME')}`);
 }
 
 test.each([
   ['an unsigned caller', undefined],
   ['another actor', stranger],
-])('with discovery: related, %s cannot tell a name from none', async (_name, asker) => {
+])('with discovery: related, %s cannot tell a name from none', async (_name, caller) => {
   const rig = await start('related');
-  const unknown = await answersAbout(rig, 'nobody.aint', asker);
-  for (const { name } of [planner, operator]) expect(await answersAbout(rig, name, asker)).toEqual(unknown);
+  const unknown = await responsesAbout(rig, 'nobody.aint', caller);
+  for (const { name } of [planner, operator]) expect(await responsesAbout(rig, name, caller)).toEqual(unknown);
   expect(unknown[0]).toContain('Sign the question');
-  expect((await ask(rig, '/api/ains/resolve/worker', asker)).public_key).toBe(worker.publicKey);
-  expect('book' in (await ask(rig, '/api/cortex/permissions/planner', asker)).actions).toBe(asker !== undefined);
+  expect((await getJson(rig, '/api/ains/resolve/worker', caller)).public_key).toBe(worker.publicKey);
+  expect('book' in (await getJson(rig, '/api/cortex/permissions/planner', caller)).actions).toBe(caller !== undefined);
 });
 
 test('an actor, an operator and the agent learn what discovery: open tells everyone, until a revocation', async () => {
   const [rig, open] = [await start('related'), await start()];
-  for (const asker of [planner, operator, worker])
-    expect(await answersAbout(rig, planner.name, asker)).toEqual(await answersAbout(open, planner.name));
+  for (const caller of [planner, operator, worker])
+    expect(await responsesAbout(rig, planner.name, caller)).toEqual(await responsesAbout(open, planner.name));
   await open.admin('POST', '/revoke', { agent: planner.name });
-  expect(await answersAbout(open, planner.name)).toEqual(await answersAbout(open, 'nobody.aint'));
+  expect(await responsesAbout(open, planner.name)).toEqual(await responsesAbout(open, 'nobody.aint'));
 });

@@ -15,22 +15,22 @@ const SCOPES = ['execute:task', 'execute:task', 'read:notes'];
 const STEP = 1000;
 
 /** Gateways that all get the same seeded changes, and a record of what those changes were. */
-export class RandomWorld {
+export class RandomScenario {
   readonly rigs: Rig[] = [];
   readonly revoked = new Set<string>();
   /** The relation that the config or an operator gave each name, whichever came last. */
   readonly granted = {};
-  readonly story: string[] = [];
+  readonly changeLog: string[] = [];
   evidence: any[] = [];
   score = 0;
-  private readonly cutOff = new Set<string>();
+  private readonly relationEnded = new Set<string>();
   private draws = 0;
 
   private constructor(private readonly seed: number) {}
 
   static async start(seed: number, cacheSizes: number[]) {
-    const world = new RandomWorld(seed);
-    const [policy, audit] = [world.policy(), world.pick(['sign-ahead', 'sign-ahead', 'durable'])];
+    const scenario = new RandomScenario(seed);
+    const [policy, audit] = [scenario.policy(), scenario.pick(['sign-ahead', 'sign-ahead', 'durable'])];
     for (const size of cacheSizes) {
       const rig = await Rig.start((config) => {
         withAttester(config);
@@ -41,9 +41,9 @@ export class RandomWorld {
         for (const { name, publicKey } of CALLERS) config.actors[name] = { public_key: publicKey };
         config.actors['ada.aint'].owner = owner.name;
       });
-      world.rigs.push(rig);
+      scenario.rigs.push(rig);
     }
-    return world;
+    return scenario;
   }
 
   get config() {
@@ -105,7 +105,7 @@ export class RandomWorld {
       intents: this.pick([['*'], ['*'], ['ipoll_push', 'ipoll_push_task'], [this.pick(ACTIONS)]]),
       until: now() + this.pick([0.5, 1.5, 4.5]) * STEP,
     };
-    this.story.push(`${kind} ${terms.actor.name}`);
+    this.changeLog.push(`${kind} ${terms.actor.name}`);
     await this.changes[kind](terms);
   }
 
@@ -118,7 +118,7 @@ export class RandomWorld {
     configure: ({ actor: { name }, intents, until }) => {
       this.granted[name] = { intents, until, C: 4 };
       // The milliseconds make every edit a new one.
-      const relation = { intents, expires: new Date(until * 1000 + this.story.length).toISOString() };
+      const relation = { intents, expires: new Date(until * 1000 + this.changeLog.length).toISOString() };
       return this.each((rig) => rig.reconfigure(({ actors }) => (actors[name].relation = relation)));
     },
     grant: ({ actor: { name }, intents, until }) => {
@@ -127,13 +127,13 @@ export class RandomWorld {
     },
     endRelation: ({ actor: { name } }) => {
       this.granted[name] = undefined;
-      this.cutOff.add(name);
+      this.relationEnded.add(name);
       this.evidence = this.evidence.filter(({ kind, about }) => kind !== 'relation' || about !== name);
       return this.admin('DELETE', `/relations/${name}`);
     },
     relation: ({ actor, to, intents, until }) => {
       const byBoth = to === worker.name && this.pick([true, false]);
-      const byOperator = !byBoth || this.cutOff.has(actor.name) || this.pick([true, false]);
+      const byOperator = !byBoth || this.relationEnded.has(actor.name) || this.pick([true, false]);
       const signers = [...(byBoth ? [actor, worker] : []), ...(byOperator ? [operator] : [])];
       const document = relation(actor, signers, { to, intents, issued_at: now() + 2, expires_at: until });
       const item = { kind: 'relation', about: actor.name, to, intents, until, C: byBoth ? 5 : 4 };

@@ -9,7 +9,7 @@ export const assistant = new Actor('assistant.aint');
 export const buyer = new Actor('buyer.aint');
 
 /** A config with two owners, an agent each, and an action for each kind of tier. */
-export function office(config) {
+export function withOwnersAndAgents(config) {
   config.claims = 'review';
   config.owners = {
     [alice.name]: { public_key: alice.publicKey, sync_score: 65 },

@@ -35,8 +35,8 @@ test("malformed MCP gets the protocol's own error, and reaches no server", async
     [rpc('subscriptions/listen', { notifications: { resourceSubscriptions: ['a:b'] } }), {}, 200, -32601],
   ];
   for (const [body, headers, status, code] of cases) {
-    const answer = await post(rig, body, headers);
-    expect([body, answer.status, answer.json.error?.code]).toEqual([body, status, code]);
+    const response = await post(rig, body, headers);
+    expect([body, response.status, response.json.error?.code]).toEqual([body, status, code]);
   }
   expect(await rig.send('POST', '/mcp', {}, LOOK)).toMatchObject({ status: 401, json: { id: 1 } });
   expect(rig.agent.received).toEqual([]);

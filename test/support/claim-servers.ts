@@ -10,11 +10,11 @@ import { Rig } from './rig.js';
 
 /** Answers from `records`, whose keys are such as `A site.test`. It asks no other server. */
 async function startDns() {
-  const dns = { records: {} as Record<string, any[]>, asked: [] as string[], silent: false, address: '' };
+  const dns = { records: {} as Record<string, any[]>, requests: [] as string[], silent: false, address: '' };
   const socket = createSocket('udp4').on('message', (message, from) => {
     const { id, questions } = dnsPacket.decode(message);
     const { type, name } = questions![0]!;
-    dns.asked.push(`${type} ${name}`);
+    dns.requests.push(`${type} ${name}`);
     const answers = (dns.records[`${type} ${name}`] ?? []).map((data) => ({ type, name, data })) as any;
     if (!dns.silent)
       socket.send(dnsPacket.encode({ type: 'response', id, questions, answers }), from.port, from.address);
@@ -27,10 +27,15 @@ async function startDns() {
 
 /** Serves `pages`, whose keys are such as `site.test/path`, and counts the connections that it gets. */
 async function startSite(certificate) {
-  const site = { pages: {} as Record<string, (response) => unknown>, asked: [] as string[], connections: 0, port: 0 };
+  const site = {
+    pages: {} as Record<string, (response) => unknown>,
+    requests: [] as string[],
+    connections: 0,
+    port: 0,
+  };
   const server = createServer(certificate, (request, response) => {
     const page = `${request.headers.host}${request.url}`;
-    site.asked.push(page);
+    site.requests.push(page);
     (site.pages[page] ?? (() => response.writeHead(404).end()))(response);
   }).on('connection', () => (site.connections += 1));
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -43,7 +48,7 @@ async function startSite(certificate) {
  * A gateway with open claims that verifies them against a DNS server and an HTTPS server on loopback.
  * Every host in `hosts` is at that one server, and only those in `certified` are in its certificate.
  */
-export async function startSmallInternet(hosts: string[], { certified = hosts, ...settings }: any = {}) {
+export async function startClaimServers(hosts: string[], { certified = hosts, ...settings }: any = {}) {
   const certificate = await makeCertificate('site', certified);
   const [dns, site] = [await startDns(), await startSite(certificate)];
   for (const host of hosts) dns.records[`A ${host}`] = ['127.0.0.1'];
