@@ -39,7 +39,7 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 
-test.each(['README.md', ...DOCS])('every link in %s leads somewhere', (page) => {
+test.each(['README.md', ...DOCS])('every relative link in %s resolves', (page) => {
   const broken = matches(read(page), /\]\((?!https:)([^)]+)\)/g).filter((link) => {
     const [file, anchor] = link.split('#');
     const target = file ? join(dirname(page), file) : page;

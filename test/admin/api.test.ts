@@ -9,19 +9,19 @@ const saint = new Actor('plain.saint');
 const restart = (rig: Rig) => rig.stop().then(() => rig.start());
 
 test.each([
-  ['localhost alone', 'unsigned', () => ({})],
+  ['no proof, from localhost', 'unsigned', () => ({})],
   ["an operator's jis proof", 'malformed_proof', () => operator.jis()],
   ['an unbound signature', 'below_floor', () => operator.rfc9421('PUT', GRANT, '', { tag: undefined })],
   ["another gateway's signature", 'bad_proof', () => operator.rfc9421('PUT', GRANT, '', { tag: 'other' })],
   ['a relation that covers "*"', 'denied', () => planner.rfc9421('PUT', GRANT)],
   ['a .saint name without the role', 'denied', () => saint.rfc9421('PUT', GRANT)],
-])('%s changes nothing', async (_name, code, proof) => {
+])('an admin request with %s is refused, and changes nothing', async (_name, code, proof) => {
   const rig = await Rig.start(({ actors }) => (actors[saint.name] = { public_key: saint.publicKey }));
   expectRefused(rig, await call(rig.adminUrl, 'PUT', GRANT, proof()), code);
   expect((await rig.push(stranger)).status).toBe(202);
 });
 
-test("an operator's request works once", async () => {
+test("an operator's request cannot be replayed", async () => {
   const [rig, proof] = [await Rig.start(), operator.rfc9421('PUT', GRANT)];
   expect((await call(rig.adminUrl, 'PUT', GRANT, proof)).status).toBe(200);
   expectRefused(rig, await call(rig.adminUrl, 'PUT', GRANT, proof), 'replayed_proof');
@@ -41,7 +41,7 @@ test.each([
   expectRefused(rig, await rig.admin(method, path, data), code);
 });
 
-test('a setting wins over the file, across restarts and other edits, until its own entry is edited', async () => {
+test('a relation set through the admin API overrides the config, across restarts, until that config entry is edited', async () => {
   const rig = await Rig.start();
   await rig.admin('DELETE', '/relations/planner');
   await rig.admin('PUT', '/relations/stranger', {});
@@ -56,7 +56,7 @@ test('a setting wins over the file, across restarts and other edits, until its o
   expect([(await rig.push(planner)).status, (await rig.push(stranger)).status]).toEqual([200, 200]);
 });
 
-test('a granted relation ends with its actor, and does not wait for the next holder of the name', async () => {
+test('a granted relation ends when its actor is removed, and the next holder of the name does not inherit it', async () => {
   const [rig, nextHolder] = [await Rig.start(), new Actor(stranger.name)];
   await rig.admin('PUT', '/relations/stranger', {});
   await rig.reconfigure(({ actors }) => (actors[stranger.name] = undefined));
@@ -65,7 +65,7 @@ test('a granted relation ends with its actor, and does not wait for the next hol
   expect((await rig.push(nextHolder)).status).toBe(202);
 });
 
-test('a revocation outlives restarts, a new key and a new name, until it is lifted', async () => {
+test('a revocation survives restarts, a new key and a new name, until it is lifted', async () => {
   const [rig, rekeyed] = [await Rig.start(), new Actor(planner.name)];
   await rig.admin('POST', '/revoke', { agent: 'Planner', reason: 'lost' });
   await rig.reconfigure(({ actors }) => {

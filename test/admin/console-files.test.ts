@@ -3,7 +3,7 @@ import { consoleFile } from '../../src/servers/admin/console-files.js';
 import { call } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 
-test('the page and all that it names are served without a proof, under the policy', async () => {
+test('the console page and its assets are served without a proof, under the content security policy', async () => {
   const rig = await Rig.start();
   const page = await call(rig.adminUrl, 'GET', '/console');
   expect(page.text).toContain('<meta name="cortexgate-gateway" content="worker.aint">');
@@ -39,7 +39,7 @@ test("the gateway's name is escaped", async () => {
   expect(page?.body).toContain('content="&#34;&#62;&#60;b&#62;&#38;"');
 });
 
-test('nothing else is served, and nothing on the proxy port', async () => {
+test('no other file is served, and the proxy port does not serve the console', async () => {
   const rig = await Rig.start();
   for (const [method, path, code] of [
     ['GET', '/console/main.js', 'unsigned'],

@@ -19,14 +19,14 @@ test('any JSON is indented as JSON.stringify would', () => {
   );
 });
 
-test('what parsing would lose is kept', () => {
+test('large numbers and repeated keys are shown as they were sent', () => {
   expect(laidOut('{"a":12345678901234567890,"a":1e999}')).toBe('{\n  "a": 12345678901234567890,\n  "a": 1e999\n}');
 });
 
-test('a key is repeated however it is spelled, but only within its object', () => {
+test('a repeated key is marked however it is escaped, but only within one object', () => {
   expect(repeatedIn('{"a":{"b":1},"b":[{"a":1}],"\\u0061":2}')).toEqual(['"\\u0061"']);
 });
 
-test('anything but JSON is left alone', () => {
+test('text that is not JSON gets no layout', () => {
   expect(['', '{"a":1} and more', '{"a":"open'].map(laidOut)).toEqual([undefined, undefined, undefined]);
 });

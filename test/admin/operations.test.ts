@@ -4,7 +4,7 @@ import { Actor, planner, stranger } from '../support/actors.js';
 import { call } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 
-test("metrics count each decision, and neither they nor the log hold a caller's text", async () => {
+test("metrics count each decision, and neither they nor the log contain a caller's text", async () => {
   const rig = await Rig.start();
   await rig.push(planner, { content: 'marker' });
   await rig.push(stranger, { content: 'marker' });
@@ -23,7 +23,7 @@ test("metrics count each decision, and neither they nor the log hold a caller's 
   expect((await call(rig.adminUrl, 'GET', '/metrics')).text + JSON.stringify(rig.logs)).not.toContain('marker');
 });
 
-test('on SIGTERM it stays healthy, turns unready, finishes what is under way and exits 0', async () => {
+test('on SIGTERM the gateway stays healthy, turns unready, finishes requests in flight and exits 0', async () => {
   const rig = await Rig.spawn(({ limits }) => (limits.drain_timeout = 30));
   const probe = async (path) => (await call(rig.adminUrl, 'GET', path)).status;
   expect(await probe('/readyz')).toBe(200);
@@ -40,7 +40,7 @@ test('on SIGTERM it stays healthy, turns unready, finishes what is under way and
   expect([(await inFlight).text, await exit]).toEqual(['done', 0]);
 });
 
-test('a port or a state folder in use is one clear line, and leaves nothing open', async () => {
+test('a port or a state folder in use gives a one-line error, and leaves nothing open', async () => {
   const first = await Rig.spawn();
   const second = await Rig.prepare((config) => (config.listen = new URL(first.url).host));
   await expect(second.start()).rejects.toThrow(/^cannot listen on .*already in use$/);

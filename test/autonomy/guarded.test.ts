@@ -27,7 +27,7 @@ const overrides = fc.array(fc.record({ class: anyClass, context, tier, by: fc.co
   maxLength: 6,
 });
 
-/** Also rules that the config loader would refuse. */
+/** Includes rules that the config loader would refuse. */
 const rules = fc.record({
   audit: fc.constantFrom('sign-ahead', 'durable'),
   waiveTiming: fc.boolean(),
@@ -69,7 +69,7 @@ const inputWith = (classes: fc.Arbitrary<(string | undefined)[]>) =>
 
 const withGuarded = fc.oneof(fc.tuple(guarded, maybe(anyClass)), fc.tuple(maybe(anyClass), guarded));
 
-test('decide admits money or governance only with a bound proof and an approval of that request', () => {
+test('a financial or governance action is admitted only with a bound proof and an approval of that request', () => {
   let admittedOnApproval = 0;
   fc.assert(
     fc.property(inputWith(withGuarded), rules, facts, (input, rules: any, facts: any) => {
@@ -83,7 +83,7 @@ test('decide admits money or governance only with a bound proof and an approval 
   expect(admittedOnApproval).toBeGreaterThan(100);
 });
 
-test('a score or an override changes no posture, no floor, and nothing that the route lacks', () => {
+test('a score or an override changes neither the posture nor the floor, and replaces no missing evidence', () => {
   const input = inputWith(fc.tuple(maybe(anyClass), maybe(anyClass)));
   let decisionsChanged = 0;
   fc.assert(
@@ -127,7 +127,7 @@ function load(classes: object, name = 'financial') {
   }
 }
 
-test('no config that loads loosens money or governance, however it spells them', () => {
+test('no valid config loosens the financial or governance class, however it spells the name', () => {
   const seen = { loaded: 0, refused: 0 };
   fc.assert(
     fc.property(tuning, guarded.chain(spelling), facts, (classes, name, facts: any) => {
@@ -145,7 +145,7 @@ test('no config that loads loosens money or governance, however it spells them',
   expect(Math.min(seen.loaded, seen.refused)).toBeGreaterThan(50);
 });
 
-test('whatever is set on a running gateway, no payment or ruling reaches the agent unapproved', async () => {
+test('no setting of a running gateway lets a financial or governance action reach the agent unapproved', async () => {
   const rig = await startWithOwners();
   const settings = fc.record({
     mode: fc.constantFrom('enforce', 'shadow'),
@@ -192,7 +192,7 @@ test('whatever is set on a running gateway, no payment or ruling reaches the age
 });
 
 test.each(['pay', 'govern'])(
-  'approving %s for a while grants the relation, and still asks each time',
+  'approving %s with for_seconds grants the relation, but each request still needs an approval',
   async (action) => {
     const rig = await startWithOwners();
     const first = (await act(rig, action, stranger)).json;
@@ -206,7 +206,7 @@ test.each(['pay', 'govern'])(
   },
 );
 
-test('an approval of a draft does not cover the payment that the action has since become', async () => {
+test('an approval stops counting when its action is reclassified as financial', async () => {
   const rig = await startWithOwners((config) => delete config.actors[planner.name].relation);
   const { id } = (await act(rig, 'draft')).json;
   expect((await rig.admin('POST', `/holds/${id}/approve`, {}, owner)).json.needs).toEqual(['relation']);

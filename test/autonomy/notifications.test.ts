@@ -19,7 +19,7 @@ const notifying = (notify) => (config) => (config.owners[owner.name].notify = no
 const notificationKey = async (rig) => (await rig.admin('GET', '/me', undefined, owner)).json.notification_key;
 const outcomes = (rig, result) => rig.metric('cortexgate_notifications_total', { result });
 
-/** Each `AbortSignal.timeout` in this process starts to run only once the function that this gives has been called. */
+/** Pauses every new `AbortSignal.timeout` in this process. Returns a function that starts their timers. */
 function deferTimeouts() {
   const waiting: (() => unknown)[] = [];
   const spy = vi.spyOn(AbortSignal, 'timeout').mockImplementation((milliseconds) => {
@@ -53,7 +53,7 @@ test('a report is signed with the key that /admin/me names; act_and_tell sends n
   expect(received!.headers['signature-input']).toMatch(/keyid="worker.aint".*tag="ops.aint"/);
 });
 
-test("operators hear of every hold, and an owner only of its own agents'", async () => {
+test("operators are notified of every hold, and an owner only of its own agents' holds", async () => {
   const receiver = await startReceiver();
   const rig = await startWithOwners((config) => {
     config.operators[operator.name].notify = receiver.url;
@@ -71,7 +71,7 @@ test.each([
   ['financial', 'read_team'],
   ['send_external', 'read_team'],
   ['read_team', 'governance'],
-])('a hold of class %s that declares %s is announced under the stricter', async (name, declared) => {
+])('a hold of class %s that declares %s is reported under the stricter class', async (name, declared) => {
   const { rig, receiver } = await startWithReceiver();
   await rig.reconfigure((config) => (config.policy.intents.ipoll_push = { class: name }));
   const message = JSON.parse(messageFrom(planner, { metadata: { action_class: declared } }));
@@ -80,7 +80,7 @@ test.each([
   await expect.poll(receiver.notifications).toMatchObject([{ type: 'held', hold: id, class: stricter }]);
 });
 
-test('a letter that is not taken is sent again, the same but freshly signed, after longer and longer', async () => {
+test('a failed notification is retried with backoff, with the same content and a fresh signature', async () => {
   const { rig, receiver } = await startWithReceiver();
   const times: number[] = [];
   receiver.respond = (_request, response) =>
@@ -94,7 +94,7 @@ test('a letter that is not taken is sent again, the same but freshly signed, aft
   expect(times[2]! - times[1]!).toBeGreaterThanOrEqual(2000);
 });
 
-test('a letter is given up after three days, and the next one is sent', async () => {
+test('a notification is dropped after three days, and the next one is sent', async () => {
   const { rig, receiver } = await startWithReceiver();
   receiver.respond = (_request, response) => response.writeHead(500).end();
   await act(rig, 'pay');
@@ -108,7 +108,7 @@ test('a letter is given up after three days, and the next one is sent', async ()
   await expect.poll(() => receiver.notifications().at(-1).hold).toBe(id);
 });
 
-test('what was queued survives kill -9, under the same key', async () => {
+test('queued notifications survive kill -9, and are signed with the same key', async () => {
   const receiver = await startReceiver();
   receiver.close();
   const rig = await Rig.spawn(withOwners(notifying(receiver.url)));
@@ -124,7 +124,7 @@ test('what was queued survives kill -9, under the same key', async () => {
   expect(receiver.received.map((received) => isSignedBy(key, received))).toEqual([true, true]);
 });
 
-test("a receiver that hangs holds up no request and nobody else's letters, and is tried again", async () => {
+test('a receiver that hangs delays no request and no other receiver, and is retried', async () => {
   const [stuck, working] = [await startReceiver(), await startReceiver()];
   stuck.respond = () => undefined;
   const rig = await startWithOwners((config) => {
@@ -144,7 +144,7 @@ test("a receiver that hangs holds up no request and nobody else's letters, and i
   await expect.poll(() => stuck.notifications()[1]?.id, { timeout: 30_000 }).toBe(stuck.notifications()[0].id);
 });
 
-test('a burst is summarised: all is counted, and holds are listed before reports', async () => {
+test('a burst is summarised: every event is counted, and holds are listed before reports', async () => {
   const { rig, receiver } = await startWithReceiver();
   receiver.respond = (_request, response) => response.writeHead(503).end();
   await setScore(rig, 80);
@@ -171,7 +171,7 @@ test("for Slack, a caller's text is plain, escaped, and marked where it is cut",
   expect(receiver.received[0]!.body).not.toMatch(/[<>]/);
 });
 
-test('a held MCP call is announced with its tool, as text and without its arguments', async () => {
+test('the notification of a held MCP call names its tool as plain text, and omits its arguments', async () => {
   const [json, slack] = [await startReceiver(), await startReceiver()];
   const rig = await startWithOwners((config) => {
     mcpPolicy(config);
@@ -188,7 +188,7 @@ test('a held MCP call is announced with its tool, as text and without its argume
   expect(JSON.stringify([json.notifications(), slack.notifications()])).not.toContain('hush');
 });
 
-test('a revoked owner is told nothing more', async () => {
+test('a revoked owner gets no more notifications', async () => {
   const { rig, receiver } = await startWithReceiver();
   await rig.admin('POST', '/revoke', { agent: owner.name, reason: 'left' });
   await act(rig, 'pay');

@@ -4,7 +4,7 @@ import { act, feedOf, orphan, otherOwner, override, owner, restart, rival, start
 
 const asOwner = (rig, method, path, body?) => rig.admin(method, path, body, owner);
 
-test("no admin read shows an owner anything of another's agents", async () => {
+test("no admin read shows an owner anything about another owner's agents", async () => {
   const rig = await startWithOwners();
   const own = (await act(rig, 'pay')).json.id;
   const foreign = [(await act(rig, 'pay', rival)).json.id, (await act(rig, 'pay', orphan)).json.id];
@@ -34,7 +34,7 @@ test('an owner without agents sees none, and a hold follows its agent to a new o
   expect((await rig.admin('GET', `/holds/${id}`, undefined, otherOwner)).status).toBe(200);
 });
 
-test("an owner decides its own agents' holds, once each, and another's do not exist for it", async () => {
+test("an owner decides its own agents' holds, cannot use for_seconds, and gets 404 for other holds", async () => {
   const rig = await startWithOwners((config) => (config.actors[stranger.name].owner = owner.name));
   const foreign = (await act(rig, 'pay', rival)).json.id;
   for (const [method, verb] of [
@@ -92,7 +92,7 @@ test('every other admin route is closed to owners, and every route to agents', a
   }
 });
 
-test("the feed tells what an owner's agents did, wait for and were refused, newest first", async () => {
+test("the feed lists the admitted, held and refused requests of an owner's agents, newest first", async () => {
   const rig = await startWithOwners();
   await override(rig, 'read_profile', 'never');
   await act(rig, 'meet?room=secret-room', planner, { title: 'secret-title' });
@@ -115,7 +115,7 @@ test("the feed tells what an owner's agents did, wait for and were refused, newe
   expect((await rig.admin('GET', `/owners/${owner.name}/feed?limit=1`)).json.feed).toEqual(feed.slice(0, 1));
 });
 
-test('activity counts and filters decisions, and the matrix says what each agent may do alone', async () => {
+test('/activity counts and filters decisions, and /actors lists what each agent may do without approval', async () => {
   const rig = await startWithOwners();
   await override(rig, 'read_team', 'never');
   for (const action of ['meet', 'meet', 'pay', 'team']) await act(rig, action);
@@ -133,13 +133,13 @@ test('activity counts and filters decisions, and the matrix says what each agent
   ]);
 });
 
-test('the feed marks what went through only because of shadow mode', async () => {
+test('the feed marks requests that were forwarded only because of shadow mode', async () => {
   const rig = await startWithOwners((config) => (config.mode = 'shadow'));
   expect((await act(rig, 'send')).status).toBe(200);
   expect(await feedOf(rig)).toMatchObject([{ type: 'acted', tier: 'ask_first', mode: 'shadow' }]);
 });
 
-test("a held request's credentials reach the agent, and like a webhook's address are shown nowhere", async () => {
+test("a held request's credentials reach the agent, and neither they nor a webhook's URL are shown or logged", async () => {
   const rig = await startWithOwners((config) => {
     config.owners[owner.name].notify = `${config.upstream}/hook/hush-webhook`;
   });

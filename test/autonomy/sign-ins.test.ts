@@ -11,7 +11,7 @@ async function linkFor(rig: Rig, person = owner) {
   return /^\/console#token=([\w-]{43})$/.exec(path)![1]!;
 }
 
-/** Gives the answer, and the browser's key under the key id that it was given. */
+/** Returns the response, and the browser as an actor whose name is the key id that it was assigned. */
 async function redeem(rig: Rig, token: string) {
   const browser = new Actor('console:link');
   const response = await rig.admin('POST', SESSIONS, { token, public_key: browser.publicKey }, browser);
@@ -21,7 +21,7 @@ async function redeem(rig: Rig, token: string) {
 const signIn = async (rig: Rig, person = owner) => redeem(rig, await linkFor(rig, person));
 const statusOf = async (rig: Rig, browser: Actor) => (await rig.admin('GET', '/me', undefined, browser)).status;
 
-test('a browser acts as the person whose link it used, and as no more, also after a restart', async () => {
+test('a signed-in browser has exactly the rights of the person whose link it used, also after a restart', async () => {
   const rig = await startWithOwners();
   const token = await linkFor(rig);
   const { browser } = await redeem(rig, token);
@@ -44,7 +44,7 @@ test('a link works once, also when browsers race for it', async () => {
   expect((await rig.admin('GET', SESSIONS)).json.sessions).toHaveLength(1);
 });
 
-test('a link is good only for signing in, with a key that the browser holds', async () => {
+test('a link can only be used to sign in, and only with a key that the browser holds', async () => {
   const rig = await startWithOwners();
   const token = await linkFor(rig);
   const browser = new Actor('console:link');
@@ -70,7 +70,7 @@ test('a link lasts five minutes, and a sign-in eight hours', async () => {
   expect((await rig.admin('GET', SESSIONS)).json.sessions).toEqual([]);
 });
 
-test('a sign-in cannot renew itself, and is nobody on the proxy port', async () => {
+test('a sign-in cannot renew itself, and is not accepted on the proxy port', async () => {
   const rig = await startWithOwners();
   const { browser } = await signIn(rig, operator);
   expect((await rig.admin('POST', '/console/links', undefined, browser)).json.code).toBe('denied');
@@ -98,7 +98,7 @@ test.each([
     (rig: Rig) => rig.admin('POST', '/revoke', { agent: owner.name, reason: 'lost' }),
     (rig: Rig) => rig.admin('DELETE', `/revocations/${owner.name}`),
   ],
-])("sign-ins and links end for good when the person's %s", async (_what, change, undo) => {
+])("sign-ins and links end permanently when the person's %s", async (_what, change, undo) => {
   const rig = await startWithOwners();
   const { browser } = await signIn(rig);
   const token = await linkFor(rig);

@@ -11,7 +11,7 @@ export const rival = new Actor('rival.aint');
 /** Has a relation and no owner. */
 export const orphan = new Actor('orphan.aint');
 
-/** Each is posted to `/<action>`, or below it. */
+/** The route of each action is a POST to `/<action>`, or to a path below it. */
 export const INTENTS = {
   profile: { class: 'read_profile' },
   team: { class: 'read_team' },
@@ -61,7 +61,7 @@ export async function restart(rig: Rig, edit?: Edit) {
   await rig.start();
 }
 
-/** A webhook's receiving end. */
+/** Starts a webhook receiver that records its notifications. */
 export async function startReceiver() {
   const server = await Agent.start();
   return Object.assign(server, { notifications: () => server.received.map(({ body }) => JSON.parse(body)) });
@@ -72,6 +72,6 @@ const { isGenuine } = await import(
   `data:text/javascript,${encodeURIComponent(/```js\n(.*?)```/s.exec(AUTONOMY_PAGE)![1]!)}`
 );
 
-/** Checks a notification with the code that the manual gives to receivers. */
+/** Checks a notification with the sample code in docs/autonomy.md. */
 export const isSignedBy = (key: string, received: Agent['received'][number], recipient = owner.name) =>
   isGenuine(received, Buffer.from(received.body), key, recipient);

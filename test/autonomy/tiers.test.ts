@@ -16,7 +16,7 @@ test.each([
   [79, 'profile team meet'],
   [80, 'profile team meet draft'],
   [100, 'profile team meet draft'],
-])('at a score of %d, only these go through alone: %s', async (score, alone) => {
+])('at a score of %d, only these actions need no approval: %s', async (score, alone) => {
   const rig = await startWithOwners((config) => (config.owners[owner.name].sync_score = score));
   for (const action of ['profile', 'team', 'meet', 'draft', 'send', 'pay', 'govern']) {
     const { status, json } = await act(rig, action);
@@ -25,7 +25,7 @@ test.each([
   expect(rig.agent.received.map(({ url }) => url.slice(1)).join(' ')).toBe(alone);
 });
 
-test("a hold says what would unlock it, by the score of the acting agent's own owner", async () => {
+test("a hold names the score that it needs, and the score of the acting agent's owner", async () => {
   const rig = await startWithOwners();
   expect((await act(rig, 'draft')).json.reason).toContain('needs sync_score 80; this owner has 65');
   expect((await act(rig, 'meet', orphan)).json.reason).toContain('needs sync_score 60; this agent has no owner');
@@ -38,7 +38,7 @@ test("a hold says what would unlock it, by the score of the acting agent's own o
   });
 });
 
-test('a higher score or an override releases what waits, and the tier never ends it', async () => {
+test('a higher score or a looser override releases waiting holds, and the tier "never" rejects them', async () => {
   const rig = await startWithOwners();
   const [draft, send, pay] = [await act(rig, 'draft'), await act(rig, 'send'), await act(rig, 'pay')];
   await setScore(rig, 80);
@@ -51,7 +51,7 @@ test('a higher score or an override releases what waits, and the tier never ends
   expectRefused(rig, await act(rig, 'pay'), 'denied', 2);
 });
 
-test("an override beats the score, and one for the intent's context beats one for the class", async () => {
+test('an override takes precedence over the score, and one for a context over one for the whole class', async () => {
   const rig = await startWithOwners();
   const decisions = async () => [await decisionOn(rig, 'meet'), await decisionOn(rig, 'party')];
   expect(await decisions()).toEqual(['admit', 'admit']);
@@ -67,7 +67,7 @@ test("an override beats the score, and one for the intent's context beats one fo
   expect(await decisions()).toEqual(['admit', 'admit']);
 });
 
-test("an operator's override only tightens, and neither can remove the other's", async () => {
+test("an operator's override can only tighten, and operator and owner cannot remove each other's", async () => {
   const rig = await startWithOwners();
   const path = `${OWNER}/overrides/send_external`;
   await override(rig, 'send_external', 'act_and_tell', { by: operator });
@@ -82,7 +82,7 @@ test("an operator's override only tightens, and neither can remove the other's",
   expect(await decisionOn(rig, 'send')).toBe('admit');
 });
 
-test('the config tunes thresholds and adds classes, and what it rules out no owner rules in', async () => {
+test('the config sets thresholds and adds classes, and no owner can allow a class that it forbids', async () => {
   const rig = await startWithOwners((config) => {
     config.autonomy = {
       classes: {
@@ -112,7 +112,7 @@ test('a declared class can only tighten, and an unknown one asks first', async (
   expect(await declaring('read_profile')).toBe(403);
 });
 
-test('settings outlive a restart, and a score wins over the config until that entry is edited', async () => {
+test('scores and overrides survive a restart, and a score overrides the config until that entry is edited', async () => {
   const rig = await startWithOwners();
   const score = async () => (await rig.admin('GET', OWNER)).json.sync_score;
   await setScore(rig, 85);
@@ -129,7 +129,7 @@ test('settings outlive a restart, and a score wins over the config until that en
   expect((await rig.admin('DELETE', `${OWNER}/score`)).json.sync_score).toBe(65);
 });
 
-test("what an owner's key allowed ends with it, and what it forbade stays", async () => {
+test("when an owner's key is replaced, its loosening overrides end and its tightening ones stay", async () => {
   const rig = await startWithOwners();
   await override(rig, 'send_external', 'act_and_tell');
   await override(rig, 'schedule_internal', 'never');

@@ -6,7 +6,7 @@ import { expectRefused } from '../support/refusals.js';
 import { Rig } from '../support/rig.js';
 import { accepted, airlock, lane, relation, submit, succession, withAttester } from '../support/signed-documents.js';
 
-/** The default floors, with no waiver: the caller starts with a name and a key, and earns the rest. */
+/** Uses the default floors without the timing waiver, so that each test must supply all the evidence. */
 const start = () =>
   Rig.start((config) => {
     withAttester(config);
@@ -22,7 +22,7 @@ const post =
   (rig: Rig, actor: Actor) =>
     rig.send('POST', target, actor.jis(), body);
 
-/** These ask for an identity or for nothing, and a proof that is present must verify. */
+/** These actions need at most an identity. A proof that is present must still verify. */
 const FOR_ANY_ACTOR = {
   ains_resolve: get('/api/ains/resolve/worker'),
   cortex_check: get('/api/cortex/check?action=ipoll_push'),
@@ -66,15 +66,18 @@ test('every built-in action has a row here', () => {
   expect(rows.sort()).toEqual(BUILT_IN_INTENTS.map(({ action }) => action).sort());
 });
 
-test.each(Object.entries(FOR_ANY_ACTOR))('%s is for any actor, and for no forger', async (action, request) => {
-  const rig = await start();
-  expectRefused(rig, await request(rig, forger), 'bad_proof');
-  expect([200, 201]).toContain((await request(rig, stranger)).status);
-  expect(await admissions(rig, action)).toBe(1);
-});
+test.each(Object.entries(FOR_ANY_ACTOR))(
+  '%s is admitted for any actor, and refused with a forged proof',
+  async (action, request) => {
+    const rig = await start();
+    expectRefused(rig, await request(rig, forger), 'bad_proof');
+    expect([200, 201]).toContain((await request(rig, stranger)).status);
+    expect(await admissions(rig, action)).toBe(1);
+  },
+);
 
 test.each(Object.entries(FOR_EVIDENCE))(
-  '%s is admitted only with the last of its evidence',
+  '%s is admitted only once all of its evidence is present',
   async (action, [request, needs]) => {
     const rig = await start();
     for (const [index, need] of needs.entries()) {
@@ -91,7 +94,7 @@ test.each(Object.entries(FOR_EVIDENCE))(
 );
 
 test.each(Object.entries(FOR_OPERATORS))(
-  '%s is for operators, whatever evidence others have',
+  '%s is only for operators, whatever evidence others have',
   async (action, request) => {
     const rig = await start();
     await claim(rig, newcomer);

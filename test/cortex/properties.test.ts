@@ -3,7 +3,7 @@ import { intentOf, modelVerdict, needsBinding } from '../support/contract-model.
 import { RandomScenario } from '../support/random-scenario.js';
 import { lab } from '../support/signed-documents.js';
 
-/** `SEEDS=7,8,9 npx vitest run test/cortex/properties.test.ts` explores further. */
+/** `SEEDS=7,8,9 npx vitest run test/cortex/properties.test.ts` runs other seeds. */
 const SEEDS = (process.env.SEEDS ?? '1,2,3').split(',').map(Number);
 const CHANGES = 36;
 
@@ -15,7 +15,7 @@ test.each(SEEDS)('seed %i: the verdict is the same with the cache, without it, a
   for (let step = 0; step < CHANGES; step += 1) {
     await scenario.change();
     requests[step % requests.length] = scenario.request();
-    // Twins differ in one thing alone, so that a cache key which leaves it out would show.
+    // Each variant differs in one field, to expose a cache key that omits that field.
     const message = { ...scenario.pick(requests), action: 'ipoll_push' };
     const variants = [
       { ...scenario.pick(requests), proof: scenario.pick(['plain', 'bound', 'challenge']) },
@@ -43,7 +43,7 @@ test.each(SEEDS)('seed %i: the verdict is the same with the cache, without it, a
   expect([...seen].sort()).toEqual(['admit', 'hold', 'reject']);
 });
 
-test.each(SEEDS)('seed %i: advice and enforcement agree', async (seed) => {
+test.each(SEEDS)('seed %i: /api/cortex/check predicts the decision on a real request', async (seed) => {
   const scenario = await RandomScenario.start(-seed, [1000]);
   const rig = scenario.rigs[0]!;
   const seen = new Set();
@@ -51,7 +51,7 @@ test.each(SEEDS)('seed %i: advice and enforcement agree', async (seed) => {
     await scenario.change();
     for (const { name, action, to } of Array.from({ length: 4 }, () => scenario.request())) {
       const { json: advice } = await rig.send('GET', `/api/cortex/check?agent=${name}&action=${action}&target=${to}`);
-      // A revoked name is advised as an unknown one is: of what anyone may do, unsigned.
+      // The check treats a revoked name as unknown, and so reports what an unsigned caller may do.
       const signed = needsBinding(intentOf(scenario.config, action)) ? 'bound' : 'plain';
       const proof = scenario.revoked.has(name) && advice.allowed ? 'none' : signed;
       const verdict = await scenario.send(rig, { name, action, to, proof, declared: undefined, attested: false });

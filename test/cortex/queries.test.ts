@@ -30,7 +30,7 @@ test.each<[string, object]>([
   expect(await check(await start(), query)).toMatchObject(expected);
 });
 
-test('a question that cannot be read is refused', async () => {
+test('a malformed query is refused', async () => {
   const rig = await start();
   for (const query of [
     'agent=planner',
@@ -42,7 +42,7 @@ test('a question that cannot be read is refused', async () => {
     expectRefused(rig, await rig.send('GET', `/api/cortex/check?${query}`), 'bad_request');
 });
 
-test('an answer names each digit that falls short, and the command that raises it', async () => {
+test('check names each digit that is below the floor, and the command that raises it', async () => {
   const rig = await start('open', (config) => {
     withAttester(config);
     config.policy.waive_timing = false;
@@ -58,13 +58,13 @@ test('an answer names each digit that falls short, and the command that raises i
   expect(rig.receipts()).toEqual([]);
 });
 
-test('advice counts on no bound proof where the gateway takes none', async () => {
+test('check assumes no bound proof when the config accepts none', async () => {
   const rig = await start('open', (config) => (config.proofs = ['jis']));
   expect((await check(rig, 'agent=planner&action=snaft_accept')).allowed).toBe(false);
   expect((await check(rig, 'agent=root.saint&action=ains_admin')).allowed).toBe(true);
 });
 
-test('permissions and resolve say what check says', async () => {
+test('permissions and resolve agree with check', async () => {
   const rig = await start();
   const permissions = await getJson(rig, '/api/cortex/permissions/planner');
   expect(permissions).toMatchObject({
@@ -102,7 +102,7 @@ async function responsesAbout(rig: Rig, name: string, caller?: Actor) {
 test.each([
   ['an unsigned caller', undefined],
   ['another actor', stranger],
-])('with discovery: related, %s cannot tell a name from none', async (_name, caller) => {
+])('with discovery: related, %s cannot tell a known name from an unknown one', async (_name, caller) => {
   const rig = await start('related');
   const unknown = await responsesAbout(rig, 'nobody.aint', caller);
   for (const { name } of [planner, operator]) expect(await responsesAbout(rig, name, caller)).toEqual(unknown);
@@ -111,7 +111,7 @@ test.each([
   expect('book' in (await getJson(rig, '/api/cortex/permissions/planner', caller)).actions).toBe(caller !== undefined);
 });
 
-test('an actor, an operator and the agent learn what discovery: open tells everyone, until a revocation', async () => {
+test('the actor itself, operators and the agent see what discovery: open shows, and a revoked name looks unknown', async () => {
   const [rig, open] = [await start('related'), await start()];
   for (const caller of [planner, operator, worker])
     expect(await responsesAbout(rig, planner.name, caller)).toEqual(await responsesAbout(open, planner.name));

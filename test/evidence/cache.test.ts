@@ -9,13 +9,13 @@ const hits = (rig: Rig) => rig.metric('cortexgate_decision_cache_requests_total'
 test.each([
   [undefined, 2],
   [0, 0],
-])('with decision_cache %s, three like requests make %i hits and three receipts', async (size, expected) => {
+])('with decision_cache %s, three identical requests make %i hits and three receipts', async (size, expected) => {
   const rig = await Rig.start(({ limits }) => (limits.decision_cache = size));
   for (let count = 0; count < 3; count += 1) await rig.push(planner);
   expect([await hits(rig), rig.receipts().length]).toEqual([expected, 3]);
 });
 
-test("a bound caller's verdict does not serve an unbound one", async () => {
+test('a cached verdict for a bound proof is not used for an unbound one', async () => {
   const rig = await Rig.start(({ policy }) => (policy.intents.ipoll_push = { require_bound: true }));
   expect((await rig.bound(planner, 'POST', PUSH, JSON.parse(messageFrom(planner)))).status).toBe(200);
   expectRefused(rig, await rig.push(planner), 'below_floor', 1);
@@ -26,7 +26,7 @@ test.each([
   ['the relation is ended', 202, (rig) => rig.admin('DELETE', '/relations/planner')],
   ['the actor is revoked', 401, (rig) => rig.admin('POST', '/revoke', { agent: 'planner' })],
   ['the policy changes', 403, (rig) => rig.reconfigure(({ policy }) => (policy.waive_timing = false))],
-])('the very next request is decided anew when %s', async (_name, status, change) => {
+])('the next request does not use the cached verdict when %s', async (_name, status, change) => {
   const expires = new Date(Date.now() + 3_600_000).toISOString();
   const rig = await Rig.start(({ actors }) => (actors[planner.name].relation = { expires }));
   await rig.push(planner);

@@ -10,7 +10,7 @@ const newcomer = new Actor('newcomer.aint');
 const start = (claims = 'open') => Rig.start((config) => Object.assign(config, { claims, also_serves: ['helper'] }));
 const claimsOf = async (rig: Rig) => (await rig.admin('GET', '/claims')).json.claims;
 
-test('claims are closed by default, and then tell nobody which names exist', async () => {
+test('claims are closed by default, and their refusals do not reveal which names exist', async () => {
   const rig = await Rig.start();
   const impostor = new Actor(planner.name);
   for (const actor of [newcomer, impostor, planner]) expectRefused(rig, await startClaim(rig, actor), 'denied');
@@ -30,7 +30,7 @@ test('an open claim earns an identity once it is complete, and no relation', asy
   expect(outcome(await rig.push(newcomer))).toBe('hold #11051');
 });
 
-test('under review, only an operator activates a claim, and only the one that it saw', async () => {
+test('under review, only an operator activates a claim, and only if the key that it names matches', async () => {
   const rig = await start('review');
   const approve = (data = {}, by = operator) => rig.admin('POST', '/claims/newcomer/approve', data, by);
   await startClaim(rig, newcomer);
@@ -62,12 +62,12 @@ test.each<[string, Actor, string, ((rig: Rig) => unknown)?]>([
   ['a claimed key', renamed(newcomer, 'free.aint'), 'conflict', (rig) => claim(rig, newcomer)],
   ['a revoked name', newcomer, 'conflict', (rig) => rig.admin('POST', '/revoke', { agent: newcomer.name })],
   [
-    'a name that left a hold behind',
+    'a removed name that still has a hold',
     new Actor(stranger.name),
     'conflict',
     (rig) => rig.push(stranger).then(() => rig.reconfigure(({ actors }) => (actors[stranger.name] = undefined))),
   ],
-])('%s cannot be claimed, and its claimant is not taken for its holder', async (_name, claimant, code, prepare) => {
+])('%s cannot be claimed, and the claimant gets no identity', async (_name, claimant, code, prepare) => {
   const rig = await start();
   await prepare?.(rig);
   const decisions = () => rig.receipts().filter(({ action }) => action === 'ains_register');
@@ -79,7 +79,7 @@ test.each<[string, Actor, string, ((rig: Rig) => unknown)?]>([
   expect([await claimsOf(rig), decisions()]).toEqual(before);
 });
 
-test('a claim needs the proof of its own key, under its own name', async () => {
+test('a claim must be signed with the claimed key, under the claimed name', async () => {
   const rig = await start();
   expectRefused(rig, await rig.send('POST', '/api/ains/claim/start', {}, '{"domain":"newcomer"}'), 'unsigned');
   expectRefused(rig, await startClaim(rig, newcomer, { public_key: new Actor('x').publicKey }), 'bad_proof');
@@ -90,7 +90,7 @@ test('a claim needs the proof of its own key, under its own name', async () => {
   expect(await claimsOf(rig)).toEqual([]);
 });
 
-test('a name that enters the config beats its claim, waiting or active', async () => {
+test('a name that is added to the config overrides its claim, pending or active', async () => {
   const rig = await start();
   const waiting = new Actor('waiting.aint');
   await claim(rig, newcomer);
@@ -104,7 +104,7 @@ test('a name that enters the config beats its claim, waiting or active', async (
   expect([await pullStatus(rig, newcomer), await pullStatus(rig, holders[0]!)]).toEqual([401, 200]);
 });
 
-test('of rivals for a name one wins, and a claim that is left lapses', async () => {
+test('one of several concurrent claims to a name succeeds, and an unfinished claim expires', async () => {
   const rig = await start();
   const rivals = Array.from({ length: 4 }, () => new Actor(newcomer.name));
   const responses = await Promise.all(rivals.map((rival) => startClaim(rig, rival)));
@@ -113,7 +113,7 @@ test('of rivals for a name one wins, and a claim that is left lapses', async () 
   expect((await claim(rig, newcomer)).public_key).toBe(newcomer.publicKey);
 });
 
-test('a flood of claimants is capped at its own gateway, and at no other in the process', async () => {
+test('a flood of claims is rate-limited, without affecting another gateway in the process', async () => {
   const [flooded, quiet] = [await start(), await start()];
   const stoppedClock = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
   onTestFinished(() => stoppedClock.mockRestore());
@@ -122,7 +122,7 @@ test('a flood of claimants is capped at its own gateway, and at no other in the 
   expect((await startClaim(quiet, newcomer)).status).toBe(201);
 });
 
-test('a key keeps its one name when its other claim is rejected', async () => {
+test('a key cannot take a second name, even after its other claim is removed', async () => {
   const rig = await start();
   const alias = renamed(newcomer, 'twin.aint');
   await startClaim(rig, alias);
@@ -147,7 +147,7 @@ describe('rotation', () => {
   const next = new Actor(newcomer.name);
   const rotate = (rig: Rig, document, by = operator) => rig.admin('POST', '/rotate', document, by);
 
-  test('ends the old key and what it authorised, for good, and keeps the history', async () => {
+  test('permanently ends the old key and what it authorised, and keeps the history', async () => {
     const rig = await start();
     await claim(rig, newcomer);
     const document = relation(newcomer, [newcomer, worker]);
@@ -172,8 +172,8 @@ describe('rotation', () => {
   test.each<[string, () => object, string, Actor?]>([
     ['the old key has not signed', () => succession(newcomer, next, [next, next]), 'denied'],
     ['the new key has not signed', () => succession(newcomer, next, [newcomer, newcomer]), 'denied'],
-    ['the old key is another', () => succession(new Actor(newcomer.name), next), 'denied'],
-    ['the new key is the old', () => succession(newcomer, newcomer), 'denied'],
+    ['the old key is not the current one', () => succession(new Actor(newcomer.name), next), 'denied'],
+    ['the new key equals the old one', () => succession(newcomer, newcomer), 'denied'],
     ['the new key is configured', () => succession(newcomer, planner), 'denied'],
     ['the name is configured', () => succession(planner, next), 'conflict'],
     ['no operator submits it', () => succession(newcomer, next), 'denied', newcomer],
@@ -184,7 +184,7 @@ describe('rotation', () => {
     expect(await claimsOf(rig)).toEqual([before]);
   });
 
-  test('is no way out of a revocation', async () => {
+  test('is refused for a revoked name', async () => {
     const rig = await start();
     await claim(rig, newcomer);
     await rig.admin('POST', '/revoke', { agent: newcomer.name });

@@ -54,7 +54,7 @@ test('a relation counts only from its sender to its recipient, and only until it
   expect(await pushed(rig, { to_agent: helper.name })).toBe('reject #11056');
 });
 
-test('more signatures raise a relation, and fewer do not lower it', async () => {
+test('posting a relation with more signatures raises the posture, and with fewer does not lower it', async () => {
   const rig = await start();
   const full = relation(stranger, [stranger, worker, operator]);
   const partial = { ...full, signatures: { [operator.name]: full.signatures[operator.name] } };
@@ -87,10 +87,10 @@ test.each<[string, () => object, RegExp]>([
   ['is empty', () => ({}), /kind/],
   ['is of another kind', () => byOperator({ kind: 'cortexgate.succession.v1' }), /kind/],
   ['lacks a field', () => byOperator({ to: undefined }), /to/],
-  ['has an odd key', () => byOperator({ 'a=b': 1 }), /a=b/],
+  ['has an invalid field name', () => byOperator({ 'a=b': 1 }), /a=b/],
   ['is too large', () => byOperator({ note: 'x'.repeat(20_000) }), /larger/],
-  ['counts milliseconds', () => byOperator({ expires_at: Date.now() }), /milliseconds/],
-  ['counts half seconds', () => byOperator({ issued_at: now() - 0.5 }), /whole/],
+  ['has a time in milliseconds', () => byOperator({ expires_at: Date.now() }), /milliseconds/],
+  ['has a time with a fraction', () => byOperator({ issued_at: now() - 0.5 }), /whole/],
   ['has expired', () => byOperator({ issued_at: now() - 60, expires_at: now() - 1 }), /expired/],
   ['is from the future', () => byOperator({ issued_at: now() + 600 }), /future/],
   ['was changed after signing', () => ({ ...byOperator(), intents: ['*'] }), /does not verify/],
@@ -104,7 +104,7 @@ test.each<[string, () => object, RegExp]>([
   ['relates a name to itself', () => relation(stranger, [stranger], { to: 'STRANGER' }), /different/],
   ['is for another gateway', () => byOperator({ to: planner.name }), /does not serve/],
   ['leaves its recipient out of surfaces', () => byOperator({ surfaces: ['helper'] }), /surfaces/],
-  ['is about nobody', () => byOperator({ from: 'nobody.aint' }), /not in the directory/],
+  ['is about an unknown name', () => byOperator({ from: 'nobody.aint' }), /not in the directory/],
   ['vouches for its own lane', () => lane(stranger, {}, stranger), /attesters/],
   ['has an operator for an attester', () => lane(stranger, {}, operator), /attesters/],
   ['has a forged attester', () => lane(stranger, {}, new Actor(lab.name)), /does not verify/],
@@ -121,7 +121,7 @@ test.each<[string, () => object, RegExp]>([
   expect(rig.receipts().filter(({ event }) => event === 'evidence')).toEqual([]);
 });
 
-test.each(['', '{', '[]', '{"kind":"a","kind":"b"}'])('the body %j is no document', async (body) => {
+test.each(['', '{', '[]', '{"kind":"a","kind":"b"}'])('the body %j is refused as a bad request', async (body) => {
   const rig = await start();
   expectRefused(rig, await rig.send('POST', '/api/cortex/evidence', planner.jis(), body), 'bad_request');
 });
@@ -162,7 +162,7 @@ test('after an operator ends a relation, only what an operator signs later count
   expect(await pushed(rig)).toBe('admit #14058');
 });
 
-test('two agents cannot take all the room for documents about one of them', async () => {
+test('two agents cannot use up the limit on documents about one of them', async () => {
   const rig = await start();
   for (let count = 0; count < 16; count += 1) await accepted(rig, relation(stranger, [stranger, worker]));
   expectRefused(rig, await submit(rig, relation(stranger, [stranger, worker])), 'denied');
@@ -209,7 +209,7 @@ test.each(
   },
 );
 
-test('documents about a name do not wait for whoever is given it next', async () => {
+test('documents about a removed name do not apply to its next holder', async () => {
   const rig = await start();
   await accepted(rig, byOperator());
   await accepted(rig, lane(stranger));

@@ -37,7 +37,7 @@ test.each([
   ['without a key', found(visitor, { public_key: undefined }), 401],
   ['with a small-order key', found(visitor, { public_key: `01${'00'.repeat(31)}` }), 401],
   ['not found', { ...found(visitor), status: 'not_found' }, 401],
-])('a record that is %s is asked for once, and counts only if it is active', async (_name, record, status) => {
+])('a record that is %s is fetched once, and counts only if it is active', async (_name, record, status) => {
   const { rig, hub } = await start({}, { [visitor.name]: record });
   expect([await pullStatus(rig, visitor), await pullStatus(rig, visitor)]).toEqual([status, status]);
   expect(hub.received).toHaveLength(1);
@@ -49,7 +49,7 @@ test('a hub gives an identity, and no relation', async () => {
   expectRefused(rig, await rig.push(new Actor(visitor.name)), 'bad_proof');
 });
 
-test('many askers share one look-up', async () => {
+test('concurrent requests share one look-up', async () => {
   const { rig, hub } = await start();
   const gate = Promise.all([
     once(hub.server, 'request'),
@@ -62,7 +62,7 @@ test('many askers share one look-up', async () => {
   expect([statuses, hub.received.length]).toEqual([Array(20).fill(200), 1]);
 });
 
-test('both kinds of answer are forgotten in time', async () => {
+test('positive and negative look-ups both expire from the cache', async () => {
   const { rig, records } = await start({ cache_ttl: 0.2, negative_ttl: 0.2 }, {});
   expect(await pullStatus(rig, visitor)).toBe(401);
   records[visitor.name] = found(visitor);
@@ -95,23 +95,29 @@ test('a hub cannot give a key a second name, nor lift a revocation', async () =>
 
 test.each<[string, (hub: Agent) => unknown, number?]>([
   ['is down', (hub) => hub.close()],
-  ['never answers', (hub) => (hub.respond = () => undefined), 0.3],
+  ['never responds', (hub) => (hub.respond = () => undefined), 0.3],
   ['stops halfway', (hub) => (hub.respond = (_request, response) => response.write('{')), 0.3],
-  ['answers 500', (hub) => (hub.respond = (_request, response) => response.writeHead(500).end('{}'))],
-  ['answers HTML', (hub) => (hub.respond = (_request, response) => response.end('<html>'))],
-  ['answers too much', (hub) => (hub.respond = (_request, response) => response.end(`{}${' '.repeat(100_000)}`))],
-])('a hub that %s admits no one new, and disturbs no configured actor', async (...[, fail, timeout = 20]) => {
-  const { rig, hub } = await start({ timeout });
-  fail(hub);
-  const response = await rig.push(visitor);
-  expectRefused(rig, response, 'unavailable');
-  expect(response.headers['retry-after']).toBeDefined();
-  expectRefused(rig, await startClaim(rig, new Actor('free.aint')), 'unavailable');
-  expect((await rig.push(planner)).status).toBe(200);
-  expect((await rig.admin('GET', '/holds')).json.holds).toEqual([]);
-});
+  ['responds with 500', (hub) => (hub.respond = (_request, response) => response.writeHead(500).end('{}'))],
+  ['responds with HTML', (hub) => (hub.respond = (_request, response) => response.end('<html>'))],
+  [
+    'sends too large a response',
+    (hub) => (hub.respond = (_request, response) => response.end(`{}${' '.repeat(100_000)}`)),
+  ],
+])(
+  'when the hub %s, unknown names get 503 and configured actors are still served',
+  async (...[, fail, timeout = 20]) => {
+    const { rig, hub } = await start({ timeout });
+    fail(hub);
+    const response = await rig.push(visitor);
+    expectRefused(rig, response, 'unavailable');
+    expect(response.headers['retry-after']).toBeDefined();
+    expectRefused(rig, await startClaim(rig, new Actor('free.aint')), 'unavailable');
+    expect((await rig.push(planner)).status).toBe(200);
+    expect((await rig.admin('GET', '/holds')).json.holds).toEqual([]);
+  },
+);
 
-test('the time-out holds while the connection is still being made', async () => {
+test('the time-out also covers connecting', async () => {
   const sockets: any[] = [];
   const silentServer = createServer((socket) => sockets.push(socket.resume()));
   await once(silentServer.listen(0, '127.0.0.1'), 'listening');
@@ -121,7 +127,7 @@ test('the time-out holds while the connection is still being made', async () => 
   expect(rig.logs.find(({ code }) => code === 'unavailable').err.message).toContain('did not answer in 0.3 s');
 });
 
-test('an old key is not used while the hub is down, and what it signed returns with the hub', async () => {
+test('an expired cache entry is not used while the hub is down, and its documents count again once the hub is back', async () => {
   const { rig, hub } = await start({ cache_ttl: 0.2 });
   await accepted(rig, relation(visitor, [visitor, worker]));
   hub.close();
@@ -131,7 +137,7 @@ test('an old key is not used while the hub is down, and what it signed returns w
   await expect.poll(async () => outcome(await rig.push(visitor))).toBe('admit #15058');
 });
 
-test('what a key signed ends when the hub replaces it', async () => {
+test('documents signed with a key end when the hub replaces that key', async () => {
   const { rig, records } = await start({ cache_ttl: 0.2 });
   await accepted(rig, relation(visitor, [visitor, worker]));
   const next = new Actor(visitor.name);

@@ -15,7 +15,7 @@ describe('an Airlock attestation', () => {
     });
   const run = (rig: Rig, body = BODY, proof = planner.jis()) => rig.send('POST', '/api/airlock/run', proof, body);
 
-  test('admits its body once, for its subject alone', async () => {
+  test('admits its body once, and only for its subject', async () => {
     const rig = await start({ on_shortfall: 'reject' });
     const document = airlock(planner, BODY);
     await accepted(rig, document);
@@ -32,7 +32,7 @@ describe('an Airlock attestation', () => {
   test.each([
     ['reject', 403],
     ['hold', 202],
-  ])('goes to one of many racing requests, and the others get %s', async (on_shortfall, status) => {
+  ])('admits one of many concurrent requests, and the others get %s', async (on_shortfall, status) => {
     const rig = await start({ on_shortfall });
     await accepted(rig, airlock(planner, BODY));
     // Lets the review that the attestation started finish, so that no hold joins the race.
@@ -64,7 +64,7 @@ describe('an Airlock attestation', () => {
     expectRefused(rig, await run(rig), 'below_floor');
   });
 
-  test('releases one of two holds, and lasts through its retries', async () => {
+  test('releases one of two holds, and stays valid while that delivery is retried', async () => {
     const rig = await start();
     const holds = [(await run(rig)).json, (await run(rig)).json];
     expect(holds[0].needs).toEqual(['airlock']);
@@ -95,7 +95,7 @@ describe('a challenge', () => {
   test.each([
     ['jis', 'rfc9421'],
     ['rfc9421', 'jis'],
-  ])('earns C2 under %s, and then no more under %s', async (first, second) => {
+  ])('earns C2 under %s, and not a second time under %s', async (first, second) => {
     const rig = await Rig.start();
     const challenge = await issue(rig);
     expect(challenge).toMatch(/^jis-challenge:v1:stranger\.aint:\w+:\d+$/);
@@ -119,7 +119,7 @@ describe('a challenge', () => {
     ['redated', async (rig) => (await issue(rig)).replace(/\d+$/, (time) => String(time - 1))],
     ["another gateway's", async () => issue(await Rig.start())],
     ['old', (rig) => issue(rig).finally(() => stepClock(125))],
-  ])("is just the caller's own nonce when it is %s", async (_name, make) => {
+  ])('counts only as an ordinary nonce when it is %s', async (_name, make) => {
     const rig = await Rig.start();
     expect(await consent(rig, PROOFS.rfc9421(await make(rig)))).toBe(1);
   });

@@ -25,7 +25,7 @@ test.each([
 test.each([
   ['the proposer accepts', 'not_yours', (rig, id) => rig.bound(planner, 'POST', `/api/snaft/accept/${id}`)],
   ['an outsider accepts', 'not_found', (rig, id) => rig.bound(stranger, 'POST', `/api/snaft/accept/${id}`)],
-  ['an outsider looks', 'not_found', (rig, id) => rig.bound(stranger, 'GET', `/api/snaft/status/${id}`)],
+  ['an outsider reads its status', 'not_found', (rig, id) => rig.bound(stranger, 'GET', `/api/snaft/status/${id}`)],
   ['the acceptance is unbound', 'below_floor', (rig, id) => rig.send('POST', `/api/snaft/accept/${id}`, worker.jis())],
   [
     'it was rejected first',

@@ -4,10 +4,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { isPublicAddress } from '../../src/evidence/claims/public-address.js';
 import { Actor, planner } from '../support/actors.js';
 import { makeCertificate } from '../support/certificates.js';
+import { startClaimServers } from '../support/claim-servers.js';
 import { claim, claimStep, pullStatus, startClaim } from '../support/claimants.js';
 import { expectRefused } from '../support/refusals.js';
 import { outcome, succession } from '../support/signed-documents.js';
-import { startClaimServers } from '../support/claim-servers.js';
 
 const newcomer = new Actor('newcomer.aint');
 const PAGE = 'site.test/.well-known/ainternet.txt';
@@ -28,7 +28,7 @@ async function start(settings = {}) {
   return { ...servers, text, verify, expectUnverified };
 }
 
-test('all three channels are recorded, before completion or after, and allow nothing', async () => {
+test('DNS, HTTPS and GitHub verifications are recorded, before or after completion, and do not raise the posture', async () => {
   const { rig, dns, site, text, verify } = await start();
   dns.records['TXT _ainternet.site.test'] = [['v=other'], [text.slice(0, 20), text.slice(20)]];
   site.pages[GIST] = (response) =>
@@ -55,7 +55,7 @@ test('rotation moves verifications to the history, and the old text no longer co
   expectRefused(rig, await verify('https', 'site.test', next), 'denied');
 });
 
-test('the text must be there, whole, in the place that its channel names', async () => {
+test('the whole text must be published at the location that its channel specifies', async () => {
   const { dns, site, text, expectUnverified } = await start();
   await expectUnverified('dns');
   dns.records['TXT site.test'] = [[text]];
@@ -70,7 +70,7 @@ test('the text must be there, whole, in the place that its channel names', async
   await expectUnverified('github', 'https://gist.github.com/lab/abc123');
 });
 
-test('what is no domain or gist is refused before anything is asked', async () => {
+test('evidence that is not a domain or a gist is refused before any look-up', async () => {
   const { rig, dns, site, verify } = await start();
   for (const evidence of ['', '127.0.0.1', 'localhost', 'http://site.test', `site.test:${site.port}`])
     expectRefused(rig, await verify('https', evidence), 'bad_request');
@@ -108,7 +108,7 @@ test('a host is looked up once, so that its address cannot change after the chec
 
 test.each<[string, () => Promise<object> | object]>([
   ['is for another host', () => ({ certified: ['other.test'] })],
-  ['is for the address alone', () => ({ certified: ['127.0.0.1'] })],
+  ['names only the IP address', () => ({ certified: ['127.0.0.1'] })],
   ['has no trusted authority', async () => ({ ca: (await makeCertificate('another')).cert })],
 ])('a certificate that %s is refused', async (_name, settings) => {
   const { site, expectUnverified } = await start(await settings());
@@ -116,7 +116,7 @@ test.each<[string, () => Promise<object> | object]>([
   expect([site.connections, site.requests]).toEqual([1, []]);
 });
 
-test('a few redirects are followed, to plain https addresses alone', async () => {
+test('a limited number of redirects is followed, and only to https URLs without a port or a user', async () => {
   const { site, text, verify, expectUnverified } = await start();
   site.pages['other.test/text'] = (response) => response.end(text);
   for (const location of [
@@ -134,7 +134,7 @@ test('a few redirects are followed, to plain https addresses alone', async () =>
   expect((await verify()).json.verifications).toMatchObject([{ controls: 'https://site.test' }]);
 });
 
-test('an answer is read only up to a size', async () => {
+test('a response over 256 KiB is refused', async () => {
   const { site, text, verify, expectUnverified } = await start();
   site.pages[PAGE] = (response) => response.end(text.padEnd(256 * 1024 + 1));
   await expectUnverified();
@@ -142,7 +142,7 @@ test('an answer is read only up to a size', async () => {
   expect((await verify()).status).toBe(200);
 });
 
-test('a server that stalls, at any stage, is given up', async () => {
+test('verification times out when a server stalls, at any stage', async () => {
   const { dns, site, network, text, expectUnverified } = await start({ timeoutMilliseconds: 400 });
   site.pages[PAGE] = () => undefined;
   await expectUnverified();
@@ -160,7 +160,7 @@ test('a server that stalls, at any stage, is given up', async () => {
   await expectUnverified('dns');
 });
 
-test('a name gets only so many verifications', async () => {
+test('verifications are rate-limited for each name', async () => {
   const { rig, dns, verify } = await start();
   await claim(rig, newcomer);
   for (let count = 0; count < 30; count += 1) await verify('dns');

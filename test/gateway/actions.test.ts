@@ -92,7 +92,7 @@ test.each([
   expectRefused(rig, response, 'bad_request');
 });
 
-test('without the waiver an HTTP caller is below T3, and is told of the setting', async () => {
+test('without waive_timing an HTTP caller is below T3, and the refusal names the setting', async () => {
   const rig = await Rig.start(({ policy }) => (policy.waive_timing = false));
   const response = await rig.push(planner);
   expectRefused(rig, response, 'below_floor');

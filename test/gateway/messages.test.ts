@@ -49,7 +49,7 @@ test.each([{ poll_type: ' task ' }, { type: 'Task' }])('%j is a TASK', async (fi
   expect(rig.agent.received).toEqual([]);
 });
 
-test("the agent sees the gateway's word, and none of the caller's that could pass for it", async () => {
+test("the agent gets the gateway's headers, and no caller's header that could be mistaken for one", async () => {
   const rig = await Rig.start();
   const dropped = `cortex-actor cortex_actor cortex-mode x-http-method-override x_http_method_override x-original-url
     x-forwarded-for x_forwarded_for x-forwarded-proto forwarded x_agent_id proxy-authorization te x-this-hop`;

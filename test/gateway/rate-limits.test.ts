@@ -18,7 +18,7 @@ async function statuses(count: number, send) {
   return responses.map(({ status }) => status).sort();
 }
 
-test('a limit is exact under a race, is for one actor and action, and ends when Retry-After says', async () => {
+test('a limit is exact under concurrent requests, applies to one actor and action, and ends when Retry-After says', async () => {
   const rig = await start();
   expect(await statuses(5, () => pull(rig))).toEqual([200, 200, 429, 429, 429]);
   stepClock(600);
@@ -35,7 +35,7 @@ test('a limit is exact under a race, is for one actor and action, and ends when 
   expect((await pull(rig)).status).toBe(200);
 });
 
-test('replays, forgeries, refusals and questions do not use it up', async () => {
+test('replays, forgeries, refusals and check queries do not count toward a limit', async () => {
   const rig = await start();
   const proof = planner.jis();
   expect(await statuses(3, () => pull(rig, planner, proof))).toEqual([200, 401, 401]);
@@ -60,7 +60,7 @@ test('a hold counts when it is made, and not again when it is repeated or delive
   await expect.poll(() => rig.holdStatus(hold.id)).toBe('delivered');
 });
 
-test('the count outlives a reload and a clean restart', async () => {
+test('the count survives a reload and a clean restart', async () => {
   const rig = await start();
   await pull(rig);
   await rig.reconfigure((config) => (config.discovery = 'open'));

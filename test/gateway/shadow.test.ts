@@ -37,7 +37,7 @@ test.each<[string, (rig: Rig) => Promise<any>, string, string?]>([
   ['forged', (rig) => rig.push(forger), 'reject #00000'],
   ['replayed', (rig) => ((proof) => twice(() => rig.push(planner, {}, proof)))(planner.jis()), 'reject #00000'],
 ])(
-  'a request that is %s is forwarded, and both ends are told the would-be decision',
+  'a request that is %s is forwarded, and both caller and agent see the would-be decision',
   async (_name, send, expected, actor) => {
     const rig = await start();
     const response = await send(rig);
@@ -102,14 +102,14 @@ test("one of the gateway's own routes is enforced even where it is forwarded", a
   expect((await rig.send('POST', '/api/ains/claim/start', planner.jis())).json).toEqual({ status: 'taken' });
 });
 
-test('what cannot be read is not forwarded, signed or not: it might be a payment', async () => {
+test('an ambiguous message is not forwarded, signed or not, because it might be a payment', async () => {
   const rig = await start();
   const body = '{"to":"worker","metadata":{},"metadata":{"action_class":"financial"}}';
   for (const proof of [{}, forger.jis(), planner.jis()])
     expectRefused(rig, await rig.send('POST', PUSH, proof, body), 'bad_request');
 });
 
-test('no hold is released until the mode ends, but for a payment', async () => {
+test('only financial holds are released while shadow mode is on', async () => {
   const rig = await start('enforce');
   const { json: message } = await rig.push(stranger);
   await rig.reconfigure((config) => (config.mode = 'shadow'));
@@ -143,7 +143,7 @@ test('a challenge is spent only on a route that is enforced', async () => {
   ]);
 });
 
-test('a challenge is spent by a call that also does something that is enforced', async () => {
+test('a challenge is spent by a call whose additional action is enforced', async () => {
   const rig = await start();
   const calls = { SendMessage: 'once', CreateTaskPushNotificationConfig: 'pay' };
   await rig.reconfigure(({ policy }) => (policy.routes = [{ path: '/a2a', protocol: 'a2a', action: 'once', calls }]));

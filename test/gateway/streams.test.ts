@@ -137,12 +137,15 @@ describe.each(['/live/a', '/plain/a'])('a response on %s', (target) => {
     expect(response).toMatchObject({ status, json: { code }, headers: { 'cortex-decision': 'admit' } });
   });
 
-  test.each(['GET', 'POST', 'DELETE', 'OPTIONS'])('follows a chunked %s whose body stays a body', async (method) => {
-    const rig = await start();
-    const body = 'GET /smuggled HTTP/1.1\r\nHost: agent\r\n\r\n';
-    await rig.send(method, target, { ...planner.jis(), 'transfer-encoding': 'chunked' }, body);
-    expect(rig.agent.received).toMatchObject([{ method, url: target, body }]);
-  });
+  test.each(['GET', 'POST', 'DELETE', 'OPTIONS'])(
+    'follows a chunked %s whose body is not parsed as another request',
+    async (method) => {
+      const rig = await start();
+      const body = 'GET /smuggled HTTP/1.1\r\nHost: agent\r\n\r\n';
+      await rig.send(method, target, { ...planner.jis(), 'transfer-encoding': 'chunked' }, body);
+      expect(rig.agent.received).toMatchObject([{ method, url: target, body }]);
+    },
+  );
 
   test('comes from the exact target under the base path of the upstream, requested with cleaned headers', async () => {
     const rig = await start();

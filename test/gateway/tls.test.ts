@@ -34,7 +34,7 @@ test('serves HTTPS on both ports, and loads a new certificate without a restart'
   expect(await statusOf(`${rig.adminUrl}/healthz`, second.cert)).toBe(200);
 });
 
-test('stalled handshakes give way to a newcomer, oldest first, and a finished one does not', async () => {
+test('stalled handshakes are closed to make room, oldest first, and an established connection is kept', async () => {
   const rig = await Rig.start((config, { folder }) => {
     config.tls = writeCertificate(folder, 'tls', first);
     Object.assign(config.limits, { connections: 2, headers_timeout: 300 });
@@ -47,12 +47,12 @@ test('stalled handshakes give way to a newcomer, oldest first, and a finished on
   while (stalled.length < 600) {
     const socket = connect(address).on('error', () => undefined);
     await once(socket.resume(), 'connect');
-    // Every second one begins a handshake record, and never ends it.
+    // Every second socket starts a handshake record, and never finishes it.
     if (stalled.push(socket) % 2) socket.write(Buffer.of(0x16, 3, 1));
   }
 
   expect(await statusOf(`${rig.url}/health`, first.cert)).toBe(200);
-  // Of 602 sockets, 513 may stay: the limit and 512 spare ones, less the place that is kept free.
+  // Of 602 sockets, 513 may stay: the limit and 512 spare ones, minus one slot that is kept free.
   await expect.poll(() => stalled.map(({ closed }) => closed)).toEqual(stalled.map((_socket, index) => index < 89));
   finished.write('GET /health HTTP/1.1\r\nHost: a\r\n\r\n');
   expect(String(await once(finished, 'data'))).toMatch(/^HTTP\/1.1 200/);

@@ -8,7 +8,7 @@ import { PUSH, Rig } from '../support/rig.js';
 const push = (rig: Rig, members: string, query = '', headers = {}) =>
   rig.send('POST', PUSH + query, { ...planner.jis(), ...headers }, `{"to_agent":"worker",${members}}`);
 
-test('a key that some parser takes for one that is judged is refused', async () => {
+test('a key that some parser could confuse with one that the gateway checks is refused', async () => {
   const rig = await Rig.start();
   for (const members of [
     ...String.raw`pollType poll-type poll__type POLL_TYPE poll_type\u0000x poll_type\ud800 poll_\rtype \ufefftype`
@@ -27,7 +27,7 @@ test('a key that some parser takes for one that is judged is refused', async () 
     expectRefused(rig, await push(rig, '"a":1', `?${key}=TASK`), 'bad_request');
 });
 
-test('a message is judged as JSON under any Content-Type, and the agent is told that it is JSON', async () => {
+test('a message is parsed as JSON under any Content-Type, and is forwarded as application/json', async () => {
   const rig = await Rig.start();
   const types = ['Application/JSON', 'application/x-www-form-urlencoded', ['application/json', 'text/xml']];
   for (const type of types) {
@@ -38,7 +38,7 @@ test('a message is judged as JSON under any Content-Type, and the agent is told 
   expect(seen).toEqual(types.map(() => ['application/json', undefined]));
 });
 
-test('an MCP call cannot pass for another tool, or carry one in its prototype', async () => {
+test('an MCP call cannot use a lookalike tool name, or hide a call in __proto__', async () => {
   const rig = await Rig.start(mcpPolicy);
   for (const body of [
     ...['refund\ud800', 'ｒefund', 'wİpe', 'refund\0a'].map((name) => toolCall(name)),
@@ -48,7 +48,7 @@ test('an MCP call cannot pass for another tool, or carry one in its prototype', 
   expect(rig.agent.received).toEqual([]);
 });
 
-test('a run of combining marks, which takes quadratic time to normalise, is cut first', async () => {
+test('a run of combining marks is truncated before normalisation, which takes quadratic time', async () => {
   const marks = '\u0301'.repeat(200_000) + '\u0316'.repeat(200_000);
   expect(normalized(`x${marks}y`)).toBe(`x${marks.slice(0, 30)}y`);
   const rig = await Rig.start(mcpPolicy);
@@ -58,19 +58,19 @@ test('a run of combining marks, which takes quadratic time to normalise, is cut 
 
 const manyKeys = (count) => Array.from({ length: count }, (_, index) => `"k${index}":0`).join();
 
-test('a body for the gateway itself is small, whatever limits.body allows', async () => {
+test("the gateway's own endpoints refuse a large body, whatever limits.body allows", async () => {
   const rig = await Rig.start();
   for (const path of ['/api/mux/route/challenge', '/api/snaft/propose', '/api/cortex/evidence'])
     expectRefused(rig, await rig.send('POST', path, planner.jis(), `{${manyKeys(80_000)}}`), 'too_large');
 });
 
-test('a message with very many keys is still judged by its last', async () => {
+test('the last key of a message with very many keys is still checked', async () => {
   const rig = await Rig.start();
   expectRefused(rig, await push(rig, `${manyKeys(80_000)},"Poll_Type":"TASK"`), 'bad_request');
   expect((await push(rig, manyKeys(80_000))).status).toBe(200);
 });
 
-test('one MCP call subscribes to only so many resources', async () => {
+test('an MCP call that subscribes to over 1,000 resources is refused', async () => {
   const rig = await Rig.start(mcpPolicy);
   const params = { notifications: { resourceSubscriptions: Array.from({ length: 1001 }, () => 'a:b') } };
   const response = await post(rig, JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'subscriptions/listen', params }));
@@ -78,7 +78,7 @@ test('one MCP call subscribes to only so many resources', async () => {
   expect(rig.agent.received).toEqual([]);
 });
 
-test("an A2A route's open card does not make the gateway read an unsigned call", async () => {
+test('an unsigned A2A call is refused before it is parsed, although the agent card is public', async () => {
   const rig = await Rig.start(({ policy }) => {
     policy.intents.talk = {};
     policy.routes = [{ path: '/a2a', protocol: 'a2a', action: 'talk', calls: { SendMessage: 'talk' } }];

@@ -36,7 +36,7 @@ test('a chunk that can be read in two ways is refused', async () => {
 
 test.each([
   ['on a refused route', 'POST /secret', []],
-  ['behind a refused target', 'POST /a/../b', []],
+  ['with a refused target', 'POST /a/../b', []],
   ['that did not wait for 100 Continue', 'POST /a/../b', ['Expect: 100-continue']],
   ['that offers h2c', 'POST /secret', ['Connection: Upgrade', 'Upgrade: h2c']],
 ])('the body of a request %s never becomes a request', async (_name, line, fields) => {
@@ -48,7 +48,7 @@ test.each([
 });
 
 test.each(['GET /health', 'POST /docs', 'DELETE /docs', 'POST /live'])(
-  'an agent that leaves the body of %s unread is told to read no further request',
+  '%s with a body that looks like a request is forwarded with Connection: close',
   async (line) => {
     const { rig, connections } = await startWithRawAgent(
       (socket, bytes) => bytes.includes('/secret') && socket.write(OK),
@@ -62,7 +62,7 @@ test.each(['GET /health', 'POST /docs', 'DELETE /docs', 'POST /live'])(
 
 test.each([
   ['declines', OK, 200],
-  ['only says to go on', `HTTP/1.1 100 Continue\r\n\r\n${OK}`, 200],
+  ['sends 100 Continue', `HTTP/1.1 100 Continue\r\n\r\n${OK}`, 200],
   ['refuses', 'HTTP/1.1 426 Upgrade Required\r\ncontent-length: 0\r\n\r\n', 426],
 ])('no byte is tunnelled to an agent that %s instead of upgrading', async (_name, response, status) => {
   const { rig, connections } = await startWithRawAgent((socket) => socket.write(response));
@@ -74,7 +74,7 @@ test.each([
   expect(connections[0]!.bytes).not.toContain('/secret');
 });
 
-test('a refused upgrade takes the bytes behind it along', async () => {
+test('the bytes that follow a refused upgrade are discarded', async () => {
   const rig = await Rig.start(openExceptSecret);
   await expectBytesRefused(rig, head('GET /docs', ...UPGRADE) + head('GET /docs'));
   await expectBytesRefused(rig, head('GET /live', ...UPGRADE, `Content-Length: ${SMUGGLED.length}`) + SMUGGLED);
@@ -84,7 +84,7 @@ test.each([
   ['GET', 200, 2],
   ['POST', 502, 1],
   ['DELETE', 502, 1],
-])('a %s whose pooled connection closes under it gets %i, and is sent %i times', async (method, status, times) => {
+])('a %s whose pooled connection closes mid-request gets %i, and is sent %i times', async (method, status, times) => {
   const { rig, connections } = await startWithRawAgent((socket, bytes) =>
     bytes.includes('/first') && bytes.includes('/second') ? socket.destroy() : socket.write(OK),
   );
@@ -93,7 +93,7 @@ test.each([
   expect(connections.filter(({ bytes }) => bytes.includes('/second'))).toHaveLength(times);
 });
 
-test('a GET is tried again only once', async () => {
+test('a GET is retried only once', async () => {
   const { rig, connections } = await startWithRawAgent((socket) => socket.destroy());
   expect((await rig.send('GET', '/docs')).status).toBe(502);
   expect(connections).toHaveLength(2);

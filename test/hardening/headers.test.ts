@@ -43,7 +43,7 @@ test('a header line that parsers split differently is refused', async () => {
     await expectBytesRefused(rig, head('GET /docs', line, 'Connection: close'));
 });
 
-test("a held request is delivered under its hold's Idempotency-Key alone", async () => {
+test("a held request is delivered with only its hold's Idempotency-Key", async () => {
   const rig = await Rig.start();
   const { json } = await rig.push(stranger, {}, { 'idempotency-key': 'forged', idempotency_key: 'forged' });
   await rig.admin('POST', `/holds/${json.id}/approve`);
@@ -90,7 +90,7 @@ test('Connection cannot take a signed header away from the agent', async () => {
   expect(rig.agent.received).toMatchObject([{ headers: { 'dry-run': 'yes' } }]);
 });
 
-test('a proof is not new with its fields split at another place', async () => {
+test('a proof whose fields are split at another place is still a replay', async () => {
   const [rig, proof] = [await Rig.start(), planner.ainternet(BODY)];
   await rig.send('POST', PUSH, proof, BODY);
   const resplit = { 'x-ainternet-domain': 'planner', 'x-ainternet-nonce': `.aint${proof['x-ainternet-nonce']}` };

@@ -58,11 +58,11 @@ test.each(Object.entries(SAVED_AS))('a config, a key file and a policy test with
   expect(parseKeyFile(save(KEY_FILE))).toEqual(parseKeyFile(KEY_FILE));
 });
 
-test('a config whose lines end in CR alone is told so when it starts with a comment too', () => {
+test('CR-only line endings are reported even when the config starts with a comment', () => {
   expect(() => configOf(`# my gateway\n${CONFIG}`.replaceAll('\n', '\r'))).toThrow(/:1: .*CR alone/);
 });
 
-test('a file in UTF-16 is told how to be saved', () => {
+test('the error for a UTF-16 file says to save it as UTF-8', () => {
   expect(() => configOf(utf16(CONFIG))).toThrow('save it as UTF-8');
   expect(() => readKeyFile(saved(utf16(KEY_FILE)))).toThrow('save it as UTF-8');
 });
@@ -102,7 +102,7 @@ test.each([
   ['name:', '```yaml\nname:', ':1: remove the ```'],
   ['audit: ', 'audit:\u00a0', ':3: .*no-break space'],
   ['waive_timing', 'waiveTiming', ':10: .*written like waive_timing'],
-])('a config that has %s as %j is told the line and the cause', (clean, messy, cause) => {
+])('a config that has %s as %j gets an error with the line and the cause', (clean, messy, cause) => {
   expect(() => configOf(CONFIG.replace(clean, messy))).toThrow(new RegExp(cause));
 });
 
@@ -122,7 +122,7 @@ test('a key file with its fields mixed up does not show the private key', () => 
   );
 });
 
-test('a message that is saved untidily is admitted, and one that is not JSON is told why', async () => {
+test('a message with a byte order mark or extra whitespace is admitted, and invalid JSON is refused with the cause', async () => {
   const rig = await Rig.start();
   const message = JSON.stringify({ from_agent: ' Planner', to_agent: 'WORKER.aint ', poll_type: 'push' }, null, 2);
   const send = (body) => rig.send('POST', PUSH, planner.jis(), body);

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { raw } from '../support/http.js';
 import { Rig } from '../support/rig.js';
 
-/** The least forgiving policy: all is open but `/secret`, so any path that is misjudged gets through. */
+/** Opens every path except `/secret`, so that a misrouted request reaches the agent and fails the test. */
 export function openExceptSecret(config) {
   config.policy.intents = { docs: { required_posture: '#00000' }, secret: {} };
   config.policy.routes = [
@@ -20,14 +20,14 @@ export const head = (line: string, ...fields: string[]) =>
 
 export const statusesIn = (responses: string) => responses.match(/(?<=HTTP\/1\.1 )\d{3}/g)?.map(Number) ?? [];
 
-/** These bytes get one rejection with this code, and the agent gets nothing. */
+/** Checks that these bytes get one rejection with this code, and that the agent gets nothing. */
 export async function expectBytesRefused(rig: Rig, bytes: string, code = 'bad_request') {
   const responses = await raw(rig.url, Buffer.from(bytes, 'latin1'));
   expect.soft(responses.match(/(?<="code":")\w+/g), JSON.stringify(bytes.slice(0, 200))).toEqual([code]);
   expect.soft(rig.agent.received.splice(0)).toEqual([]);
 }
 
-/** A gateway before an agent that is only a socket, and so shows every byte that reaches it, connection by connection. */
+/** Starts a gateway whose agent is a raw TCP server, which records the bytes of each connection. */
 export async function startWithRawAgent(onData: (socket, soFar: string) => unknown) {
   const connections: { bytes: string; closed: boolean }[] = [];
   const server = createServer((socket) => {

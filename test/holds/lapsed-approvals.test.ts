@@ -8,7 +8,7 @@ const owner = new Actor('ops.aint');
 test.each([
   ['an operator', second],
   ['an owner', owner],
-])("the approval of %s who is revoked does not come back with the revocation's end", async (_role, approver) => {
+])('the approval of %s who is revoked is not restored when the revocation is lifted', async (_role, approver) => {
   const rig = await Rig.start((config) => {
     config.operators[second.name] = { public_key: second.publicKey };
     config.owners = { [owner.name]: { public_key: owner.publicKey } };

@@ -58,7 +58,7 @@ describe('approval', () => {
     expect((await rig.push(stranger)).status).toBe(202);
   });
 
-  test('of a version that has been overtaken is a conflict', async () => {
+  test('of an outdated version is a conflict', async () => {
     const { rig, decide, expectStatus, read } = await startWithHold(undefined, { poll_type: 'TASK' });
     await rig.admin('PUT', '/relations/stranger', {});
     await expect.poll(async () => (await read()).json.needs).toEqual(['snaft']);
@@ -99,8 +99,8 @@ test.each([
     'rejected',
     ({ rig }) => rig.reconfigure(({ actors }) => (actors[stranger.name].public_key = new Actor('new').publicKey)),
   ],
-  ['its time is up', 'expired', () => stepClock(72 * 3600 + 1)],
-])('a hold is over when %s', async (_name, status, end) => {
+  ['it expires', 'expired', () => stepClock(72 * 3600 + 1)],
+])('a hold ends when %s', async (_name, status, end) => {
   const hold = await startWithHold();
   await end(hold);
   await hold.expectStatus(status);
@@ -113,7 +113,7 @@ describe('delivery', () => {
     [[503, 200], 'delivered'],
     [[429, 204], 'delivered'],
     [[400], 'failed'],
-  ])('to an agent that answers %j ends as %s', async (statuses, status) => {
+  ])('to an agent that responds with %j ends as %s', async (statuses, status) => {
     const { rig, id, decide, expectStatus } = await startWithHold();
     rig.agent.respond = (_request, response) => response.writeHead(statuses[rig.agent.received.length - 1]!).end();
     await decide('approve');
@@ -123,7 +123,7 @@ describe('delivery', () => {
 
   test.each([
     ['it comes back', 'delivered', (rig) => rig.agent.listen()],
-    ['time runs out', 'failed', () => stepClock(72 * 3600 + 1)],
+    ['the hold expires', 'failed', () => stepClock(72 * 3600 + 1)],
     [
       'the sender is revoked',
       'rejected',
@@ -148,7 +148,7 @@ describe('delivery', () => {
     expect(rig.agent.received).toHaveLength(status === 'delivered' ? 1 : 0);
   });
 
-  test('survives kill -9 after the 202, and again while the agent has not answered', async () => {
+  test('survives kill -9 after the 202, and again before the agent has responded', async () => {
     const rig = await Rig.spawn();
     const { id } = (await rig.push(stranger)).json;
     await rig.stop('SIGKILL');

@@ -8,7 +8,7 @@ import { Rig } from '../support/rig.js';
 const KEY = { 'idempotency-key': 'order-1' };
 const TASK = { poll_type: 'TASK' };
 
-test("an Idempotency-Key gives its sender's hold back, even once the request would be admitted", async () => {
+test("a repeated Idempotency-Key returns its sender's hold, even once the request would be admitted", async () => {
   const rig = await Rig.start();
   const [{ json }, duplicate] = await Promise.all([rig.push(stranger, {}, KEY), rig.push(stranger, {}, KEY)]);
   expect(duplicate.json.id).toBe(json.id);
@@ -22,7 +22,7 @@ test("an Idempotency-Key gives its sender's hold back, even once the request wou
 });
 
 test.each([{ holds_per_actor: 2 }, { stranger_holds: 2 }, { hold_bytes: 6000 }])(
-  'under %j a stranger gets two holds, and crowds out nobody with a relation',
+  'under %j a stranger gets two holds, and an actor with a relation still gets one',
   async (limits) => {
     const rig = await Rig.start((config) => Object.assign(config.limits, limits));
     const push = () => rig.push(stranger, { content: 'x'.repeat(1000) });
@@ -52,7 +52,7 @@ test('operators page through holds, and see the body of one but never its header
   expect(text).not.toContain('s3cret');
 });
 
-test("the files that keep held requests are for the gateway's user alone", async () => {
+test("only the gateway's user can read the files that store held requests", async () => {
   const rig = await Rig.start();
   await rig.push(stranger);
   for (const file of ['cortexgate.db', 'cortexgate.db-wal'])

@@ -19,7 +19,7 @@ async function start(edit?) {
   return { rig, peer, url, get: (target, headers = {}) => call(url, 'GET', target, headers) };
 }
 
-test("signs for the peer's name, in place of whatever the agent claims", async () => {
+test("signs for the peer's name, and drops the agent's own proof and Cortex headers", async () => {
   const { peer, url } = await start();
   const headers = {
     ...stranger.jis(),
@@ -83,7 +83,7 @@ test('follows no redirect, and lets the agent follow one only within the peer', 
   expect([peer.received.length, rig.agent.received.length]).toEqual([4, 0]);
 });
 
-test('says so when a peer is down', async () => {
+test('responds with upstream_unreachable when a peer is down', async () => {
   const { peer, get } = await start();
   peer.close();
   expect((await get('/peers/planner/x')).json.code).toBe('upstream_unreachable');
@@ -96,7 +96,7 @@ test('reaches its own gateway over TLS, whatever name is in the certificate', as
   expect(rig.agent.received[0]!.headers['cortex-actor']).toBe(worker.name);
 });
 
-test('follows its key file, and signs nothing without one', async () => {
+test('reloads its key file, and signs nothing without one', async () => {
   const { rig, peer, get } = await start();
   const file = join(rig.folder, 'outbound.json');
   const text = readFileSync(file, 'utf8');

@@ -7,7 +7,7 @@ import { Rig } from '../support/rig.js';
 const respondWith = (rig: Rig, body) =>
   (rig.agent.respond = (_request, response) => response.end(JSON.stringify(body)));
 
-/** What an agent does: a plain POST to its own sidecar. */
+/** Sends an unsigned POST to the outbound listener, as an agent would. */
 const post = (rig: Rig, path, body) => call(rig.gateway!.outboundUrl, 'POST', path, {}, JSON.stringify(body));
 const ack = (rig: Rig, poll_id) => post(rig, '/api/ipoll/respond', { poll_id, response: 'done', from_agent: 'worker' });
 
@@ -55,7 +55,7 @@ test('an ACK finds the sender of a message that was held, or pulled', async () =
   expect(plannerRig.agent.received.map(({ body }) => JSON.parse(body).poll_id)).toEqual(['held', 'pulled']);
 });
 
-test("an ACK goes to no peer where the sender is unknown, or another has used the message's id", async () => {
+test("an ACK goes to no peer when the sender is unknown, or when two senders share the message's id", async () => {
   const { plannerRig, workerRig, push } = await twoAgents();
   await workerRig.reconfigure((config) => {
     config.actors[stranger.name].relation = config.actors[worker.name].relation = { intents: ['ipoll_push'] };

@@ -13,11 +13,11 @@ const legacyCompat = { enabled: true };
 const request = (text, more = {}) =>
   SendMessageRequest.fromJSON({ message: { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }] }, ...more });
 
-/** A client throws some answers and returns others. Either way, its caller sees this. */
+/** The text that a client's caller sees, whether the client returns the response or throws it as an error. */
 const resultText = (result: Promise<unknown>) =>
   result.then(JSON.stringify, (error: unknown) => (error as Error).message);
 
-/** Echoes. For "slow" it starts a task, which finishes only when the test lets it. */
+/** Echoes each message. For "slow" it starts a task, which runs until the test calls `finish`. */
 class EchoExecutor {
   readonly ran: string[] = [];
   finish = (): unknown => undefined;
@@ -92,14 +92,14 @@ describe.each([
     expect(kinds).toEqual(['task', 'statusUpdate']);
   });
 
-  test('passes a send that is approved while it waits', async () => {
+  test('forwards a send that is approved while it waits', async () => {
     const { rig, client } = await start(withLongHoldWait);
     const result = resultText(client.sendMessage(request('hi')));
     await approve(rig, await waitForOneHold(rig));
     expect(await result).toContain('echo hi');
   });
 
-  test('passes a send that is approved later and made again, once', async () => {
+  test('forwards one retry of a send that is approved later', async () => {
     const { rig, echo, client } = await start();
     const held = await resultText(client.sendMessage(request('hi')));
     const id = await waitForOneHold(rig);

@@ -14,7 +14,7 @@ import { approve, mcpPolicy, serve, waitForOneHold, throughOutbound, withLongHol
 const INFO = { name: 'test', version: '1' };
 const textResult = (text) => ({ content: [{ type: 'text', text }] });
 
-/** `slow` reports progress, and finishes only when the test lets it. */
+/** The tools of the test server. `slow` reports progress, and runs until the test calls `finish`. */
 class Tools {
   readonly ran: string[] = [];
   finish = (): unknown => undefined;
@@ -91,7 +91,7 @@ describe.each([
     );
   });
 
-  test('passes a call that is approved while it waits', async () => {
+  test('forwards a call that is approved while it waits', async () => {
     const { tools, rig, call } = await start(withLongHoldWait);
     const result = call(refund);
     const id = await waitForOneHold(rig);
@@ -100,7 +100,7 @@ describe.each([
     expect(await result).toMatchObject(textResult('refund 5'));
   });
 
-  test('passes a call that is approved later and made again, once', async () => {
+  test('forwards one retry of a call that is approved later', async () => {
     const { tools, rig, call } = await start();
     const held = await call(refund);
     const id = await waitForOneHold(rig);
@@ -111,7 +111,7 @@ describe.each([
     expect(tools.ran).toEqual(['refund']);
   });
 
-  test('keeps the pass for the next try when the client gives up', async () => {
+  test('keeps the pass for a retry when the client aborts', async () => {
     const { tools, rig, call } = await start(withLongHoldWait);
     const controller = new AbortController();
     const abandoned = call(refund, { signal: controller.signal });

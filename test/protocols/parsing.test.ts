@@ -80,7 +80,7 @@ test('each form of an A2A method has one action', async () => {
   expect((await rig.send('GET', '/a2a/extendedAgentCard')).status).toBe(401);
 });
 
-test("a send with a push address meets that method's floor and rate limit, under any alias", async () => {
+test('a send with a push address must meet the floor and rate limit for registering one, under any alias', async () => {
   const rig = await a2aRig({ families: ['saint'] });
   const send = (key) => rig.bound(planner, 'POST', '/a2a/message:send', { configuration: { [key]: { url: 'u' } } });
   for (const key of ['task_push_notification_config', 'pushNotificationConfig', 'push_notification'])

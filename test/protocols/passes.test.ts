@@ -9,7 +9,7 @@ const withArguments = (text) => toolCall('refund').replace('{}', text);
 const detailOf = ({ json }: any) => json.result._meta.cortexgate;
 const holdFor = async (rig, body) => detailOf(await post(rig, body)).id;
 
-test('tries of one call share a hold, and no call that a server could read differently joins it', async () => {
+test('retries of one call share a hold, and a call that a server could parse differently gets its own', async () => {
   const rig = await start();
   const first = await holdFor(rig, withArguments('{"a":1,"b":{"c":"x","d":[1,2]}}'));
   const retry =
@@ -31,7 +31,7 @@ test('tries of one call share a hold, and no call that a server could read diffe
   expect(await holdsOf(rig)).toHaveLength(1 + others.length);
 });
 
-test('a pass is never delivered, survives a restart, is for its caller alone, and is used once when raced', async () => {
+test('a pass is never delivered, survives a restart, works only for its caller, and admits one of several concurrent calls', async () => {
   const rig = await start();
   const id = await holdFor(rig, REFUND);
   await approve(rig, id);
@@ -50,7 +50,7 @@ test('a pass is never delivered, survives a restart, is for its caller alone, an
   expect(rig.receipts().filter(({ step }) => step === 'pass_used')).toMatchObject([{ hold: id, decision: 'admit' }]);
 });
 
-test('a hold names its call, however large that is', async () => {
+test('a hold names its call, however large the arguments are', async () => {
   const rig = await start();
   await post(rig, toolCall('refund', { text: '\n'.repeat(500_000) }));
   expect(await holdsOf(rig)).toMatchObject([{ call: 'tools/call:refund' }]);
@@ -65,7 +65,7 @@ test('a pass expires soon after its approval', async () => {
   expect(rig.agent.received).toEqual([]);
 });
 
-test('a pass does not outlast its approver', async () => {
+test('a pass ends when its approver is removed', async () => {
   const rig = await start();
   await approve(rig, await holdFor(rig, REFUND));
   await rig.reconfigure((config) => (config.operators = {}));
@@ -73,14 +73,17 @@ test('a pass does not outlast its approver', async () => {
   expect(rig.agent.received).toEqual([]);
 });
 
-test.each([0, 20_000])('a call of %i letters that is admitted without its hold uses that hold up', async (length) => {
-  const rig = await start();
-  const call = toolCall('look', { at: 'x'.repeat(length) });
-  const id = detailOf(await post(rig, call, {}, stranger)).id;
-  await rig.admin('PUT', `/relations/${stranger.name}`, { intents: ['*'] });
-  expect((await post(rig, call, {}, stranger)).headers['cortex-decision']).toBe('admit');
-  expect(await rig.holdStatus(id)).toBe('delivered');
-});
+test.each([0, 20_000])(
+  'a call with %i characters of arguments that is admitted on new evidence marks its hold as delivered',
+  async (length) => {
+    const rig = await start();
+    const call = toolCall('look', { at: 'x'.repeat(length) });
+    const id = detailOf(await post(rig, call, {}, stranger)).id;
+    await rig.admin('PUT', `/relations/${stranger.name}`, { intents: ['*'] });
+    expect((await post(rig, call, {}, stranger)).headers['cortex-decision']).toBe('admit');
+    expect(await rig.holdStatus(id)).toBe('delivered');
+  },
+);
 
 test('a rejection ends a waiting call, with its note', async () => {
   const rig = await start(withLongHoldWait);
@@ -89,14 +92,14 @@ test('a rejection ends a waiting call, with its note', async () => {
   expect(detailOf(await response)).toMatchObject({ code: 'denied', reason: expect.stringContaining('Too much') });
 });
 
-test('a later rejection is told to the next try', async () => {
+test('a later rejection is reported to the next retry', async () => {
   const rig = await start();
   await rig.admin('POST', `/holds/${await holdFor(rig, REFUND)}/reject`);
   expect(detailOf(await post(rig, REFUND)).code).toBe('denied');
   expect(detailOf(await post(rig, REFUND)).decision).toBe('hold');
 });
 
-test('a waiting call finds an approval that only the store knows of', async () => {
+test('a waiting call finds an approval in the store without being notified', async () => {
   const rig = await start(withLongHoldWait);
   const response = post(rig, REFUND);
   const id = await waitForOneHold(rig);
@@ -106,7 +109,7 @@ test('a waiting call finds an approval that only the store knows of', async () =
   expect((await response).headers['cortex-decision']).toBe('admit');
 });
 
-test('a drain answers a waiting call', async () => {
+test('a waiting call gets its hold response when the gateway drains', async () => {
   const rig = await start((config) => (withLongHoldWait(config), (config.limits.drain_timeout = 50)));
   const response = post(rig, REFUND);
   const id = await waitForOneHold(rig);
@@ -121,7 +124,7 @@ test('a message without an id is never held', async () => {
   expect(await holdsOf(rig)).toEqual([]);
 });
 
-test('shadow mode forwards all but money', async () => {
+test('shadow mode forwards every call except financial and ambiguous ones', async () => {
   const rig = await start((config) => (config.mode = 'shadow'));
   expect((await post(rig, toolCall('wipe'))).headers['cortex-mode']).toBe('shadow');
   expect((await rig.send('POST', '/mcp', { 'mcp-session-id': 'old' }, toolCall('look'))).status).toBe(200);

@@ -33,7 +33,7 @@ test('a session belongs to the actor that opened it, across a restart, until it 
   expect([(await end(stranger)).status, (await end(planner)).status, await use(id)]).toEqual([404, 200, 404]);
 });
 
-test("a new session displaces only its actor's own", async () => {
+test('a new session evicts only a session of the same actor', async () => {
   const { rig, open, use } = await start({ mcp_sessions_per_actor: 1, mcp_sessions: 1 });
   const [first, second] = [await open(), await open()];
   const refused = await post(rig, INITIALIZE, {}, stranger);
@@ -47,7 +47,7 @@ test('an unused session ends', async () => {
   await expect.poll(() => use(id)).toBe(404);
 });
 
-test('an event stream outlives a policy edit that admits it, and ends with its actor', async () => {
+test('an event stream survives a policy edit that still admits it, and ends when its actor is revoked', async () => {
   const { rig } = await start();
   let events;
   rig.agent.respond = (_request, response) =>

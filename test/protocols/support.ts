@@ -18,7 +18,7 @@ export function signAs(actor: Actor, config, rig: Rig, peers = {}) {
   config.outbound = { listen: '127.0.0.1:0', key: 'outbound.json', peers };
 }
 
-/** Starts the planner's own gateway, and gives the URL at which its outbound listener reaches the worker. */
+/** Starts the planner's own gateway, and returns the URL at which its outbound listener reaches the worker. */
 export async function throughOutbound(workerRig: Rig) {
   const home = await Rig.start((config, rig) => {
     config.name = planner.name;
@@ -53,7 +53,7 @@ export const post = (rig: Rig, body: string, headers = {}, actor = planner, path
 export const holdsOf = async (rig: Rig, status = 'held') =>
   (await rig.admin('GET', `/holds?status=${status}`)).json.holds;
 
-/** Waits until exactly one call is held, and gives its hold's id. */
+/** Waits until exactly one call is held, and returns its hold's id. */
 export async function waitForOneHold(rig: Rig) {
   await expect.poll(() => holdsOf(rig)).toHaveLength(1);
   return (await holdsOf(rig))[0].id;

@@ -9,7 +9,7 @@ import { scratchFolder } from '../support/files.js';
 
 const RECEIPT = { event: 'decision', decision: 'admit', path: '/é' } as const;
 
-/** Six receipts in three batches. */
+/** Writes six receipts in three batches. */
 function writeChain() {
   const [folder, keyPair] = [scratchFolder(), keyPairOf('worker.aint' as any)];
   const open = () => {
@@ -30,18 +30,18 @@ test.each([
   ['a changed receipt', changed(2), 3],
   ['a changed last receipt', changed(5), 6],
   ['a removed receipt', (lines) => lines.toSpliced(2, 1), 3],
-  ['two swapped', (lines) => lines.toSpliced(2, 2, lines[3], lines[2]), 3],
+  ['two swapped receipts', (lines) => lines.toSpliced(2, 2, lines[3], lines[2]), 3],
   ['a removed start', (lines) => lines.slice(2), 3],
   ['a removed signature', (lines) => lines.slice(0, 5), 5],
   ['a foreign line', (lines) => lines.toSpliced(1, 0, 'hello'), 2],
-])('verification names %s', async (_name, change, seq) => {
+])('verification reports the position of %s', async (_name, change, seq) => {
   const { edit, verify } = writeChain();
   expect(await verify()).toMatchObject({ count: 6, problem: undefined });
   edit(change);
   expect((await verify()).problem?.seq).toBe(seq);
 });
 
-test('a shortened chain shows against a known head, and a re-signed one against a known key', async () => {
+test('a known head detects a shortened chain, and a known key detects a re-signed one', async () => {
   const { chain, edit, verify } = writeChain();
   const { head, key } = chain;
   chain.append(chain.seal([RECEIPT])!);
@@ -52,7 +52,7 @@ test('a shortened chain shows against a known head, and a re-signed one against 
   expect((await verify({ head })).problem?.cause).toContain('shortened');
 });
 
-test.each([1, 20, 200, -1])('a batch torn at byte %i is cut off, and the chain goes on', async (at) => {
+test.each([1, 20, 200, -1])('a batch torn at byte %i is truncated, and the chain continues', async (at) => {
   const { chain, open, path, verify } = writeChain();
   const torn = Buffer.from(chain.seal([RECEIPT, RECEIPT])!.text).subarray(0, at);
   appendFileSync(path, torn);
@@ -62,7 +62,7 @@ test.each([1, 20, 200, -1])('a batch torn at byte %i is cut off, and the chain g
   expect(await verify()).toMatchObject({ count: 7, problem: undefined });
 });
 
-test('a chain runs across segments, and misses one that the gateway did not prune', async () => {
+test('a chain verifies across segments, and fails when one is missing that the gateway did not prune', async () => {
   const { chain, path, verify } = writeChain();
   await chain.rotate(8);
   chain.append(chain.seal([RECEIPT])!);

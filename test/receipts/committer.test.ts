@@ -15,7 +15,7 @@ const verify = (rig: Rig) => verifyChain(chainsInFolder(folderOf(rig))[0]!);
 test.each([
   ['sign-ahead', '#14058'],
   ['durable', '#14078'],
-])('under %s the receipt is there before the agent has the request', async (audit, posture) => {
+])('under %s the receipt is written before the agent gets the request', async (audit, posture) => {
   const rig = await Rig.start((config) => (config.audit = audit));
   rig.agent.respond = (_request, response) => response.end(JSON.stringify(rig.receipts()));
   const { text } = await rig.push(planner);
@@ -27,7 +27,7 @@ test.each([
   expect(text).not.toContain('hello');
 });
 
-test('holds and proven refusals get a receipt; unproven traffic and own reads do not', async () => {
+test("holds and proven refusals get a receipt; unproven requests and reads of one's own hold do not", async () => {
   const rig = await Rig.start();
   await rig.send('GET', '/health');
   await rig.bound(stranger, 'GET', (await rig.push(stranger)).headers.location);
@@ -55,7 +55,7 @@ test('the oldest segments are pruned at the cap, and what is left verifies', asy
   expect(listSegments(folderOf(rig)).reduce((sum, { path }) => sum + statSync(path).size, 0)).toBeLessThan(12_000);
 });
 
-test('while receipts cannot be written nothing passes but a revocation, and it recovers by itself', async () => {
+test('while receipts cannot be written only a revocation succeeds, and the gateway recovers by itself', async () => {
   const rig = await Rig.start();
   const readiness = async () => (await call(rig.adminUrl, 'GET', '/readyz')).status;
   renameSync(folderOf(rig), `${folderOf(rig)}.away`);

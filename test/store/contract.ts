@@ -39,7 +39,7 @@ export const newReplayKey = (actor = ANN, signedAt = Math.floor(Date.now() / 100
   actor,
 });
 
-/** What became of each usage: `spent`, or the cause of its denial. */
+/** The outcome of each usage: `spent`, or the cause of its denial. */
 async function outcomes(store: Store, usages, capacity = 1000) {
   const denials = await store.spend({ usages, capacity, seal: () => undefined });
   return denials.map((denial) => denial?.cause ?? 'spent');
@@ -54,7 +54,7 @@ export const spend = (store: Store, proofs, capacity?) =>
 
 type Open = () => Promise<Store>;
 
-/** What every store must do. `prepare` makes an empty place for one test, and gives the way to open a store there. */
+/** The tests that every store must pass. `prepare` creates empty storage for one test, and returns a function that opens it. */
 export function storeContract(prepare: () => Open | Promise<Open>) {
   function contract(name: string, check: (store: Store, reopen: Open) => Promise<void>) {
     test(name, async () => {
@@ -149,12 +149,12 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(await outcomes(store, again)).toEqual(expected('challenge_used', 'spent'));
   });
 
-  contract('agrees with itself on a config', async (store) => {
+  contract('reports that replicas agree when it is the only one', async (store) => {
     await store.announce('one');
     expect(await store.replicasAgree('one')).toBe(true);
   });
 
-  contract('raises its revision, and says about whom, only when evidence changes', async (store) => {
+  contract('raises its revision, and reports the subjects, only when evidence changes', async (store) => {
     const [start, notified, note] = [store.revision(), [] as unknown[], { id: 'b', about: BOB, counts: true }];
     store.onEvidenceChange((subjects) => notified.push(subjects));
     await put(store, { id: 'a', about: BOB });
@@ -166,7 +166,7 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect([store.revision(), notified]).toEqual([start + 2, [[BOB], [BOB]]]);
   });
 
-  contract('undoes a failed transaction, and no other', async (store) => {
+  contract('rolls back a failed transaction, and no other', async (store) => {
     const start = store.revision();
     const failing = store.transaction(async (transaction) => {
       await transaction.put(NOTES, { id: 'a', about: ANN, counts: true });
@@ -176,7 +176,7 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect([idsOf(await store.list(NOTES)), store.revision()]).toEqual(['b', start]);
   });
 
-  contract('undoes a failed savepoint, and keeps the rest of its transaction', async (store) => {
+  contract('rolls back a failed savepoint, and keeps the rest of its transaction', async (store) => {
     const start = store.revision();
     await store.transaction(async (transaction) => {
       const failing = transaction.savepoint(async () => {
@@ -255,23 +255,30 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     expect(sealedOn).toEqual([undefined, { cause: 'replayed' }]);
   });
 
-  contract('leaves room for others when one actor floods it', async (store) => {
+  contract('leaves replay memory for other actors when one floods it', async (store) => {
     const outcomes: string[] = [];
     while (outcomes.length < 40) outcomes.push(...(await spend(store, [newReplayKey()], 32)));
     expect([outcomes[0], outcomes.at(-1)]).toEqual(['spent', 'memory_full']);
     expect(await spend(store, [newReplayKey(BOB)], 32)).toEqual(['spent']);
   });
 
-  contract('has everything again when reopened, and revives no proof that it has dropped', async (store, reopen) => {
-    const [fresh, old] = [newReplayKey(), newReplayKey(ANN, Math.floor(Date.now() / 1000) - 3600)];
-    await put(store, { id: 'a', about: ANN, counts: true });
-    await insert(store, 'a');
-    await spend(store, [old]);
-    await store.cleanUp(Date.now(), 10);
-    await spend(store, [fresh]);
-    const revision = store.revision();
-    const again = await reopen();
-    expect([again.revision(), await again.count(NOTES), await again.heldRequest('a')]).toEqual([revision, 1, REQUEST]);
-    expect(await spend(again, [fresh, old])).toEqual(['replayed', expect.stringMatching(/replayed|forgotten/)]);
-  });
+  contract(
+    'keeps its data when reopened, and does not accept a spent proof that it has dropped',
+    async (store, reopen) => {
+      const [fresh, old] = [newReplayKey(), newReplayKey(ANN, Math.floor(Date.now() / 1000) - 3600)];
+      await put(store, { id: 'a', about: ANN, counts: true });
+      await insert(store, 'a');
+      await spend(store, [old]);
+      await store.cleanUp(Date.now(), 10);
+      await spend(store, [fresh]);
+      const revision = store.revision();
+      const again = await reopen();
+      expect([again.revision(), await again.count(NOTES), await again.heldRequest('a')]).toEqual([
+        revision,
+        1,
+        REQUEST,
+      ]);
+      expect(await spend(again, [fresh, old])).toEqual(['replayed', expect.stringMatching(/replayed|forgotten/)]);
+    },
+  );
 }

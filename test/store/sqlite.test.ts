@@ -13,7 +13,7 @@ describe('the embedded store', () => {
   });
 });
 
-test('thousands of proofs outlive a torn record', async () => {
+test('thousands of spent proofs survive a torn record', async () => {
   const [folder, keys] = [scratchFolder(), Array.from({ length: 5000 }, () => newReplayKey())];
   const store = await openSqliteStore(folder);
   expect(new Set(await spend(store, keys, 1e6))).toEqual(new Set(['spent']));
@@ -24,7 +24,7 @@ test('thousands of proofs outlive a torn record', async () => {
   await again.close();
 });
 
-test('stale proofs give their room and their file back', async () => {
+test('cleaning up stale proofs frees their capacity and deletes their file', async () => {
   const folder = scratchFolder();
   const store = await openSqliteStore(folder);
   const stale = Array.from({ length: 8 }, () => newReplayKey(undefined, 1_700_000_000));

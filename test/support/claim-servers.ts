@@ -8,7 +8,7 @@ import { startGateway } from '../../src/app/start-gateway.js';
 import { makeCertificate } from './certificates.js';
 import { Rig } from './rig.js';
 
-/** Answers from `records`, whose keys are such as `A site.test`. It asks no other server. */
+/** A DNS server that serves only `records`, keyed as in `A site.test`. */
 async function startDns() {
   const dns = { records: {} as Record<string, any[]>, requests: [] as string[], silent: false, address: '' };
   const socket = createSocket('udp4').on('message', (message, from) => {
@@ -25,7 +25,7 @@ async function startDns() {
   return dns;
 }
 
-/** Serves `pages`, whose keys are such as `site.test/path`, and counts the connections that it gets. */
+/** An HTTPS server that serves `pages`, keyed as in `site.test/path`, and counts its connections. */
 async function startSite(certificate) {
   const site = {
     pages: {} as Record<string, (response) => unknown>,

@@ -8,7 +8,7 @@ export const assistant = new Actor('assistant.aint');
 /** Bob's agent. */
 export const buyer = new Actor('buyer.aint');
 
-/** A config with two owners, an agent each, and an action for each kind of tier. */
+/** Adds two owners to a config, with an agent each, and an action for each kind of tier. */
 export function withOwnersAndAgents(config) {
   config.claims = 'review';
   config.owners = {

@@ -193,7 +193,7 @@ export class RandomScenario {
       { method: 'GET', path: '/look', action: 'look' },
     ];
     const waive_timing = this.pick([true, false]);
-    // Proposing is not what is under test, so it must never fall short.
+    // Proposals only set up channels here, so they must always be admitted.
     intents.snaft_propose = { required_posture: '#10000' };
     return JSON.parse(JSON.stringify({ waive_timing, intents, routes }));
   }

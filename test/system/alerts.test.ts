@@ -14,14 +14,14 @@ test('every alert fires when it should, and only then', async () => {
   expect(tested).toEqual(read('monitoring/alerts.yaml').groups[0].rules.map(({ alert }) => alert));
 });
 
-test("the dashboard's queries are PromQL", async () => {
+test("the dashboard's queries are valid PromQL", async () => {
   const file = join(scratchFolder(), 'rules.yaml');
   const rules = PANEL_QUERIES.map((query, at) => ({ record: `panel:${at}`, expr: query.replace(/\$__\w+/g, '5m') }));
   writeFileSync(file, JSON.stringify({ groups: [{ name: 'panels', rules }] }));
   expect(await output(['promtool', 'check', 'rules', file])).toContain(`${rules.length} rules found`);
 });
 
-test('in the Compose file only the gateway can reach the agent, and Prometheus takes its config', async () => {
+test('in the Compose file only the gateway can reach the agent, and the Prometheus config is valid', async () => {
   const { services, networks } = read('compose/compose.yaml');
   expect(services.agent.ports).toBeUndefined();
   expect(services.agent.networks.map((name) => networks[name])).toEqual([{ internal: true }]);
@@ -36,7 +36,7 @@ test('in the Compose file only the gateway can reach the agent, and Prometheus t
   expect(await output(['promtool', 'check', 'config', join(folder, 'prometheus.yml')])).toContain('1 rule files found');
 });
 
-test('systemd takes the unit, and finds it well confined', async () => {
+test("the systemd unit is valid, and passes systemd's security analysis", async () => {
   const unit = join(ROOT, 'deploy/systemd/cortexgate.service');
   await output(['systemd-analyze', 'verify', '--recursive-errors=no', unit]);
   expect(await output(['systemd-analyze', 'security', '--offline=yes', '--threshold=20', unit])).toContain('OK');

@@ -24,7 +24,7 @@ test('the redirect puts the gateway in front of an agent that listens on every a
     .poll(() => sidecar.logged('can be reached directly').at(-1).addresses, SLOW_POLL)
     .toEqual(POD_HOSTS.map((host) => `${host}:8000`));
 
-  // With no capability but those that its container asks for; and twice, as after a restart of the pod.
+  // The command gets only the capabilities that its container asks for. It runs twice, as after a restart of the pod.
   const [{ command, securityContext }] = pod.spec.initContainers;
   const capabilities = securityContext.capabilities.add.map((name) => `+${name.toLowerCase()}`);
   const capture = () => output([...network.enter, 'setpriv', `--bounding-set=-all,${capabilities}`, ...command]);

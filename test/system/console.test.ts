@@ -32,7 +32,7 @@ const pay = async (rig, actor = assistant, body: string | Buffer = '{"amount":12
   (await post(rig, actor, '/payments', body)).json.id;
 
 describe('signing in', () => {
-  test('a link works once, leaves the address bar, and gives a key that outlasts a reload and cannot be read', async () => {
+  test('a link works once, is removed from the address bar, and creates a non-extractable key that survives a reload', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const link = await consoleLink(rig);
     const { page } = await openPage(browser, link);
@@ -53,7 +53,7 @@ describe('signing in', () => {
     expect(await second.getByRole('navigation').count()).toBe(0);
   });
 
-  test('signing out ends the sign-in at the gateway, and one ended there ends in the page', async () => {
+  test('signing out ends the sign-in at the gateway, and ending it at the gateway signs the page out', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const sessions = async () => (await rig.admin('GET', '/console/sessions')).json.sessions;
     const page = await signIn(rig);
@@ -67,7 +67,7 @@ describe('signing in', () => {
     await expectText(page.locator('body'), 'Your sign-in has ended');
   });
 
-  test("an owner is shown nothing of another's, and the browser's key is refused it", async () => {
+  test("an owner sees nothing of another owner's, and the gateway refuses the browser's requests for it", async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const [mine, theirs] = [await pay(rig), await pay(rig, buyer)];
     const page = await signIn(rig, alice);
@@ -84,7 +84,7 @@ describe('signing in', () => {
       expect(await page.content()).not.toMatch(/buyer\.aint|bob\.aint/);
     }
 
-    // Lists that name the other's things make the page ask for them, under its own signature.
+    // Rewriting the lists makes the page request the other owner's hold and feed, under its own signature.
     await page.route(/\/admin\/(holds|owners)\?/, async (route) => {
       const text = await (await route.fetch()).text();
       await route.fulfill({ json: JSON.parse(text.replaceAll(mine, theirs).replaceAll(alice.name, bob.name)) });
@@ -96,7 +96,7 @@ describe('signing in', () => {
     await page.unrouteAll({ behavior: 'wait' });
   });
 
-  test('a gateway that stops answering is reported', async () => {
+  test('a gateway that stops responding is reported', async () => {
     const rig = await Rig.spawn(withOwnersAndAgents);
     const page = await signIn(rig);
     await expectText(page.getByRole('main'), 'Nothing is waiting');
@@ -149,7 +149,7 @@ describe('the inbox', () => {
     await expectText(paneOf(page), 'Delivered');
   });
 
-  test('the keyboard is enough, and polling keeps focus, selection and a half-typed note', async () => {
+  test('a hold can be decided by keyboard alone, and polling keeps focus, selection and a half-typed note', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const [first, second] = [await pay(rig), await pay(rig, buyer)];
     const page = await signIn(rig);
@@ -178,7 +178,7 @@ describe('the inbox', () => {
     await expect.poll(() => paneOf(page).and(page.locator(':focus')).count()).toBe(1);
   });
 
-  test('holds come a page at a time, and a narrow screen shows the list or the hold', async () => {
+  test('holds are paginated, and a narrow screen shows either the list or the hold', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     for (let amount = 1; amount <= 53; amount++) await pay(rig, assistant, `{"amount":${amount}}`);
     const page = await signIn(rig, operator, { viewport: { width: 375, height: 700 } });
@@ -193,7 +193,7 @@ describe('the inbox', () => {
     await expect.poll(() => rowsOf(page).count()).toBe(3);
   });
 
-  test('an operator accepts a proposal and approves a claim, whose words stay text', async () => {
+  test('an operator accepts a proposal and approves a claim, whose descriptions are shown as plain text', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     await rig.bound(planner, 'POST', '/api/snaft/propose', { to: worker.name, intent: '<i>plan</i>\u202e' });
     await claimName(rig, new Actor('newcomer.aint'), '<i>new</i>\u001b');
@@ -219,7 +219,7 @@ describe("a caller's text", () => {
     return { page, faults, body: page.getByRole('region', { name: 'Body' }) };
   }
 
-  test('stays text, with nothing invisible and no credential', async () => {
+  test('is shown as plain text, with invisible characters marked and credentials hidden', async () => {
     const markup = '<img src=x onerror=alert(1)><script>alert(2)</script>';
     const { page, body } = await openHold(
       `${markup}\u001b[2J\u202egpj.exe\u200b\u{e0041}\ufe0f\u3164\r`,
@@ -232,7 +232,7 @@ describe("a caller's text", () => {
     expect(await page.content()).not.toMatch(/s3cret|\u202e/);
   });
 
-  test("names a held call's tool in the list, cut short, and whole beside it", async () => {
+  test('is truncated in the list and complete in the detail pane, when it is the name of a tool', async () => {
     const rig = await Rig.start(mcpPolicy);
     await post(rig, stranger, '/mcp', toolCall(`<i>look</i>\u202e${'x'.repeat(100)}`));
     const page = await signIn(rig);
@@ -272,7 +272,7 @@ describe("a caller's text", () => {
     await expectText(body, bytes.toString('base64'));
   });
 
-  test('could not become markup even through a mistake in the page', async () => {
+  test('cannot become markup even through a bug in the page, because Trusted Types are enforced', async () => {
     const { page, faults } = await openHold('');
     await expect(page.evaluate(`document.body.innerHTML = '<b>x</b>'`)).rejects.toThrow('TrustedHTML');
     await expect.poll(() => faults).toEqual(['require-trusted-types-for']);
@@ -281,7 +281,7 @@ describe("a caller's text", () => {
 });
 
 describe('the other views', () => {
-  test('a tier that an owner changes is enforced, and money cannot be loosened', async () => {
+  test('a tier that an owner changes is enforced, and the financial class cannot be loosened', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const draft = async () => (await post(rig, assistant, '/drafts', '{}')).status;
     const page = await signIn(rig, alice);
@@ -318,7 +318,7 @@ describe('the other views', () => {
     expect((await post(rig, buyer, '/meetings', '{}')).status).toBe(200);
   });
 
-  test('activity is filtered, and sets the digits against the floor', async () => {
+  test('activity can be filtered, and compares each posture digit with the floor', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     await rig.push(planner);
     const held = (await rig.push(stranger)).json;
@@ -332,7 +332,7 @@ describe('the other views', () => {
     await expectText(page.getByRole('list', { name: 'Posture against the floor' }), '1 needs 4');
   });
 
-  test('an operator grants a relation, ends it, revokes and lifts that', async () => {
+  test('an operator grants and ends a relation, revokes an actor and lifts the revocation', async () => {
     const rig = await Rig.start(withOwnersAndAgents);
     const page = await signIn(rig);
     await go(page, 'Actors');

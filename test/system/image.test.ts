@@ -9,7 +9,7 @@ import { messageFrom, PUSH } from '../support/rig.js';
 import { makeNamespace } from './support/namespaces.js';
 import { output } from './support/programs.js';
 
-/** In a mount namespace of its own: the image read-only, with a config folder and a state volume. */
+/** A script for a new mount namespace. It mounts the image read-only, with a config folder and a state volume. */
 const READ_ONLY_ROOT = `
   root=$1 config=$2 state=$3 user=$4; shift 4
   mount --bind "$root" "$root"
@@ -31,7 +31,7 @@ test(
 
     const base = await buildah('from scratch');
     await output(['bash', 'test/system/support/base-image.sh', await buildah(`mount ${base}`)]);
-    // Inside the build, npm uses this machine's cache, registry and authorities.
+    // Inside the build, npm uses this machine's cache, registry and CA certificates.
     const [cache, registry] = await Promise.all(['cache', 'registry'].map(npmSetting));
     const settings = [
       `npm_config_registry=${registry}`,
@@ -55,7 +55,7 @@ test(
     const config = scratchFolder();
     chmodSync(config, 0o755);
     writeFileSync(join(config, 'cortexgate.yaml'), localConfig({ upstream: 'http://127.0.0.1:8000' }));
-    // As an engine makes a new volume: a copy of the image's folder, with its owner.
+    // A container engine fills a new volume with a copy of the image's folder, and keeps its owner.
     const state = join(folder, 'state');
     await output(['cp', '-a', join(root, 'var/lib/cortexgate'), state]);
     const network = await makeNamespace();

@@ -18,7 +18,7 @@ const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 const asPod = (name, { metadata, spec }) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name }, spec });
 
-/** The injector's container as the chart made it, with its Secret, on the loopback port that the webhook calls. */
+/** Runs the injector with the chart's arguments and Secret, on the loopback port that the webhook calls. */
 async function runInjector({ get }, port) {
   const { spec } = (await get('-n gate deployment cortexgate-injector')).spec.template;
   const [{ args, volumeMounts }] = spec.containers;
@@ -31,7 +31,7 @@ async function runInjector({ get }, port) {
   return startLogging([process.execPath, BIN, ...localArgs]);
 }
 
-/** The chart, installed, and a namespace `agents`. Pod Security is `restricted` in both. */
+/** Installs the chart in the namespace `gate`, and creates `agents`. Pod Security is `restricted` in both. */
 async function installChart() {
   const cluster = await startCluster();
   const { kubectl, helm, get } = cluster;
@@ -54,7 +54,7 @@ async function installChart() {
   return { ...cluster, port, injector, tryPod, podOf };
 }
 
-test("the manual's Deployment comes out injected in a restricted namespace, and its sidecar guards an agent", async () => {
+test('the documented Deployment is injected in a restricted namespace, and its sidecar guards an agent', async () => {
   const { kubectl, get, podOf } = await installChart();
   const manifest = /```yaml\n(apiVersion: apps.*?)```/s.exec(
     readFileSync(join(ROOT, 'docs/kubernetes.md'), 'utf8'),
@@ -93,7 +93,7 @@ test("the manual's Deployment comes out injected in a restricted namespace, and 
   await expect.poll(() => agent.logged('received').map(({ url }) => url)).toEqual([PUSH, '/health']);
 });
 
-test('the certificate survives an upgrade, and no pod that opts in starts bare', async () => {
+test('the certificate survives an upgrade, and no pod that opts in starts without a sidecar', async () => {
   const cluster = await installChart();
   const { kubectl, helm, get, tryPod, podOf } = cluster;
   await expect.poll(async () => (await get('-n gate pods')).items, SLOW_POLL).toHaveLength(2);

@@ -20,7 +20,7 @@ async function startWithLink(edit?) {
   return { url, link, rig };
 }
 
-/** Both copies verify, and end alike. */
+/** Checks that the chain in the database and the local copy both verify, and have the same head. */
 async function expectChainsMatch(rig: Rig) {
   const [shared, local] = await Promise.all([verifyReceipts(rig), verifyReceipts(rig, '--state', 'state')]);
   expect([shared.problems, local.problems]).toEqual([[], []]);
@@ -46,7 +46,7 @@ async function sendWithChallenge(rig: Rig) {
 test.each<[string, (rig: Rig) => Promise<any>]>([
   ['a PUSH', (rig) => rig.push(planner)],
   ['a PUSH with an Idempotency-Key', (rig) => rig.push(planner, {}, { 'idempotency-key': randomUUID() })],
-  ['an answer to a challenge', sendWithChallenge],
+  ['a request that signs a challenge', sendWithChallenge],
   ['an MCP call in a session', (rig) => post(rig, toolCall('look'), { 'mcp-session-id': 's' })],
   ['an A2A send that also registers an address', (rig) => post(rig, SEND_AND_REGISTER, {}, planner, '/a2a')],
 ])('%s costs one round trip, and those that arrive together share it', async (_name, send) => {
@@ -93,14 +93,14 @@ test('a batch with a replay in it is sealed again', async () => {
   expect(await expectChainsMatch(rig)).toMatchObject({ count: 21 });
 });
 
-test("a NUL in a caller's text is no outage", async () => {
+test("a NUL in a caller's text causes no server error", async () => {
   const { rig } = await startWithLink();
   expect((await rig.admin('GET', '/holds?after=%00')).status).toBeLessThan(500);
   expect((await rig.admin('POST', '/revoke', { agent: 'stranger', reason: 'a\0b' })).status).toBeLessThan(500);
   expect((await rig.push(planner, { content: '\0' })).status).toBe(200);
 });
 
-test('after a write whose answer was lost, the local chain takes up what the database has', async () => {
+test('after a commit whose response was lost, the local chain catches up from the database', async () => {
   const { link, rig } = await startWithLink();
   link.dropResponseTo = 'cortexgate_commit';
   expectRefused(rig, await rig.push(planner), 'unavailable');
@@ -148,7 +148,7 @@ test('pruning applies to both copies', async () => {
   expect((await expectChainsMatch(rig)).firstSeq).toBeGreaterThan(1);
 });
 
-test('a state folder that moves to PostgreSQL brings its receipts and proofs, and forgets nothing unasked', async () => {
+test('moving a state folder to PostgreSQL copies its receipts and proofs, and is refused while other state would be lost', async () => {
   const [rig, proof] = [await Rig.start(({ limits }) => (limits.receipt_bytes = 10_000)), planner.jis()];
   for (let count = 0; count < 40; count += 1) await rig.push(planner);
   await rig.send('POST', PUSH, proof, messageFrom(planner));

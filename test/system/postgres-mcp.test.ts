@@ -10,7 +10,7 @@ const start = async (edit?) =>
 const received = (rigs: Rig[]) => rigs.flatMap(({ agent }) => agent.received);
 const REFUND = toolCall('refund', { amount: 5 });
 
-test('of calls that wait at two replicas, an approval at the third passes one', async () => {
+test('when the same call waits at two replicas, an approval at the third admits only one', async () => {
   const rigs = await start(withLongHoldWait);
   const responses = Promise.all([post(rigs[0], REFUND), post(rigs[1], REFUND)]);
   const id = await waitForOneHold(rigs[2]);
@@ -21,7 +21,7 @@ test('of calls that wait at two replicas, an approval at the third passes one', 
   expect(received(rigs)).toHaveLength(1);
 });
 
-test('a session that one replica saw opened has its owner at the others', async () => {
+test('a session opened at one replica belongs to the same actor at the others', async () => {
   const rigs = await start((config) => (config.actors[stranger.name].relation = { intents: ['*'] }));
   rigs[0].agent.respond = (_request, response) => response.setHeader('mcp-session-id', 's').end();
   await post(rigs[0], JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'initialize' }));

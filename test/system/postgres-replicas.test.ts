@@ -15,10 +15,10 @@ const received = (rigs: Rig[]) => rigs.flatMap(({ agent }) => agent.received);
 const deliveriesOf = (id, rigs: Rig[]) => received(rigs).filter(({ headers }) => headers['idempotency-key'] === id);
 const statusesOf = async (rigs: Rig[], actor) =>
   (await Promise.all(rigs.map((rig) => rig.push(actor)))).map(({ status }) => status);
-/** The promise is 1 s. A timer may fire a millisecond early. */
+/** A change must reach every replica within 1 s. The margin is there because a timer may fire early. */
 const waitOneSecond = () => sleep(1005);
 
-test('a proof raced at all three is admitted once, and every chain verifies from the database', async () => {
+test('a proof sent to three replicas at once is admitted once, and every chain verifies from the database', async () => {
   const rigs = await start();
   for (let round = 0; round < 50; round += 1) {
     const proof = planner.jis();
@@ -40,7 +40,7 @@ test('a proof raced at all three is admitted once, and every chain verifies from
   expect((await cliIn(rigs[1].folder).json('receipts list --limit 0')).receipts).toHaveLength(53);
 });
 
-test('a hold made on one is approved on another and delivered once, also when its replica is killed', async () => {
+test('a hold made on one replica is approved on another and delivered once, also when the first is killed', async () => {
   const rigs = await start();
   const [one, two, three] = rigs;
   const ids: string[] = [];
@@ -122,7 +122,7 @@ test('while the database is down requests get 503; nothing acknowledged is lost,
   expect(JSON.stringify(rigs.map(({ logs }) => logs))).not.toContain(postgres().password);
 });
 
-test('a rate limit is one allowance for all', async () => {
+test('all replicas share one rate limit', async () => {
   const rigs = await start(({ policy }) => {
     policy.intents.ipoll_push = { required_posture: '#24358', rate_limit: '10/hour' };
   });
@@ -130,7 +130,7 @@ test('a rate limit is one allowance for all', async () => {
   expect([200, 429].map((wanted) => statuses.filter((status) => status === wanted).length)).toEqual([10, 20]);
 });
 
-test("an owner's override made on one holds on all", async () => {
+test("an owner's override made on one replica applies on all", async () => {
   const owner = new Actor('ann.paint');
   const rigs = await start((config) => {
     config.owners = { [owner.name]: { public_key: owner.publicKey } };
@@ -148,7 +148,7 @@ test("an owner's override made on one holds on all", async () => {
   expect(await statusesOf(rigs, planner)).toEqual([200, 200, 200]);
 });
 
-test("one replica's challenge counts on another, and once", async () => {
+test("one replica's challenge counts on another, and only once", async () => {
   const [one, two, three] = await start();
   const { challenge } = (await one.send('POST', '/api/mux/route/challenge', {}, '{"agent":"planner.aint"}')).json;
   const body = messageFrom(planner);
@@ -158,7 +158,7 @@ test("one replica's challenge counts on another, and once", async () => {
   expect(three.receipts().map(({ decision, challenged }) => [decision, challenged])).toEqual([['admit', undefined]]);
 });
 
-test('each replica reports its config at start and on reload, and withdraws on a clean stop', async () => {
+test('each replica reports its config at start and on reload, and deregisters on a clean stop', async () => {
   const url = await postgres().newDatabase();
   const [one, two] = await threeReplicas(url);
   const policies = async () => (await query(url, 'SELECT policy FROM replicas')).map(({ policy }) => policy);

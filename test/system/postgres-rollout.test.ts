@@ -22,7 +22,7 @@ async function midRollout() {
   return { ahead, behind, id, evidence };
 }
 
-test('a replica that lags ends nothing of a new actor, until all have its config', async () => {
+test("a replica with an old config keeps a new actor's holds and relations, until all replicas have that config", async () => {
   const { ahead, behind, id, evidence } = await midRollout();
   expect([await ahead.holdStatus(id), await evidence()]).toEqual(['held', [stranger.name]]);
   await ahead.stop();
@@ -30,7 +30,7 @@ test('a replica that lags ends nothing of a new actor, until all have its config
   await expect.poll(evidence).toEqual([]);
 });
 
-test("meanwhile a revoked actor's hold is rejected, and no revocation is lifted", async () => {
+test("during a rollout a revoked actor's hold is rejected, and no revocation can be lifted", async () => {
   const { ahead, id } = await midRollout();
   await ahead.admin('POST', '/revoke', { agent: 'stranger' });
   await expect.poll(() => ahead.holdStatus(id)).toBe('rejected');

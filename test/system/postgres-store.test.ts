@@ -65,7 +65,7 @@ test('batches in opposite orders do not deadlock, and share their proofs and quo
   }
 });
 
-test('only what is stale by both clocks is dropped; it gives its room back, and is never revived', async () => {
+test('a proof is dropped only when stale by both clocks, which frees its capacity and never makes it valid again', async () => {
   const { url, one, other } = await twoStores();
   const [old, fresh] = [
     Array.from({ length: 8 }, () => newReplayKey(undefined, seconds() - 600)),
@@ -80,7 +80,7 @@ test('only what is stale by both clocks is dropped; it gives its room back, and 
   expect(await spend(other, [old[0], fresh, newReplayKey()], 8)).toEqual(['forgotten', 'replayed', 'spent']);
 });
 
-test('a change made elsewhere is told with its subjects, a removal too', async () => {
+test('a change or a removal at another replica is reported with its subjects', async () => {
   const { one, other } = await twoStores();
   const [notified, note] = [[] as unknown[], { id: 'a', about: 'ann.aint', counts: true }];
   other.onEvidenceChange((subjects) => notified.push(subjects));
@@ -92,7 +92,7 @@ test('a change made elsewhere is told with its subjects, a removal too', async (
   await expect.poll(() => notified).toEqual([['ann.aint']]);
 });
 
-test('a database that went back in time repeats no revision', async () => {
+test('a database that is restored to an earlier state repeats no revision', async () => {
   const { url, one } = await twoStores();
   for (const id of 'abc') await put(one, { id, about: id, counts: true });
   await query(url, "DELETE FROM evidence_changes; UPDATE counters SET value = 1 WHERE name = 'revision'");
@@ -114,7 +114,7 @@ test('replicas agree once the last one has the config, has stopped, or has not b
   expect(await one.replicasAgree('new')).toBe(true);
 });
 
-test('out of touch it fails at once, and afterwards it does not take itself to be alone', async () => {
+test('a store fails fast while the database is unreachable, and on reconnecting does not assume that it is the only replica', async () => {
   const link = await DatabaseLink.to(await postgres().newDatabase());
   const store = await open(link.url);
   link.silent = true;

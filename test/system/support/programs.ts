@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 
-/** Runs a program from PATH to its end, and gives its output. It rejects with what the program said where that fails. */
+/** Runs a program from PATH, and returns its standard output. If the program fails, the error includes all its output. */
 export function output([program, ...args]: string[], { input = '', env = {} } = {}) {
   return new Promise<string>((resolve, reject) => {
     const options = { cwd: ROOT, env: { ...process.env, ...env }, maxBuffer: 2 ** 26 };

@@ -17,7 +17,7 @@ function casesOf(cases) {
   return readCaseFile(file);
 }
 
-test('the shipped cases pass as shipped, and miss under another policy', async () => {
+test('the shipped cases pass under the shipped policy, and fail under a stricter one', async () => {
   const { run, json, folder } = cliIn(scratchFolder());
   expect(await json('policy test', shipped('policy-tests.yaml'))).toMatchObject({ exit: 0, missed: 0 });
   const stricter = readFileSync(shipped('cortexgate.yaml'), 'utf8').replace(

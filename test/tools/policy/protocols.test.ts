@@ -37,7 +37,7 @@ test('an MCP call is replayed by its tool, and can be held', async () => {
   expect((await replayed()).changes).toMatchObject([{ actor: planner.name, action: 'pay', was: 'admit', now: 'hold' }]);
 });
 
-test('a case is refused for a further action of its call', async () => {
+test('a case is refused when an additional action of its call is refused', async () => {
   const rig = await Rig.prepare(withProtocols);
   const cases = [{}, { taskPushNotificationConfig: { url: 'http://127.0.0.1/hook' } }].map((configuration) => ({
     name: 'send',

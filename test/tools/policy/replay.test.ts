@@ -36,13 +36,13 @@ async function recordedTraffic() {
   return { rig, textOf, under, changes };
 }
 
-test('the config that made the receipts decides each of them as it did', async () => {
+test('replay under the config that made the receipts changes no decision', async () => {
   const { rig, under } = await recordedTraffic();
   const decided = rig.receipts().filter(({ event }) => event === 'decision').length;
   expect(await under(() => undefined)).toMatchObject({ decided, unchanged: decided, changes: [], undecided: [] });
 });
 
-test('a candidate shows who is newly admitted, held and rejected', async () => {
+test('replay under a candidate config shows who is newly admitted, held and rejected', async () => {
   const { changes } = await recordedTraffic();
   expect(await changes((config) => (config.policy.intents.task_send = { require_snaft: false }))).toEqual([
     'planner.aint ipoll_push_task hold>admit',
@@ -64,7 +64,7 @@ test("evidence expires by the receipt's time, and not by today's", async () => {
   expect(await changes((config) => (config.actors[planner.name].relation.expires = expires))).toEqual([]);
 });
 
-test('what was not recorded is named, and not guessed', async () => {
+test('a request whose evidence was not recorded is reported as undecided', async () => {
   const { under } = await recordedTraffic();
   const { changes, undecided } = await under((config) => {
     config.policy.intents.book = {};
