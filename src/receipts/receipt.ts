@@ -10,7 +10,7 @@ import type { SchemeName } from '../proof/registry.js';
 /** What a receipt says. It never holds a body, a query or a header. These names are a stored format. */
 export interface ReceiptFields {
   /** A decision on a request, a step of a hold, a change of evidence, or the chain's own upkeep. */
-  event: 'decision' | 'hold' | 'evidence' | 'chain';
+  event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'chain';
   /** For all but decisions: what happened, such as `approved` or `relation_granted`. */
   step?: string;
   actor?: Name;

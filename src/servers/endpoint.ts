@@ -118,7 +118,7 @@ export async function runEndpoint<Parts extends { committer: Committer }>(
   } catch (error) {
     const refusal = asRefusal(error);
     if (refusal.status !== 403 || !receipt) return refusal;
-    const denied = { step: 'change_denied', actor: request.identity?.name, code: refusal.code, detail: { receipt } };
-    return parts.committer.commit({ receipts: [{ event: 'evidence', ...denied }] }).then(() => refusal, asRefusal);
+    const denied = { step: 'denied', actor: request.identity?.name, code: refusal.code, detail: { receipt } };
+    return parts.committer.commit({ receipts: [{ event: 'endpoint', ...denied }] }).then(() => refusal, asRefusal);
   }
 }

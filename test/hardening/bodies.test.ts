@@ -38,7 +38,7 @@ test('a message is parsed as JSON under any Content-Type, and is forwarded as ap
   expect(seen).toEqual(types.map(() => ['application/json', undefined]));
 });
 
-test('an MCP call cannot use a lookalike tool name, or hide a call in __proto__', async () => {
+test('an MCP call cannot use a lookalike tool name, or hide a call in the prototype', async () => {
   const rig = await Rig.start(mcpPolicy);
   for (const body of [
     ...['refund\ud800', 'ｒefund', 'wİpe', 'refund\0a'].map((name) => toolCall(name)),

@@ -63,3 +63,20 @@ test("an unused MCP pass does not delay its sender's later holds", async () => {
   await approve(rig, ids[0]);
   await expectStatuses(rig, [pass, ...ids], ['released', 'delivered']);
 });
+
+test('a relation that arrives in the middle of a review releases the oldest hold first', async () => {
+  const rig = await Rig.start();
+  const ids: string[] = [];
+  while (ids.length < 3) ids.push((await rig.push(stranger)).json.id);
+  const { holdReview } = rig.gateway!.services;
+  await holdReview.task.idle();
+  const reviewOne = holdReview.reviewOne.bind(holdReview);
+  holdReview.reviewOne = async (hold, options) => {
+    if (hold.id === ids[1] && rig.agent.received.length === 0) await rig.admin('PUT', '/relations/stranger', {});
+    const reviewed = await reviewOne(hold, options);
+    if (reviewed.status === 'released') await expect.poll(() => rig.holdStatus(hold.id)).toBe('delivered');
+    return reviewed;
+  };
+  holdReview.request();
+  await expect.poll(() => rig.agent.received.map(({ headers }) => headers['idempotency-key'])).toEqual(ids);
+});

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { chainsInFolder, listSegments } from '../../src/receipts/segments.js';
 import { verifyChain } from '../../src/receipts/verify.js';
+import { NOTES } from '../store/contract.js';
 import { planner, stranger } from '../support/actors.js';
 import { call } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
@@ -72,4 +73,49 @@ test('while receipts cannot be written only a revocation succeeds, and the gatew
   expectRefused(rig, await rig.push(planner), 'bad_proof');
   expect(await rig.metric('cortexgate_holds_pending')).toBe(0);
   expect((await verify(rig)).problem).toBeUndefined();
+});
+
+test('a change that throws stores nothing, and does not disturb those that share its transaction', async () => {
+  const rig = await Rig.start();
+  const { committer, store } = rig.gateway!.services;
+  const change = (id) =>
+    committer.change(async ({ transaction, addReceipt }) => {
+      await transaction.put(NOTES, { id, about: '' });
+      addReceipt({ event: 'evidence', step: id });
+      if (id === 'b') throw new Error('undone');
+    });
+  const results = await Promise.allSettled(['a', 'b', 'c'].map(change));
+  expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
+  expect((await store.list(NOTES)).map(({ id }) => id)).toEqual(['a', 'c']);
+  expect(rig.receipts().map(({ step }) => step)).toEqual(['a', 'c']);
+});
+
+test('a change stands if only the receipts file fails, and no other follows until the file has its receipt', async () => {
+  const rig = await Rig.start();
+  const { committer, store } = rig.gateway!.services;
+  const change = (id) =>
+    committer.change(async ({ transaction, addReceipt }) => {
+      await transaction.put(NOTES, { id, about: '' });
+      addReceipt({ event: 'evidence', step: id });
+    });
+  renameSync(folderOf(rig), `${folderOf(rig)}.away`);
+  await change('first');
+  await expect(change('second')).rejects.toThrow('receipts cannot be written');
+  expect((await store.list(NOTES)).map(({ id }) => id)).toEqual(['first']);
+
+  renameSync(`${folderOf(rig)}.away`, folderOf(rig));
+  await expect.poll(() => rig.receipts().map(({ step }) => step)).toEqual(['first', 'resumed']);
+  expect((await verify(rig)).problem).toBeUndefined();
+});
+
+test('a revocation that was stored without its receipt gets it once, after a kill too', async () => {
+  const rig = await Rig.spawn();
+  renameSync(folderOf(rig), `${folderOf(rig)}.away`);
+  expect((await rig.admin('POST', '/revoke', { agent: 'planner' })).json.receipted).toBe(false);
+  await rig.stop('SIGKILL');
+  await rig.spawn();
+  const revoked = () => rig.receipts().filter(({ step }) => step === 'revoked');
+  await expect.poll(revoked).toMatchObject([{ actor: planner.name, detail: { happened_at: expect.any(String) } }]);
+  await rig.stop();
+  expect(revoked()).toHaveLength(1);
 });

@@ -11,7 +11,7 @@ test.each([
   { ...PROXY, status: 404, code: 'not_found', path: '/api/snaft/accept/unknown', action: 'snaft_accept' },
   { ...ADMIN, status: 400, code: 'bad_request', path: '/admin/revoke', action: 'ains_admin' },
   { ...ADMIN, status: 404, code: 'not_found', path: '/admin/holds/unknown/approve', action: 'ains_admin' },
-])('a $status from $path has one decision receipt, the admit', async (expected) => {
+])('a $status from $path has one receipt, the admit', async (expected) => {
   const { actor, origin, posture, status, code, path, action } = expected;
   const rig = await Rig.start();
   const response = await rig.bound(actor, 'POST', path, {}, rig[origin]);
@@ -28,7 +28,17 @@ test.each([
   });
 
   await rig.stop();
-  const receipts = rig.receipts().filter(({ event }) => event === 'decision');
+  const receipts = rig.receipts();
   expect(receipts.map(({ decision }) => decision)).toEqual(['admit']);
   expect(receipts).toMatchObject([{ actor: actor.name, action, path }]);
+});
+
+test('a change that an endpoint denies is on record, and not as a second decision', async () => {
+  const rig = await Rig.start();
+  const { id } = (await rig.push(operator)).json;
+  expectRefused(rig, await rig.admin('POST', `/holds/${id}/approve`), 'denied');
+  const [, admitted, denied, ...others] = rig.receipts();
+  expect([admitted.decision, denied.decision, others]).toEqual(['admit', undefined, []]);
+  expect(denied).toMatchObject({ event: 'endpoint', step: 'denied', actor: operator.name, code: 'denied' });
+  expect(denied.detail.receipt).toMatch(new RegExp(`-${admitted.seq}$`));
 });

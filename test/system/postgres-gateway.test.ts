@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { mcpPolicy, post, toolCall } from '../protocols/support.js';
 import { planner, stranger } from '../support/actors.js';
@@ -166,4 +167,19 @@ test('moving a state folder to PostgreSQL copies its receipts and proofs, and is
   await rig.stop();
   rig.write((config) => delete config.store);
   await expect(rig.start()).rejects.toThrow('store is not set');
+});
+
+test('requests are admitted while a hold waits for the lock that another replica has', async () => {
+  const { url, rig } = await startWithLink();
+  const other = new pg.Client(url);
+  await other.connect();
+  onTestFinished(() => other.end());
+  await other.query(`BEGIN; SELECT pg_advisory_xact_lock(${0x636f727465786774n})`);
+  const held = rig.push(stranger);
+  const waiting = () => query(url, "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted");
+  await expect.poll(waiting).toHaveLength(1);
+  expect((await rig.push(planner)).status).toBe(200);
+  await other.query('COMMIT');
+  expect((await held).status).toBe(202);
+  await expectChainsMatch(rig);
 });

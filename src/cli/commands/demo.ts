@@ -37,7 +37,7 @@ async function runDemo({ keep = false }: { keep?: boolean }): Promise<void> {
 export function demo(program: Command): void {
   const command = program
     .command('demo')
-    .description('play a story through a real gateway and a small agent, in a temporary folder')
+    .description('run scenarios through a real gateway and a small agent, in a temporary folder')
     .option('--keep', 'keep them running afterwards, and print commands to try');
   setAction(command, runDemo);
 }

@@ -72,7 +72,9 @@ export function receipts(program: Command): void {
     .option('--action <action>', "only this action's")
     .option('--hold <id>', "only this hold's")
     .addOption(new Option('--decision <decision>', 'only these').choices(['admit', 'hold', 'reject']))
-    .addOption(new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'chain']))
+    .addOption(
+      new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'endpoint', 'chain']),
+    )
     .option('--limit <n>', 'at most this many; 0 is all', asCount, 50);
   setAction(listCommand, list);
   const verifyCommand = offlineCommand('verify', 'check every link and every signature')
