@@ -3,19 +3,21 @@ import { keyFileBeside } from '../client/key-location.js';
 import { parseSnapshot } from '../config/snapshot.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
-import type { Name } from '../core/names.js';
+import { type Name, requireName } from '../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
-import { type KeyPair, keyPairOf, writeKeyFile } from '../proof/key-file.js';
+import { type KeyPair, keyPairOf } from '../proof/key-file.js';
 import { parsePublicKey, type PublicKey } from '../proof/keys.js';
 import { replaceFile, withEntry } from './edit-config.js';
-import { makeFolderFor } from './files.js';
+import { saveKey } from './files.js';
 import { readKeyOf } from './keyring.js';
 import { overridesFrom } from './load-config.js';
+import type { CommonOptions } from './options.js';
+import { show } from './output.js';
 
 const SECTIONS = { actor: 'actors', owner: 'owners', attester: 'attesters', operator: 'operators' } as const;
 
-export interface NewActor {
-  config: string;
+interface NewActor extends CommonOptions {
+  operator?: boolean;
   publicKey?: string;
   keyFile?: string;
   role: keyof typeof SECTIONS;
@@ -24,17 +26,6 @@ export interface NewActor {
   relation?: boolean;
   intents?: string[];
   expires?: string;
-}
-
-export interface AddedActor {
-  name: Name;
-  role: NewActor['role'];
-  public_key: PublicKey;
-  owner?: Name;
-  attests?: string[];
-  relation?: { intents: string[]; expires?: string };
-  /** Present when a new key was generated. */
-  key_file?: string;
 }
 
 function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key: PublicKey; generated?: KeyPair } {
@@ -49,8 +40,10 @@ function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key:
 }
 
 /** Adds a name to the config. Writes nothing unless the edited config is valid. */
-export function addActor(name: Name, options: NewActor): AddedActor {
+export function addActor(options: NewActor, given: string): void {
   const { config: file, expires, role, owner } = options;
+  if (options.operator && role !== 'operator') throw new InputError('give --operator or --role, not both');
+  const name = requireName(given);
   const section = SECTIONS[role];
   const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
   const relation = options.relation || options.intents || expires ? { intents, expires } : undefined;
@@ -60,7 +53,7 @@ export function addActor(name: Name, options: NewActor): AddedActor {
   const attests = role === 'attester' ? (options.attests ?? ['lane', 'airlock']) : undefined;
   const { key, generated } = chooseKey(name, options);
   const keyFile = keyFileBeside(file, name);
-  let undo: (() => void) | undefined;
+  let written: string | undefined;
   try {
     replaceFile(file, (text) => {
       const before = parseSnapshot(file, text, overridesFrom());
@@ -71,17 +64,22 @@ export function addActor(name: Name, options: NewActor): AddedActor {
         throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
       const edited = withEntry(text, section, name, { public_key: key, owner, attests, relation });
       parseSnapshot(file, edited, overridesFrom());
-      if (!generated) return edited;
-      makeFolderFor(keyFile, 0o700);
-      writeKeyFile(keyFile, generated);
-      undo = (): void => {
-        rmSync(keyFile);
-      };
+      if (generated) {
+        saveKey(keyFile, generated);
+        written = keyFile;
+      }
       return edited;
     });
   } catch (error) {
-    undo?.();
+    if (written) rmSync(written);
     throw error;
   }
-  return { name, role, public_key: key, owner, attests, relation, key_file: generated && keyFile };
+  show(options, { name, role, public_key: key, owner, attests, relation, key_file: written }, () => [
+    `Added ${name} to ${file}, with the key ${key}.`,
+    written && `Wrote its private key to ${written}.`,
+    owner && `Its owner is ${owner}.`,
+    attests && `It may attest: ${attests.join(', ')}.`,
+    relation && `Its relation covers ${intents.join(', ')}.`,
+    !relation && role === 'actor' && 'It has no relation, so its messages are held for an operator.',
+  ]);
 }

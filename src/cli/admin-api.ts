@@ -13,11 +13,10 @@ export async function callAdmin<Body>(
   return connect(options, 'operator').call(method, `/admin/${path}`, json);
 }
 
-/** Fetches the pages of an admin list, up to `limit` items. */
+/** Fetches the pages of an admin list, up to `limit` items. Each list but SNAFT's is in the field that its path names. */
 export async function listAdmin<Item>(
   options: RemoteOptions,
   path: string,
-  field: string,
   filter: Record<string, string | undefined> = {},
   limit = Infinity,
 ): Promise<Item[]> {
@@ -27,7 +26,7 @@ export async function listAdmin<Item>(
   do {
     const target = withQuery(`/admin/${path}`, { ...filter, after, limit: String(PAGE_SIZE) });
     const page = await transport.call<Record<string, unknown>>('GET', target);
-    items.push(...(page[field] as Item[]));
+    items.push(...(page[path === 'snaft' ? 'proposals' : path] as Item[]));
     after = page.next as string | undefined;
   } while (after !== undefined && items.length < limit);
   return items.slice(0, limit);

@@ -1,4 +1,4 @@
-export const EXIT = {
+const EXIT = {
   done: 0,
   failed: 1,
   usage: 2,

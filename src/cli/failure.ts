@@ -19,7 +19,7 @@ export function reportFailure(error: unknown): void {
     reportRejection(error, process.argv.includes('--json'));
   } else if (error instanceof InputError || error instanceof ConnectionError) {
     exitWith('failed');
-    warn(...error.message.split('\n').map((line) => `cortexgate: ${line}`));
+    warn(error.message.split('\n').map((line) => `cortexgate: ${line}`));
   } else {
     throw error;
   }

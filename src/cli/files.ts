@@ -2,7 +2,9 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { causeOf, InputError } from '../core/input-error.js';
-import { isJson } from '../core/text.js';
+import { parseJson } from '../core/text.js';
+import { type KeyPair, writeKeyFile } from '../proof/key-file.js';
+import { isPlainObject } from '../protocols/json-body.js';
 
 export function makeFolderFor(file: string, mode?: number): void {
   try {
@@ -10,6 +12,11 @@ export function makeFolderFor(file: string, mode?: number): void {
   } catch (error) {
     throw new InputError(`cannot make the folder ${dirname(file)}: ${causeOf(error)}`);
   }
+}
+
+export function saveKey(file: string, pair: KeyPair): void {
+  makeFolderFor(file, 0o700);
+  writeKeyFile(file, pair);
 }
 
 /** Reads a file, or standard input for `-`. */
@@ -23,9 +30,9 @@ export async function readInput(file: string): Promise<Buffer> {
 
 /** Throws `message` on failure, because the parser's own message quotes the text, which may be a private key. */
 export function parseJsonObject(text: string, message: string): Record<string, unknown> {
-  const value: unknown = isJson(text) ? JSON.parse(text) : undefined;
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw new InputError(message);
-  return value as Record<string, unknown>;
+  const value = parseJson(text);
+  if (!isPlainObject(value)) throw new InputError(message);
+  return value;
 }
 
 export async function readJsonObject(file: string): Promise<Record<string, unknown>> {

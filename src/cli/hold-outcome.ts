@@ -1,6 +1,6 @@
 import type { HoldState } from '../client/holds.js';
 import { exitWith } from './exit.js';
-import { asText, type Fields, formatTime, printFields, show } from './output.js';
+import { asText, fieldList, type Fields, formatTime, show } from './output.js';
 
 const OUTCOMES = {
   held: 'held',
@@ -30,7 +30,5 @@ export function holdFields(hold: HoldState): Fields {
 /** Prints a hold's status for its sender, and sets the matching exit code. */
 export function reportHold(options: { json?: boolean }, hold: HoldState): void {
   exitWith(OUTCOMES[hold.status]);
-  show(options, hold, () => {
-    printFields(holdFields(hold));
-  });
+  show(options, hold, () => fieldList(holdFields(hold)));
 }

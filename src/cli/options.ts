@@ -1,4 +1,4 @@
-import { type Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
+import { Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../core/input-error.js';
 import { requireName } from '../core/names.js';
 import { isoTime, parseDuration, parseInstant } from '../core/quantities.js';
@@ -26,43 +26,54 @@ export const VARIABLES = {
   operator: { url: 'CORTEXGATE_ADMIN_URL', key: 'CORTEXGATE_OPERATOR_KEY' },
 } as const;
 
-/** The action receives the command's options, merged with the global ones, and then its arguments. */
-export function setAction(
-  command: Command,
-  action: (options: never, ...operands: never[]) => void | Promise<void>,
-): void {
-  command.action(() => action(command.optsWithGlobals<never>(), ...(command.processedArgs as never[])));
-}
+/** `signer` says, for the help, whose key signs by default. */
+type RemoteSettings = CommandOptions & { signer?: string };
 
-/** A command that prints data. */
-export function dataCommand(parent: Command, usage: string, description: string, settings?: CommandOptions): Command {
-  return parent.command(usage, settings).description(description).option('--json', 'print JSON');
-}
+/** A command whose subcommands can start with the options that they share. */
+export class CliCommand extends Command {
+  override createCommand(name?: string): CliCommand {
+    return new CliCommand(name);
+  }
 
-/** A command that signs requests to a running gateway. */
-export function remoteCommand(
-  parent: Command,
-  usage: string,
-  description: string,
-  role: Role,
-  settings?: CommandOptions & { signer?: string },
-): Command {
-  const [port, defaultSigner] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
-  const signer = settings?.signer ?? defaultSigner;
-  const variables = VARIABLES[role];
-  return dataCommand(parent, usage, description, settings)
-    .optionsGroup('Gateway and key:')
-    .option('--as <name>', `sign with this name's key in keys/ beside the config (default: ${signer} with a key there)`)
-    .option('--key <file>', `sign with this key file (env: ${variables.key})`)
-    .option('--url <url>', `the gateway's ${port} port (default: from the config) (env: ${variables.url})`)
-    .addOption(
-      new Option(
-        '--gateway <name>',
-        "the gateway's name, to which signatures are bound (default: from the config)",
-      ).env('CORTEXGATE_GATEWAY'),
-    )
-    .addOption(new Option('--ca <file>', 'trust this PEM authority for TLS').env('CORTEXGATE_CA'))
-    .optionsGroup('Options:');
+  /** The action receives the command's options, merged with the global ones, and then its arguments. */
+  run(action: (options: never, ...operands: never[]) => void | Promise<void>): void {
+    this.action(() => action(this.optsWithGlobals<never>(), ...(this.processedArgs as never[])));
+  }
+
+  /** Adds a subcommand that prints data. */
+  dataCommand(usage: string, description: string, settings?: CommandOptions): CliCommand {
+    return this.command(usage, settings).description(description).option('--json', 'print JSON');
+  }
+
+  callerCommand(usage: string, description: string, settings?: RemoteSettings): CliCommand {
+    return this.remoteCommand('caller', usage, description, settings);
+  }
+
+  operatorCommand(usage: string, description: string, settings?: RemoteSettings): CliCommand {
+    return this.remoteCommand('operator', usage, description, settings);
+  }
+
+  private remoteCommand(role: Role, usage: string, description: string, settings?: RemoteSettings): CliCommand {
+    const [port, defaultSigner] = role === 'caller' ? ['proxy', 'the one caller'] : ['admin', 'the first operator'];
+    const signer = settings?.signer ?? defaultSigner;
+    const variables = VARIABLES[role];
+    return this.dataCommand(usage, description, settings)
+      .optionsGroup('Gateway and key:')
+      .option(
+        '--as <name>',
+        `sign with this name's key in keys/ beside the config (default: ${signer} with a key there)`,
+      )
+      .option('--key <file>', `sign with this key file (env: ${variables.key})`)
+      .option('--url <url>', `the gateway's ${port} port (default: from the config) (env: ${variables.url})`)
+      .addOption(
+        new Option(
+          '--gateway <name>',
+          "the gateway's name, to which signatures are bound (default: from the config)",
+        ).env('CORTEXGATE_GATEWAY'),
+      )
+      .addOption(new Option('--ca <file>', 'trust this PEM authority for TLS').env('CORTEXGATE_CA'))
+      .optionsGroup('Options:');
+  }
 }
 
 function parser<Value>(parse: (text: string) => Value): (text: string) => Value {
@@ -90,6 +101,8 @@ export function asCount(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
   return Number(text);
 }
+
+export const repeatable = (text: string, earlier: string[] = []): string[] => [...earlier, text];
 
 /** Commas and repeats of the flag both add items. */
 export function asList(text: string, earlier: string[] = []): string[] {

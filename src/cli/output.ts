@@ -4,17 +4,23 @@ import { printable } from '../core/text.js';
 // codes to the terminal or forge a line.
 
 type Cell = string | number | readonly string[] | null | undefined;
-/** Values by label: the lines of `printFields`, or one row of `printTable`. */
+/** Values by label: the lines of `fieldList`, or one row of `table`. */
 export type Fields = Record<string, Cell>;
 
-const asLines = (lines: readonly string[]): string => lines.map((line) => `${printable(line)}\n`).join('');
+/** One line or several. `false` and `undefined` stand for a line that is left out. */
+export type Lines = string | false | undefined | readonly Lines[];
 
-export function print(...lines: string[]): void {
-  process.stdout.write(asLines(lines));
+function escaped(lines: Lines): string {
+  if (typeof lines === 'string') return `${printable(lines)}\n`;
+  return lines ? lines.map(escaped).join('') : '';
 }
 
-export function warn(...lines: string[]): void {
-  process.stderr.write(asLines(lines));
+export function print(...lines: Lines[]): void {
+  process.stdout.write(escaped(lines));
+}
+
+export function warn(...lines: Lines[]): void {
+  process.stderr.write(escaped(lines));
 }
 
 function jsonEscape(character: string): string {
@@ -27,41 +33,34 @@ export function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[^ -~\n]/gu, jsonEscape)}\n`);
 }
 
-/** Prints `data` with --json, and otherwise calls `printText`. */
-export function show({ json }: { json?: boolean }, data: unknown, printText: () => void): void {
+/** Prints `data` with --json, and otherwise the lines of `format`. */
+export function show({ json }: { json?: boolean }, data: unknown, format: () => Lines): void {
   if (json) printJson(data);
-  else printText();
+  else print(format());
 }
 
 function cellText(cell: Cell): string {
   return printable(typeof cell === 'object' && cell !== null ? cell.join(',') : String(cell ?? '')) || '-';
 }
 
-function printAligned(rows: readonly string[][]): void {
-  const widths = rows.reduce<number[]>(
-    (widest, row) => row.map((text, at) => Math.max(text.length, widest[at] ?? 0)),
-    [],
-  );
-  for (const row of rows)
-    print(
-      row
-        .map((text, at) => text.padEnd(widths[at] ?? 0))
-        .join('  ')
-        .trimEnd(),
-    );
+function aligned(rows: readonly string[][]): string[] {
+  const widthOf = (column: number): number =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0);
+  const widths = rows[0]?.map((_, column) => widthOf(column)) ?? [];
+  const padded = (text: string, column: number): string => text.padEnd(widths[column] ?? 0);
+  return rows.map((row) => row.map(padded).join('  ').trimEnd());
 }
 
 /** Takes the column titles from the first row. */
-export function printTable(rows: readonly Fields[], whenEmpty = 'None.'): void {
+export function table(rows: readonly Fields[], whenEmpty = 'None.'): Lines {
   const titles = Object.keys(rows[0] ?? {}).map((title) => title.toUpperCase());
-  if (rows.length === 0) print(whenEmpty);
-  else printAligned([titles, ...rows.map((row) => Object.values(row).map(cellText))]);
+  return rows.length === 0 ? whenEmpty : aligned([titles, ...rows.map((row) => Object.values(row).map(cellText))]);
 }
 
-/** Prints one field per line, and skips undefined fields. */
-export function printFields(fields: Fields): void {
+/** One field per line, without the undefined ones. */
+export function fieldList(fields: Fields): Lines {
   const given = Object.entries(fields).filter(([, cell]) => cell !== undefined);
-  printAligned(given.map(([label, cell]) => [label, cellText(cell)]));
+  return aligned(given.map(([label, cell]) => [label, cellText(cell)]));
 }
 
 export function asText(body: unknown): string {
@@ -70,4 +69,8 @@ export function asText(body: unknown): string {
 
 export function formatTime(time: string | undefined): string | undefined {
   return time?.replace(/\.\d+Z$/, 'Z');
+}
+
+export function formatVerifications(verifications?: readonly { channel: string; controls: string }[]): Cell {
+  return verifications?.map(({ channel, controls }) => `${channel}:${controls}`);
 }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Command, Option } from 'commander';
+import { Option } from 'commander';
 import { actors } from './commands/actors.js';
 import { ask } from './commands/ask.js';
 import { attest } from './commands/attest.js';
@@ -26,12 +26,13 @@ import { send } from './commands/send.js';
 import { serve } from './commands/serve.js';
 import { snaft } from './commands/snaft.js';
 import { EXIT_HELP } from './exit.js';
+import { CliCommand } from './options.js';
 
 /**
  * In the order of `--help`. Every invocation loads all of these modules, so they import the server, the stores and the
  * tools inside their actions.
  */
-const COMMANDS: ((program: Command) => void)[] = [
+const COMMANDS = [
   demo,
   init,
   keygen,
@@ -59,9 +60,9 @@ const COMMANDS: ((program: Command) => void)[] = [
   injector,
 ];
 
-export function createProgram(): Command {
+export function createProgram(): CliCommand {
   const manifest = createRequire(import.meta.url)('../../package.json') as { version: string; description: string };
-  const program = new Command('cortexgate')
+  const program = new CliCommand('cortexgate')
     .description(manifest.description)
     .version(manifest.version)
     .addOption(

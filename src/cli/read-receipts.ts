@@ -6,7 +6,7 @@ import type { ReceiptSource } from './receipt-source.js';
 
 const RETRY_MILLISECONDS = 300;
 
-export type ListedReceipt = Receipt & { id: string };
+type ListedReceipt = Receipt & { id: string };
 
 /** Returns the newest `limit` matches, oldest first, and the number of unreadable lines. Verifies nothing. */
 export async function latestReceipts(
@@ -31,7 +31,7 @@ export async function latestReceipts(
   return { receipts: all.slice(-limit), unreadable };
 }
 
-export interface Verification {
+interface Verification {
   verified: boolean;
   /** The key that must have signed every chain. Without one, only a chain's internal consistency is checked. */
   expected_key?: PublicKey;

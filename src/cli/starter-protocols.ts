@@ -55,7 +55,6 @@ export const PROTOCOL_STARTERS = {
   },
 };
 
-/** A protocol for which `init` has a starter config. */
 export type StarterProtocol = keyof typeof PROTOCOL_STARTERS;
 
 /** The flag of `actors add` that grants exactly the actions that a starter config's caller needs. */

@@ -8,18 +8,19 @@ import { connect } from './connect.js';
 import { writeJson } from './files.js';
 import type { Keyring } from './keyring.js';
 import type { RemoteOptions } from './options.js';
-import { formatTime, print, printFields, printJson, show, warn } from './output.js';
+import { fieldList, formatTime, printJson, show, warn } from './output.js';
 
 export type SubmitOptions = RemoteOptions & { out?: string };
 
-const isMessage = (action: string): boolean => MESSAGE_ACTIONS.includes(action);
+/** A document that was read from a file is unchecked, so its fields may hold anything. */
+export const nameIn = (field: unknown): Name | undefined => (typeof field === 'string' ? parseName(field) : undefined);
 
 /** Returns the available keys of both ends, plus an operator's if one is missing or `intents` go beyond messages. */
 export function relationSigners(keyring: Keyring, from: Name, to: Name, intents: readonly string[]): KeyPair[] {
   const chosen = keyring.fromFlags();
   if (chosen) return [chosen];
   const ends = [keyring.first(from), keyring.first(to)].filter((pair) => pair !== undefined);
-  const needsOperator = ends.length < 2 || !intents.every(isMessage);
+  const needsOperator = ends.length < 2 || !intents.every((action) => MESSAGE_ACTIONS.includes(action));
   const operator = needsOperator
     ? (keyring.fromVariable('operator') ?? keyring.first(...keyring.operators))
     : undefined;
@@ -62,24 +63,17 @@ export async function postOrWrite(
   }
   if (out !== undefined) {
     writeJson(out, document, { replace: out === source });
-    show(options, { file: out, document }, () => {
-      print(`Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`);
-      if ('signatures' in document)
-        print(`If it still needs the other end's signature, first: cortexgate attest sign ${out}`);
-    });
+    show(options, { file: out, document }, () => [
+      `Wrote ${out}. It counts once it is posted: cortexgate attest post ${out}`,
+      'signatures' in document && `If it still needs the other end's signature, first: cortexgate attest sign ${out}`,
+    ]);
     return;
   }
-  const recipient: unknown = 'to' in document ? document.to : document.audience;
-  const transport = connect(
-    options,
-    'caller',
-    typeof recipient === 'string' ? parseName(recipient) : undefined,
-    poster,
-  );
-  const accepted = await new Evidence(transport).post(document);
+  const recipient = nameIn('to' in document ? document.to : document.audience);
+  const accepted = await new Evidence(connect(options, 'caller', recipient, poster)).post(document);
   const { id, subject, earns, to, intents, signers, expires_at } = accepted;
-  show(options, accepted, () => {
-    printFields({ accepted: id, subject, earns, to, intents, 'signed by': signers, expires: formatTime(expires_at) });
-  });
+  show(options, accepted, () =>
+    fieldList({ accepted: id, subject, earns, to, intents, 'signed by': signers, expires: formatTime(expires_at) }),
+  );
   if ('signatures' in document && Array.isArray(document.intents)) warnIfIncomplete(document, intents);
 }

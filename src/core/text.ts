@@ -35,11 +35,13 @@ export function foldCase(text: string): string {
   return folded.length === text.length ? folded : folded.replaceAll('i\u0307', 'i');
 }
 
-export function isJson(text: string): boolean {
+/** Returns undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
   try {
-    JSON.parse(text);
-    return true;
+    return JSON.parse(text);
   } catch {
-    return false;
+    return undefined;
   }
 }
+
+export const isJson = (text: string): boolean => parseJson(text) !== undefined;

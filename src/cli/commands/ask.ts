@@ -1,14 +1,13 @@
-import type { Command } from 'commander';
 import { Ains, Cortex } from '../../client/cortex.js';
 import { type Name, requireName } from '../../core/names.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { ResolvedRecord } from '../../policy/advice.js';
-import { digitFields, printGaps } from '../advice-output.js';
+import { digitTable, formatGaps } from '../advice-output.js';
 import { connect, connectUnsigned } from '../connect.js';
 import { exitWith } from '../exit.js';
 import { Keyring } from '../keyring.js';
-import { asName, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { type Fields, print, printFields, printTable, show } from '../output.js';
+import { asName, type CliCommand, type RemoteOptions } from '../options.js';
+import { fieldList, type Fields, formatVerifications, show, table } from '../output.js';
 
 const OUTCOMES = { admit: 'done', hold: 'held', reject: 'rejected' } as const;
 const WOULD_BE = { admit: 'admitted', hold: 'held', reject: 'rejected' } as const;
@@ -26,7 +25,7 @@ function clientsFor(options: RemoteOptions, given?: string): { agent: Name; cort
 }
 
 function recordFields({ public_key, source, description, verifications }: ResolvedRecord): Fields {
-  const verified = verifications?.map(({ channel, controls }) => `${channel}:${controls}`);
+  const verified = formatVerifications(verifications);
   return { 'public key': public_key, source, description: description || undefined, verified };
 }
 
@@ -37,11 +36,11 @@ async function check(
   const { agent, cortex } = clientsFor(options, options.agent);
   const response = await cortex.check(agent, action, { target: options.target, requiredPosture: options.floor });
   exitWith(OUTCOMES[response.decision]);
-  show(options, response, () => {
-    print(`${response.action} by ${response.agent} would be ${WOULD_BE[response.decision]}.`);
-    printFields({ posture: `${response.route_posture} (${response.band})`, floor: response.required_posture });
-    printGaps(response);
-  });
+  show(options, response, () => [
+    `${response.action} by ${response.agent} would be ${WOULD_BE[response.decision]}.`,
+    fieldList({ posture: `${response.route_posture} (${response.band})`, floor: response.required_posture }),
+    formatGaps(response),
+  ]);
 }
 
 async function permissions(options: RemoteOptions, name?: string): Promise<void> {
@@ -58,12 +57,9 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
       needs,
       next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
     }));
-    print(
-      response.reason ?? `${response.agent} proves ${response.route_posture} (${response.band}) for a message.`,
-      '',
-    );
-    printTable(rows);
-    print('', `For the reasons: cortexgate check ACTION --agent ${response.agent}`);
+    const title =
+      response.reason ?? `${response.agent} proves ${response.route_posture} (${response.band}) for a message.`;
+    return [title, '', table(rows), '', `For the reasons: cortexgate check ACTION --agent ${response.agent}`];
   });
 }
 
@@ -78,15 +74,13 @@ async function status(options: RemoteOptions, name?: string): Promise<void> {
   const record = resolved.status === 'found' ? resolved.record : undefined;
   const digits = explainPosture(route_posture);
   if (!record) exitWith('rejected');
-  show(options, { agent, route_posture, band, digits, record, message, task }, () => {
-    printFields({ name: agent, posture: `${route_posture} (${band})`, ...(record && recordFields(record)) });
-    print('');
-    printTable(digits.map(digitFields));
-    for (const [what, response] of Object.entries({ message, task })) {
-      print('', `A ${what} would be ${WOULD_BE[response.decision]}.`);
-      printGaps(response);
-    }
-  });
+  show(options, { agent, route_posture, band, digits, record, message, task }, () => [
+    fieldList({ name: agent, posture: `${route_posture} (${band})`, ...(record && recordFields(record)) }),
+    '',
+    digitTable(digits),
+    ['', `A message would be ${WOULD_BE[message.decision]}.`, formatGaps(message)],
+    ['', `A task would be ${WOULD_BE[task.decision]}.`, formatGaps(task)],
+  ]);
 }
 
 async function resolve(options: RemoteOptions & { action?: string }, name: string): Promise<void> {
@@ -94,29 +88,24 @@ async function resolve(options: RemoteOptions & { action?: string }, name: strin
   const response = await ains.resolve(agent, { action: options.action });
   if (response.status !== 'found') exitWith('rejected');
   show(options, response, () => {
-    if (response.status !== 'found') {
-      print(`${agent} was not found. ${response.reason}`);
-      return;
-    }
+    if (response.status !== 'found') return `${agent} was not found. ${response.reason}`;
     const floor = `${response.required_posture} for ${response.action}, ${response.route_posture_ok ? 'met' : 'not met'}`;
-    printFields({ name: response.domain, ...recordFields(response.record), posture: response.route_posture, floor });
-    printGaps(response);
+    const fields = { name: response.domain, ...recordFields(response.record), posture: response.route_posture, floor };
+    return [fieldList(fields), formatGaps(response)];
   });
 }
 
-export function ask(program: Command): void {
-  const queryCommand = (usage: string, description: string): Command =>
-    remoteCommand(program, usage, description, 'caller', { signer: 'the agent, an operator or the name asked about' });
-  const checkCommand = queryCommand(
-    'check <action>',
-    'ask what would be decided, and what would change it; exits 0, 3 or 4',
-  )
+export function ask(program: CliCommand): void {
+  const queryCommand = (usage: string, description: string): CliCommand =>
+    program.callerCommand(usage, description, { signer: 'the agent, an operator or the name asked about' });
+  queryCommand('check <action>', 'ask what would be decided, and what would change it; exits 0, 3 or 4')
     .option('--agent <name>', 'whom the question is about (default: the caller)', asName)
     .option('--target <name>', "the recipient (default: the gateway's agent)", asName)
-    .option('--floor <posture>', "a floor to ask about, on top of the action's own");
-  setAction(checkCommand, check);
-  setAction(queryCommand('permissions [name]', 'list what would be decided for each action'), permissions);
-  setAction(queryCommand('status [name]', "show a name's posture, digit by digit, and what its messages lack"), status);
-  const resolveCommand = queryCommand('resolve <name>', "look up a name's key, and whether its route meets a floor");
-  setAction(resolveCommand.option('--action <action>', 'whose floor (default: ipoll_push)'), resolve);
+    .option('--floor <posture>', "a floor to ask about, on top of the action's own")
+    .run(check);
+  queryCommand('permissions [name]', 'list what would be decided for each action').run(permissions);
+  queryCommand('status [name]', "show a name's posture, digit by digit, and what its messages lack").run(status);
+  queryCommand('resolve <name>', "look up a name's key, and whether its route meets a floor")
+    .option('--action <action>', 'whose floor (default: ipoll_push)')
+    .run(resolve);
 }

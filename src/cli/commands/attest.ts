@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import {
   airlockAttestation,
   type Attestation,
@@ -9,15 +8,15 @@ import {
 } from '../../client/documents.js';
 import type { AcceptedDocument } from '../../client/evidence.js';
 import { InputError } from '../../core/input-error.js';
-import { type Name, parseName } from '../../core/names.js';
+import type { Name } from '../../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { DOCUMENT_KINDS } from '../../proof/documents.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { readInput, readJsonObject } from '../files.js';
 import { Keyring } from '../keyring.js';
-import { asCount, asFutureTime, asList, asName, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { formatTime, print, printTable, show } from '../output.js';
-import { attesterOf, postOrWrite, relationSigners, type SubmitOptions } from '../submit-document.js';
+import { asCount, asFutureTime, asList, asName, type CliCommand, type RemoteOptions } from '../options.js';
+import { formatTime, show, table } from '../output.js';
+import { attesterOf, nameIn, postOrWrite, relationSigners, type SubmitOptions } from '../submit-document.js';
 
 type MakeOptions = SubmitOptions & { expires?: string };
 
@@ -56,9 +55,7 @@ async function sign(options: MakeOptions, file: string): Promise<void> {
   const document = await readDocument(file);
   if (!('signatures' in document)) throw new InputError('only a relation can be co-signed');
   const signed = Object.keys({ ...document.signatures });
-  const ends = [document.from, document.to].map((end: unknown) =>
-    typeof end === 'string' ? parseName(end) : undefined,
-  );
+  const ends = [document.from, document.to].map(nameIn);
   // The file's author chose what the relation grants, so an operator's key is used only if --as or --key names it.
   const signer =
     keyring.fromFlags() ??
@@ -72,26 +69,29 @@ async function post(options: RemoteOptions, file: string): Promise<void> {
 }
 
 async function list(options: RemoteOptions & { subject?: Name }): Promise<void> {
-  const documents = await listAdmin<AcceptedDocument>(options, 'documents', 'documents', { subject: options.subject });
+  const documents = await listAdmin<AcceptedDocument>(options, 'documents', { subject: options.subject });
   show(options, { documents }, () => {
     const rows = documents.map(({ id, subject, earns, to, intents, signers, expires_at }) => {
       return { id, subject, earns, to, intents, signers, expires: formatTime(expires_at) };
     });
-    printTable(rows, 'There are no documents.');
+
+    return table(rows, 'There are no documents.');
   });
 }
 
 async function withdraw(options: RemoteOptions, id: string): Promise<void> {
   const ended = await callAdmin<AcceptedDocument>(options, 'DELETE', `documents/${encodeURIComponent(id)}`);
-  show(options, ended, () => {
-    print(`Withdrew the document that earned ${ended.subject} ${ended.earns}. It cannot be posted again.`);
-  });
+  show(
+    options,
+    ended,
+    () => `Withdrew the document that earned ${ended.subject} ${ended.earns}. It cannot be posted again.`,
+  );
 }
 
-export function attest(program: Command): void {
+export function attest(program: CliCommand): void {
   const group = program.command('attest').description('sign, post, list and withdraw relations and attestations');
-  const signingCommand = (usage: string, description: string, signer: string, defaultLifetime?: string): Command => {
-    const command = remoteCommand(group, usage, description, 'caller', { signer });
+  const signingCommand = (usage: string, description: string, signer: string, defaultLifetime?: string): CliCommand => {
+    const command = group.callerCommand(usage, description, { signer });
     if (defaultLifetime)
       command.option(
         '--expires <when>',
@@ -100,7 +100,7 @@ export function attest(program: Command): void {
       );
     return command.option('-o, --out <file>', 'write the document instead of posting it; "-" is standard output');
   };
-  const relationCommand = signingCommand(
+  signingCommand(
     'relation',
     'sign and post a relation: C4 from an operator, C5 from both ends',
     'each end, and if need be an operator,',
@@ -108,26 +108,22 @@ export function attest(program: Command): void {
   )
     .requiredOption('--from <name>', 'the caller', asName)
     .requiredOption('--to <name>', 'the recipient', asName)
-    .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList);
-  setAction(relationCommand, relation);
-  const laneCommand = signingCommand('lane', "vouch for an actor's timing lane", 'the first attester', '24h')
+    .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList)
+    .run(relation);
+  signingCommand('lane', "vouch for an actor's timing lane", 'the first attester', '24h')
     .requiredOption('--subject <name>', 'the actor', asName)
-    .requiredOption('--lane <1-5>', 'the T digit that it earns', asCount);
-  setAction(laneCommand, lane);
-  const airlockCommand = signingCommand('airlock', 'vouch for one body, for one admission', 'the first attester', '1h')
+    .requiredOption('--lane <1-5>', 'the T digit that it earns', asCount)
+    .run(lane);
+  signingCommand('airlock', 'vouch for one body, for one admission', 'the first attester', '1h')
     .requiredOption('--subject <name>', 'the actor that sends it', asName)
     .requiredOption('--audience <name>', 'the recipient', asName)
-    .requiredOption('--body <file>', 'the exact bytes of the request body; "-" is standard input');
-  setAction(airlockCommand, airlock);
-  setAction(
-    signingCommand('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,'),
-    sign,
-  );
-  setAction(
-    remoteCommand(group, 'post <file>', 'post a signed document', 'caller', { signer: 'the agent or an operator' }),
-    post,
-  );
-  const listCommand = remoteCommand(group, 'list', 'list the documents that the gateway has', 'operator');
-  setAction(listCommand.option('--subject <name>', 'only those about this actor', asName), list);
-  setAction(remoteCommand(group, 'withdraw <id>', 'end a document for good', 'operator'), withdraw);
+    .requiredOption('--body <file>', 'the exact bytes of the request body; "-" is standard input')
+    .run(airlock);
+  signingCommand('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,').run(sign);
+  group.callerCommand('post <file>', 'post a signed document', { signer: 'the agent or an operator' }).run(post);
+  group
+    .operatorCommand('list', 'list the documents that the gateway has')
+    .option('--subject <name>', 'only those about this actor', asName)
+    .run(list);
+  group.operatorCommand('withdraw <id>', 'end a document for good').run(withdraw);
 }

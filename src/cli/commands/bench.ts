@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import { type Name, requireName } from '../../core/names.js';
 import type { LoadResult } from '../../tools/load/tally.js';
 import { connect } from '../connect.js';
-import { asCount, asName, asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { printFields, show, warn } from '../output.js';
+import { asCount, asName, asSeconds, type CliCommand, type RemoteOptions } from '../options.js';
+import { fieldList, type Lines, show, warn } from '../output.js';
 
 /** Signing and sending must both fit in the two minutes for which a proof is fresh. */
 const MAX = { seconds: 60, count: 200_000, rate: 100_000, connections: 1000, bodyBytes: 2 ** 20 };
@@ -28,9 +28,9 @@ function upTo(max: number, parse = asCount): (text: string) => number {
 
 const asRate = (text: string): BenchOptions['rate'] => (text === 'max' ? 'saturation' : upTo(MAX.rate)(text));
 
-function printResult({ requests, seconds, requestsPerSecond, latency, sendLag }: LoadResult): void {
+function formatResult({ requests, seconds, requestsPerSecond, latency, sendLag }: LoadResult): Lines {
   const ms = (microseconds: number): string => `${(microseconds / 1000).toFixed(2)} ms`;
-  printFields({
+  return fieldList({
     admitted: `${requests} in ${seconds.toFixed(1)} s`,
     rate: `${Math.round(requestsPerSecond)} a second`,
     latency: `p50 ${ms(latency.p50)}, p99 ${ms(latency.p99)}, p99.9 ${ms(latency.p999)}, max ${ms(latency.max)}`,
@@ -64,27 +64,21 @@ async function runBenchmark(options: BenchOptions): Promise<void> {
     if (count > 1)
       tally = await generator.run({ workload: signBeforehand(source, count - 1), expected, rate, seconds });
     const result = tally.result();
-    show(options, result, () => {
-      printResult(result);
-    });
+    show(options, result, () => formatResult(result));
     if (result.generatorLimited) warn('This process could not keep up: the figures show its limit, not the gateway.');
   } finally {
     await generator.close();
   }
 }
 
-export function bench(program: Command): void {
-  const command = remoteCommand(
-    program,
-    'bench',
-    'measure a running gateway with signed PUSHes, which really reach its agent',
-    'caller',
-  )
+export function bench(program: CliCommand): void {
+  program
+    .callerCommand('bench', 'measure a running gateway with signed PUSHes, which really reach its agent')
     .option('--to <name>', "the recipient (default: the gateway's name)", asName)
     .option('--rate <n>', 'requests a second, or "max" for as many as are answered', asRate, 100)
     .option('--duration <duration>', `stop after this long; at most ${MAX.seconds} s`, upTo(MAX.seconds, asSeconds), 10)
     .option('--count <n>', `stop after this many; at most ${MAX.count}`, upTo(MAX.count), 50_000)
     .option('--connections <n>', 'the most that are open at once', upTo(MAX.connections), 64)
-    .option('--body-bytes <n>', 'the size of each message', upTo(MAX.bodyBytes), 1024);
-  setAction(command, runBenchmark);
+    .option('--body-bytes <n>', 'the size of each message', upTo(MAX.bodyBytes), 1024)
+    .run(runBenchmark);
 }

@@ -1,14 +1,14 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { Claims, type ClaimState, type VerificationChannel } from '../../client/claims.js';
 import { keyFileBeside } from '../../client/key-location.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
-import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
+import { keyPairOf } from '../../proof/key-file.js';
 import { connect } from '../connect.js';
-import { makeFolderFor } from '../files.js';
+import { saveKey } from '../files.js';
 import { Keyring } from '../keyring.js';
-import { asList, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { formatTime, print, printFields, show, warn } from '../output.js';
+import { asList, type CliCommand, type RemoteOptions } from '../options.js';
+import { fieldList, formatTime, formatVerifications, show, warn } from '../output.js';
 
 const CHANNELS: Record<VerificationChannel, [value: string, description: string]> = {
   dns: ['domain', 'look in the TXT records of _ainternet.DOMAIN'],
@@ -25,8 +25,7 @@ function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } 
   const pair = existing ?? keyPairOf(name);
   const transport = connect(options, 'caller', undefined, pair);
   if (!existing) {
-    makeFolderFor(file, 0o700);
-    writeKeyFile(file, pair);
+    saveKey(file, pair);
     warn(`Wrote a new private key to ${file}.`);
   }
   return new Claims(transport);
@@ -34,19 +33,19 @@ function claimsOf(options: RemoteOptions, given: string, { mayMakeKey = false } 
 
 function report(options: RemoteOptions, state: ClaimState): void {
   const { domain, status, public_key, verify_text, verifications, history, expires_at } = state;
-  show(options, state, () => {
-    printFields({
+  show(options, state, () => [
+    fieldList({
       name: domain,
       status,
       'public key': public_key,
       'earlier keys': history.length || undefined,
       'text to publish': verify_text,
-      verified: verifications.map(({ channel, controls }) => `${channel}:${controls}`),
+      verified: formatVerifications(verifications),
       lapses: formatTime(expires_at),
-    });
-    if (status === 'pending') print('', `Next: cortexgate complete ${domain}`);
-    if (status === 'review') print('', `It waits for an operator: cortexgate claims approve ${domain}`);
-  });
+    }),
+    status === 'pending' && ['', `Next: cortexgate complete ${domain}`],
+    status === 'review' && ['', `It waits for an operator: cortexgate claims approve ${domain}`],
+  ]);
 }
 
 async function start(
@@ -70,20 +69,14 @@ async function verify(
   report(options, await (channel ? claims.verify(channel, options[channel] ?? '') : claims.status()));
 }
 
-export function claim(program: Command): void {
-  const claimCommand = (usage: string, description: string): Command =>
-    remoteCommand(program, usage, description, 'caller', { signer: 'the claimed name' });
-  const startCommand = claimCommand(
-    'claim <name>',
-    'start to claim a free .aint name; given no key, it uses or makes keys/NAME.key.json',
-  )
+export function claim(program: CliCommand): void {
+  const claimCommand = (usage: string, description: string): CliCommand =>
+    program.callerCommand(usage, description, { signer: 'the claimed name' });
+  claimCommand('claim <name>', 'start to claim a free .aint name; given no key, it uses or makes keys/NAME.key.json')
     .option('--description <text>', 'what the agent is')
-    .option('--capabilities <a,b>', 'what it can do', asList);
-  setAction(startCommand, start);
-  setAction(
-    claimCommand('complete <name>', 'complete a claim, which activates the name or sends it for review'),
-    complete,
-  );
+    .option('--capabilities <a,b>', 'what it can do', asList)
+    .run(start);
+  claimCommand('complete <name>', 'complete a claim, which activates the name or sends it for review').run(complete);
   const verifyCommand = claimCommand(
     'verify <name>',
     "have a claim's published text checked; given no place, show the claim and its text",
@@ -92,5 +85,5 @@ export function claim(program: Command): void {
     const others = Object.keys(CHANNELS).filter((other) => other !== channel);
     verifyCommand.addOption(new Option(`--${channel} <${value}>`, description).conflicts(others));
   }
-  setAction(verifyCommand, verify);
+  verifyCommand.run(verify);
 }

@@ -1,10 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { relative } from 'node:path';
 
-import type { Command } from 'commander';
 import { messageOf } from '../../core/input-error.js';
 import { exitWith } from '../exit.js';
-import { setAction } from '../options.js';
+import type { CliCommand } from '../options.js';
 import { print, warn } from '../output.js';
 import { stopSignal } from '../signals.js';
 
@@ -34,10 +33,10 @@ async function runDemo({ keep = false }: { keep?: boolean }): Promise<void> {
   }
 }
 
-export function demo(program: Command): void {
-  const command = program
+export function demo(program: CliCommand): void {
+  program
     .command('demo')
     .description('run scenarios through a real gateway and a small agent, in a temporary folder')
-    .option('--keep', 'keep them running afterwards, and print commands to try');
-  setAction(command, runDemo);
+    .option('--keep', 'keep them running afterwards, and print commands to try')
+    .run(runDemo);
 }

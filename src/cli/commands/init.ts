@@ -1,16 +1,16 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { keyFileBeside } from '../../client/key-location.js';
 import { parseSnapshot } from '../../config/snapshot.js';
 import { formatAddress, parseAddress } from '../../config/values.js';
 import { causeOf, InputError } from '../../core/input-error.js';
 import { familyOf, type Name, requireName } from '../../core/names.js';
-import { keyPairOf, writeKeyFile } from '../../proof/key-file.js';
-import { makeFolderFor } from '../files.js';
+import { keyPairOf } from '../../proof/key-file.js';
+import { makeFolderFor, saveKey } from '../files.js';
 import { overridesFrom } from '../load-config.js';
-import { asName, type CommonOptions, dataCommand, setAction } from '../options.js';
-import { print, show } from '../output.js';
+import { asName, type CliCommand, type CommonOptions } from '../options.js';
+import { show } from '../output.js';
 import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 import { PROTOCOL_STARTERS, relationFlag } from '../starter-protocols.js';
 
@@ -24,40 +24,33 @@ async function initialise(options: InitOptions): Promise<void> {
     throw new InputError("--operator: an operator's name must end in .saint or .maint");
   if (operator === name) throw new InputError('the agent cannot be its own operator: give another --operator');
   overridesFrom({ listen, admin, upstream });
-  const [agentFile, operatorFile] = [keyFileBeside(config, name), keyFileBeside(config, operator)];
   if (outbound !== undefined && [name, operator].includes(options.caller))
     throw new InputError('the caller must be neither the agent nor the operator: give another --caller');
-  const callerFile = keyFileBeside(config, options.caller);
-  const files = [config, agentFile, operatorFile, ...(outbound === undefined ? [] : [callerFile])];
-  const taken = files.find((file) => existsSync(file));
+  const fileOf = (holder: Name): string => keyFileBeside(config, holder);
+  const [agentPair, operatorPair, callerPair] = [keyPairOf(name), keyPairOf(operator), keyPairOf(options.caller)];
+  const pairs = outbound === undefined ? [agentPair, operatorPair] : [agentPair, operatorPair, callerPair];
+  const taken = [config, ...pairs.map((pair) => fileOf(pair.name))].find((file) => existsSync(file));
   if (taken) throw new InputError(`${taken} already exists, and init overwrites nothing`);
 
-  const [agentPair, operatorPair] = [keyPairOf(name), keyPairOf(operator)];
   const keys = { agent: agentPair.key, operator: operatorPair.key, operatorName: operator };
-  const callerPair = keyPairOf(options.caller);
   const caller =
     outbound === undefined
       ? undefined
       : {
           name: callerPair.name,
           key: callerPair.key,
-          keyFile: relative(dirname(config), callerFile),
+          keyFile: relative(dirname(config), fileOf(callerPair.name)),
           listen: formatAddress(parseAddress(outbound)),
           gatewayUrl: withLoopbackHost(`http://${formatAddress(parseAddress(listen))}`),
         };
   const text = starterConfig({ name, upstream, listen, admin, keys, protocol, caller });
   parseSnapshot(config, text);
   makeFolderFor(config);
-  makeFolderFor(agentFile, 0o700);
   const written: string[] = [];
   try {
-    for (const [file, pair] of [
-      [agentFile, agentPair],
-      [operatorFile, operatorPair],
-      ...(caller ? [[callerFile, callerPair] as const] : []),
-    ] as const) {
-      writeKeyFile(file, pair);
-      written.push(file);
+    for (const pair of pairs) {
+      saveKey(fileOf(pair.name), pair);
+      written.push(fileOf(pair.name));
     }
     writeFileSync(config, text, { flag: 'wx' });
   } catch (error) {
@@ -65,29 +58,27 @@ async function initialise(options: InitOptions): Promise<void> {
     throw error instanceof InputError ? error : new InputError(`cannot write ${config}: ${causeOf(error)}`);
   }
 
-  const summary = {
-    config,
-    agent: { name, public_key: keys.agent, key_file: agentFile },
-    operator: { name: operator, public_key: keys.operator, key_file: operatorFile },
-    caller: caller && { name: caller.name, public_key: caller.key, key_file: callerFile },
-  };
+  const [agent, operatorKey, callerKey] = pairs.map(({ name, key }) => ({
+    name,
+    public_key: key,
+    key_file: fileOf(name),
+  }));
   const flag = config === './cortexgate.yaml' ? '' : ` --config ${config}`;
-  show(options, summary, () => {
-    print(
-      `Wrote ${config}, for ${name} at ${upstream}.`,
-      `Wrote ${agentFile}, the agent's key.`,
-      `Wrote ${operatorFile}, the operator's key. Keep it from the agent, and keep keys/ out of version control.`,
-      ...(caller ? [`Wrote ${callerFile}. Calls to http://${caller.listen}/peers/${name}/ are signed with it.`] : []),
-      '',
-      'Next:',
-      ...(caller ? [] : [`  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`]),
-      `  cortexgate serve${flag}`,
-    );
-  });
+  show(options, { config, agent, operator: operatorKey, caller: callerKey }, () => [
+    `Wrote ${config}, for ${name} at ${upstream}.`,
+    `Wrote ${fileOf(name)}, the agent's key.`,
+    `Wrote ${fileOf(operator)}, the operator's key. Keep it from the agent, and keep keys/ out of version control.`,
+    caller && `Wrote ${fileOf(caller.name)}. Calls to http://${caller.listen}/peers/${name}/ are signed with it.`,
+    '',
+    'Next:',
+    !caller && `  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`,
+    `  cortexgate serve${flag}`,
+  ]);
 }
 
-export function init(program: Command): void {
-  const command = dataCommand(program, 'init', 'write a working config, with keys for the agent and an operator')
+export function init(program: CliCommand): void {
+  program
+    .dataCommand('init', 'write a working config, with keys for the agent and an operator')
     .option('--name <name>', "the agent's name", asName, requireName(STARTER.name))
     .option('--upstream <url>', "the agent's address", STARTER.upstream)
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
@@ -99,6 +90,6 @@ export function init(program: Command): void {
       ),
     )
     .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
-    .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'));
-  setAction(command, initialise);
+    .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'))
+    .run(initialise);
 }

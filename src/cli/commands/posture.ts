@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { explainPosture } from '../../core/posture-meaning.js';
 import {
   bandOf,
@@ -8,9 +7,9 @@ import {
   parsePosture,
   axesBelowFloor,
 } from '../../core/posture.js';
-import { digitFields } from '../advice-output.js';
-import { type CommonOptions, dataCommand, setAction } from '../options.js';
-import { print, printTable, show } from '../output.js';
+import { digitTable } from '../advice-output.js';
+import type { CliCommand, CommonOptions } from '../options.js';
+import { show } from '../output.js';
 
 const QUOTING = '\nQuote a posture, or leave out its #: a shell may read a bare # as a comment.';
 
@@ -20,31 +19,29 @@ function explain(options: CommonOptions & { floor?: string; waiveTiming?: boolea
   const short = floor && axesBelowFloor(posture, floor, options);
   const [band, digits] = [bandOf(posture), explainPosture(posture)];
   const comparison = short && { floor, meets_floor: short.length === 0, short };
-  show(options, { posture, band, legacy_label: legacyLabelOf(posture), digits, ...comparison }, () => {
-    print(`${posture} is in the band "${band}".`, '');
-    printTable(digits.map(digitFields));
-    if (short)
-      print('', short.length === 0 ? `It meets ${floor}.` : `It falls short of ${floor} on ${short.join(', ')}.`);
-  });
+  show(options, { posture, band, legacy_label: legacyLabelOf(posture), digits, ...comparison }, () => [
+    `${posture} is in the band "${band}".`,
+    '',
+    digitTable(digits),
+    short && ['', short.length === 0 ? `It meets ${floor}.` : `It falls short of ${floor} on ${short.join(', ')}.`],
+  ]);
 }
 
 function compose(options: CommonOptions, first: string, rest: string[]): void {
   const posture = composePostures(parsePosture(first), ...rest.map(parsePosture));
-  show(options, { posture, band: bandOf(posture) }, () => {
-    print(posture);
-  });
+  show(options, { posture, band: bandOf(posture) }, () => posture);
 }
 
-export function posture(program: Command): void {
+export function posture(program: CliCommand): void {
   const group = program.command('posture').description('read and combine postures, offline');
-  const explainCommand = dataCommand(group, 'explain <posture>', 'say what each digit means')
+  group
+    .dataCommand('explain <posture>', 'say what each digit means')
     .option('--floor <posture>', 'also compare it with this floor')
-    .option('--waive-timing', 'leave T out of that comparison');
-  setAction(explainCommand.addHelpText('after', QUOTING), explain);
-  const composeCommand = dataCommand(
-    group,
-    'compose <posture> <postures...>',
-    'give the posture of a path of several hops',
-  );
-  setAction(composeCommand.addHelpText('after', QUOTING), compose);
+    .option('--waive-timing', 'leave T out of that comparison')
+    .addHelpText('after', QUOTING)
+    .run(explain);
+  group
+    .dataCommand('compose <posture> <postures...>', 'give the posture of a path of several hops')
+    .addHelpText('after', QUOTING)
+    .run(compose);
 }

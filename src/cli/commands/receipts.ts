@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { parsePublicKey } from '../../proof/keys.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
-import { asCount, asName, type CommonOptions, dataCommand, setAction } from '../options.js';
-import { formatTime, print, printTable, show, warn } from '../output.js';
+import { asCount, asName, type CliCommand, type CommonOptions, repeatable } from '../options.js';
+import { type Fields, formatTime, show, table, warn } from '../output.js';
 import { latestReceipts, verifyReceipts } from '../read-receipts.js';
 import type { SourceOptions } from '../receipt-source.js';
 
@@ -18,26 +18,13 @@ async function list(options: ListOptions): Promise<void> {
   const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
   const chainOf = ({ id }: { id: string }): string => id.slice(0, id.indexOf('-'));
   const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
-  show(options, found, () => {
-    const rows = found.receipts.map(
-      ({ id, seq, at, event, step, decision, actor, action, posture, floor, code, hold, by }) => {
-        const detail = [code, hold, by && `by ${by}`].filter(Boolean).join(' ');
-        const row = {
-          seq,
-          time: formatTime(at),
-          event,
-          outcome: step ?? decision,
-          actor,
-          action,
-          posture,
-          floor,
-          detail,
-        };
-        return severalChains ? { chain: chainOf({ id }), ...row } : row;
-      },
-    );
-    printTable(rows, 'No receipts.');
-  });
+  const rowOf = (receipt: Receipt & { id: string }): Fields => {
+    const { seq, at, event, step, decision, actor, action, posture, floor, code, hold, by } = receipt;
+    const detail = [code, hold, by && `by ${by}`].filter(Boolean).join(' ');
+    const row = { seq, time: formatTime(at), event, outcome: step ?? decision, actor, action, posture, floor, detail };
+    return severalChains ? { chain: chainOf(receipt), ...row } : row;
+  };
+  show(options, found, () => table(found.receipts.map(rowOf), 'No receipts.'));
   if (found.unreadable > 0) warn(`Lines that are not receipts: ${found.unreadable}. Run: cortexgate receipts verify`);
 }
 
@@ -46,15 +33,18 @@ async function verify(options: CommonOptions & SourceOptions & { publicKey?: str
   const given = (options.publicKey ?? []).map((key) => parsePublicKey(key));
   const result = await withReceipts(options, (source) => verifyReceipts(source, given, options.head));
   exitWith(result.verified ? 'done' : 'unverified');
-  show(options, result, () => {
-    warn(...result.problems.map((problem) => `not verified: ${problem}`));
-    if (!result.verified) return;
-    for (const { chain, firstSeq, lastSeq, key, head } of result.chains.filter(({ count }) => count > 0)) {
-      print(`Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`, `  key   ${key}`, `  head  ${head}`);
-    }
-    if (!result.expected_key && !result.expected_keys)
-      warn("The gateway's key was not at hand, so a re-signed chain would pass. Give --public-key.");
-  });
+  const verified = result.verified ? result.chains.filter(({ count }) => count > 0) : [];
+  show(options, result, () =>
+    verified.map(({ chain, firstSeq, lastSeq, key, head }) => [
+      `Verified receipts ${firstSeq} to ${lastSeq} of chain ${chain}.`,
+      `  key   ${key}`,
+      `  head  ${head}`,
+    ]),
+  );
+  if (options.json) return;
+  warn(result.problems.map((problem) => `not verified: ${problem}`));
+  if (result.verified && !result.expected_key && !result.expected_keys)
+    warn("The gateway's key was not at hand, so a re-signed chain would pass. Give --public-key.");
 }
 
 function asHash(text: string): string {
@@ -63,11 +53,11 @@ function asHash(text: string): string {
   return text.toLowerCase();
 }
 
-export function receipts(program: Command): void {
+export function receipts(program: CliCommand): void {
   const group = program.command('receipts').description('read and check the receipt chain, offline');
-  const offlineCommand = (usage: string, description: string): Command =>
-    dataCommand(group, usage, description).option('--state <folder>', 'read this state folder, and no config');
-  const listCommand = offlineCommand('list', 'list the latest receipts, without verifying them')
+  const offlineCommand = (usage: string, description: string): CliCommand =>
+    group.dataCommand(usage, description).option('--state <folder>', 'read this state folder, and no config');
+  offlineCommand('list', 'list the latest receipts, without verifying them')
     .option('--actor <name>', "only this actor's", asName)
     .option('--action <action>', "only this action's")
     .option('--hold <id>', "only this hold's")
@@ -75,14 +65,14 @@ export function receipts(program: Command): void {
     .addOption(
       new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'endpoint', 'chain']),
     )
-    .option('--limit <n>', 'at most this many; 0 is all', asCount, 50);
-  setAction(listCommand, list);
-  const verifyCommand = offlineCommand('verify', 'check every link and every signature')
+    .option('--limit <n>', 'at most this many; 0 is all', asCount, 50)
+    .run(list);
+  offlineCommand('verify', 'check every link and every signature')
     .option(
       '--public-key <key>',
       "the key that must have signed; repeat it for replicas (default: the state folder's, where it is readable)",
-      (key: string, earlier: string[] | undefined) => [...(earlier ?? []), key],
+      repeatable,
     )
-    .option('--head <hash>', 'a head noted earlier, which must still be in the chain', asHash);
-  setAction(verifyCommand, verify);
+    .option('--head <hash>', 'a head noted earlier, which must still be in the chain', asHash)
+    .run(verify);
 }

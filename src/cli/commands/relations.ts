@@ -1,27 +1,24 @@
-import type { Command } from 'commander';
 import type { RelationView } from '../../servers/admin/endpoints/relations.js';
 import { requireName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
-import { asFutureTime, asList, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { type Fields, formatTime, print, printTable, show } from '../output.js';
+import { asFutureTime, asList, type CliCommand, type RemoteOptions } from '../options.js';
+import { type Fields, formatTime, show, table } from '../output.js';
 
 function relationFields({ actor, status, intents, expires, source, by }: RelationView): Fields {
   return { actor, status, intents, expires: formatTime(expires), source, by };
 }
 
 async function list(options: RemoteOptions): Promise<void> {
-  const found = await listAdmin<RelationView>(options, 'relations', 'relations');
-  show(options, { relations: found }, () => {
-    printTable(found.map(relationFields), 'There are no relations.');
-  });
+  const found = await listAdmin<RelationView>(options, 'relations');
+  show(options, { relations: found }, () => table(found.map(relationFields), 'There are no relations.'));
 }
 
 type GrantOptions = RemoteOptions & { intents?: string[]; expires?: string; add?: true };
 
 /** The actor's active relation from the config or the admin API. --add never extends a document or an approval. */
 async function activeGrant(options: RemoteOptions, name: string): Promise<RelationView | undefined> {
-  const all = await listAdmin<RelationView>(options, 'relations', 'relations');
+  const all = await listAdmin<RelationView>(options, 'relations');
   return all.find(
     ({ actor, source, status }) => actor === name && status === 'active' && (source === 'config' || source === 'admin'),
   );
@@ -30,35 +27,24 @@ async function activeGrant(options: RemoteOptions, name: string): Promise<Relati
 async function grant(options: GrantOptions, name: string): Promise<void> {
   const kept = options.add ? await activeGrant(options, requireName(name)) : undefined;
   const intents = kept ? [...new Set([...kept.intents, ...(options.intents ?? MESSAGE_ACTIONS)])] : options.intents;
-  const expires = options.expires ?? kept?.expires;
-  const relation = await callAdmin<RelationView>(options, 'PUT', `relations/${requireName(name)}`, {
-    intents,
-    expires,
-  });
-  show(options, relation, () => {
-    printTable([relationFields(relation)]);
-  });
+  const body = { intents, expires: options.expires ?? kept?.expires };
+  const relation = await callAdmin<RelationView>(options, 'PUT', `relations/${requireName(name)}`, body);
+  show(options, relation, () => table([relationFields(relation)]));
 }
 
 async function end(options: RemoteOptions, name: string): Promise<void> {
   const relation = await callAdmin<RelationView>(options, 'DELETE', `relations/${requireName(name)}`);
-  show(options, relation, () => {
-    print(`${relation.actor} now has no relation.`);
-  });
+  show(options, relation, () => `${relation.actor} now has no relation.`);
 }
 
-export function relations(program: Command): void {
+export function relations(program: CliCommand): void {
   const group = program.command('relations').description('grant, end and list relations on a running gateway');
-  setAction(remoteCommand(group, 'list', 'list relations, wherever they come from', 'operator'), list);
-  const grantCommand = remoteCommand(
-    group,
-    'grant <name>',
-    'give an actor a relation, in place of the one it has',
-    'operator',
-  )
+  group.operatorCommand('list', 'list relations, wherever they come from').run(list);
+  group
+    .operatorCommand('grant <name>', 'give an actor a relation, in place of the one it has')
     .option('--intents <a,b>', 'the actions that it covers; "*" is all (default: I-Poll messages and tasks)', asList)
     .option('--expires <when>', 'when it ends: 2031-01-01, or 30d from now', asFutureTime)
-    .option('--add', 'keep the actions, and the expiry, of the relation that it has');
-  setAction(grantCommand, grant);
-  setAction(remoteCommand(group, 'end <name>', "end an actor's relations", 'operator'), end);
+    .option('--add', 'keep the actions, and the expiry, of the relation that it has')
+    .run(grant);
+  group.operatorCommand('end <name>', "end an actor's relations").run(end);
 }

@@ -1,7 +1,6 @@
-import type { Command } from 'commander';
 import { callAdmin } from '../admin-api.js';
-import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { print, show, warn } from '../output.js';
+import type { CliCommand, RemoteOptions } from '../options.js';
+import { show, warn } from '../output.js';
 
 interface Reloaded {
   policy: string;
@@ -11,14 +10,13 @@ interface Reloaded {
 
 async function reloadConfig(options: RemoteOptions): Promise<void> {
   const result = await callAdmin<Reloaded>(options, 'POST', 'reload');
-  show(options, result, () => {
-    print(`Reloaded. Policy ${result.policy} is in force.`);
-    warn(...result.warnings.map((warning) => `warning: ${warning}`));
-    if (result.awaiting_restart.length > 0)
-      warn(`These change at the next start: ${result.awaiting_restart.join(', ')}.`);
-  });
+  show(options, result, () => `Reloaded. Policy ${result.policy} is in force.`);
+  if (options.json) return;
+  const { warnings, awaiting_restart: waiting } = result;
+  warn(warnings.map((warning) => `warning: ${warning}`));
+  if (waiting.length > 0) warn(`These change at the next start: ${waiting.join(', ')}.`);
 }
 
-export function reload(program: Command): void {
-  setAction(remoteCommand(program, 'reload', 'make a running gateway read its config now', 'operator'), reloadConfig);
+export function reload(program: CliCommand): void {
+  program.operatorCommand('reload', 'make a running gateway read its config now').run(reloadConfig);
 }

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import { ConnectionError, GatewayError } from '../../client/errors.js';
 import { type HoldState, waitForHold } from '../../client/holds.js';
 import { outcomeOf, rejectionIn } from '../../client/transport.js';
@@ -10,7 +10,7 @@ import { exitWith } from '../exit.js';
 import { reportRejection } from '../failure.js';
 import { readInput } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
-import { asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
+import { asSeconds, type CliCommand, type RemoteOptions, repeatable } from '../options.js';
 import { asText, print, printJson } from '../output.js';
 
 interface RequestOptions extends RemoteOptions {
@@ -66,7 +66,11 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
     throw ConnectionError.from(transport.url, error);
   };
   if (options.include && !options.json) {
-    print(`HTTP ${response.status}`, ...[...response.headers].map(([name, value]) => `${name}: ${value}`), '');
+    print(
+      `HTTP ${response.status}`,
+      [...response.headers].map(([name, value]) => `${name}: ${value}`),
+      '',
+    );
   }
   const decision = response.headers.get('cortex-decision');
   exitWith(decision === 'hold' ? 'held' : decision === 'reject' ? 'rejected' : response.ok ? 'done' : 'agentFailed');
@@ -84,28 +88,21 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
   } else if (options.json) {
     printJson(outcome);
   } else {
-    print(...`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
+    print(`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
   }
 }
 
-export function request(program: Command): void {
-  const command = remoteCommand(
-    program,
-    'request <path-or-url>',
-    'send any signed request, in the manner of curl',
-    'caller',
-  )
+export function request(program: CliCommand): void {
+  program
+    .callerCommand('request <path-or-url>', 'send any signed request, in the manner of curl')
     .option('-X, --request <method>', 'the method (default: GET, or POST with --data)')
-    .option('-H, --header <line>', 'a header, as "Name: value"; may be repeated', (line, all?: string[]) => [
-      ...(all ?? []),
-      line,
-    ])
+    .option('-H, --header <line>', 'a header, as "Name: value"; may be repeated', repeatable)
     .option('-d, --data <body>', 'the body, typed as JSON unless a header says otherwise; @FILE or @- reads it')
     .option('-i, --include', 'print the status and the headers too')
     .option('--admin', 'send it to the admin port, as an operator')
     .addOption(
       new Option('--challenge', 'sign over a nonce that the gateway issues, which earns C2').conflicts('admin'),
     )
-    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
-  setAction(command, sendRequest);
+    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds)
+    .run(sendRequest);
 }

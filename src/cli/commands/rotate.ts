@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { Claims, type ClaimState } from '../../client/claims.js';
 import { successionProof } from '../../client/documents.js';
 import { GatewayError } from '../../client/errors.js';
@@ -11,8 +10,8 @@ import { connect } from '../connect.js';
 import { readJsonObject, writeJson } from '../files.js';
 import { KeyRotation } from '../key-rotation.js';
 import { Keyring } from '../keyring.js';
-import { remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { print, show, warn } from '../output.js';
+import type { CliCommand, RemoteOptions } from '../options.js';
+import { show, warn } from '../output.js';
 
 type RotateOptions = RemoteOptions & { keyFile?: string; out?: string };
 
@@ -25,12 +24,10 @@ function swapKeys(options: RotateOptions, rotation: KeyRotation, claim: ClaimSta
   if (claim.public_key !== rotation.next().key)
     throw new InputError(`the gateway does not have the key in ${rotation.nextFile}`);
   const retired = rotation.finish();
-  show(options, { ...claim, key_file: rotation.file, retired_key_file: retired }, () => {
-    print(
-      `${claim.domain} now has the key ${claim.public_key}, in ${rotation.file}.`,
-      `The old key has ended, with what it had signed and verified. It is kept in ${retired}.`,
-    );
-  });
+  show(options, { ...claim, key_file: rotation.file, retired_key_file: retired }, () => [
+    `${claim.domain} now has the key ${claim.public_key}, in ${rotation.file}.`,
+    `The old key has ended, with what it had signed and verified. It is kept in ${retired}.`,
+  ]);
 }
 
 async function start(options: RotateOptions, name: string): Promise<void> {
@@ -42,13 +39,11 @@ async function start(options: RotateOptions, name: string): Promise<void> {
   const { out } = options;
   if (out !== undefined) {
     writeJson(out, successionProof(old, rotation.prepare()));
-    show(options, { file: out, next_key_file: rotation.nextFile }, () => {
-      print(
-        `Wrote the new key to ${rotation.nextFile}, and the succession, which holds no secret, to ${out}.`,
-        `An operator submits it within a day: cortexgate rotate submit ${out}`,
-        `Then: ${finishHint}`,
-      );
-    });
+    show(options, { file: out, next_key_file: rotation.nextFile }, () => [
+      `Wrote the new key to ${rotation.nextFile}, and the succession, which holds no secret, to ${out}.`,
+      `An operator submits it within a day: cortexgate rotate submit ${out}`,
+      `Then: ${finishHint}`,
+    ]);
     return;
   }
   const transport = connect(options, 'operator');
@@ -64,11 +59,12 @@ async function submit(options: RemoteOptions, file: string): Promise<void> {
   const succession = await readJsonObject(file);
   if (succession.kind !== DOCUMENT_KINDS.succession) throw new InputError(`${file} is not a succession`);
   const claim = await callAdmin<ClaimState>(options, 'POST', 'rotate', succession);
-  show(options, claim, () => {
-    print(
+  show(
+    options,
+    claim,
+    () =>
       `${claim.domain} now has the key ${claim.public_key}. Its holder runs: cortexgate rotate finish ${claim.domain}`,
-    );
-  });
+  );
 }
 
 async function finish(options: RotateOptions, name: string): Promise<void> {
@@ -81,32 +77,24 @@ async function finish(options: RotateOptions, name: string): Promise<void> {
   swapKeys(options, rotation, claim);
 }
 
-export function rotate(program: Command): void {
+export function rotate(program: CliCommand): void {
   const group = program
     .command('rotate')
     .usage('<name> [--out <file>] | submit <file> | finish <name>')
     .description('move a claimed name to a new key');
   const keyFile = ['--key-file <file>', "the name's key file (default: keys/NAME.key.json beside the config)"] as const;
-  const startCommand = remoteCommand(
-    group,
-    'start <name>',
-    'make a key, sign the succession and submit it; the word "start" may be left out',
-    'operator',
-    { isDefault: true },
-  )
+  group
+    .operatorCommand(
+      'start <name>',
+      'make a key, sign the succession and submit it; the word "start" may be left out',
+      { isDefault: true },
+    )
     .option(...keyFile)
-    .option('-o, --out <file>', 'write the succession for an operator instead of submitting it');
-  setAction(startCommand, start);
-  setAction(
-    remoteCommand(group, 'submit <file>', 'submit a succession that both keys have signed', 'operator'),
-    submit,
-  );
-  const finishCommand = remoteCommand(
-    group,
-    'finish <name>',
-    'put the new key in place, once the gateway has it',
-    'caller',
-    { signer: 'the new key' },
-  );
-  setAction(finishCommand.option(...keyFile), finish);
+    .option('-o, --out <file>', 'write the succession for an operator instead of submitting it')
+    .run(start);
+  group.operatorCommand('submit <file>', 'submit a succession that both keys have signed').run(submit);
+  group
+    .callerCommand('finish <name>', 'put the new key in place, once the gateway has it', { signer: 'the new key' })
+    .option(...keyFile)
+    .run(finish);
 }

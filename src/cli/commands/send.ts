@@ -1,4 +1,3 @@
-import type { Command } from 'commander';
 import { type HoldState, waitForHold } from '../../client/holds.js';
 import { InputError } from '../../core/input-error.js';
 import { requireName } from '../../core/names.js';
@@ -6,8 +5,8 @@ import { connect } from '../connect.js';
 import { exitWith } from '../exit.js';
 import { parseJsonObject, readInput } from '../files.js';
 import { reportHold } from '../hold-outcome.js';
-import { asSeconds, remoteCommand, type RemoteOptions, setAction } from '../options.js';
-import { asText, printFields, show } from '../output.js';
+import { asSeconds, type CliCommand, type RemoteOptions } from '../options.js';
+import { asText, fieldList, show } from '../output.js';
 
 interface SendOptions extends RemoteOptions {
   type: string;
@@ -38,22 +37,18 @@ async function sendMessage(options: SendOptions, to: string, content: string): P
     return;
   }
   exitWith(status < 300 ? 'done' : 'agentFailed');
-  show(options, outcome, () => {
-    printFields({ status: 'admitted', posture, answer: `${status} ${asText(body).trimEnd()}` });
-  });
+  show(options, outcome, () =>
+    fieldList({ status: 'admitted', posture, answer: `${status} ${asText(body).trimEnd()}` }),
+  );
 }
 
-export function send(program: Command): void {
-  const command = remoteCommand(
-    program,
-    'send <to> <content>',
-    'send a signed I-Poll message; "-" reads standard input',
-    'caller',
-  )
+export function send(program: CliCommand): void {
+  program
+    .callerCommand('send <to> <content>', 'send a signed I-Poll message; "-" reads standard input')
     .option('-t, --type <type>', 'PUSH, PULL, SYNC, TASK or ACK', 'PUSH')
     .option('--metadata <json>', "the message's metadata")
     .option('--idempotency-key <key>', 'if it is held, a repeat with this key gets the same hold')
     .option('--challenge', 'sign over a nonce that the gateway issues, which earns C2')
-    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds);
-  setAction(command, sendMessage);
+    .option('--wait <duration>', 'if it is held, wait this long for the outcome', asSeconds)
+    .run(sendMessage);
 }

@@ -1,9 +1,8 @@
-import type { Command } from 'commander';
 import type { Overrides } from '../../config/snapshot.js';
 import { readPodEnvironment } from '../../kubernetes/sidecar/environment.js';
 import { withIpv4Fallback } from '../../kubernetes/sidecar/ipv4-fallback.js';
 import { overridesFrom } from '../load-config.js';
-import { type CommonOptions, setAction } from '../options.js';
+import type { CliCommand, CommonOptions } from '../options.js';
 import { stopSignal } from '../signals.js';
 
 const LOG_FLUSH_MILLISECONDS = 2000;
@@ -31,13 +30,13 @@ async function serveUntilStopped(options: CommonOptions & Overrides): Promise<vo
   setTimeout(() => process.exit(0), LOG_FLUSH_MILLISECONDS).unref();
 }
 
-export function serve(program: Command): void {
-  const command = program
+export function serve(program: CliCommand): void {
+  program
     .command('serve')
     .description('run the gateway; SIGTERM or SIGINT drains it')
     .option('--listen <host:port>', "the proxy port, in place of the config's (env: CORTEXGATE_LISTEN)")
     .option('--admin <host:port>', 'the admin port (env: CORTEXGATE_ADMIN)')
     .option('--upstream <url>', "the agent's address (env: CORTEXGATE_UPSTREAM)")
-    .option('--state <folder>', 'the state folder (env: CORTEXGATE_STATE)');
-  setAction(command, serveUntilStopped);
+    .option('--state <folder>', 'the state folder (env: CORTEXGATE_STATE)')
+    .run(serveUntilStopped);
 }

@@ -1,10 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import type { Command } from 'commander';
 import { InputError } from '../../../core/input-error.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
 import { injectManifest } from '../../../kubernetes/manifest.js';
 import { readInput } from '../../files.js';
-import { setAction } from '../../options.js';
+import type { CliCommand } from '../../options.js';
 import { warn } from '../../output.js';
 import { withResourceOptions } from './sidecar-options.js';
 
@@ -18,11 +17,11 @@ async function printInjected(options: Defaults & { file: string }): Promise<void
   process.stdout.write(injected);
 }
 
-export function inject(program: Command): void {
+export function inject(program: CliCommand): void {
   const command = program
     .command('inject')
     .description('print a Kubernetes manifest with a gateway in each pod that opts in')
     .requiredOption('-f, --file <file>', 'the manifest, in YAML or JSON; - is standard input')
     .option('--image <image>', "the gateway's image, where a pod's annotation names none");
-  setAction(withResourceOptions(command), printInjected);
+  withResourceOptions(command).run(printInjected);
 }

@@ -1,8 +1,7 @@
-import type { Command } from 'commander';
 import { parseAddress } from '../../../config/values.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
 import { withIpv4Fallback } from '../../../kubernetes/sidecar/ipv4-fallback.js';
-import { setAction } from '../../options.js';
+import type { CliCommand } from '../../options.js';
 import { stopSignal } from '../../signals.js';
 import { withResourceOptions } from './sidecar-options.js';
 
@@ -17,7 +16,7 @@ async function injectUntilStopped(options: Defaults & { listen: string; cert: st
   await stop();
 }
 
-export function injector(program: Command): void {
+export function injector(program: CliCommand): void {
   const command = program
     .command('injector')
     .description('run the Kubernetes admission webhook that puts a gateway in each pod that opts in')
@@ -25,5 +24,5 @@ export function injector(program: Command): void {
     .requiredOption('--cert <file>', "the webhook's PEM certificate; a new one is picked up")
     .requiredOption('--key <file>', 'its private key')
     .option('--listen <host:port>', 'where the API server calls', '127.0.0.1:8443');
-  setAction(withResourceOptions(command), injectUntilStopped);
+  withResourceOptions(command).run(injectUntilStopped);
 }

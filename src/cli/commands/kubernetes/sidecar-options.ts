@@ -1,5 +1,6 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import { QUANTITY, QUANTITY_HINT, SIDECAR_RESOURCES } from '../../../kubernetes/resources.js';
+import type { CliCommand } from '../../options.js';
 
 function asQuantity(text: string): string {
   if (!QUANTITY.test(text)) throw new InvalidArgumentError(`It ${QUANTITY_HINT}.`);
@@ -7,7 +8,7 @@ function asQuantity(text: string): string {
 }
 
 /** Adds flags for the sidecar's default resources, which a pod's annotations override. */
-export function withResourceOptions(command: Command): Command {
+export function withResourceOptions(command: CliCommand): CliCommand {
   const { cpuRequest, cpuLimit, memoryRequest, memoryLimit } = SIDECAR_RESOURCES;
   return command
     .optionsGroup("The sidecar's resources (an empty one is left unset):")

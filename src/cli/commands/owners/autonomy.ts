@@ -1,13 +1,12 @@
-import { Argument, type Command, InvalidArgumentError } from 'commander';
+import { Argument, InvalidArgumentError } from 'commander';
 import type { ActivityEvent } from '../../../notifications/activity-event.js';
-import type { OwnerView } from '../../../servers/admin/endpoints/owner-view.js';
+import type { ClassView, OwnerView, TierView } from '../../../servers/admin/endpoints/owner-view.js';
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';
 import { callAdmin, listAdmin } from '../../admin-api.js';
-import { asCount, remoteCommand, type RemoteOptions, setAction } from '../../options.js';
-import { print, show, warn } from '../../output.js';
-import { printFeed, printOwner } from './autonomy-output.js';
+import { asCount, type CliCommand, type RemoteOptions } from '../../options.js';
+import { type Fields, formatTime, type Lines, show, table, warn } from '../../output.js';
 
 type ContextOptions = RemoteOptions & { context?: string };
 
@@ -21,12 +20,28 @@ function asScore(text: string): number {
   return Number(text);
 }
 
+function tierFields(name: string, { tier, source, locked }: TierView, about?: ClassView): Fields {
+  const from = locked ? `${source} ${locked.has_score}/${locked.needs_score}` : source;
+  return { class: name, tier, from, actions: about?.actions, why: about?.why };
+}
+
+/** A context has a row only where it differs from its class. */
+function formatOwner({ owner, sync_score: score, agents, classes, overrides }: OwnerView): Lines {
+  const rows = classes.flatMap((view) => [
+    tierFields(view.class, view, view),
+    ...view.contexts
+      .filter(({ tier, source }) => tier !== view.tier || source !== view.source)
+      .map((inContext) => tierFields(`  in ${inContext.context}`, inContext)),
+  ]);
+  const overrideRows = overrides.map(({ class: override, context, tier, by }) => ({ override, context, tier, by }));
+  const title = `${owner} has sync_score ${score}, and owns ${agents.join(', ') || 'no agent'}.`;
+  return [title, '', table(rows), overrides.length > 0 && ['', table(overrideRows)]];
+}
+
 /** Calls an owner endpoint, and prints the updated settings that it returns. */
 async function callAndShow(options: RemoteOptions, method: string, path: string, json?: object): Promise<OwnerView> {
   const view = await callAdmin<OwnerView>(options, method, path, json);
-  show(options, view, () => {
-    printOwner(view);
-  });
+  show(options, view, () => formatOwner(view));
   return view;
 }
 
@@ -35,14 +50,11 @@ async function showOwners(options: RemoteOptions, owner: string | undefined): Pr
     await callAndShow(options, 'GET', ownerPath(owner));
     return;
   }
-  const owners = await listAdmin<OwnerView>(options, 'owners', 'owners');
-  show(options, { owners }, () => {
-    if (owners.length === 0) print('The config lists nobody under owners.');
-    for (const [index, view] of owners.entries()) {
-      if (index > 0) print('');
-      printOwner(view);
-    }
-  });
+  const owners = await listAdmin<OwnerView>(options, 'owners');
+  show(options, { owners }, () => [
+    owners.length === 0 && 'The config lists nobody under owners.',
+    owners.map((view, index) => [index > 0 && '', formatOwner(view)]),
+  ]);
 }
 
 async function setScore(options: RemoteOptions, owner: string, score: number): Promise<void> {
@@ -74,26 +86,34 @@ async function reset(
 async function feed(options: RemoteOptions & { limit: number }, owner: string): Promise<void> {
   const path = `${ownerPath(owner)}/feed?limit=${options.limit}`;
   const response = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
-  show(options, response, () => {
-    printFeed(response.feed);
+  const rows = response.feed.map(({ at, type, mode, actor, action, class: actionClass, tier, hold, request }) => {
+    const what = mode ? `${type} (${mode})` : type;
+    return { at: formatTime(at), what, actor, action, class: actionClass, tier, hold, request };
   });
+  show(options, response, () => table(rows, 'Nothing has happened yet.'));
 }
 
-export function autonomy(program: Command): void {
+export function autonomy(program: CliCommand): void {
   const group = program.command('autonomy').description("see and set what an owner's agents may do without asking");
-  const command = (usage: string, description: string): Command => remoteCommand(group, usage, description, 'operator');
   const contextOption = ['--context <name>', 'only for the intents with this context'] as const;
 
-  setAction(command('show [owner]', 'show each class with its tier, and what is locked'), showOwners);
-  const scoreCommand = command('set-score <owner>', "as an operator, set an owner's sync_score");
-  setAction(scoreCommand.argument('<score>', 'from 0 to 100', asScore), setScore);
-  const overrideCommand = command('override <owner> <class>', "set a class's tier; an operator can only tighten it");
-  setAction(
-    overrideCommand.addArgument(new Argument('<tier>', 'the tier').choices(TIERS)).option(...contextOption),
-    override,
-  );
-  const resetCommand = command('reset <owner> [class]', 'remove your override of a class, or a score that was set');
-  setAction(resetCommand.option(...contextOption).option('--score', "go back to the config's sync_score"), reset);
-  const feedCommand = command('feed <owner>', "show what an owner's agents have done and tried, newest first");
-  setAction(feedCommand.option('--limit <n>', 'at most this many', asCount, 50), feed);
+  group.operatorCommand('show [owner]', 'show each class with its tier, and what is locked').run(showOwners);
+  group
+    .operatorCommand('set-score <owner>', "as an operator, set an owner's sync_score")
+    .argument('<score>', 'from 0 to 100', asScore)
+    .run(setScore);
+  group
+    .operatorCommand('override <owner> <class>', "set a class's tier; an operator can only tighten it")
+    .addArgument(new Argument('<tier>', 'the tier').choices(TIERS))
+    .option(...contextOption)
+    .run(override);
+  group
+    .operatorCommand('reset <owner> [class]', 'remove your override of a class, or a score that was set')
+    .option(...contextOption)
+    .option('--score', "go back to the config's sync_score")
+    .run(reset);
+  group
+    .operatorCommand('feed <owner>', "show what an owner's agents have done and tried, newest first")
+    .option('--limit <n>', 'at most this many', asCount, 50)
+    .run(feed);
 }

@@ -1,9 +1,10 @@
-import type { Command } from 'commander';
 import type { SessionView } from '../../../servers/admin/endpoints/sign-in.js';
 import { callAdmin } from '../../admin-api.js';
 import { connect } from '../../connect.js';
-import { remoteCommand, type RemoteOptions, setAction } from '../../options.js';
-import { formatTime, print, printTable, show, warn } from '../../output.js';
+import type { CliCommand, RemoteOptions } from '../../options.js';
+import { formatTime, show, table, warn } from '../../output.js';
+
+type Link = Record<'path' | 'expires_at', string>;
 
 /** Browsers offer WebCrypto only in a secure context: over HTTPS, or from this machine under one of these names. */
 export function hasWebCrypto({ protocol, hostname }: URL): boolean {
@@ -12,14 +13,12 @@ export function hasWebCrypto({ protocol, hostname }: URL): boolean {
 
 async function link(options: RemoteOptions): Promise<void> {
   const transport = connect(options, 'operator');
-  const { path, expires_at } = await transport.call<{ path: string; expires_at: string }>(
-    'POST',
-    '/admin/console/links',
-  );
+  const { path, expires_at } = await transport.call<Link>('POST', '/admin/console/links');
   const url = transport.url + path;
-  show(options, { url, expires_at }, () => {
-    print(url, `It works once, until ${formatTime(expires_at)}. Whoever opens it is signed in as you.`);
-  });
+  show(options, { url, expires_at }, () => [
+    url,
+    `It works once, until ${formatTime(expires_at)}. Whoever opens it is signed in as you.`,
+  ]);
   const address = new URL(transport.url);
   if (hasWebCrypto(address)) return;
   warn(
@@ -34,24 +33,20 @@ async function list(options: RemoteOptions): Promise<void> {
     const rows = response.sessions.map(({ id, name, created_at, expires_at }) => {
       return { id, name, since: formatTime(created_at), expires: formatTime(expires_at) };
     });
-    printTable(rows, 'Nobody is signed in.');
+
+    return table(rows, 'Nobody is signed in.');
   });
 }
 
 async function end(options: RemoteOptions, id: string): Promise<void> {
   const response = await callAdmin<{ id: string }>(options, 'DELETE', `console/sessions/${encodeURIComponent(id)}`);
-  show(options, response, () => {
-    print(`${response.id} is signed out.`);
-  });
+  show(options, response, () => `${response.id} is signed out.`);
 }
 
-export function webConsole(program: Command): void {
+export function webConsole(program: CliCommand): void {
   const group = program.command('console').description('print a one-time link to the web console, or end a sign-in');
   const linkDescription = 'print a link that signs a browser in as you, an operator or an owner (the default)';
-  setAction(remoteCommand(group, 'link', linkDescription, 'operator', { isDefault: true }), link);
-  setAction(
-    remoteCommand(group, 'list', 'list sign-ins: all for an operator, their own for an owner', 'operator'),
-    list,
-  );
-  setAction(remoteCommand(group, 'end <id>', 'end a sign-in', 'operator'), end);
+  group.operatorCommand('link', linkDescription, { isDefault: true }).run(link);
+  group.operatorCommand('list', 'list sign-ins: all for an operator, their own for an owner').run(list);
+  group.operatorCommand('end <id>', 'end a sign-in').run(end);
 }
