@@ -12,6 +12,7 @@ import {
 } from '../../src/core/posture.js';
 import { parseBytes, parseDuration, parseInstant, parseRate } from '../../src/core/quantities.js';
 import { quoted } from '../../src/core/text.js';
+import { checkProperty } from '../parsers/support.js';
 
 describe('postures', () => {
   const posture = fc.stringMatching(/^#[0-9]{5}$/).map(parsePosture);
@@ -20,14 +21,20 @@ describe('postures', () => {
     expect(composePostures('#19283', '#28174', '#55555')).toBe('#15153');
   });
 
-  test('compose in any order and grouping, and never meet a floor that a hop does not', () => {
-    fc.assert(
-      fc.property(posture, posture, posture, (a, b, c) => {
+  // A random floor is almost never met, so each digit of this one is 0 three times in four.
+  const lowFloor = fc
+    .array(fc.oneof({ arbitrary: fc.constant(0), weight: 3 }, fc.nat(9)), { minLength: 5, maxLength: 5 })
+    .map((digits) => parsePosture(digits.join('')));
+
+  test('compose in any order and grouping, and meet a floor only if every hop does', () =>
+    checkProperty(['0 of 2', '1 of 2', '2 of 2'], (reached) =>
+      fc.property(posture, posture, posture, lowFloor, (a, b, c, floor) => {
         expect(composePostures(a, composePostures(b, c))).toBe(composePostures(c, a, b));
-        expect(meetsFloor(composePostures(a, b), c)).toBe(meetsFloor(a, c) && meetsFloor(b, c));
+        const meeting = [a, b].filter((hop) => meetsFloor(hop, floor)).length;
+        reached(`${meeting} of 2`);
+        expect(meetsFloor(composePostures(a, b), floor)).toBe(meeting === 2);
       }),
-    );
-  });
+    ));
 
   test.each([
     ['#14358', '#24358', false, true],
