@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { GATEWAY, messageOf } from './api/client.js';
+import { messageOf } from '../src/core/input-error.js';
+import { GATEWAY } from './api/client.js';
 import { Connection } from './api/connection.js';
 import { forgetSession, redeemLink, type Session, storedSession } from './api/session.js';
 import { SafeText } from './components/text.js';

@@ -5,12 +5,12 @@ import { Activity } from './activity/activity.js';
 import { Actors } from './actors/actors.js';
 import { callAdmin } from './api/client.js';
 import type { Connection } from './api/connection.js';
-import { SignedInContext, useAction, usePoll, usePollOf, useSignedIn } from './api/hooks.js';
+import { SignedInContext, usePoll, usePollOf, useSignedIn } from './api/hooks.js';
 import { Autonomy } from './autonomy/autonomy.js';
 import { Inbox } from './inbox/inbox.js';
 import { formatCount, formatDateTime } from './components/format.js';
 import { Icon } from './components/icon.js';
-import { ErrorNotice, Loaded } from './components/states.js';
+import { Loaded } from './components/states.js';
 import { SafeText } from './components/text.js';
 import { useTimeout } from './components/timeout.js';
 
@@ -47,7 +47,7 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
   const view = useView();
   const main = useRef<HTMLElement>(null);
   const pending = usePoll<{ pending: number }>('/holds?status=held&limit=1', 5).data?.pending ?? 0;
-  const { run, error } = useAction();
+  const signingOut = useRef<Promise<void>>(null);
 
   useEffect(() => {
     document.title = `${pending > 0 ? `(${formatCount(pending)}) ` : ''}${view.title} · ${me.gateway}`;
@@ -58,10 +58,11 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
 
   // The key is deleted even if the request fails, which makes the session unusable.
   const signOut = (): void => {
-    run(async ({ session }) => {
-      await callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).finally(onSignedOut);
-      return 'Signed out.';
-    });
+    const { session } = connection;
+    signingOut.current ??= callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).then(
+      onSignedOut,
+      onSignedOut,
+    );
   };
 
   return (
@@ -93,7 +94,6 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <ErrorNotice>{error}</ErrorNotice>
         {me.mode === 'shadow' && (
           <p class="notice hold">This gateway is in shadow mode: it forwards most of what it would hold or reject.</p>
         )}

@@ -3,7 +3,6 @@ import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js
 import { DECISION_NAMES, formatDateTime, formatNeeds, TIER_NAMES } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { Digits, PostureTiles } from '../components/posture.js';
-import { SafeText } from '../components/text.js';
 
 interface DecisionRowProps {
   receipt: ActivityView['decisions'][number];
@@ -32,20 +31,14 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
         <div class="receipt">
           {comparison && <PostureTiles {...comparison} />}
           <dl class="facts">
-            <Fact name="Request">
-              <code>
-                <SafeText>{`${receipt.method} ${receipt.path}`}</SafeText>
-              </code>
-            </Fact>
+            <Fact name="Request" code={`${receipt.method} ${receipt.path}`} />
             <Fact name="Why">{why}</Fact>
             <Fact name="Recipient">{receipt.recipient}</Fact>
-            <Fact name="Class">{receipt.class && <SafeText>{receipt.class}</SafeText>}</Fact>
+            <Fact name="Class" text={receipt.class} />
             <Fact name="Proof">{receipt.scheme && `${receipt.scheme}, ${receipt.bound ? 'bound' : 'unbound'}`}</Fact>
             <Fact name="Time">{formatDateTime(receipt.at)}</Fact>
-            <Fact name="Hold">{receipt.hold && <code>{receipt.hold}</code>}</Fact>
-            <Fact name="Receipt">
-              <code>{receipt.id}</code>
-            </Fact>
+            <Fact name="Hold" code={receipt.hold} />
+            <Fact name="Receipt" code={receipt.id} />
           </dl>
         </div>
       )}

@@ -10,25 +10,24 @@ import { Pager, usePages } from '../components/paging.js';
 import { Empty, Loaded } from '../components/states.js';
 import { ActorSheet } from './actor-sheet.js';
 import { DecisionIcon } from './decision-icon.js';
+import { hasRelation } from './relations.js';
 
 const PAGE_SIZE = 25;
 
-function describe({ role, owner, relations }: ActorView): string {
-  const related = relations.some(({ status }) => status === 'active');
-  return [role, owner && `agent of ${owner}`, related ? 'has a relation' : !role && 'no relation']
+function describe(actor: ActorView): string {
+  const { role, owner } = actor;
+  return [role, owner && `agent of ${owner}`, hasRelation(actor) ? 'has a relation' : !role && 'no relation']
     .filter(Boolean)
     .join(' · ');
 }
 
-function Matrix({
-  actors,
-  actions,
-  onOpen,
-}: {
+interface MatrixProps {
   actors: readonly ActorView[];
   actions: readonly string[];
   onOpen: (name: string) => void;
-}): VNode {
+}
+
+function Matrix({ actors, actions, onOpen }: MatrixProps): VNode {
   return (
     <div class="matrix" role="region" aria-label="Permission matrix" tabIndex={0}>
       <table>

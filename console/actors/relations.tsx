@@ -22,9 +22,11 @@ const SOURCES: Record<RelationView['source'], string> = {
   document: 'from a signed document',
 };
 
+export const hasRelation = ({ relations }: ActorView): boolean => relations.some(({ status }) => status === 'active');
+
 function Grant({ actor }: { actor: ActorView }): VNode {
   const { me } = useSignedIn();
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction();
   const granted = actor.relations.find(({ source }) => source === 'config' || source === 'admin');
   const [intents, setIntents] = useState(granted?.intents ?? []);
   const [seconds, setSeconds] = useState(granted?.status === 'active' && !granted.expires ? 0 : 86_400);
@@ -32,17 +34,11 @@ function Grant({ actor }: { actor: ActorView }): VNode {
   const choices = intents.includes('*') ? ['*'] : ['*', ...me.actions.map(({ action }) => action)];
 
   const grant = (): void => {
-    run(async (connection) => {
-      const expires = seconds > 0 ? new Date(Date.now() + seconds * 1000).toISOString() : undefined;
-      await connection.change('PUT', path, { intents, expires });
-      return `Granted ${actor.agent} a relation.`;
-    });
+    const expires = seconds > 0 ? new Date(Date.now() + seconds * 1000).toISOString() : undefined;
+    send(['PUT', path, { intents, expires }], () => `Granted ${actor.agent} a relation.`);
   };
   const end = (): void => {
-    run(async (connection) => {
-      await connection.change('DELETE', path);
-      return `Ended every relation of ${actor.agent}.`;
-    });
+    send(['DELETE', path], () => `Ended every relation of ${actor.agent}.`);
   };
 
   return (
@@ -65,11 +61,7 @@ function Grant({ actor }: { actor: ActorView }): VNode {
         <Button kind="primary" inactive={busy || intents.length === 0} onPress={grant}>
           {granted?.status === 'active' ? 'Replace relation' : 'Grant relation'}
         </Button>
-        <Button
-          kind="danger"
-          inactive={busy || !actor.relations.some(({ status }) => status === 'active')}
-          onPress={end}
-        >
+        <Button kind="danger" inactive={busy || !hasRelation(actor)} onPress={end}>
           End relations
         </Button>
       </div>

@@ -8,13 +8,12 @@ import { ErrorNotice } from '../components/states.js';
 
 export function Revocation({ actor: { agent, revoked } }: { actor: ActorView }): VNode {
   const { me } = useSignedIn();
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction<RevocationResult>();
   const [reason, setReason] = useState('');
   const [confirmed, setConfirmed] = useState(false);
 
   const revoke = (): void => {
-    run(async (connection) => {
-      const { stored, receipted } = await connection.change<RevocationResult>('POST', '/revoke', { agent, reason });
+    send(['POST', '/revoke', { agent, reason }], ({ stored, receipted }) => {
       setConfirmed(false);
       if (!stored)
         throw new Error('It is revoked in this process only: the store cannot be written. The gateway keeps trying.');
@@ -23,10 +22,7 @@ export function Revocation({ actor: { agent, revoked } }: { actor: ActorView }):
     });
   };
   const lift = (): void => {
-    run(async (connection) => {
-      await connection.change('DELETE', `/revocations/${agent}`);
-      return `Lifted the revocation of ${agent}.`;
-    });
+    send(['DELETE', `/revocations/${agent}`], () => `Lifted the revocation of ${agent}.`);
   };
 
   return (

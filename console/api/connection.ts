@@ -11,24 +11,14 @@ export class Connection {
     private readonly onEnded: () => void,
   ) {}
 
-  read<T>(path: string): Promise<T> {
-    return this.call('GET', path);
-  }
-
-  async change<T>(method: 'POST' | 'PUT' | 'DELETE', path: string, data?: object): Promise<T> {
-    try {
-      return await this.call(method, path, data);
-    } finally {
-      for (const listener of this.changeListeners) listener();
-    }
-  }
-
-  private async call<T>(method: string, path: string, data?: object): Promise<T> {
+  async call<T>(method: string, path: string, data?: object): Promise<T> {
     try {
       return await callAdmin<T>(this.session, method, path, data);
     } catch (error) {
       if (isUnknownKey(error)) this.onEnded();
       throw error;
+    } finally {
+      if (method !== 'GET') for (const listener of this.changeListeners) listener();
     }
   }
 }

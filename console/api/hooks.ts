@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../src/core/input-error.js';
 import type { MeView } from '../../src/servers/admin/endpoints/me.js';
-import { messageOf } from './client.js';
 import type { Connection } from './connection.js';
 
 export interface SignedIn {
@@ -49,7 +49,7 @@ export function usePollOf<T>(connection: Connection, path: string | undefined, s
     const load = async (): Promise<void> => {
       clearTimeout(timer);
       const attempt = ++latest;
-      const outcome = await connection.read<T>(path).then(
+      const outcome = await connection.call<T>('GET', path).then(
         (data) => ({ data, path, error: undefined }),
         (error: unknown) => ({ error: messageOf(error) }),
       );
@@ -79,24 +79,27 @@ export function usePoll<T>(path: string | undefined, seconds: number): Polled<T>
   return usePollOf(useSignedIn().connection, path, seconds);
 }
 
-export interface Action {
+type Change = [method: 'POST' | 'PUT' | 'DELETE', path: string, data?: object];
+
+export interface Action<Result> {
   busy: boolean;
   error?: string;
-  /** Runs `step` unless one is already running, and announces the message that it returns. */
-  run: (step: (connection: Connection) => Promise<string>) => void;
+  /** Sends a change unless one is under way, and announces the message of `onDone`. If that throws, it is the `error`. */
+  send: (change: Change, onDone: (result: Result) => string) => void;
 }
 
-export function useAction(): Action {
+export function useAction<Result>(): Action<Result> {
   const { connection, announce } = useSignedIn();
-  const [state, setState] = useState<Omit<Action, 'run'>>({ busy: false });
+  const [state, setState] = useState<{ busy: boolean; error?: string }>({ busy: false });
   const running = useRef(false);
-  const run: Action['run'] = (step) => {
+  const send: Action<Result>['send'] = (change, onDone) => {
     if (running.current) return;
     running.current = true;
     setState({ busy: true });
-    step(connection)
-      .then((message) => {
-        announce(message);
+    connection
+      .call<Result>(...change)
+      .then((result) => {
+        announce(onDone(result));
         setState({ busy: false });
       })
       .catch((error: unknown) => {
@@ -104,5 +107,5 @@ export function useAction(): Action {
       })
       .finally(() => (running.current = false));
   };
-  return { ...state, run };
+  return { ...state, send };
 }

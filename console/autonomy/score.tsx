@@ -7,11 +7,10 @@ import { ErrorNotice } from '../components/states.js';
 
 export function Score({ owner: { owner, sync_score: score, agents } }: { owner: OwnerView }): VNode {
   const { me } = useSignedIn();
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction<OwnerView>();
   const [typed, setTyped] = useState<string>();
   const change = (method: 'PUT' | 'DELETE', data?: object): void => {
-    run(async (connection) => {
-      const after = await connection.change<OwnerView>(method, `/owners/${owner}/score`, data);
+    send([method, `/owners/${owner}/score`, data], (after) => {
       setTyped(undefined);
       return `${owner} has a sync score of ${after.sync_score}.`;
     });

@@ -31,7 +31,7 @@ interface TierControlProps {
 /** Uses buttons instead of radio inputs, so that an arrow key never changes what an agent may do. */
 export function TierControl({ owner, actionClass, view: { tier, source, context } }: TierControlProps): VNode {
   const acting = useSignedIn().me.name === owner.owner ? 'owner' : 'operator';
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction<OwnerView>();
   const subject = context ? `${actionClass.class} in ${context}` : actionClass.class;
   const path = `/owners/${owner.owner}/overrides/${actionClass.class}`;
   const isMine = owner.overrides.some(
@@ -45,10 +45,7 @@ export function TierControl({ owner, actionClass, view: { tier, source, context 
     return source === 'operator' ? undefined : 'Only the owner can loosen it.';
   };
   const change = (wanted?: Tier): void => {
-    run(async (connection) => {
-      const after = await (wanted
-        ? connection.change<OwnerView>('PUT', path, { tier: wanted, context })
-        : connection.change<OwnerView>('DELETE', withQuery(path, { context })));
+    send(wanted ? ['PUT', path, { tier: wanted, context }] : ['DELETE', withQuery(path, { context })], (after) => {
       const changed = after.classes.find((other) => other.class === actionClass.class);
       const now = changed?.contexts.find((other) => other.context === context) ?? changed;
       const caveat = wanted && now?.tier !== wanted ? ' The stricter setting applies.' : '';

@@ -1,15 +1,8 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { RenderableProps, VNode } from 'preact';
 import { formatDateTime, formatRelative } from './format.js';
+import { SafeText } from './text.js';
 
-export function Heading({
-  title,
-  lead,
-  children,
-}: {
-  title: string;
-  lead: string;
-  children?: ComponentChildren;
-}): VNode {
+export function Heading({ title, lead, children }: RenderableProps<{ title: string; lead: string }>): VNode {
   return (
     <div class="heading">
       <div>
@@ -21,13 +14,17 @@ export function Heading({
   );
 }
 
-/** One entry of a `<dl class="facts">`. Renders nothing without children. */
-export function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode | null {
-  return children ? (
-    <div>
+type FactProps = RenderableProps<{ name: string; text?: string; code?: string }>;
+
+/** One entry of a `<dl class="facts">`, with untrusted `text` or `code`, or with children. Renders nothing if empty. */
+export function Fact({ name, text, code, children }: FactProps): VNode | null {
+  const untrusted = code ?? text;
+  const content = untrusted ? <SafeText>{untrusted}</SafeText> : children;
+  return content ? (
+    <>
       <dt>{name}</dt>
-      <dd>{children}</dd>
-    </div>
+      <dd>{code ? <code>{content}</code> : content}</dd>
+    </>
   ) : null;
 }
 

@@ -23,13 +23,8 @@ export function usePages(filter = ''): Pages {
   };
 }
 
-export function Pager({
-  pages: { cursors, after, setCursors },
-  next,
-}: {
-  pages: Pages;
-  next: string | undefined;
-}): VNode | null {
+export function Pager({ pages, next }: { pages: Pages; next?: string }): VNode | null {
+  const { cursors, after, setCursors } = pages;
   if (cursors.length === 0 && next === undefined) return null;
   const isLast = next === undefined || next === after;
   return (

@@ -45,7 +45,7 @@ export function PostureTiles(comparison: Comparison): VNode {
         const status = statusOf(axis, comparison);
         return (
           <li key={axis} class={status}>
-            <span class="axis">
+            <span>
               {axis} · {name}
             </span>
             <span>

@@ -1,4 +1,4 @@
-import type { ComponentChildren, VNode } from 'preact';
+import type { ComponentChildren, RenderableProps, VNode } from 'preact';
 import type { Polled } from '../api/hooks.js';
 import { Icon, type IconName } from './icon.js';
 import { SafeText } from './text.js';
@@ -11,15 +11,7 @@ export function ErrorNotice({ children }: { children: string | undefined }): VNo
   ) : null;
 }
 
-export function Empty({
-  icon,
-  title,
-  children,
-}: {
-  icon: IconName;
-  title: string;
-  children: ComponentChildren;
-}): VNode {
+export function Empty({ icon, title, children }: RenderableProps<{ icon: IconName; title: string }>): VNode {
   return (
     <div class="empty">
       <Icon name={icon} />

@@ -27,7 +27,7 @@ function outcomeOf({ status, action, actor, needs }: HoldView): string {
 /** Approves or rejects the version of the hold that the reviewer has seen. A newer one must be acknowledged first. */
 export function HoldDecision({ hold }: { hold: HoldView }): VNode {
   const { me } = useSignedIn();
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction<HoldView>();
   const [seen, setSeen] = useState(hold.version);
   const [note, setNote] = useState(drafts.get(hold.id) ?? '');
   const [seconds, setSeconds] = useState<number>(DURATIONS[0][0]);
@@ -39,9 +39,8 @@ export function HoldDecision({ hold }: { hold: HoldView }): VNode {
   const inactive = busy || changed;
 
   const decide = (verb: 'approve' | 'reject', forSeconds?: number) => (): void => {
-    run(async (connection) => {
-      const body = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
-      const after = await connection.change<HoldView>('POST', `/holds/${hold.id}/${verb}`, body);
+    const body = { version: isHeld ? seen : hold.version, note: note.trim() || undefined, for_seconds: forSeconds };
+    send(['POST', `/holds/${hold.id}/${verb}`, body], (after) => {
       drafts.delete(hold.id);
       setNote('');
       setSeen(after.version);

@@ -74,7 +74,7 @@ export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): 
             ))}
           </span>
           {hold.status === 'held' ? (
-            <span class="needs">needs {hold.needs.join(', ')}</span>
+            <span class="needs muted">needs {hold.needs.join(', ')}</span>
           ) : (
             <Status status={hold.status} />
           )}

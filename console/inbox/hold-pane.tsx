@@ -16,26 +16,10 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
   const { request } = hold;
   return (
     <dl class="facts">
-      <Fact name="Request">
-        <code>
-          {hold.method} <SafeText>{request?.target ?? hold.path}</SafeText>
-        </code>
-      </Fact>
-      <Fact name="Call">
-        {hold.call && (
-          <code>
-            <SafeText>{hold.call}</SafeText>
-          </code>
-        )}
-      </Fact>
-      <Fact name="Content type">
-        {request?.content_type && (
-          <code>
-            <SafeText>{request.content_type}</SafeText>
-          </code>
-        )}
-      </Fact>
-      <Fact name="Class">{hold.classes.length > 0 && <SafeText>{hold.classes.join(', ')}</SafeText>}</Fact>
+      <Fact name="Request" code={`${hold.method} ${request?.target ?? hold.path}`} />
+      <Fact name="Call" code={hold.call} />
+      <Fact name="Content type" code={request?.content_type} />
+      <Fact name="Class" text={hold.classes.join(', ')} />
       <Fact name="Expires">{isPending(hold) && <RelativeTime at={hold.expires_at} />}</Fact>
       <Fact name="Attempts">{hold.attempts > 1 && hold.attempts}</Fact>
       <Fact name="Approved by">
@@ -46,10 +30,8 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
             </div>
           ))}
       </Fact>
-      <Fact name="Note">{hold.note && <SafeText>{hold.note}</SafeText>}</Fact>
-      <Fact name="Hold">
-        <code>{hold.id}</code>
-      </Fact>
+      <Fact name="Note" text={hold.note} />
+      <Fact name="Hold" code={hold.id} />
     </dl>
   );
 }

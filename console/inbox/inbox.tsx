@@ -1,9 +1,9 @@
-import type { VNode } from 'preact';
+import type { ComponentProps, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
 import { withQuery } from '../api/client.js';
-import { usePoll, useSignedIn } from '../api/hooks.js';
+import { type Polled, usePoll, useSignedIn } from '../api/hooks.js';
 import { Switch } from '../components/controls.js';
 import { Heading } from '../components/layout.js';
 import { Pager, usePages } from '../components/paging.js';
@@ -17,22 +17,34 @@ function withCount(name: string, items: readonly unknown[] = [], next?: string):
   return items.length > 0 ? `${name} (${items.length}${next ? '+' : ''})` : name;
 }
 
+type CardsProps = ComponentProps<typeof Pager> & { noun: string; hint: string; children: VNode[] };
+
+function Cards({ noun, hint, children, ...paging }: CardsProps): VNode {
+  return (
+    <div class="stack">
+      {children}
+      {children.length === 0 && (
+        <div class="card">
+          <Empty icon="admit" title={`No ${noun} are waiting`}>
+            {hint}
+          </Empty>
+        </div>
+      )}
+      <Pager {...paging} />
+    </div>
+  );
+}
+
 export function Inbox(): VNode {
   const isOperator = useSignedIn().me.role === 'operator';
   const [tab, setTab] = useState<'holds' | 'snaft' | 'claims'>('holds');
   const pages = usePages(tab);
-  const pathOf = (kind: typeof tab, status: string): string | undefined =>
-    isOperator
-      ? withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined })
-      : undefined;
-  const snaft = usePoll<{ proposals: ChannelView[]; next?: string }>(
-    pathOf('snaft', 'pending'),
-    tab === 'snaft' ? 5 : 15,
-  );
-  const claimed = usePoll<{ claims: ClaimView[]; next?: string }>(
-    pathOf('claims', 'review'),
-    tab === 'claims' ? 5 : 15,
-  );
+  function useList<List>(kind: typeof tab, status: string): Polled<List & { next?: string }> {
+    const path = withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined });
+    return usePoll(isOperator ? path : undefined, tab === kind ? 5 : 15);
+  }
+  const snaft = useList<{ proposals: ChannelView[] }>('snaft', 'pending');
+  const claimed = useList<{ claims: ClaimView[] }>('claims', 'review');
 
   return (
     <div class="view inbox">
@@ -57,38 +69,27 @@ export function Inbox(): VNode {
       {tab === 'snaft' && (
         <Loaded from={snaft}>
           {({ proposals, next }) => (
-            <div class="stack">
+            <Cards
+              pages={pages}
+              next={next}
+              noun="proposals"
+              hint="An actor that asks for a SNAFT channel appears here until it is answered."
+            >
               {proposals.map((proposal, position) => (
                 <Proposal key={proposal.proposal_id} proposal={proposal} position={position} />
               ))}
-              {proposals.length === 0 && (
-                <div class="card">
-                  <Empty icon="admit" title="No proposals are waiting">
-                    An actor that asks for a SNAFT channel appears here until it is answered.
-                  </Empty>
-                </div>
-              )}
-              <Pager pages={pages} next={next} />
-            </div>
+            </Cards>
           )}
         </Loaded>
       )}
       {tab === 'claims' && (
         <Loaded from={claimed}>
           {({ claims, next }) => (
-            <div class="stack">
+            <Cards pages={pages} next={next} noun="claims" hint="A completed claim to a name appears here for review.">
               {claims.map((claim, position) => (
                 <Claim key={claim.domain + claim.public_key} claim={claim} position={position} />
               ))}
-              {claims.length === 0 && (
-                <div class="card">
-                  <Empty icon="admit" title="No claims are waiting">
-                    A completed claim to a name appears here for review.
-                  </Empty>
-                </div>
-              )}
-              <Pager pages={pages} next={next} />
-            </div>
+            </Cards>
           )}
         </Loaded>
       )}

@@ -7,7 +7,6 @@ import { Button, TextInput } from '../components/controls.js';
 import { formatDuration } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { ErrorNotice } from '../components/states.js';
-import { SafeText } from '../components/text.js';
 import { useTimeout } from '../components/timeout.js';
 
 const CLICK_DELAY_MILLISECONDS = 700;
@@ -34,24 +33,18 @@ function Card({ title, at, children }: { title: string; at: string; children: Co
 }
 
 export function Proposal({ proposal, position }: { proposal: ChannelView; position: number }): VNode {
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction();
   const inactive = !useIsClickable(position) || busy;
   const [note, setNote] = useState('');
   const decide = (step: 'accept' | 'reject') => (): void => {
-    run(async (connection) => {
-      await connection.change('POST', `/snaft/${proposal.proposal_id}/${step}`, { note: note.trim() || undefined });
-      return `${step === 'accept' ? 'Accepted' : 'Rejected'} the proposal from ${proposal.from}.`;
-    });
+    const message = `${step === 'accept' ? 'Accepted' : 'Rejected'} the proposal from ${proposal.from}.`;
+    send(['POST', `/snaft/${proposal.proposal_id}/${step}`, { note: note.trim() || undefined }], () => message);
   };
   return (
     <Card title={`${proposal.from} asks for a channel to ${proposal.to}`} at={proposal.created_at}>
       <dl class="facts">
-        <Fact name="Stated intent">{proposal.intent && <SafeText>{proposal.intent}</SafeText>}</Fact>
-        <Fact name="Scope">
-          <code>
-            <SafeText>{proposal.scope.join(', ')}</SafeText>
-          </code>
-        </Fact>
+        <Fact name="Stated intent" text={proposal.intent} />
+        <Fact name="Scope" code={proposal.scope.join(', ')} />
         <Fact name="Open for">{formatDuration(proposal.ttl)}</Fact>
         <Fact name="Lapses">
           <RelativeTime at={proposal.expires_at} />
@@ -73,36 +66,23 @@ export function Proposal({ proposal, position }: { proposal: ChannelView; positi
 
 /** The approval names the displayed key, so that it cannot apply to a later claim with another key. */
 export function Claim({ claim, position }: { claim: ClaimView; position: number }): VNode {
-  const { run, busy, error } = useAction();
+  const { send, busy, error } = useAction();
   const inactive = !useIsClickable(position) || busy;
   const { domain, public_key, verifications } = claim;
+  const controlled = verifications.map(({ channel, controls }) => `${controls} (${channel})`);
   const approve = (): void => {
-    run(async (connection) => {
-      await connection.change('POST', `/claims/${domain}/approve`, { public_key });
-      return `${domain} is now in the directory.`;
-    });
+    send(['POST', `/claims/${domain}/approve`, { public_key }], () => `${domain} is now in the directory.`);
   };
   const remove = (): void => {
-    run(async (connection) => {
-      await connection.change('DELETE', `/claims/${domain}`);
-      return `Rejected the claim to ${domain}.`;
-    });
+    send(['DELETE', `/claims/${domain}`], () => `Rejected the claim to ${domain}.`);
   };
   return (
     <Card title={`A key claims the name ${domain}`} at={claim.created_at}>
       <dl class="facts">
-        <Fact name="Key">
-          <code>{public_key}</code>
-        </Fact>
-        <Fact name="Description">{claim.description && <SafeText>{claim.description}</SafeText>}</Fact>
-        <Fact name="Capabilities">
-          {claim.capabilities.length > 0 && <SafeText>{claim.capabilities.join(', ')}</SafeText>}
-        </Fact>
-        <Fact name="Has shown control of">
-          <SafeText>
-            {verifications.map(({ channel, controls }) => `${controls} (${channel})`).join(', ') || 'nothing'}
-          </SafeText>
-        </Fact>
+        <Fact name="Key" code={public_key} />
+        <Fact name="Description" text={claim.description} />
+        <Fact name="Capabilities" text={claim.capabilities.join(', ')} />
+        <Fact name="Has shown control of" text={controlled.join(', ') || 'nothing'} />
         <Fact name="Lapses">{claim.expires_at && <RelativeTime at={claim.expires_at} />}</Fact>
       </dl>
       <ErrorNotice>{error}</ErrorNotice>
