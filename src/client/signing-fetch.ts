@@ -1,4 +1,4 @@
-import { Agent, fetch as undiciFetch } from 'undici';
+import { Agent, fetch as undiciFetch, type RequestInit as UndiciInit } from 'undici';
 import { requireName } from '../core/names.js';
 import { portableEd25519 } from '../proof/ed25519.js';
 import { signRequest } from '../proof/sign-request.js';
@@ -14,6 +14,16 @@ export interface SigningOptions {
   nonce?: () => Promise<string>;
 }
 
+export type Send = (url: string, init?: RequestInit) => Promise<Response>;
+
+export function unsignedFetch({ ca }: Pick<SigningOptions, 'ca'>): Send {
+  const dispatcher = new Agent({ connect: { ca } });
+  return async (url, init) => {
+    const response: unknown = await undiciFetch(url, { ...(init as UndiciInit), dispatcher, redirect: 'manual' });
+    return response as Response;
+  };
+}
+
 /**
  * A `fetch` that gives each request a fresh, bound RFC 9421 signature. The body is buffered, since its digest is
  * signed. Redirects are returned and never followed, because their target would receive a proof that is still valid.
@@ -21,7 +31,7 @@ export interface SigningOptions {
 export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeof fetch {
   const tag = requireName(gateway);
   const sign = portableEd25519.signer(Buffer.from(key.seed));
-  const dispatcher = new Agent({ connect: { ca } });
+  const send = unsignedFetch({ ca });
   return async (input, init) => {
     const request = new Request(input, init);
     const { method } = request;
@@ -32,7 +42,6 @@ export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeo
     const headers = { ...Object.fromEntries(request.headers), ...proof };
     // A Request's own signal stops following the caller's once the Request is garbage-collected.
     const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);
-    const response: unknown = await undiciFetch(url, { method, headers, body, signal, dispatcher, redirect: 'manual' });
-    return response as Response;
+    return send(url.href, { method, headers, body, signal });
   };
 }

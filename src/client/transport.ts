@@ -1,9 +1,9 @@
-import { Agent, fetch as undiciFetch, type RequestInit as UndiciInit } from 'undici';
 import { InputError } from '../core/input-error.js';
 import type { Posture } from '../core/posture.js';
+import { parseJson } from '../core/text.js';
 import type { Decision } from '../policy/verdict.js';
 import { ConnectionError, GatewayError, type Rejection } from './errors.js';
-import { signingFetch, type SigningOptions } from './signing-fetch.js';
+import { type Send, signingFetch, type SigningOptions, unsignedFetch } from './signing-fetch.js';
 
 export interface ConnectionOptions extends Pick<SigningOptions, 'ca'> {
   /** The gateway's proxy port, or its admin port. */
@@ -16,8 +16,6 @@ export interface TransportOptions extends ConnectionOptions, Pick<SigningOptions
   /** Sign each request over a challenge from the proxy port, which earns C2 and costs a round trip. */
   challenge?: boolean;
 }
-
-type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
 /** A response with its body fully read. */
 export interface Outcome {
@@ -37,21 +35,15 @@ export function withQuery(path: string, query: Record<string, string | undefined
   return given.length > 0 ? `${path}?${new URLSearchParams(given).toString()}` : path;
 }
 
-function parsedIfJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 export async function outcomeOf(response: Response): Promise<Outcome> {
+  const text = await response.text();
+  const json = parseJson(text);
   return {
     status: response.status,
     decision: (response.headers.get('cortex-decision') ?? undefined) as Decision | undefined,
     posture: (response.headers.get('cortex-posture') ?? undefined) as Posture | undefined,
     shadow: response.headers.get('cortex-mode') === 'shadow' || undefined,
-    body: parsedIfJson(await response.text()),
+    body: json === undefined ? text : json,
   };
 }
 
@@ -64,14 +56,6 @@ export function rejectionIn({ status, decision, body }: Outcome): Rejection | un
   const wellFormed = bodyDecision === 'reject' && typeof code === 'string' && typeof reason === 'string';
   const mayBeFromGateway = decision === 'reject' || status >= 502 || (status >= 400 && code === 'not_found');
   return wellFormed && mayBeFromGateway ? (body as Rejection) : undefined;
-}
-
-function unsignedFetch({ ca }: ConnectionOptions): Send {
-  const dispatcher = new Agent({ connect: { ca } });
-  return async (url, init) => {
-    const response: unknown = await undiciFetch(url, { ...(init as UndiciInit), dispatcher, redirect: 'manual' });
-    return response as Response;
-  };
 }
 
 /** JSON calls to one port of one gateway. By itself it signs nothing, which is enough for open routes. */

@@ -3,9 +3,10 @@ import { dirname, resolve } from 'node:path';
 import type { Name } from '../core/names.js';
 import type { Intent } from '../policy/intent.js';
 import type { PolicySettings } from '../policy/verdict.js';
+import type { PublicKey } from '../proof/keys.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
-import { compileAgents, compileKeys, type ConfiguredKeys, type KeyIndex } from './compile-directory.js';
+import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.js';
 import { compileClasses, compileIntents, compileRoutes } from './compile-policy.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
@@ -15,7 +16,7 @@ export interface CompiledConfig {
   file: string;
   config: Config;
   stateFolder: string;
-  keys: ConfiguredKeys;
+  keys: { byName: ReadonlyMap<Name, PublicKey>; byKey: ReadonlyMap<PublicKey, Name> };
   /** Each owner's agents. */
   agents: ReadonlyMap<Name, readonly Name[]>;
   settings: PolicySettings;

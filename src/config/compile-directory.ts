@@ -3,12 +3,7 @@ import type { PublicKey } from '../proof/keys.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
 
-export interface ConfiguredKeys {
-  byName: ReadonlyMap<Name, PublicKey>;
-  byKey: ReadonlyMap<PublicKey, Name>;
-}
-
-export interface KeyIndex extends ConfiguredKeys {
+export interface KeyIndex {
   byName: Map<Name, PublicKey>;
   byKey: Map<PublicKey, Name>;
 }
@@ -38,7 +33,6 @@ export function compileKeys(
   return into;
 }
 
-/** Each owner's agents. */
 export function compileAgents(
   config: Config,
   report: Report,

@@ -1,11 +1,16 @@
+import { InputError } from '../core/input-error.js';
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
+import { checkEntry } from '../protocols/call-table.js';
 import { PROTOCOL_DEFINITIONS, PROTOCOLS } from '../protocols/registry.js';
 import { plainRoute, type Route } from '../protocols/route.js';
-import { compileProtocolRoute, protocolsInUse } from './compile-protocols.js';
 import type { IntentConfig, RouteConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
 import type { KeyPath, Report } from './yaml-file.js';
+
+function protocolsInUse({ policy }: Config): typeof PROTOCOL_DEFINITIONS {
+  return PROTOCOL_DEFINITIONS.filter(({ name }) => policy.routes.some(({ protocol }) => protocol === name));
+}
 
 export function compileClasses({ autonomy }: Config, report: Report): Map<string, ClassRule> {
   const classes = new Map(BUILT_IN_CLASSES);
@@ -68,13 +73,25 @@ export function compileIntents(
   return intents;
 }
 
-function compileRoute(given: RouteConfig, report: Report): Route {
-  const { method, path, action, stream, protocol, calls } = given;
+/** `report` takes paths within the route. */
+function compileRoute({ method, path, action, stream, protocol, calls }: RouteConfig, report: Report): Route {
   const definition = PROTOCOL_DEFINITIONS.find(({ name }) => name === protocol);
-  if (definition) return compileProtocolRoute(definition, given, report);
-  if (calls.size > 0) report(['calls'], `needs ${PROTOCOLS.map((name) => `protocol: ${name}`).join(' or ')}`);
-  const methods = method?.map((name) => (name === 'HEAD' ? 'GET' : name));
-  return plainRoute(action, { methods, path, stream });
+  if (!definition) {
+    if (calls.size > 0) report(['calls'], `needs ${PROTOCOLS.map((name) => `protocol: ${name}`).join(' or ')}`);
+    return plainRoute(action, { methods: method?.map((name) => (name === 'HEAD' ? 'GET' : name)), path, stream });
+  }
+  if (stream) report(['stream'], 'cannot be set with a protocol: the body must be read, and answers stream anyway');
+  if (method) report(['method'], 'cannot be set with a protocol, which has its own HTTP methods');
+  for (const entry of calls.keys()) {
+    try {
+      checkEntry(definition.methods, entry);
+      if (calls.has(`${entry}:*`)) throw new InputError(`means the same as ${entry}:*`);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      report(['calls', entry], error.message);
+    }
+  }
+  return definition.route(action, path, calls);
 }
 
 export function compileRoutes(config: Config, intents: ReadonlyMap<string, Intent>, report: Report): Route[] {

@@ -1,6 +1,8 @@
 import { EventEmitter } from 'node:events';
 import { stat } from 'node:fs/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { BackgroundTask } from '../core/background-task.js';
+import { Mutex } from '../core/mutex.js';
 import { loadConfig } from './load-config.js';
 import type { Overrides, Snapshot } from './snapshot.js';
 
@@ -27,10 +29,10 @@ async function fingerprint(files: readonly string[]): Promise<string> {
 /** The config in force. A bad file leaves the last good one there. */
 export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [error: unknown] }> {
   private snapshot: Snapshot;
-  private readonly fixed: string[];
   /** The files that the last attempted config refers to. If one of them got it refused, fixing that file reloads it. */
   private referencedFiles: string[] = [];
-  private loading: Promise<unknown> = Promise.resolve();
+  /** Loads run one at a time, so that a slow load of an older file cannot replace a newer one. */
+  private readonly loading = new Mutex();
   private readonly stopping = new AbortController();
   private lastSeen: string | undefined;
   private lastTried: string | undefined;
@@ -40,12 +42,11 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   );
 
   constructor(
-    first: Snapshot,
+    private readonly first: Snapshot,
     private readonly overrides: Overrides = {},
   ) {
     super();
     this.snapshot = first;
-    this.fixed = Object.values(FIXED_AT_START).map((read) => JSON.stringify(read(first)));
   }
 
   get current(): Snapshot {
@@ -55,16 +56,13 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
   /** The keys whose new values wait for a restart. */
   get awaitingRestart(): string[] {
     return Object.entries(FIXED_AT_START)
-      .filter(([, read], index) => JSON.stringify(read(this.snapshot)) !== this.fixed[index])
+      .filter(([, read]) => !isDeepStrictEqual(read(this.snapshot), read(this.first)))
       .map(([key]) => key);
   }
 
   /** If the file is invalid, emits `refused` and rejects with the same error. */
   reload(): Promise<Snapshot> {
-    // Loads run one at a time, so that a slow load of an older file cannot replace a newer one.
-    const loaded = this.loading.then(() => this.load());
-    this.loading = loaded.catch(() => undefined);
-    return loaded;
+    return this.loading.run(() => this.load());
   }
 
   watch(): void {
@@ -73,7 +71,8 @@ export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [err
 
   async stop(): Promise<void> {
     this.stopping.abort();
-    await Promise.all([this.watcher.stop(), this.loading]);
+    const loadsEnded = this.loading.run(() => Promise.resolve());
+    await Promise.all([this.watcher.stop(), loadsEnded]);
   }
 
   private async load(): Promise<Snapshot> {

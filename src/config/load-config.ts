@@ -11,7 +11,7 @@ import type { Job, Result } from './load-worker.js';
 import { policyHash } from './policy-hash.js';
 import type { Config } from './schema.js';
 import { type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
-import { describeProblem, readUtf8File, type Report } from './yaml-file.js';
+import { describeProblem, type KeyPath, readUtf8File, type Report } from './yaml-file.js';
 
 /** Up to this size, parsing takes less time than starting a thread. */
 const MAX_MAIN_THREAD_BYTES = 16 * 1024;
@@ -60,14 +60,9 @@ async function parseInThread(job: Job, referencedFiles: string[], signal: AbortS
 
 /** Reads the certificates again. Returns undefined if one has a problem, so that a full parse reports it with its line. */
 function withFreshCertificates(previous: Snapshot, referencedFiles: string[]): Snapshot | undefined {
-  const problems: string[] = [];
+  const problems: KeyPath[] = [];
   const folder = dirname(resolve(previous.file));
-  const certificates = loadCertificates(
-    previous.config,
-    folder,
-    (_path, message) => problems.push(message),
-    referencedFiles,
-  );
+  const certificates = loadCertificates(previous.config, folder, (path) => problems.push(path), referencedFiles);
   return problems.length === 0 ? { ...previous, certificates } : undefined;
 }
 

@@ -83,8 +83,7 @@ export function parseAddress(value: string | number): Address {
   if (port === undefined || Number(port) > 65_535) {
     throw new InputError(`${quoted(String(value))} is not an address: write host:port, as in 127.0.0.1:8080`);
   }
-  const host = bracketed ?? plain;
-  return { host: host === undefined || host === '' ? '127.0.0.1' : host, port: Number(port) };
+  return { host: (bracketed ?? plain) || '127.0.0.1', port: Number(port) };
 }
 
 export function formatAddress({ host, port }: Address): string {

@@ -60,24 +60,22 @@ function shadowedRoutes({ config, routes: table }: CompiledConfig): Problem[] {
 
 /** All the evidence that a caller could ever have. */
 function bestFacts({ snaftScope }: Intent): Facts {
-  const evidence = {
-    relations: [{ intents: ['*'], consent: 5 as const }],
+  return {
+    relations: [{ intents: ['*'], consent: 5 }],
     channels: [{ scope: [snaftScope] }],
     lanes: [{ lane: 5 }],
+    operator: true,
+    grants: [],
+    autonomy: { overrides: [] },
   };
-  return { ...evidence, operator: true, grants: [], autonomy: { overrides: [] } };
 }
 
 /** Finds intents that no caller can meet, by evaluating them for a caller who has all possible evidence. */
 function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledConfig): Problem[] {
   const families = new Set(['aint', ...[...keys.byName.keys()].map(familyOf)]);
-  const actionsOn = (stream: boolean): Set<string> =>
-    new Set(
-      [...BUILT_IN_ROUTES, ...routes.routes].flatMap((route) =>
-        Boolean(route.stream) === stream ? route.actions : [],
-      ),
-    );
-  const [streamed, read] = [actionsOn(true), actionsOn(false)];
+  const all = [...BUILT_IN_ROUTES, ...routes.routes];
+  const streamed = new Set(all.flatMap(({ stream, actions }) => (stream ? actions : [])));
+  const read = new Set(all.flatMap(({ stream, actions }) => (stream ? [] : actions)));
   return [...config.policy.intents].flatMap(([action, given]) => {
     const intent = intents.get(action);
     if (!intent) return [];

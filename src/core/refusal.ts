@@ -44,6 +44,10 @@ export class Refusal extends Error {
   }
 }
 
+export function badRequest(reason: string): Refusal {
+  return new Refusal('bad_request', reason);
+}
+
 /** Fails closed: whatever was thrown becomes a refusal, and an unexpected error reveals no details to the caller. */
 export function asRefusal(error: unknown): Refusal {
   if (error instanceof Refusal) return error;

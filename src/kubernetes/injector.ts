@@ -5,7 +5,8 @@ import { limitsSchema } from '../config/limits-schema.js';
 import type { Address } from '../config/values.js';
 import { BackgroundTask } from '../core/background-task.js';
 import { causeOf, InputError } from '../core/input-error.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest, Refusal } from '../core/refusal.js';
+import { parseJson } from '../core/text.js';
 import { type HttpResponse, send } from '../http/response.js';
 import { BodyReader } from '../http/body-reader.js';
 import type { Exchange } from '../http/exchange.js';
@@ -13,7 +14,7 @@ import { type Handler, Listener } from '../http/listener.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Defaults } from './annotations.js';
 import { valueAt } from './pod.js';
-import { readReview, respondToReview, type ReviewRequest } from './review.js';
+import { respondToReview, reviewSchema } from './review.js';
 
 /** The API server takes objects of up to 3 MiB, and the review of an update holds two. */
 const LIMITS = limitsSchema.parse({ body: '7MiB', bytes_in_flight: '32MiB', body_timeout: '10s', connections: 1000 });
@@ -38,7 +39,7 @@ class Webhook implements Handler {
   async handle(exchange: Exchange): Promise<void> {
     const route = `${exchange.request.method} ${exchange.request.url?.split('?')[0]}`;
     if (route === 'GET /healthz') send(exchange, { status: 200, body: { status: 'ok' } });
-    else if (route === 'POST /inject') send(exchange, this.review(await this.read(exchange)));
+    else if (route === 'POST /inject') send(exchange, this.review(await this.bodies.read(exchange, LIMITS)));
     else throw new Refusal('not_found', 'The injector serves POST /inject and GET /healthz.');
   }
 
@@ -47,16 +48,9 @@ class Webhook implements Handler {
     return { status, body: { code, reason } };
   }
 
-  private async read(exchange: Exchange): Promise<ReviewRequest> {
-    const body = await this.bodies.read(exchange, LIMITS);
-    try {
-      return readReview(JSON.parse(body.toString()));
-    } catch {
-      throw new Refusal('bad_request', 'The body is not an AdmissionReview of admission.k8s.io/v1.');
-    }
-  }
-
-  private review(request: ReviewRequest): HttpResponse {
+  private review(body: Buffer): HttpResponse {
+    const request = reviewSchema.safeParse(parseJson(body.toString())).data?.request;
+    if (!request) throw badRequest('The body is not an AdmissionReview of admission.k8s.io/v1.');
     const review = respondToReview(request, this.defaults);
     const { status, patch } = review.response;
     const pod = ['name', 'generateName'].map((key) => valueAt(request.object, ['metadata', key])).find(Boolean);

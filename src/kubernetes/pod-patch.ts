@@ -4,7 +4,7 @@ import { rerouteProbes } from './agent-probes.js';
 import { type Defaults, optsIn, readAnnotations, resourcesOf } from './annotations.js';
 import { captureContainer, GATEWAY_USER, sidecarContainer } from './containers.js';
 import { requireIsolation } from './isolation.js';
-import { CAPTURE, type Edit, type Pod, readPod, SIDECAR, valueAt } from './pod.js';
+import { CAPTURE, type Edit, parseWith, type Pod, podSchema, SIDECAR, valueAt } from './pod.js';
 import { requirementsOf } from './resources.js';
 import { storageFor } from './volumes.js';
 
@@ -36,7 +36,7 @@ function fsGroupEdits({ spec }: Pod): Edit[] {
  */
 export function podPatch(given: unknown, defaults: Defaults, claimTemplates: readonly unknown[] = []): Edit[] {
   if (!optsIn(given)) return [];
-  const pod = readPod(given);
+  const pod = parseWith(podSchema, given);
   const { containers, initContainers, volumes } = pod.spec;
   const annotations = readAnnotations(pod);
   const storage = storageFor(pod, annotations, claimTemplates);

@@ -47,7 +47,7 @@ const volume = named.extend({
   persistentVolumeClaim: z.looseObject({ claimName: z.string() }).nullish(),
 });
 
-const podSchema = z.object({
+export const podSchema = z.object({
   metadata: z.object({ annotations: z.record(z.string(), z.unknown()).nullish() }),
   spec: z.object({
     containers: z.array(container).min(1),
@@ -79,10 +79,6 @@ export function parseWith<Schema extends z.ZodType>(schema: Schema, given: unkno
   const result = schema.safeParse(given, { reportInput: true });
   if (result.success) return result.data;
   throw new InputError(problemsOf(result.error).slice(0, 10).map(describeProblem).join('; '));
-}
-
-export function readPod(given: unknown): Pod {
-  return parseWith(podSchema, given);
 }
 
 export function valueAt(root: unknown, path: Path): unknown {

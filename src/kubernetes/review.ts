@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { InputError } from '../core/input-error.js';
 import { type Defaults, INJECT_LABEL } from './annotations.js';
 import { podPatch } from './pod-patch.js';
-import { type Edit, parseWith } from './pod.js';
+import type { Edit } from './pod.js';
 
 const ENVELOPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
-const reviewSchema = z.object({
+export const reviewSchema = z.object({
   apiVersion: z.literal(ENVELOPE.apiVersion),
   kind: z.literal(ENVELOPE.kind),
   request: z.object({
@@ -29,10 +29,6 @@ export type Review = typeof ENVELOPE & {
     patch?: string;
   };
 };
-
-export function readReview(given: unknown): ReviewRequest {
-  return parseWith(reviewSchema, given).request;
-}
 
 /** No path segment of an edit contains a character that a JSON Pointer must escape. */
 function jsonPatch(edits: readonly Edit[]): string {

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { causeOf, InputError } from '../core/input-error.js';
 import { type Name, parseName } from '../core/names.js';
+import { parseJson } from '../core/text.js';
 import { newSeed, publicKeyOfSeed } from './ed25519.js';
 import { decodeBytes, KEY_BYTES, keyBytes, parsePublicKey, publicKeyOfBytes, type Signer } from './keys.js';
 
@@ -16,15 +17,13 @@ export function keyPairOf(name: Name, seed: Buffer = newSeed()): KeyPair {
 /** Reads the format of the `ainternet` Python package. Errors never quote the text, which holds a private key. */
 export function parseKeyFile(text: string): KeyPair {
   if (text.includes('\0')) throw new InputError('not a key file: save it as UTF-8');
-  let fields: Record<string, unknown>;
-  try {
-    fields = { ...(JSON.parse(text.trim()) as object) };
-  } catch {
+  const fields = parseJson(text.trim());
+  if (fields === undefined) {
     throw new InputError(
       'not a key file: it must be JSON with domain, private_key and public_key, and no comment or trailing comma',
     );
   }
-  const { domain, private_key, public_key } = fields;
+  const { domain, private_key, public_key } = (fields ?? {}) as Record<string, unknown>;
   const seed = typeof private_key === 'string' ? decodeBytes(private_key.replace(/\s/g, ''), KEY_BYTES) : undefined;
   if (typeof domain !== 'string') throw new InputError('the key file has no domain');
   const name = parseName(domain.trim());

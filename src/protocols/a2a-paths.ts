@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { foldCase } from '../core/text.js';
 import type { Target } from './target.js';
 
@@ -40,5 +40,5 @@ export function restOperation(method: string, { path, segments }: Target, depth:
   const exact = REST_FORMS.filter((form) => form.exact.test(asSent));
   const loose = REST_FORMS.filter((form) => form.loose.test(decoded));
   if (loose.length <= 1 && exact.length === loose.length && exact[0] === loose[0]) return exact[0]?.operation;
-  throw new Refusal('bad_request', 'This path can be read as more than one A2A method. Spell it as the protocol does.');
+  throw badRequest('This path can be read as more than one A2A method. Spell it as the protocol does.');
 }

@@ -1,5 +1,5 @@
 import { DARK } from '../core/posture.js';
-import { orRefusal, Refusal } from '../core/refusal.js';
+import { badRequest, orRefusal, Refusal } from '../core/refusal.js';
 import { newIntent } from '../policy/intent.js';
 import { CARD, CARD_PATHS, restOperation } from './a2a-paths.js';
 import { restResponse } from './a2a-rest-responses.js';
@@ -57,7 +57,7 @@ function additionalOperationsOf(operation: string, params: JsonObject | undefine
 
 function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   const { id, method, params } = readRpc(request);
-  if (method === undefined) throw new Refusal('bad_request', 'An A2A request needs a method.');
+  if (method === undefined) throw badRequest('An A2A request needs a method.');
   const operation = BY_WIRE_NAME.get(method);
   if (!operation) return { operation: table.unknown(method, BY_WIRE_NAME.keys()), json: true };
   const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DIGEST_HEADERS);
@@ -68,12 +68,12 @@ function readJsonRpc(table: CallTable, request: RouteRequest): Call {
 function readRest(operation: string, request: RouteRequest): Call {
   const { body, headers, target, maxJsonDepth } = request;
   if (queryKeys(target.query).some(({ read }) => read.startsWith('configuration')))
-    throw new Refusal('bad_request', 'configuration belongs in the body, and must not be in the query.');
+    throw badRequest('configuration belongs in the body, and must not be in the query.');
   // Some clients send `null` where a method has no parameters.
   const isEmpty = body.length === 0 || (body.length < 8 && /^null\r?\n?$/.test(body.toString()));
   const params = isEmpty ? undefined : readJsonObject(body, headers, maxJsonDepth);
   if (params?.field('jsonrpc') !== undefined || params?.field('method') !== undefined)
-    throw new Refusal('bad_request', 'A REST path takes no JSON-RPC message.');
+    throw badRequest('A REST path takes no JSON-RPC message.');
   const awaited = { digest: callDigest(request, MESSAGE_ID, DIGEST_HEADERS) };
   return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: body.length > 0 };
 }
@@ -89,8 +89,7 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
     actions: [...table.actions, CARD_ACTION],
     actionFor: (operation) => (operation === CARD ? CARD_ACTION : table.actionFor(operation)),
     read(request) {
-      if (request.method !== 'POST' && request.body.length > 0)
-        throw new Refusal('bad_request', 'Only a POST may have a body here.');
+      if (request.method !== 'POST' && request.body.length > 0) throw badRequest('Only a POST may have a body here.');
       if (isJsonRpc(request)) return readJsonRpc(table, request);
       const operation = restOperation(request.method, request.target, depth);
       return operation ? readRest(operation, request) : {};

@@ -1,5 +1,5 @@
 import { InputError } from '../core/input-error.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { foldCase, normalized, quoted } from '../core/text.js';
 import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 
@@ -68,7 +68,7 @@ export class CallTable {
   unknown(method: string, spellings: Iterable<string> = this.methods.keys()): string {
     const folded = foldName(method.slice(0, MAX_NAME_LENGTH));
     const meant = [...spellings].find((known) => foldName(known) === folded);
-    if (meant) throw new Refusal('bad_request', `The method ${quoted(method)} must be spelled ${meant}.`);
+    if (meant) throw badRequest(`The method ${quoted(method)} must be spelled ${meant}.`);
     return `?${method.slice(0, 128)}`;
   }
 

@@ -1,41 +1,38 @@
 import { type Name, parseName } from '../core/names.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { queryValue, requireNotInQuery } from './key-spelling.js';
 import type { Call, RouteRequest } from './route.js';
 
-export const POLL_TYPES = ['PUSH', 'PULL', 'SYNC', 'TASK', 'ACK'] as const;
-export type PollType = (typeof POLL_TYPES)[number];
+const POLL_TYPES = ['PUSH', 'PULL', 'SYNC', 'TASK', 'ACK'] as const;
+type PollType = (typeof POLL_TYPES)[number];
 
 const KEYS_READ = ['poll_type', 'type', 'from_agent', 'from', 'to_agent', 'to', 'metadata'];
 
 function nameIn(text: string, key: string): Name {
   const name = parseName(text.trim());
-  if (!name) throw new Refusal('bad_request', `${key} must be an actor's name, not ${quoted(text)}.`);
+  if (!name) throw badRequest(`${key} must be an actor's name, not ${quoted(text)}.`);
   return name;
 }
 
 function pollTypeIn(text: string, key: string): PollType {
   const spelled = text.trim().toUpperCase();
   const type = POLL_TYPES.find((known) => known === spelled);
-  if (!type) throw new Refusal('bad_request', `${key} must be one of ${POLL_TYPES.join(', ')}, not ${quoted(text)}.`);
+  if (!type) throw badRequest(`${key} must be one of ${POLL_TYPES.join(', ')}, not ${quoted(text)}.`);
   return type;
 }
 
 type Parse<T> = (text: string, key: string) => T;
 
-function parsed<T>(message: JsonObject, key: string, parse: Parse<T>): T | undefined {
-  const text = message.text(key);
-  return text === undefined ? undefined : parse(text, key);
-}
-
 /** Clients prefer the short key and hubs the long one, so where both are present they must agree. */
 function longOrShortField<T>(message: JsonObject, longKey: string, shortKey: string, parse: Parse<T>): T | undefined {
-  const long = parsed(message, longKey, parse);
-  const short = parsed(message, shortKey, parse);
+  const [long, short] = [longKey, shortKey].map((key) => {
+    const text = message.text(key);
+    return text === undefined ? undefined : parse(text, key);
+  });
   if (long !== undefined && short !== undefined && long !== short) {
-    throw new Refusal('bad_request', `${longKey} and ${shortKey} disagree. Give one of them, or make them equal.`);
+    throw badRequest(`${longKey} and ${shortKey} disagree. Give one of them, or make them equal.`);
   }
   return long ?? short;
 }
@@ -60,23 +57,22 @@ function readMessage({ body, headers, target, maxJsonDepth }: RouteRequest, defa
 
 export function readPush(request: RouteRequest): Call {
   const call = readMessage(request, 'PUSH');
-  if (!call.recipient) throw new Refusal('bad_request', 'A pushed message needs to_agent.');
+  if (!call.recipient) throw badRequest('A pushed message needs to_agent.');
   return call;
 }
 
 export function readResponse(request: RouteRequest): Call {
   const call = readMessage(request, 'ACK');
-  if (call.operation !== 'ACK')
-    throw new Refusal('bad_request', 'A response is an ACK. Send other types to /api/ipoll/push.');
+  if (call.operation !== 'ACK') throw badRequest('A response is an ACK. Send other types to /api/ipoll/push.');
   return call;
 }
 
 /** The inbox is named in the path or by `?agent=`. With neither, a hub would list everyone's messages. */
 export function readInbox({ parameters, target, body }: RouteRequest): Call {
-  if (body.length > 0) throw new Refusal('bad_request', 'Read an inbox without a body, which could name another.');
+  if (body.length > 0) throw badRequest('Read an inbox without a body, which could name another.');
   const names = [parameters.name, queryValue(target.query, 'agent')].filter((text) => text !== undefined);
   const [inbox, other = inbox] = names.map((text) => nameIn(text, 'The inbox'));
-  if (!inbox) throw new Refusal('bad_request', 'Name the inbox, with ?agent=.');
-  if (other !== inbox) throw new Refusal('bad_request', 'The path and ?agent= name different inboxes.');
+  if (!inbox) throw badRequest('Name the inbox, with ?agent=.');
+  if (other !== inbox) throw badRequest('The path and ?agent= name different inboxes.');
   return { inbox };
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { type HeaderFields, headerValue } from '../core/headers.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest, Refusal } from '../core/refusal.js';
 import { type KeyListing, scanKeys } from './json-keys.js';
 import { foldKey, requireOneSpelling } from './key-spelling.js';
 
@@ -21,8 +21,7 @@ export class JsonObject {
     private readonly listing: KeyListing,
   ) {
     // An agent that copies this object with `Object.assign` would inherit fields that were never checked.
-    if (Object.hasOwn(value, '__proto__'))
-      throw new Refusal('bad_request', 'The body must not have the key __proto__.');
+    if (Object.hasOwn(value, '__proto__')) throw badRequest('The body must not have the key __proto__.');
     this.foldedKeys = listing.keys.map(foldKey);
   }
 
@@ -40,7 +39,7 @@ export class JsonObject {
   text(name: string, ...aliases: string[]): string | undefined {
     const value = this.field(name, ...aliases) ?? undefined;
     if (value === undefined || typeof value === 'string') return value;
-    throw new Refusal('bad_request', `${name} must be a string.`);
+    throw badRequest(`${name} must be a string.`);
   }
 
   /** A field that must be an object, if it is there. Null counts as absent. */
@@ -49,7 +48,7 @@ export class JsonObject {
     if (spelling === undefined || this.value[spelling] === null) return undefined;
     const [value, listing] = [this.value[spelling], this.listing.children.get(spelling)];
     if (isPlainObject(value) && listing) return new JsonObject(value, listing);
-    throw new Refusal('bad_request', `${name} must be a JSON object.`);
+    throw badRequest(`${name} must be a JSON object.`);
   }
 
   private spellingOf(name: string, aliases: string[]): string | undefined {
@@ -58,7 +57,7 @@ export class JsonObject {
     const spelling = requireOneSpelling(present, [name, ...aliases], 'The body');
     // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
     if (spelling !== undefined && !Object.hasOwn(this.value, spelling))
-      throw new Refusal('bad_request', `Write the key ${spelling} without escapes.`);
+      throw badRequest(`Write the key ${spelling} without escapes.`);
     return spelling;
   }
 }
@@ -90,6 +89,6 @@ export function readJsonObject(bytes: Buffer, headers: HeaderFields, maxDepth: n
   } catch (error) {
     throw error instanceof Refusal ? error : notJson(text, error);
   }
-  if (!isPlainObject(value)) throw new Refusal('bad_request', 'The body must be one JSON object.');
+  if (!isPlainObject(value)) throw badRequest('The body must be one JSON object.');
   return new JsonObject(value, listing);
 }

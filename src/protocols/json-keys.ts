@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 
 /** An object's keys as written, repeats included, which `JSON.parse` hides. */
 export interface KeyListing {
@@ -44,8 +44,7 @@ export function scanKeys(text: string, maxDepth: number, listedDepth: number): K
     } else if (character === CLOSE_OBJECT || character === CLOSE_ARRAY) {
       open.pop();
     } else if (character === OPEN_OBJECT || character === OPEN_ARRAY) {
-      if (open.length >= maxDepth)
-        throw new Refusal('bad_request', `The JSON body nests deeper than ${maxDepth} levels.`);
+      if (open.length >= maxDepth) throw badRequest(`The JSON body nests deeper than ${maxDepth} levels.`);
       expectsKey = character === OPEN_OBJECT;
       const parent = open.at(-1);
       let listing = expectsKey && open.length === 0 ? root : undefined;

@@ -1,4 +1,4 @@
-import { orRefusal, Refusal } from '../core/refusal.js';
+import { badRequest, orRefusal, Refusal } from '../core/refusal.js';
 import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
 import { requireNotInQuery } from './key-spelling.js';
@@ -48,20 +48,20 @@ function envelopeOf({ body, headers, maxJsonDepth }: RawRequest): JsonObject {
     if (!(error instanceof Refusal) || error.code !== 'bad_request') throw error;
     if (error.cause) throw new RpcRefusal(RPC_CODES.parseError, error.reason);
     const isBatch = /^\s*\[/.test(body.toString('utf8', 0, 256));
-    throw isBatch ? new Refusal('bad_request', 'Batches are not accepted. Send one message in each request.') : error;
+    throw isBatch ? badRequest('Batches are not accepted. Send one message in each request.') : error;
   }
 }
 
 export function readRpc(request: RawRequest): RpcMessage {
   const envelope = envelopeOf(request);
   requireNotInQuery(request.target.query, ['jsonrpc', 'method', 'params']);
-  if (envelope.field('jsonrpc') !== '2.0') throw new Refusal('bad_request', 'jsonrpc must be "2.0".');
+  if (envelope.field('jsonrpc') !== '2.0') throw badRequest('jsonrpc must be "2.0".');
   const [id, method, params] = [envelope.field('id'), envelope.text('method'), envelope.object('params')];
   const outcomes = ['result', 'error'].filter((key) => envelope.field(key) !== undefined).length;
   if (outcomes + (method === undefined ? 0 : 1) !== 1)
-    throw new Refusal('bad_request', 'A message has exactly one of method, result and error.');
+    throw badRequest('A message has exactly one of method, result and error.');
   if (method === undefined) return {};
-  if (id !== undefined && !isRpcId(id)) throw new Refusal('bad_request', 'id must be a string or an integer.');
+  if (id !== undefined && !isRpcId(id)) throw badRequest('id must be a string or an integer.');
   return { id, method, params };
 }
 

@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { foldCase, quoted, withoutInvisible } from '../core/text.js';
 
 /** Keys that fold to the same text may be the same key to some parser: `Poll_Type`, `pollType` and `poll_type`. */
@@ -14,9 +14,9 @@ export function requireOneSpelling(
 ): string | undefined {
   const [spelling, repeat] = present;
   const name = accepted[0] ?? '';
-  if (repeat !== undefined) throw new Refusal('bad_request', `${where} gives ${name} more than once. Give it once.`);
+  if (repeat !== undefined) throw badRequest(`${where} gives ${name} more than once. Give it once.`);
   if (spelling !== undefined && !accepted.includes(spelling)) {
-    throw new Refusal('bad_request', `${where} has the key ${quoted(spelling)}. Spell it ${name}.`);
+    throw badRequest(`${where} has the key ${quoted(spelling)}. Spell it ${name}.`);
   }
   return spelling;
 }
@@ -48,5 +48,5 @@ export function requireNotInQuery(query: URLSearchParams, names: readonly string
   if (query.size === 0) return;
   const present = new Set(queryKeys(query).map(({ read }) => read));
   const found = names.find((name) => present.has(foldKey(name)));
-  if (found) throw new Refusal('bad_request', `${found} belongs in the body, and must not be in the query.`);
+  if (found) throw badRequest(`${found} belongs in the body, and must not be in the query.`);
 }

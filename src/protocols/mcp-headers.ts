@@ -1,5 +1,5 @@
 import type { HeaderFields } from '../core/headers.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 
@@ -11,7 +11,7 @@ export function requireUnambiguousHeaders(headers: HeaderFields): void {
   for (const [name, values] of headers) {
     const read = name.replace(/[^a-z0-9]/g, '-');
     if (HEADERS_READ.includes(read) && (read !== name || values.length > 1))
-      throw new Refusal('bad_request', `Send ${read} once, spelled with "-".`);
+      throw badRequest(`Send ${read} once, spelled with "-".`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import type { ProtocolAdapter } from './adapter.js';
 import { callDigest } from './call-digest.js';
 import { CallTable, type Method, type Methods } from './call-table.js';
@@ -87,7 +87,7 @@ export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string
       requireNotInQuery(target.query, ['sessionId', SESSION_HEADER]);
       const session = headers.get(SESSION_HEADER)?.[0];
       if (method === 'POST') return { ...readMessage(table, request), session, json: true };
-      if (body.length > 0) throw new Refusal('bad_request', 'Send MCP messages with POST.');
+      if (body.length > 0) throw badRequest('Send MCP messages with POST.');
       requireHeadersAgree(headers);
       return { operation: method === 'HEAD' ? 'GET' : method, session };
     },

@@ -1,5 +1,5 @@
 import { parseName } from '../core/names.js';
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { readInbox, readPush, readResponse } from './ipoll.js';
 import { parsePattern, PathIndex, type PathMatch } from './path-index.js';
 import { acceptsMethod, plainRoute, type Route } from './route.js';
@@ -81,7 +81,7 @@ export class RouteTable {
     const other = this.match(method, lenient)?.entry ?? reservedBy(lenient);
     const losesSegments = match !== undefined && lenient.length < segments.length;
     if (other ? other === (match?.entry ?? reservedBy(segments)) : !losesSegments) return match;
-    throw new Refusal('bad_request', 'A server could read this path as that of another route. Spell it plainly.');
+    throw badRequest('A server could read this path as that of another route. Spell it plainly.');
   }
 
   /** A built-in path never falls through to a configured route: `PUT /api/ipoll/push` must not match `/**`. */

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { Refusal } from '../core/refusal.js';
+import { badRequest } from '../core/refusal.js';
 import { normalized } from '../core/text.js';
 import { queryKeys } from './key-spelling.js';
 
@@ -19,10 +19,6 @@ const DOT_SEGMENT = /^\s*\.\.?\s*$/;
 const MAY_BE_REWRITTEN = /[^!-~]|[%?#]|\.$/;
 /** Express and PHP read this many parameters, and silently drop the rest. */
 const MAX_PARAMETERS = 1000;
-
-function badRequest(reason: string): Refusal {
-  return new Refusal('bad_request', reason);
-}
 
 function decodeSegment(encoded: string): string {
   if (encoded === '') throw badRequest('The path must not contain "//".');

@@ -51,11 +51,11 @@ export class Metrics {
     new Gauge({
       ...this.optionsFor(name, help),
       async collect(): Promise<void> {
-        this.set(
-          await Promise.resolve()
-            .then(read)
-            .catch(() => NaN),
-        );
+        try {
+          this.set(await read());
+        } catch {
+          this.set(NaN);
+        }
       },
     });
   }

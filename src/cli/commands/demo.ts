@@ -19,7 +19,7 @@ async function runDemo({ keep = false }: { keep?: boolean }): Promise<void> {
   const { startEnvironment } = await import('../../tools/demo/environment.js');
   const { runScenarios } = await import('../../tools/demo/run-scenarios.js');
   const { suggestCommands } = await import('../../tools/demo/suggestions.js');
-  const environment = await startEnvironment({ defaultPorts: keep, print });
+  const environment = await startEnvironment(keep, print);
   try {
     await runScenarios(environment);
     if (!keep) return;

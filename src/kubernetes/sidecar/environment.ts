@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { address, flag, parsedBy } from '../../config/values.js';
-import { InputError } from '../../core/input-error.js';
+import { address, flag } from '../../config/values.js';
+import { isJson, parseJson } from '../../core/text.js';
 import { parseWith } from '../pod.js';
 
 /** The environment variables that injection sets on the sidecar. */
@@ -22,14 +22,6 @@ const relayedProbe = z.object({
 
 export type RelayedProbe = z.output<typeof relayedProbe>;
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new InputError('must be JSON');
-  }
-}
-
 const environmentSchema = z.object({
   [VARIABLES.podAddresses]: z
     .string()
@@ -37,7 +29,12 @@ const environmentSchema = z.object({
     .transform((list) => list.split(',').filter(Boolean))
     .refine((list) => list.every((item) => isIP(item) !== 0), 'must be IP addresses with commas between them'),
   [VARIABLES.ephemeral]: flag.default(false),
-  [VARIABLES.probes]: z.string().transform(parsedBy(parseJson)).pipe(z.record(z.string(), relayedProbe)).optional(),
+  [VARIABLES.probes]: z
+    .string()
+    .refine(isJson, 'must be JSON')
+    .transform(parseJson)
+    .pipe(z.record(z.string(), relayedProbe))
+    .optional(),
   [VARIABLES.probeListen]: address.prefault('127.0.0.1:15902'),
 });
 

@@ -38,11 +38,8 @@ export interface DemoEnvironment {
 }
 
 function mapParticipants<Value>(make: (participant: Participant) => Value): Record<Participant, Value> {
-  const participants = Object.keys(NAMES) as Participant[];
-  return Object.fromEntries(participants.map((participant) => [participant, make(participant)])) as Record<
-    Participant,
-    Value
-  >;
+  const entries = Object.keys(NAMES).map((participant) => [participant, make(participant as Participant)]);
+  return Object.fromEntries(entries) as Record<Participant, Value>;
 }
 
 function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): string {
@@ -90,13 +87,10 @@ async function freePorts(wanted: number[]): Promise<number[]> {
   return ports;
 }
 
-export async function startEnvironment({
-  defaultPorts,
-  print,
-}: {
-  defaultPorts: boolean;
-  print: DemoEnvironment['print'];
-}): Promise<DemoEnvironment> {
+export async function startEnvironment(
+  defaultPorts: boolean,
+  print: DemoEnvironment['print'],
+): Promise<DemoEnvironment> {
   const folder = mkdtempSync(join(tmpdir(), 'cortexgate-'));
   const configFile = join(folder, 'cortexgate.yaml');
   const agent = new SampleAgent();

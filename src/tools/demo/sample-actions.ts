@@ -19,7 +19,7 @@ export const PAYMENT = {
   body: { invoice: 'INV-1042', amount: '1200.00', currency: 'EUR' },
 };
 
-export type SampleAction = typeof MEETING | typeof DRAFT | typeof PAYMENT;
+export type SampleAction = (typeof SAMPLE_ACTIONS)[number];
 
 /** The sample agent's plain HTTP routes, each an action with an autonomy class. */
-export const SAMPLE_ACTIONS: SampleAction[] = [MEETING, DRAFT, PAYMENT];
+export const SAMPLE_ACTIONS = [MEETING, DRAFT, PAYMENT];

@@ -3,6 +3,7 @@ import { type HoldState, waitForHold } from '../../client/holds.js';
 import { type Outcome, outcomeOf } from '../../client/transport.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { RefusalCode } from '../../core/refusal.js';
+import type { HoldView } from '../../holds/views.js';
 import type { Need } from '../../policy/verdict.js';
 import { portableEd25519 } from '../../proof/ed25519.js';
 import { signRequest } from '../../proof/sign-request.js';
@@ -10,11 +11,7 @@ import type { Receipt } from '../../receipts/receipt.js';
 import { chainsInFolder, type ChainSource, receiptsFolder } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
 import type { DemoEnvironment, Participant } from './environment.js';
-
-export interface Scenario {
-  title: string;
-  run(demo: DemoEnvironment): Promise<void>;
-}
+import type { SampleAction } from './sample-actions.js';
 
 export const PUSH_PATH = '/api/ipoll/push';
 
@@ -28,17 +25,25 @@ export function expectDeliveries({ agent }: DemoEnvironment, content: string, co
   expectSame(`the number of times the agent got "${content}"`, found, count);
 }
 
-export function messageFrom(
-  { keys }: DemoEnvironment,
-  participant: Participant,
-  type: string,
-  content: string,
-): object {
-  return { from_agent: keys[participant].name, to_agent: keys.worker.name, poll_type: type, content };
+export function expectDone({ agent }: DemoEnvironment, { action }: SampleAction, count: number): void {
+  expectSame(`the number of times the agent did ${action}`, agent.done.get(action) ?? 0, count);
 }
 
-export function push(demo: DemoEnvironment, participant: Participant, type: string, content: string): Promise<Outcome> {
-  return demo.transports[participant].exchange('POST', PUSH_PATH, messageFrom(demo, participant, type, content));
+export function requestAction({ transports }: DemoEnvironment, { path, body }: SampleAction): Promise<Outcome> {
+  return transports.assistant.exchange('POST', path, body);
+}
+
+/** Returns the approver's name, as the hold records it. */
+export async function approve(demo: DemoEnvironment, approver: Participant, id: string): Promise<string | undefined> {
+  return (await demo.transports[approver].call<HoldView>('POST', `/admin/holds/${id}/approve`)).approvals[0]?.by;
+}
+
+export function messageFrom({ keys }: DemoEnvironment, sender: Participant, type: string, content: string): object {
+  return { from_agent: keys[sender].name, to_agent: keys.worker.name, poll_type: type, content };
+}
+
+export function push(demo: DemoEnvironment, sender: Participant, type: string, content: string): Promise<Outcome> {
+  return demo.transports[sender].exchange('POST', PUSH_PATH, messageFrom(demo, sender, type, content));
 }
 
 /** Signs a PUSH once, and returns a function that sends those same bytes. `tag` binds the signature to a gateway. */
@@ -71,14 +76,8 @@ async function lastReceipt(demo: DemoEnvironment, matches: (receipt: Receipt) =>
   return last;
 }
 
-function report(
-  { print }: DemoEnvironment,
-  outcome: string,
-  posture: string | undefined,
-  floor: string | undefined,
-  reason: string,
-): void {
-  print(`  ${outcome.padEnd(9)}  posture ${posture}  floor ${floor}  ${reason}`);
+function line(outcome: string, posture: string | undefined, floor: string | undefined, reason: string): string {
+  return `  ${outcome.padEnd(9)}  posture ${posture}  floor ${floor}  ${reason}`;
 }
 
 function explainRoute({ posture, timing_waived }: Receipt): string {
@@ -91,21 +90,21 @@ export async function reportAdmitted(demo: DemoEnvironment, outcome: Outcome, ex
   expectSame('the answer', [outcome.decision, outcome.status], ['admit', 200]);
   const receipt = await lastReceipt(demo, ({ decision }) => decision === 'admit');
   expectSame("the receipt's posture", receipt.posture, outcome.posture);
-  report(demo, 'admitted', receipt.posture, receipt.floor, explain(receipt));
+  demo.print(line('admitted', receipt.posture, receipt.floor, explain(receipt)));
 }
 
-/** An unproven caller is not told the floor, so that one is read from the policy in force. */
-export function reportRejected(demo: DemoEnvironment, outcome: Outcome, action: string, code: RefusalCode): void {
+/** An unproven caller is not told the floor, so that of a PUSH is read from the policy in force. */
+export function reportRejected(demo: DemoEnvironment, outcome: Outcome, code: RefusalCode): void {
   const body = outcome.body as Rejection;
   expectSame('the answer', [outcome.decision, body.code], ['reject', code]);
-  const floor = body.required_posture ?? demo.gateway.services.config.current.intents.get(action)?.floor;
-  report(demo, 'rejected', body.route_posture, floor, `${body.code}: ${body.reason}`);
+  const floor = body.required_posture ?? demo.gateway.services.config.current.intents.get('ipoll_push')?.floor;
+  demo.print(line('rejected', body.route_posture, floor, `${body.code}: ${body.reason}`));
 }
 
 export function reportHeld(demo: DemoEnvironment, outcome: Outcome, needs: Need[]): HoldState {
   const hold = outcome.body as HoldState;
   expectSame('the answer', [outcome.decision, hold.needs], ['hold', needs]);
-  report(demo, 'held', hold.route_posture, hold.required_posture, hold.reason);
+  demo.print(line('held', hold.route_posture, hold.required_posture, hold.reason));
   return hold;
 }
 
@@ -118,11 +117,6 @@ export async function reportDelivered(
   const hold = await waitForHold(demo.transports[sender], id, { timeout: 30 });
   expectSame('the hold', [hold.status, hold.response?.status], ['delivered', 200]);
   await lastReceipt(demo, (receipt) => receipt.event === 'hold' && receipt.hold === id);
-  report(
-    demo,
-    'delivered',
-    hold.route_posture,
-    hold.required_posture,
-    `${cause}, and the agent answered ${hold.response?.status}.`,
-  );
+  const reason = `${cause}, and the agent answered ${hold.response?.status}.`;
+  demo.print(line('delivered', hold.route_posture, hold.required_posture, reason));
 }

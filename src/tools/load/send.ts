@@ -1,17 +1,13 @@
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../../core/input-error.js';
-import { printable } from '../../core/text.js';
+import { parseJson, printable } from '../../core/text.js';
 import type { Expected, PreparedRequest } from './workload.js';
 
 const MAX_ERROR_BODY_BYTES = 4096;
 
 function refusalCode(chunks: Buffer[]): string | undefined {
-  try {
-    const { code } = JSON.parse(Buffer.concat(chunks).toString()) as { code?: unknown };
-    return typeof code === 'string' ? code.slice(0, 64) : undefined;
-  } catch {
-    return undefined;
-  }
+  const { code } = (parseJson(Buffer.concat(chunks).toString()) ?? {}) as { code?: unknown };
+  return typeof code === 'string' ? code.slice(0, 64) : undefined;
 }
 
 /** Sends one request. `done` is called once, with a description of the response if it was not the expected one. */

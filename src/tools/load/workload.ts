@@ -33,7 +33,6 @@ export interface Workload {
   freshUntil: number;
 }
 
-/** The schemes that the load generator can sign with. */
 export type SignedScheme = Extract<SchemeName, 'rfc9421' | 'jis' | 'ainternet'>;
 
 export type Sender = Pick<KeyPair, 'name' | 'seed'>;
