@@ -37,7 +37,6 @@ export function Digits(comparison: Comparison): VNode {
   );
 }
 
-/** Each digit with its floor and its meaning. */
 export function PostureTiles(comparison: Comparison): VNode {
   return (
     <ul class="tiles" aria-label="Posture against the floor">

@@ -40,7 +40,6 @@ export class Keyring {
     return file ? readKeyFile(file) : undefined;
   }
 
-  /** Returns the first key that is available for one of these names. */
   first(...names: (Name | undefined)[]): KeyPair | undefined {
     const given = [this.fromVariable('caller'), this.fromVariable('operator')];
     for (const name of names.filter((name) => name !== undefined)) {

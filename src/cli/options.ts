@@ -40,6 +40,10 @@ export class CliCommand extends Command {
     this.action(() => action(this.optsWithGlobals<never>(), ...(this.processedArgs as never[])));
   }
 
+  choiceOption(flags: string, description: string, choices: readonly string[], byDefault?: string): this {
+    return this.addOption(new Option(flags, description).choices(choices).default(byDefault));
+  }
+
   /** Adds a subcommand that prints data. */
   dataCommand(usage: string, description: string, settings?: CommandOptions): CliCommand {
     return this.command(usage, settings).description(description).option('--json', 'print JSON');

@@ -6,7 +6,7 @@ import type { ReceiptSource } from './receipt-source.js';
 
 const RETRY_MILLISECONDS = 300;
 
-type ListedReceipt = Receipt & { id: string };
+export type ListedReceipt = Receipt & { id: string };
 
 /** Returns the newest `limit` matches, oldest first, and the number of unreadable lines. Verifies nothing. */
 export async function latestReceipts(

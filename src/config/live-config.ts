@@ -26,7 +26,7 @@ async function fingerprint(files: readonly string[]): Promise<string> {
   return stats.map((found) => found && [found.ino, found.size, found.mtimeMs, found.ctimeMs].join()).join(';');
 }
 
-/** The config in force. A bad file leaves the last good one there. */
+/** The config in force. If the file becomes invalid, the last valid config stays. */
 export class LiveConfig extends EventEmitter<{ loaded: [Snapshot]; refused: [error: unknown] }> {
   private snapshot: Snapshot;
   /** The files that the last attempted config refers to. If one of them got it refused, fixing that file reloads it. */

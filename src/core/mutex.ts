@@ -1,4 +1,4 @@
-/** Lets one holder in at a time, in the order of their calls. */
+/** An asynchronous lock, granted in the order of the calls. */
 export class Mutex {
   private last: Promise<void> = Promise.resolve();
 

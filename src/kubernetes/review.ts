@@ -18,7 +18,7 @@ export const reviewSchema = z.object({
   }),
 });
 
-export type ReviewRequest = z.output<typeof reviewSchema>['request'];
+type ReviewRequest = z.output<typeof reviewSchema>['request'];
 
 export type Review = typeof ENVELOPE & {
   response: {

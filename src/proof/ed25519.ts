@@ -60,10 +60,6 @@ export function fastestEd25519(): Ed25519 {
   }
 }
 
-export function publicKeyOfSeed(seed: Buffer): Buffer {
-  return fastestEd25519().publicKeyOf(seed);
-}
-
 export function newSeed(): Buffer {
   return Buffer.from(noble.utils.randomSecretKey());
 }

@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { causeOf, InputError } from '../core/input-error.js';
 import { type Name, parseName } from '../core/names.js';
 import { parseJson } from '../core/text.js';
-import { newSeed, publicKeyOfSeed } from './ed25519.js';
-import { decodeBytes, KEY_BYTES, keyBytes, parsePublicKey, publicKeyOfBytes, type Signer } from './keys.js';
+import { newSeed } from './ed25519.js';
+import { decodeBytes, KEY_BYTES, keyBytes, parsePublicKey, publicKeyOfSeed, type Signer } from './keys.js';
 
 /** A name and its private key. */
 export interface KeyPair extends Signer {
@@ -11,7 +11,7 @@ export interface KeyPair extends Signer {
 }
 
 export function keyPairOf(name: Name, seed: Buffer = newSeed()): KeyPair {
-  return { name, seed, key: publicKeyOfBytes(publicKeyOfSeed(seed)) };
+  return { name, seed, key: publicKeyOfSeed(seed) };
 }
 
 /** Reads the format of the `ainternet` Python package. Errors never quote the text, which holds a private key. */

@@ -63,6 +63,8 @@ export function publicKeyOfBytes(bytes: Buffer): PublicKey {
   return `${PREFIX}${bytes.toString('base64')}` as PublicKey;
 }
 
+export const publicKeyOfSeed = (seed: Buffer): PublicKey => publicKeyOfBytes(fastestEd25519().publicKeyOf(seed));
+
 export function keyBytes(key: PublicKey): Buffer {
   return Buffer.from(key.slice(PREFIX.length), 'base64');
 }

@@ -2,8 +2,8 @@ import { hash } from 'node:crypto';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
-import { newSeed, publicKeyOfSeed } from './ed25519.js';
-import { type PublicKey, publicKeyOfBytes, type Signer, verifySignature } from './keys.js';
+import { newSeed } from './ed25519.js';
+import { type PublicKey, publicKeyOfSeed, type Signer, verifySignature } from './keys.js';
 import { SCHEMES, type SchemeName } from './registry.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
@@ -91,7 +91,7 @@ let dummyKey: PublicKey | undefined;
 
 function verify(scheme: SchemeName, assertion: Assertion, found: ResolvedKey | undefined): Proof {
   // An unknown name is verified against a dummy key, so that neither the response nor its timing reveals which names exist.
-  const key = found?.key ?? found?.signer.key ?? (dummyKey ??= publicKeyOfBytes(publicKeyOfSeed(newSeed())));
+  const key = found?.key ?? found?.signer.key ?? (dummyKey ??= publicKeyOfSeed(newSeed()));
   const verified = verifySignature(assertion.signature, assertion.signedBytes, key);
   if (!verified || !found || !assertion.matchesRequest) {
     throw new Refusal(

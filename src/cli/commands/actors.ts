@@ -33,9 +33,7 @@ export function actors(program: CliCommand): void {
     .option('--intents <a,b>', 'give it a relation that covers these actions; "*" is all', asList)
     .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asFutureTime)
     .option('--owner <name>', 'the owner who decides what it may do without asking', asName)
-    .addOption(
-      new Option('--role <role>', 'what it is').choices(['actor', 'owner', 'attester', 'operator']).default('actor'),
-    )
+    .choiceOption('--role <role>', 'what it is', ['actor', 'owner', 'attester', 'operator'], 'actor')
     .option('--attests <a,b>', 'what an attester may vouch for (default: lane,airlock)', asList)
     .addOption(
       new Option('--operator', 'short for --role operator')

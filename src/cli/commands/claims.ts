@@ -1,4 +1,3 @@
-import { Option } from 'commander';
 import type { ClaimState } from '../../client/claims.js';
 import { requireName } from '../../core/names.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
@@ -41,7 +40,7 @@ export function claims(program: CliCommand): void {
   const group = program.command('claims').description('list, approve and remove claimed names, as an operator');
   group
     .operatorCommand('list', 'list claims')
-    .addOption(new Option('--status <status>', 'only these').choices(['pending', 'review', 'active']))
+    .choiceOption('--status <status>', 'only these', ['pending', 'review', 'active'])
     .run(list);
   group
     .operatorCommand('approve <name>', 'activate a claim that waits for review')

@@ -1,4 +1,3 @@
-import { Option } from 'commander';
 import { waitForHold } from '../../client/holds.js';
 import { shortened } from '../../core/text.js';
 import type { HoldDetail, HoldView } from '../../holds/views.js';
@@ -74,7 +73,7 @@ export function holds(program: CliCommand): void {
       .option('--if-version <n>', 'only if the hold is still as "holds show" showed it', asCount);
   group
     .operatorCommand('list', 'list holds')
-    .addOption(new Option('--status <status>', 'which').choices([...HOLD_STATUSES, 'all']).default('held'))
+    .choiceOption('--status <status>', 'which', [...HOLD_STATUSES, 'all'], 'held')
     .option('--actor <name>', "only this actor's", asName)
     .option('--limit <n>', 'at most this many', asCount, 100)
     .run(list);

@@ -1,6 +1,5 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
-import { Option } from 'commander';
 import { keyFileBeside } from '../../client/key-location.js';
 import { parseSnapshot } from '../../config/snapshot.js';
 import { formatAddress, parseAddress } from '../../config/values.js';
@@ -84,11 +83,7 @@ export function init(program: CliCommand): void {
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
     .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))
-    .addOption(
-      new Option('--protocol <protocol>', 'guard an MCP server or an A2A agent').choices(
-        Object.keys(PROTOCOL_STARTERS),
-      ),
-    )
+    .choiceOption('--protocol <protocol>', 'guard an MCP server or an A2A agent', Object.keys(PROTOCOL_STARTERS))
     .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
     .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'))
     .run(initialise);

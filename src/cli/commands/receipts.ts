@@ -1,10 +1,10 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError } from 'commander';
 import { parsePublicKey } from '../../proof/keys.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
 import { asCount, asName, type CliCommand, type CommonOptions, repeatable } from '../options.js';
 import { type Fields, formatTime, show, table, warn } from '../output.js';
-import { latestReceipts, verifyReceipts } from '../read-receipts.js';
+import { latestReceipts, type ListedReceipt, verifyReceipts } from '../read-receipts.js';
 import type { SourceOptions } from '../receipt-source.js';
 
 const FILTERS = ['actor', 'action', 'decision', 'event', 'hold'] as const;
@@ -18,7 +18,7 @@ async function list(options: ListOptions): Promise<void> {
   const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
   const chainOf = ({ id }: { id: string }): string => id.slice(0, id.indexOf('-'));
   const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
-  const rowOf = (receipt: Receipt & { id: string }): Fields => {
+  const rowOf = (receipt: ListedReceipt): Fields => {
     const { seq, at, event, step, decision, actor, action, posture, floor, code, hold, by } = receipt;
     const detail = [code, hold, by && `by ${by}`].filter(Boolean).join(' ');
     const row = { seq, time: formatTime(at), event, outcome: step ?? decision, actor, action, posture, floor, detail };
@@ -61,10 +61,8 @@ export function receipts(program: CliCommand): void {
     .option('--actor <name>', "only this actor's", asName)
     .option('--action <action>', "only this action's")
     .option('--hold <id>', "only this hold's")
-    .addOption(new Option('--decision <decision>', 'only these').choices(['admit', 'hold', 'reject']))
-    .addOption(
-      new Option('--event <event>', 'only these').choices(['decision', 'hold', 'evidence', 'endpoint', 'chain']),
-    )
+    .choiceOption('--decision <decision>', 'only these', ['admit', 'hold', 'reject'])
+    .choiceOption('--event <event>', 'only these', ['decision', 'hold', 'evidence', 'endpoint', 'chain'])
     .option('--limit <n>', 'at most this many; 0 is all', asCount, 50)
     .run(list);
   offlineCommand('verify', 'check every link and every signature')

@@ -72,9 +72,7 @@ export function snaft(program: CliCommand): void {
     .run(propose);
   group
     .operatorCommand('list', 'list proposals and channels')
-    .addOption(
-      new Option('--status <status>', 'only these').choices(['pending', 'open', 'rejected', 'closed', 'expired']),
-    )
+    .choiceOption('--status <status>', 'only these', ['pending', 'open', 'rejected', 'closed', 'expired'])
     .addOption(new Option('--party', 'list those that wait for the signer, on the proxy port').conflicts('status'))
     .run(list);
   for (const [step, description] of Object.entries(STEPS)) {

@@ -15,7 +15,6 @@ export interface LoadResult {
   generatorLimited: boolean;
 }
 
-/** Accumulates the measurements of one or more runs. */
 export class Tally {
   readonly latency = new Latencies();
   readonly sendLag = new Latencies();
