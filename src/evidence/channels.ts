@@ -22,7 +22,7 @@ export interface Channel {
   note?: string;
 }
 
-export type ChannelStatus = Channel['status'] | 'expired';
+type ChannelStatus = Channel['status'] | 'expired';
 
 export function channelStatus({ status, expiresAt }: Channel, now: number): ChannelStatus {
   return (status === 'pending' || status === 'open') && now >= expiresAt ? 'expired' : status;
@@ -44,7 +44,7 @@ export const CHANNELS: EvidenceKind<Channel> = {
       ? directory.isValid(snapshot, acceptedBy)
       : directory.isValidOperator(snapshot, acceptedBy);
   },
-  contribute({ to, status, scope, expiresAt }, evidence, { recipient }) {
+  contribute({ to, status, scope, expiresAt }, evidence, recipient) {
     if (status === 'open' && to === recipient) (evidence.channels ??= []).push({ scope, expiresAt });
   },
   end: (transaction, channel) =>

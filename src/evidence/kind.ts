@@ -33,7 +33,7 @@ export interface EvidenceKind<T> {
   /** False once a key behind the record has gone, or the config has overtaken it. Such a record is then ended for good. */
   isValid(record: T, context: Context): Promise<boolean>;
   /** Adds a record that stands to what is known of its subject. */
-  contribute?(record: T, evidence: StoredEvidence, toward: { recipient: Name }): void;
+  contribute?(record: T, evidence: StoredEvidence, recipient: Name): void;
   /** Ends a record that must leave a trace. Without this it is removed. */
   end?(transaction: Transaction, record: T): Promise<void>;
 }

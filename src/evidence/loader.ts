@@ -44,7 +44,7 @@ export class EvidenceLoader {
     for (const kind of EVIDENCE_KINDS.filter(({ about }) => about === role)) {
       for (const record of recordsOf(kind.collection)) {
         const valid = await kind.isValid(record, { snapshot, directory: this.directory }).catch(falseWithoutHub);
-        if (valid) kind.contribute?.(record, evidence, { recipient });
+        if (valid) kind.contribute?.(record, evidence, recipient);
       }
     }
     return evidence;

@@ -5,7 +5,7 @@ import type { Signer } from '../proof/keys.js';
 import type { EvidenceKind, StoredEvidence } from './kind.js';
 
 /** A score that an operator set, in place of the config's. */
-export interface ScoreSetting {
+interface ScoreSetting {
   owner: Name;
   score: number;
   /** The config's score at the time. The setting wins until that is edited. */
@@ -32,13 +32,8 @@ export interface OverrideSetting extends Override {
   signer: Signer;
 }
 
-export function overrideId({
-  owner,
-  by,
-  class: name,
-  context,
-}: Pick<OverrideSetting, 'owner' | 'by' | 'class' | 'context'>): string {
-  return `${owner} ${by} ${name} ${context ?? ''}`;
+export function overrideId(key: Omit<OverrideSetting, 'tier' | 'signer'>): string {
+  return `${key.owner} ${key.by} ${key.class} ${key.context ?? ''}`;
 }
 
 /** Whether it lets an agent act alone where this config, at a score of 0, or the override of the whole class might not. */

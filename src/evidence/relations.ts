@@ -7,7 +7,7 @@ import { DOCUMENTS, endDocument, RELATION_CUTOFFS } from './documents/records.js
 import type { EvidenceKind } from './kind.js';
 
 /** What an operator set through the admin API, in place of the config's relation. */
-export interface RelationSetting {
+interface RelationSetting {
   actor: Name;
   /** Null where the operator ended it. */
   relation: Relation | null;
@@ -38,7 +38,7 @@ export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
 };
 
 /** An operator's approval "for a while". */
-export interface GrantRecord extends Grant {
+interface GrantRecord extends Grant {
   id: string;
   actor: Signer;
   recipient: Name;
@@ -56,8 +56,8 @@ export const GRANTS: EvidenceKind<GrantRecord> = {
   },
   isValid: async ({ actor, by }, { snapshot, directory }) =>
     (await directory.isValidOperator(snapshot, by)) && (await directory.isValid(snapshot, actor)),
-  contribute({ action, needs, expiresAt, recipient }, evidence, toward) {
-    if (recipient === toward.recipient) (evidence.grants ??= []).push({ action, needs, expiresAt });
+  contribute({ action, needs, expiresAt, recipient: grantedFor }, evidence, recipient) {
+    if (grantedFor === recipient) (evidence.grants ??= []).push({ action, needs, expiresAt });
   },
 };
 

@@ -30,7 +30,10 @@ async function put(
 ): Promise<void> {
   const { name, key, reason, by, at } = revocation;
   const earlier = await transaction.get(REVOCATIONS, name);
-  if (earlier?.at === at ? !earlier.unreceipted : revocation.unreceipted) return;
+  const isStored = earlier?.at === at;
+  if (isStored && !earlier.unreceipted) return;
+  // It was read from the store, and has since been lifted or replaced.
+  if (!isStored && revocation.unreceipted) return;
   const unreceipted = receipt === 'none' || undefined;
   await transaction.put(REVOCATIONS, { ...revocation, key: earlier?.key ?? key, unreceipted });
   const detail = { reason, happened_at: receipt === 'late' ? isoTime(at) : undefined };

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../admission/admit.js';
 import { agentHeaders } from '../admission/agent-headers.js';
 import { type KnownRequest, receivedAgain } from '../admission/request.js';
@@ -100,21 +101,14 @@ export class HoldPasses {
     return outcome;
   }
 
-  private nextStep(id: string, milliseconds: number, signal: AbortSignal): Promise<void> {
-    const { steps } = this;
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        steps.off('step', onStep);
-        signal.removeEventListener('abort', wake);
-        resolve();
-      };
-      const onStep = (_step: unknown, hold: Hold): void => {
-        if (hold.id === id) wake();
-      };
-      const timer = setTimeout(wake, signal.aborted ? 0 : milliseconds);
-      steps.on('step', onStep);
-      signal.addEventListener('abort', wake);
-    });
+  /** Waits until the hold takes a step, the time is up or `signal` aborts. */
+  private async nextStep(id: string, milliseconds: number, signal: AbortSignal): Promise<void> {
+    const stepped = new AbortController();
+    const onStep = (_step: unknown, hold: Hold): void => {
+      if (hold.id === id) stepped.abort();
+    };
+    this.steps.on('step', onStep);
+    await sleep(milliseconds, undefined, { signal: AbortSignal.any([signal, stepped.signal]) }).catch(() => undefined);
+    this.steps.off('step', onStep);
   }
 }

@@ -14,7 +14,7 @@ import type { RequestSource } from '../admission/source.js';
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import { Refusal } from '../core/refusal.js';
 import type { Directory } from '../evidence/directory.js';
-import { isValidAttester } from '../evidence/documents/records.js';
+import { mayAttest } from '../evidence/documents/records.js';
 import type { Decision } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import type { Committer } from '../receipts/committer.js';
@@ -105,9 +105,12 @@ export class HoldReevaluator {
   }
 
   private async withHold(request: ReceivedRequest, hold: Hold): Promise<ReceivedRequest> {
-    const context = { snapshot: request.snapshot, directory: this.directory };
-    const airlocked = hold.airlockedBy !== undefined && (await isValidAttester(hold.airlockedBy, 'airlock', context));
-    return { ...request, airlocked, hold: { ...hold, approvals: await this.validApprovals(request.snapshot, hold) } };
+    const [{ snapshot }, attester] = [request, hold.airlockedBy];
+    const airlocked =
+      attester !== undefined &&
+      mayAttest(snapshot, attester.name, 'airlock') &&
+      (await this.directory.isValid(snapshot, attester));
+    return { ...request, airlocked, hold: { ...hold, approvals: await this.validApprovals(snapshot, hold) } };
   }
 
   private async validApprovals(snapshot: Snapshot, { approvals, actor }: Hold): Promise<Approval[]> {

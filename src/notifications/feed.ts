@@ -37,21 +37,19 @@ export class Feed {
   }
 
   save(): Promise<void> {
-    return this.saving.run(() => this.saveUnsaved());
-  }
-
-  private async saveUnsaved(): Promise<void> {
-    for (const [owner, added] of [...this.unsaved]) {
-      this.unsaved.delete(owner);
-      try {
-        await this.committer.change(async ({ transaction }) => {
-          const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MOST_KEPT);
-          await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
-        });
-      } catch (error) {
-        this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MOST_KEPT));
-        throw error;
+    return this.saving.run(async () => {
+      for (const [owner, added] of [...this.unsaved]) {
+        this.unsaved.delete(owner);
+        try {
+          await this.committer.change(async ({ transaction }) => {
+            const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MOST_KEPT);
+            await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
+          });
+        } catch (error) {
+          this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MOST_KEPT));
+          throw error;
+        }
       }
-    }
+    });
   }
 }

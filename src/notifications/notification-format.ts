@@ -26,16 +26,8 @@ function asJson(gateway: Name, to: Name, notification: Notification): object {
   const { id, counts, events } = notification;
   const total = totalOf(notification);
   const top = total === 1 ? events[0] : { type: 'summary' };
-  return {
-    id,
-    gateway,
-    to,
-    text: headline(gateway, notification),
-    ...top,
-    counts,
-    events,
-    omitted: total - events.length,
-  };
+  const omitted = total - events.length;
+  return { id, gateway, to, text: headline(gateway, notification), ...top, counts, events, omitted };
 }
 
 /** Slack reads `<…>` as a link or a mention, even with formatting off. */

@@ -81,8 +81,8 @@ function evaluateAction(
     ...floorGaps({ action, recipient, caller, settings, facts, posture, classes, now }),
     ...approvalGap(autonomy, facts.autonomy),
   ];
-  const approved = found.length > 0 ? approvedNeeds(action, facts, now) : undefined;
-  const gaps = found.filter(({ need }) => !approved?.has(need));
+  const approved = approvedNeeds(action, facts, now);
+  const gaps = found.filter(({ need }) => !approved.has(need));
   const final = gaps.filter(({ need }) => need === undefined);
   if (final.length === 0 && autonomy?.tier === 'never') {
     return rejected(

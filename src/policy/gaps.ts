@@ -7,7 +7,7 @@ import { MESSAGE_ACTIONS } from './intent.js';
 import type { ActionInput, Gap, PolicySettings } from './verdict.js';
 
 /** The highest digits that this gateway can ever assert. */
-export const HIGHEST = { C: 5, T: 5, A: 7 } as const;
+const HIGHEST = { C: 5, T: 5, A: 7 } as const;
 
 /** What earns a C digit that needs no relation. */
 const LESSER_CONSENT: Partial<Record<number, string>> = {
@@ -15,7 +15,8 @@ const LESSER_CONSENT: Partial<Record<number, string>> = {
   3: ' An open SNAFT channel to the recipient is enough too.',
 };
 
-export interface Situation {
+/** What the checks read about one action. */
+interface GapInput {
   action: ActionInput;
   recipient: Name;
   caller: Caller;
@@ -32,7 +33,7 @@ interface Comparison {
   short: Axis[];
 }
 
-type Check = (situation: Situation, comparison: Comparison) => Gap | undefined;
+type Check = (input: GapInput, comparison: Comparison) => Gap | undefined;
 
 function below({ proven, required }: Comparison, axes: Axis[]): string {
   return axes.map((axis) => `${axis}${proven[axis]} is below ${axis}${required[axis]}`).join(' and ');
@@ -68,12 +69,8 @@ const relation: Check = ({ action: { intent }, recipient, caller }, comparison) 
   if (required.C === 5) {
     const command = `cortexgate attest relation --from ${caller.name} --to ${recipient} --intents ${intent.action}`;
     const signers = MESSAGE_ACTIONS.includes(intent.action) || required.M < 8 ? '' : ' and by an operator';
-    return {
-      need: 'relation',
-      digits,
-      reason: `${gap}: this needs a relation signed by both ends${signers}.`,
-      command,
-    };
+    const reason = `${gap}: this needs a relation signed by both ends${signers}.`;
+    return { need: 'relation', digits, reason, command };
   }
   const lack =
     proven.M === 6
@@ -107,7 +104,7 @@ const lane: Check = ({ caller, settings }, comparison) => {
   return { need: 'lane', digits: ['T'], reason: `${gap}: an attester must vouch for the timing lane.`, command };
 };
 
-const audit: Check = (_situation, comparison) => {
+const audit: Check = (_input, comparison) => {
   if (!comparison.short.includes('A')) return undefined;
   if (comparison.required.A > HIGHEST.A) return unreachable(comparison, 'A');
   return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
@@ -124,14 +121,14 @@ const airlock: Check = ({ action: { intent, airlocked }, recipient, caller, sett
 const CHECKS: readonly Check[] = [family, binding, relation, snaft, lane, audit, airlock];
 
 /** The first question: what keeps this route from carrying this action? No score or tier takes part. */
-export function floorGaps(situation: Situation): Gap[] {
-  const { posture, action, settings } = situation;
+export function floorGaps(input: GapInput): Gap[] {
+  const { posture, action, settings } = input;
   const comparison: Comparison = {
     proven: digitsOf(posture),
     required: digitsOf(action.intent.floor),
     short: axesBelowFloor(posture, action.intent.floor, settings),
   };
-  return CHECKS.map((check) => check(situation, comparison)).filter((gap) => gap !== undefined);
+  return CHECKS.map((check) => check(input, comparison)).filter((gap) => gap !== undefined);
 }
 
 /** The second question: must a person be asked? */

@@ -33,9 +33,10 @@ export class Chain {
     this.key = keyPair.key;
     this.id = chainIdOf(keyPair.key);
     this.sign = fastestEd25519().signer(keyPair.seed);
-    this.segments = listSegments(folder)
-      .filter(({ chain }) => chain === this.id)
-      .map((segment) => ({ ...segment, bytes: statSync(segment.path).size }));
+    this.segments = listSegments(folder, this.id).map((segment) => ({
+      ...segment,
+      bytes: statSync(segment.path).size,
+    }));
     ({ seq: this.seq, head: this.head, droppedBytes: this.droppedBytes } = repairTail(this.segments));
   }
 

@@ -10,9 +10,7 @@ const LINES_A_TURN = 250;
 /** A chain's receipts, newest first, read without keeping requests waiting. They are not verified. */
 export async function* newestReceipts(folder: string, chain: string): AsyncGenerator<Receipt> {
   let lines = 0;
-  for (const { path } of listSegments(folder)
-    .filter((segment) => segment.chain === chain)
-    .reverse()) {
+  for (const { path } of listSegments(folder, chain).reverse()) {
     try {
       for (const { text } of linesBackward(path)) {
         const receipt = parseReceipt(text);

@@ -26,9 +26,9 @@ async function download(chain: Chain, archive: ReceiptArchive, tip: ChainTip): P
 }
 
 async function upload(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Promise<void> {
-  const segments = listSegments(chain.folder)
-    .filter((segment) => segment.chain === chain.id)
-    .filter((_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > tip.seq + 1);
+  const segments = listSegments(chain.folder, chain.id).filter(
+    (_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > tip.seq + 1,
+  );
   let stored = tip;
   const start = segments[0]?.firstSeq ?? 1;
   if (start > tip.seq + 1) {

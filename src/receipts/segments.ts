@@ -17,11 +17,13 @@ export function segmentAt(folder: string, chain: string, firstSeq: number): Segm
   return { chain, firstSeq, path: join(folder, `${chain}-${String(firstSeq).padStart(12, '0')}.jsonl`) };
 }
 
-/** By chain, and within a chain oldest first. */
-export function listSegments(folder: string): Segment[] {
+/** The segments of one chain, or of all. They are sorted by chain, and then oldest first. */
+export function listSegments(folder: string, ofChain?: string): Segment[] {
   return (existsSync(folder) ? readdirSync(folder).sort() : []).flatMap((name) => {
     const [, chain, firstSeq] = /^([0-9a-f]{16})-(\d{12,})\.jsonl$/.exec(name) ?? [];
-    return chain === undefined ? [] : { chain, firstSeq: Number(firstSeq), path: join(folder, name) };
+    return chain === undefined || chain !== (ofChain ?? chain)
+      ? []
+      : { chain, firstSeq: Number(firstSeq), path: join(folder, name) };
   });
 }
 

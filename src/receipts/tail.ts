@@ -29,18 +29,15 @@ export function* linesBackward(path: string): Generator<{ text: string; end: num
   }
 }
 
-export interface Tail {
-  seq: number;
-  head: string;
-  /** What was cut off because no signature covered it. */
-  droppedBytes: number;
-}
-
 /**
  * Finds where a chain ends, and cuts off a batch that a crash left half written. No request was forwarded on such a batch.
  * Segments that are left empty are deleted, and taken out of `segments`.
  */
-export function repairTail(segments: (Segment & { bytes: number })[]): Tail {
+export function repairTail(segments: (Segment & { bytes: number })[]): {
+  seq: number;
+  head: string;
+  droppedBytes: number;
+} {
   let droppedBytes = 0;
   for (let last = segments.at(-1); last; last = segments.at(-1)) {
     for (const { text, end } of linesBackward(last.path)) {

@@ -5,7 +5,7 @@ import { chainIdOf, GENESIS, type Receipt, sealedBytes, splitSeal } from './rece
 import type { ChainSource, Line } from './segments.js';
 
 /** What the verifier knows from elsewhere. A chain alone cannot show that it was re-signed or cut short. */
-export interface Expectations {
+interface Expectations {
   publicKey?: PublicKey;
   /** The hash of a receipt that must be in the chain: the head as it was noted earlier. */
   head?: string;
@@ -19,7 +19,7 @@ export interface ChainReport {
   lastSeq: number;
   head: string;
   /** Set where the chain is broken. */
-  problem?: { seq: number; place: string; cause: string };
+  problem?: Position & { cause: string };
 }
 
 export function parseReceipt(text: string): Receipt | undefined {
@@ -31,11 +31,18 @@ export function parseReceipt(text: string): Receipt | undefined {
   }
 }
 
-class Walk {
+interface Position {
+  seq: number;
+  /** `receipts verify --json` prints it under this name. */
+  place: string;
+}
+
+/** Checks the lines of one chain in order. Each method returns the problem that it finds. */
+class ChainVerifier {
   readonly report: ChainReport;
-  private lastPlace = '';
-  private firstPlace = '';
-  private unsigned: { seq: number; place: string } | undefined;
+  private first: Position | undefined;
+  private last: Position = { seq: 0, place: '' };
+  private firstUnsigned: Position | undefined;
   private prunedThrough = 0;
   private sawHead = false;
 
@@ -46,57 +53,41 @@ class Walk {
     this.report = { chain, count: 0, firstSeq: 0, lastSeq: 0, head: GENESIS };
   }
 
-  step({ text, place }: Line): ChainReport['problem'] {
-    const { report } = this;
+  checkLine({ text, place }: Line): ChainReport['problem'] {
+    const { report, last } = this;
+    const next = { seq: last.seq + 1, place };
     const receipt = parseReceipt(text);
-    if (!receipt) return { seq: report.lastSeq + 1, place, cause: 'the line is not a receipt' };
-    const { seq } = receipt;
-    if (report.count === 0) {
-      [report.firstSeq, this.firstPlace] = [seq, place];
-      if (seq === 1 && receipt.prev !== GENESIS) return { seq, place, cause: 'the first receipt has a predecessor' };
-    } else if (seq !== report.lastSeq + 1) {
-      return {
-        seq: report.lastSeq + 1,
-        place,
-        cause: `it is missing or out of order: receipt ${seq} stands in its place`,
-      };
-    } else if (receipt.prev !== report.head) {
-      return {
-        seq: report.lastSeq,
-        place: this.lastPlace,
-        cause: `its hash is not the one in receipt ${seq}: one of the two was changed`,
-      };
+    if (!receipt) return { ...next, cause: 'the line is not a receipt' };
+    const { seq, prev } = receipt;
+    const here = { seq, place };
+    if (!this.first) {
+      [this.first, report.firstSeq] = [here, seq];
+      if (seq === 1 && prev !== GENESIS) return { ...here, cause: 'the first receipt has a predecessor' };
+    } else if (seq !== next.seq) {
+      return { ...next, cause: `it is missing or out of order: receipt ${seq} stands in its place` };
+    } else if (prev !== report.head) {
+      return { ...last, cause: `its hash is not the one in receipt ${seq}: one of the two was changed` };
     }
     const { hash, seal } = splitSeal(text);
     const cause = seal && this.checkSeal(seal.key, seal.signature, hash);
-    if (cause) return { seq, place, cause };
-    this.unsigned = seal ? undefined : (this.unsigned ?? { seq, place });
-    if (receipt.event === 'chain' && receipt.step === 'pruned') {
+    if (cause) return { ...here, cause };
+    this.firstUnsigned = seal ? undefined : (this.firstUnsigned ?? here);
+    if (receipt.event === 'chain' && receipt.step === 'pruned')
       this.prunedThrough = Math.max(this.prunedThrough, Number(receipt.detail?.through) || 0);
-    }
     this.sawHead ||= hash === this.expected.head;
     Object.assign(report, { count: report.count + 1, lastSeq: seq, head: hash });
-    this.lastPlace = place;
+    this.last = here;
     return undefined;
   }
 
-  finish(): ChainReport['problem'] {
-    const { firstSeq, lastSeq } = this.report;
-    if (this.unsigned)
-      return { ...this.unsigned, cause: 'no signature covers it; after a crash, starting the gateway cuts it off' };
-    if (firstSeq > this.prunedThrough + 1) {
-      return {
-        seq: firstSeq,
-        place: this.firstPlace,
-        cause: 'the receipts before it are gone, and the gateway did not prune them',
-      };
-    }
+  checkEnds(): ChainReport['problem'] {
+    const { first, last, firstUnsigned } = this;
+    if (firstUnsigned)
+      return { ...firstUnsigned, cause: 'no signature covers it; after a crash, starting the gateway cuts it off' };
+    if (first && first.seq > this.prunedThrough + 1)
+      return { ...first, cause: 'the receipts before it are gone, and the gateway did not prune them' };
     if (this.expected.head === undefined || this.sawHead) return undefined;
-    return {
-      seq: lastSeq,
-      place: this.lastPlace,
-      cause: 'the chain ends here without the expected head: it was shortened or rewritten',
-    };
+    return { ...last, cause: 'the chain ends here without the expected head: it was shortened or rewritten' };
   }
 
   private checkSeal(written: string, signature: Buffer, hash: string): string | undefined {
@@ -116,20 +107,20 @@ class Walk {
 /** The batch that this text is, with the hash that it follows, if its links hold and the chain's key has signed its end. */
 export function verifyBatch(chain: string, text: string): (SealedBatch & { prev: string }) | undefined {
   const lines = text.split('\n');
-  const walk = new Walk(chain, {});
-  if (lines.pop() !== '' || lines.some((line) => walk.step({ text: line, place: '' }))) return undefined;
+  const verifier = new ChainVerifier(chain, {});
+  if (lines.pop() !== '' || lines.some((line) => verifier.checkLine({ text: line, place: '' }))) return undefined;
   const first = parseReceipt(lines[0] ?? '');
   if (!first || !splitSeal(lines.at(-1) ?? '').seal) return undefined;
-  const { firstSeq, lastSeq, head } = walk.report;
+  const { firstSeq, lastSeq, head } = verifier.report;
   return { chain, firstSeq, lastSeq, head, text, prev: first.prev };
 }
 
 /** Checks every link and every signature of a chain, and names the first receipt that is wrong. */
 export async function verifyChain(source: ChainSource, expected: Expectations = {}): Promise<ChainReport> {
-  const walk = new Walk(source.chain, expected);
+  const verifier = new ChainVerifier(source.chain, expected);
   for await (const line of source.lines()) {
-    const problem = walk.step(line);
-    if (problem) return { ...walk.report, problem };
+    const problem = verifier.checkLine(line);
+    if (problem) return { ...verifier.report, problem };
   }
-  return { ...walk.report, problem: walk.finish() };
+  return { ...verifier.report, problem: verifier.checkEnds() };
 }

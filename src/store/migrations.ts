@@ -10,7 +10,7 @@ export interface ColumnTypes {
 export type Migration = (types: ColumnTypes) => string[];
 
 /** Append only: a released migration is never edited. */
-export const MIGRATIONS: readonly Migration[] = [
+const MIGRATIONS: readonly Migration[] = [
   ({ key, bytes }) => [
     `CREATE TABLE records (
        kind ${key} NOT NULL, id ${key} NOT NULL, subject ${key} NOT NULL, data TEXT NOT NULL,
@@ -32,17 +32,17 @@ export const MIGRATIONS: readonly Migration[] = [
   ],
 ];
 
-/** Brings a database up to date in one transaction. `track` names the counter that holds its version. */
+/** Brings a database up to date in one transaction. `counter` names the counter that holds its version. */
 export async function migrate(
   database: Database,
   types: ColumnTypes,
   migrations: readonly Migration[] = MIGRATIONS,
-  track = 'schema',
+  counter = 'schema',
 ): Promise<void> {
   await database.transaction(async (sql) => {
     await sql.run('CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL)');
-    await sql.run('INSERT INTO counters (name, value) VALUES (?, 0) ON CONFLICT DO NOTHING', [track]);
-    const [found] = await sql.rows<{ value: number }>('SELECT value FROM counters WHERE name = ?', [track]);
+    await sql.run('INSERT INTO counters (name, value) VALUES (?, 0) ON CONFLICT DO NOTHING', [counter]);
+    const [found] = await sql.rows<{ value: number }>('SELECT value FROM counters WHERE name = ?', [counter]);
     const version = found?.value ?? 0;
     if (version > migrations.length) {
       throw new InputError(
@@ -52,6 +52,6 @@ export async function migrate(
     for (const statement of migrations.slice(version).flatMap((migration) => migration(types)))
       await sql.run(statement);
     if (version < migrations.length)
-      await sql.run('UPDATE counters SET value = ? WHERE name = ?', [migrations.length, track]);
+      await sql.run('UPDATE counters SET value = ? WHERE name = ?', [migrations.length, counter]);
   });
 }

@@ -21,9 +21,11 @@ export interface Page {
   limit?: number;
 }
 
+export type RecordFilter = Page & { subject?: string };
+
 export interface RecordReader {
   get<T>(collection: Collection<T>, id: string): Promise<T | undefined>;
-  list<T>(collection: Collection<T>, filter?: Page & { subject?: string }): Promise<T[]>;
+  list<T>(collection: Collection<T>, filter?: RecordFilter): Promise<T[]>;
   count(collection: Collection<never>, subject?: string): Promise<number>;
   /** Whether any record or hold is about this name. */
   mentions(name: Name): Promise<boolean>;

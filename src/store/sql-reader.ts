@@ -9,22 +9,31 @@ import {
   NEVER_DUE,
   repeatKeyColumn,
 } from './hold.js';
-import type { Collection, Page, RecordReader } from './records.js';
+import type { SqlCondition } from './preconditions.js';
+import type { Collection, RecordFilter, RecordReader } from './records.js';
 
 /** A condition and its parameter or parameters. It is left out where there is no parameter. */
 type Condition = [clause: string, parameter: SqlValue | readonly string[] | undefined];
 
-function where(conditions: Condition[]): [clause: string, parameters: SqlValue[]] {
+function where(conditions: Condition[]): SqlCondition {
   const clauses = ['1 = 1'];
   const parameters: SqlValue[] = [];
   for (const [clause, parameter] of conditions) {
     if (parameter === undefined) continue;
     const values = (Array.isArray(parameter) ? parameter : [parameter]) as SqlValue[];
-    // No name is empty, so '' stands in for an empty list, which SQL cannot write.
+    // SQL has no empty list. No name is empty, so ('') matches nothing either.
     clauses.push(clause.replace('?', values.map(() => '?').join(', ') || "''"));
     parameters.push(...values);
   }
   return [clauses.join(' AND '), parameters];
+}
+
+function recordsWhere({ kind }: Collection<never>, subject?: string, after?: string): SqlCondition {
+  return where([
+    ['kind = ?', kind],
+    ['subject = ?', subject],
+    ['id > ?', after],
+  ]);
 }
 
 const NO_LIMIT = Number.MAX_SAFE_INTEGER;
@@ -39,27 +48,15 @@ export class SqlReader implements RecordReader, HoldReader {
     return (await this.select<T>('SELECT data FROM records WHERE kind = ? AND id = ?', [kind, id]))[0];
   }
 
-  list<T>(
-    { kind }: Collection<T>,
-    { subject, after, limit = NO_LIMIT }: Page & { subject?: string } = {},
-  ): Promise<T[]> {
-    const [clause, parameters] = where([
-      ['kind = ?', kind],
-      ['subject = ?', subject],
-      ['id > ?', after],
-    ]);
+  list<T>(collection: Collection<T>, { subject, after, limit = NO_LIMIT }: RecordFilter = {}): Promise<T[]> {
+    const [clause, parameters] = recordsWhere(collection, subject, after);
     return this.select(`SELECT data FROM records WHERE ${clause} ORDER BY id LIMIT ?`, [...parameters, limit]);
   }
 
-  async count({ kind }: Collection<never>, subject?: string): Promise<number> {
-    const [clause, parameters] = where([
-      ['kind = ?', kind],
-      ['subject = ?', subject],
-    ]);
-    const [row] = await this.sql.rows<{ total: number }>(
-      `SELECT COUNT(*) AS total FROM records WHERE ${clause}`,
-      parameters,
-    );
+  async count(collection: Collection<never>, subject?: string): Promise<number> {
+    const [clause, parameters] = recordsWhere(collection, subject);
+    const statement = `SELECT COUNT(*) AS total FROM records WHERE ${clause}`;
+    const [row] = await this.sql.rows<{ total: number }>(statement, parameters);
     return row?.total ?? 0;
   }
 
@@ -73,10 +70,8 @@ export class SqlReader implements RecordReader, HoldReader {
   }
 
   async subjectsSince(revision: number): Promise<string[]> {
-    const rows = await this.sql.rows<{ subject: string }>('SELECT DISTINCT subject FROM records WHERE revision > ?', [
-      revision,
-    ]);
-    return rows.map(({ subject }) => subject);
+    const statement = 'SELECT DISTINCT subject FROM records WHERE revision > ?';
+    return (await this.sql.rows<{ subject: string }>(statement, [revision])).map(({ subject }) => subject);
   }
 
   async mentions(name: Name): Promise<boolean> {
@@ -104,11 +99,9 @@ export class SqlReader implements RecordReader, HoldReader {
       [NO_OLDER_DELIVERY, filter.firstOfActor ? NEVER_DUE : undefined],
       [filter.newestFirst ? 'id < ?' : 'id > ?', filter.after],
     ]);
+    const { limit = NO_LIMIT } = filter;
     const order = filter.expiredBy === undefined ? `id${filter.newestFirst ? ' DESC' : ''}` : 'expires_at';
-    return this.select(`SELECT data FROM holds WHERE ${clause} ORDER BY ${order} LIMIT ?`, [
-      ...parameters,
-      filter.limit ?? NO_LIMIT,
-    ]);
+    return this.select(`SELECT data FROM holds WHERE ${clause} ORDER BY ${order} LIMIT ?`, [...parameters, limit]);
   }
 
   async heldRequest(id: string): Promise<HeldRequest | undefined> {

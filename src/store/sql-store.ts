@@ -1,9 +1,8 @@
 import type { SealedBatch } from './archive.js';
-import type { Denial, GroupTransaction, UsageBatch } from './commit.js';
+import type { GroupTransaction } from './commit.js';
 import type { Database, Sql } from './database.js';
 import { SqlReader } from './sql-reader.js';
 import { SqlTransaction } from './sql-transaction.js';
-import type { Store } from './store.js';
 
 const FINISHED = "status IN ('delivered', 'failed', 'rejected', 'expired')";
 
@@ -15,7 +14,7 @@ export interface EvidenceChange {
 }
 
 /** What the SQLite and PostgreSQL stores share: everything but how proofs, quotas and receipts are kept. */
-export abstract class SqlStore extends SqlReader implements Store {
+export abstract class SqlStore extends SqlReader {
   private readonly listeners: ((subjects?: readonly string[]) => void)[] = [];
 
   constructor(
@@ -24,11 +23,6 @@ export abstract class SqlStore extends SqlReader implements Store {
   ) {
     super(database);
   }
-
-  abstract spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
-  abstract sync(): Promise<void>;
-  abstract announce(policy: string): Promise<void>;
-  abstract replicasAgree(policy: string): Promise<boolean>;
 
   revision(): number {
     return this.knownRevision;

@@ -1,12 +1,14 @@
 import type { SealedBatch } from './archive.js';
 import type { GroupTransaction } from './commit.js';
-import type { Sql } from './database.js';
+import type { Sql, SqlValue } from './database.js';
 import { type HeldRequest, type Hold, isPending, repeatKeyColumn } from './hold.js';
 import type { Collection } from './records.js';
 import { SqlReader } from './sql-reader.js';
 
-function repeatKeyOf({ actor, repeatKey }: Hold): string | null {
-  return repeatKey === undefined ? null : repeatKeyColumn(actor.name, repeatKey);
+/** The columns of `holds` that can change: status, repeat_key, due_at, expires_at and data. */
+function mutableColumns(hold: Hold): SqlValue[] {
+  const repeatKey = hold.repeatKey === undefined ? null : repeatKeyColumn(hold.actor.name, hold.repeatKey);
+  return [hold.status, repeatKey, Math.ceil(hold.dueAt), Math.ceil(hold.expiresAt), JSON.stringify(hold)];
 }
 
 export class SqlTransaction extends SqlReader implements GroupTransaction {
@@ -60,15 +62,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
   async insertHold(hold: Hold, { body, ...head }: HeldRequest): Promise<void> {
     await this.sql.run(
       'INSERT INTO holds (id, actor, status, repeat_key, due_at, expires_at, data) VALUES (?, ?, ?, ?, ?, ?, ?)',
-      [
-        hold.id,
-        hold.actor.name,
-        hold.status,
-        repeatKeyOf(hold),
-        Math.ceil(hold.dueAt),
-        Math.ceil(hold.expiresAt),
-        JSON.stringify(hold),
-      ],
+      [hold.id, hold.actor.name, ...mutableColumns(hold)],
     );
     await this.sql.run('INSERT INTO held_requests (id, head, body) VALUES (?, ?, ?)', [
       hold.id,
@@ -82,7 +76,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
     const next: Hold = { ...hold, ...changes, version: hold.version + 1 };
     await this.sql.run(
       'UPDATE holds SET status = ?, repeat_key = ?, due_at = ?, expires_at = ?, data = ? WHERE id = ?',
-      [next.status, repeatKeyOf(next), Math.ceil(next.dueAt), Math.ceil(next.expiresAt), JSON.stringify(next), hold.id],
+      [...mutableColumns(next), hold.id],
     );
     if (isPending(hold) && !isPending(next)) {
       await this.sql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);

@@ -13,7 +13,7 @@ export interface Replicas {
   replicasAgree(policy: string): Promise<boolean>;
 }
 
-export interface StoreMaintenance {
+interface StoreMaintenance {
   /** `subjects` are the names that the change was about, where they are known. */
   onEvidenceChange(listener: (subjects?: readonly string[]) => void): void;
   /** Deletes stale proofs, expired records and old finished holds. */

@@ -26,7 +26,7 @@ export function newToken(): string {
   return randomBytes(16).toString('hex');
 }
 
-export async function claimOf(reader: RecordReader, name: Name): Promise<Claim | undefined> {
+async function claimOf(reader: RecordReader, name: Name): Promise<Claim | undefined> {
   const claim = (await reader.get(ACTIVE_CLAIMS, name)) ?? (await reader.get(PENDING_CLAIMS, name));
   return claim && (claim.expiresAt ?? Infinity) > Date.now() ? claim : undefined;
 }

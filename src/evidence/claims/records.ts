@@ -61,7 +61,7 @@ export function verifyTextOf({ name, token }: Claim): string {
   return `ainternet-verify:${name}:${token}`;
 }
 
-export interface VerificationView extends Omit<Verification, 'at'> {
+interface VerificationView extends Omit<Verification, 'at'> {
   at: string;
 }
 

@@ -3,7 +3,7 @@ import * as value from '../../config/values.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import { DOCUMENT_KINDS, type SignedDocument } from '../../proof/documents.js';
-import { denied, openEnvelope, period } from '../documents/envelope.js';
+import { denied, parseDocument, period } from '../documents/parse.js';
 import type { Context } from '../kind.js';
 import { type Claims, newToken } from './claims.js';
 import { type Claim, CLAIMED_KEYS } from './records.js';
@@ -24,11 +24,11 @@ export async function rotateClaim(
   by: Name,
   { snapshot, directory }: Context,
 ): Promise<Claim> {
-  const envelope = openEnvelope(document, successionSchema);
-  const { subject, old_key: oldKey, new_key: newKey, signatures } = envelope.fields;
+  const parsed = parseDocument(document, successionSchema);
+  const { subject, old_key: oldKey, new_key: newKey, signatures } = parsed.fields;
   if (snapshot.keys.byName.has(subject))
     throw new Refusal('conflict', `The key of ${subject} is in the config. Change it there.`);
-  if (!envelope.isSignedBy(signatures.old, oldKey) || !envelope.isSignedBy(signatures.new, newKey)) {
+  if (!parsed.isSignedBy(signatures.old, oldKey) || !parsed.isSignedBy(signatures.new, newKey)) {
     throw denied('both the old and the new key must have signed it');
   }
   if (!(await directory.isValid(snapshot, { name: subject, key: oldKey })))

@@ -70,21 +70,16 @@ export class Verifier {
   /** Every failure reads alike, so that a caller cannot use this to map a network. */
   async verify(channel: VerificationChannel, evidence: string, text: string): Promise<Verification> {
     const place = PLACES[channel](evidence.trim());
-    const notFound = (cause?: unknown): Refusal =>
-      new Refusal(
-        'denied',
-        `The text was not found in ${place.description}. Publish ${text} there, at a public address, and try again.`,
-        { cause },
-      );
     if (this.underWay >= MOST_AT_ONCE)
       throw new Refusal('unavailable', 'Too many verifications are under way. Retry shortly.', { retryAfter: 5 });
     this.underWay += 1;
     try {
-      const { texts, controls } = await place.read(new PublicNetwork(this.settings)).catch((error: unknown) => {
-        throw notFound(error);
-      });
-      if (!texts.some((found) => found.split(/[\s"']+/).includes(text))) throw notFound();
-      return { channel, controls, at: Date.now() };
+      const { texts, controls } = await place.read(new PublicNetwork(this.settings));
+      if (texts.some((found) => found.split(/[\s"']+/).includes(text))) return { channel, controls, at: Date.now() };
+      throw new Error('the text is not there');
+    } catch (cause) {
+      const advice = `Publish ${text} there, at a public address, and try again.`;
+      throw new Refusal('denied', `The text was not found in ${place.description}. ${advice}`, { cause });
     } finally {
       this.underWay -= 1;
     }

@@ -3,11 +3,11 @@ import { servesRecipient } from '../../config/snapshot.js';
 import * as value from '../../config/values.js';
 import { type Name, parseName } from '../../core/names.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
-import { DOCUMENT_KINDS, documentId, type SignedDocument } from '../../proof/documents.js';
+import { DOCUMENT_KINDS, type SignedDocument } from '../../proof/documents.js';
 import type { Signer } from '../../proof/keys.js';
 import type { Context } from '../kind.js';
-import { denied, type Envelope, openEnvelope, period } from './envelope.js';
-import type { DocumentRecord, RelationDocument } from './records.js';
+import { denied, type ParsedDocument, parseDocument, period } from './parse.js';
+import { type DocumentBase, type DocumentRecord, mayAttest, type RelationDocument } from './records.js';
 
 const relationSchema = z.object({
   ...period,
@@ -35,13 +35,13 @@ const airlockSchema = z.object({
 
 /** The key comes from the directory, whatever the document says. An unknown name and a wrong signature read alike. */
 async function signerOf(
-  envelope: Envelope<unknown>,
+  parsed: ParsedDocument<unknown>,
   name: Name,
   signature: string,
   { snapshot, directory }: Context,
 ): Promise<Signer> {
   const signer = await directory.lookUp(snapshot, name);
-  if (signer && envelope.isSignedBy(signature, signer.key)) return signer;
+  if (signer && parsed.isSignedBy(signature, signer.key)) return signer;
   throw denied(`the signature of ${name} does not verify with the key that the directory has for that name`);
 }
 
@@ -50,8 +50,8 @@ function requireServed(recipient: Name, { snapshot }: Context): void {
 }
 
 async function checkRelation(document: SignedDocument, context: Context): Promise<RelationDocument> {
-  const envelope = openEnvelope(document, relationSchema);
-  const { from, to, intents, surfaces, signatures } = envelope.fields;
+  const parsed = parseDocument(document, relationSchema);
+  const { from, to, intents, surfaces, signatures } = parsed.fields;
   if (from === to) throw denied('a relation is between two different names');
   if (surfaces && !surfaces.some((surface) => parseName(surface) === to))
     throw denied(`its surfaces do not name ${to}`);
@@ -59,39 +59,25 @@ async function checkRelation(document: SignedDocument, context: Context): Promis
   const signers: Signer[] = [];
   for (const [name, signature] of signatures) {
     if (name === from || name === to || isOperator(name))
-      signers.push(await signerOf(envelope, name, signature, context));
+      signers.push(await signerOf(parsed, name, signature, context));
   }
   const byOperator = signers.some(({ name }) => isOperator(name));
   const byBothEnds = signatures.has(from) && signatures.has(to);
   if (!byOperator && !byBothEnds) throw denied(`it needs the signature of an operator, or of both ${from} and ${to}`);
   requireServed(to, context);
-  const { issuedAt, expiresAt } = envelope;
-  return {
-    type: 'relation',
-    id: documentId(document),
-    subject: from,
-    to,
-    intents,
-    byOperator,
-    byBothEnds,
-    signers,
-    issuedAt,
-    expiresAt,
-  };
+  return { type: 'relation', ...parsed.common, subject: from, to, intents, byOperator, byBothEnds, signers };
 }
 
-async function checkAttestation<Type extends 'lane' | 'airlock'>(
-  type: Type,
-  document: SignedDocument,
-  envelope: Envelope<z.output<z.ZodObject<typeof attested>>>,
+async function checkAttestation(
+  type: 'lane' | 'airlock',
+  parsed: ParsedDocument<{ subject: Name; issuer: Name; sig: string }>,
   context: Context,
-): Promise<Pick<DocumentRecord, 'id' | 'subject' | 'signers' | 'issuedAt' | 'expiresAt'> & { type: Type }> {
-  const { fields, issuedAt, expiresAt } = envelope;
-  const signer = await signerOf(envelope, fields.issuer, fields.sig, context);
-  if (!context.snapshot.config.attesters.get(signer.name)?.attests.includes(type)) {
-    throw denied(`${signer.name} is not configured under attesters with "${type}"`);
-  }
-  return { type, id: documentId(document), subject: fields.subject, signers: [signer], issuedAt, expiresAt };
+): Promise<DocumentBase> {
+  const { subject, issuer, sig } = parsed.fields;
+  const signer = await signerOf(parsed, issuer, sig, context);
+  if (!mayAttest(context.snapshot, issuer, type))
+    throw denied(`${issuer} is not configured under attesters with "${type}"`);
+  return { ...parsed.common, subject, signers: [signer] };
 }
 
 async function checkByKind(document: SignedDocument, context: Context): Promise<DocumentRecord> {
@@ -99,15 +85,15 @@ async function checkByKind(document: SignedDocument, context: Context): Promise<
     case DOCUMENT_KINDS.relation:
       return checkRelation(document, context);
     case DOCUMENT_KINDS.lane: {
-      const envelope = openEnvelope(document, laneSchema);
-      return { ...(await checkAttestation('lane', document, envelope, context)), lane: envelope.fields.lane };
+      const parsed = parseDocument(document, laneSchema);
+      return { type: 'lane', ...(await checkAttestation('lane', parsed, context)), lane: parsed.fields.lane };
     }
     case DOCUMENT_KINDS.airlock: {
-      const envelope = openEnvelope(document, airlockSchema);
-      const { audience, body_sha256: bodySha256 } = envelope.fields;
-      const record = await checkAttestation('airlock', document, envelope, context);
+      const parsed = parseDocument(document, airlockSchema);
+      const { audience, body_sha256: bodySha256 } = parsed.fields;
+      const record = await checkAttestation('airlock', parsed, context);
       requireServed(audience, context);
-      return { ...record, audience, bodySha256 };
+      return { type: 'airlock', ...record, audience, bodySha256 };
     }
     default:
       throw denied(`its kind must be ${DOCUMENT_KINDS.relation}, ${DOCUMENT_KINDS.lane} or ${DOCUMENT_KINDS.airlock}`);

@@ -8,7 +8,7 @@ import type { Transaction } from '../../store/commit.js';
 import type { RecordReader } from '../../store/records.js';
 import type { Directory } from '../directory.js';
 import { checkDocument } from './check.js';
-import { denied } from './envelope.js';
+import { denied } from './parse.js';
 import {
   type AirlockDocument,
   airlockPrefix,
@@ -21,21 +21,22 @@ import {
   RELATION_CUTOFFS,
 } from './records.js';
 
-const CAPS = { standing: { perSubject: 32, inAll: 50_000 }, airlock: { perSubject: 1000, inAll: 50_000 } };
+const MAX_PER_SUBJECT = { relation: 32, lane: 32, airlock: 1000 };
+const MAX_IN_ALL = 50_000;
 
-/** Two agents can sign all the relations they like, so theirs may fill only half of the room. */
+/** Two agents can sign any number of relations without an operator, so those may use only half of each cap. */
 async function makeRoom(transaction: Transaction, record: DocumentRecord): Promise<void> {
+  const { type, subject } = record;
   const collection = collectionOf(record);
-  const { perSubject, inAll } = CAPS[record.type === 'airlock' ? 'airlock' : 'standing'];
-  const share = record.type === 'relation' && !record.byOperator ? 0.5 : 1;
-  const own = await transaction.list(collection, { subject: record.subject });
-  if (own.length < perSubject * share && (await transaction.count(collection)) < inAll * share) return;
-  // Only now: while it is kept, an expired relation explains why its subject falls short.
-  const expired = own.filter(({ expiresAt }) => expiresAt <= Date.now());
-  for (const old of expired) await transaction.remove(collection, old);
-  if (own.length - expired.length >= perSubject * share || (await transaction.count(collection)) >= inAll * share) {
-    throw denied(`there is no room for another about ${record.subject}; an operator can withdraw some`);
-  }
+  const share = type === 'relation' && !record.byOperator ? 0.5 : 1;
+  const hasRoom = async (): Promise<boolean> =>
+    (await transaction.count(collection, subject)) < MAX_PER_SUBJECT[type] * share &&
+    (await transaction.count(collection)) < MAX_IN_ALL * share;
+  if (await hasRoom()) return;
+  // Expired documents are removed only when room is needed, because an expired relation explains a hold.
+  for (const old of await transaction.list(collection, { subject }))
+    if (old.expiresAt <= Date.now()) await transaction.remove(collection, old);
+  if (!(await hasRoom())) throw denied(`there is no room for another about ${subject}; an operator can withdraw some`);
 }
 
 async function requireNotEnded(transaction: Transaction, record: DocumentRecord): Promise<void> {

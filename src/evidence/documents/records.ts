@@ -1,11 +1,13 @@
+import type { Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
+import type { Relation } from '../../policy/facts.js';
 import { MESSAGE_ACTIONS } from '../../policy/intent.js';
 import type { Signer } from '../../proof/keys.js';
 import type { Transaction } from '../../store/commit.js';
 import type { Collection } from '../../store/records.js';
 import type { Context, EvidenceKind } from '../kind.js';
 
-interface Common {
+export interface DocumentBase {
   id: string;
   subject: Name;
   /** With the keys that the directory had for them. */
@@ -14,7 +16,7 @@ interface Common {
   expiresAt: number;
 }
 
-export interface RelationDocument extends Common {
+export interface RelationDocument extends DocumentBase {
   type: 'relation';
   to: Name;
   intents: readonly string[];
@@ -22,12 +24,12 @@ export interface RelationDocument extends Common {
   byBothEnds: boolean;
 }
 
-export interface LaneDocument extends Common {
+interface LaneDocument extends DocumentBase {
   type: 'lane';
   lane: number;
 }
 
-export interface AirlockDocument extends Common {
+export interface AirlockDocument extends DocumentBase {
   type: 'airlock';
   audience: Name;
   bodySha256: string;
@@ -41,7 +43,7 @@ const KEPT_MILLISECONDS = 86_400_000;
 const discardAt = ({ expiresAt }: { expiresAt: number }): number => expiresAt + KEPT_MILLISECONDS;
 
 /** What keeps a document that was spent, withdrawn or orphaned from being posted again. */
-export const ENDED_DOCUMENTS: Collection<Pick<Common, 'id' | 'subject' | 'expiresAt'>> = {
+export const ENDED_DOCUMENTS: Collection<Pick<DocumentBase, 'id' | 'subject' | 'expiresAt'>> = {
   kind: 'ended_document',
   id: ({ id }) => id,
   subject: ({ subject }) => subject,
@@ -54,36 +56,30 @@ export async function endDocument(transaction: Transaction, record: DocumentReco
   await transaction.put(ENDED_DOCUMENTS, { id, subject, expiresAt });
 }
 
-export async function isValidAttester(
-  signer: Signer,
-  what: 'lane' | 'airlock',
-  { snapshot, directory }: Context,
-): Promise<boolean> {
-  return (
-    (snapshot.config.attesters.get(signer.name)?.attests.includes(what) ?? false) &&
-    (await directory.isValid(snapshot, signer))
-  );
+export function mayAttest({ config }: Snapshot, name: Name, type: 'lane' | 'airlock'): boolean {
+  return config.attesters.get(name)?.attests.includes(type) ?? false;
 }
 
-async function isValidDocument(record: DocumentRecord, context: Context): Promise<boolean> {
-  const { snapshot, directory } = context;
-  // It ends with its subject too: it must not wait for whoever is given the name next.
+async function isValidDocument(record: DocumentRecord, { snapshot, directory }: Context): Promise<boolean> {
+  // A document ends with its subject, so that the next holder of the name does not inherit it.
   if ((await directory.keyOf(snapshot, record.subject)) === undefined) return false;
   for (const signer of record.signers) {
-    const stands =
-      record.type === 'relation' ? directory.isValid(snapshot, signer) : isValidAttester(signer, record.type, context);
-    if (!(await stands)) return false;
+    if (record.type !== 'relation' && !mayAttest(snapshot, signer.name, record.type)) return false;
+    if (!(await directory.isValid(snapshot, signer))) return false;
   }
-  return (
-    record.type !== 'relation' ||
-    !record.byOperator ||
-    record.signers.some(({ name }) => snapshot.config.operators.has(name))
-  );
+  const needsOperator = record.type === 'relation' && record.byOperator;
+  return !needsOperator || record.signers.some(({ name }) => snapshot.config.operators.has(name));
 }
 
+type RelationTerms = Pick<RelationDocument, 'intents' | 'byOperator' | 'byBothEnds'>;
+
 /** Two agents may agree to exchange messages. Only an operator opens anything else to one of them. */
-export function coveredIntents({ intents, byOperator }: RelationDocument): readonly string[] {
+export function coveredIntents({ intents, byOperator }: RelationTerms): readonly string[] {
   return byOperator ? intents : MESSAGE_ACTIONS.filter((action) => intents.includes(action) || intents.includes('*'));
+}
+
+export function signedRelation(terms: RelationTerms, expiresAt: number | undefined): Relation {
+  return { intents: coveredIntents(terms), consent: terms.byBothEnds ? 5 : 4, expiresAt };
 }
 
 export const DOCUMENTS: EvidenceKind<RelationDocument | LaneDocument> = {
@@ -95,16 +91,10 @@ export const DOCUMENTS: EvidenceKind<RelationDocument | LaneDocument> = {
     discardAt,
   },
   isValid: isValidDocument,
-  contribute(record, evidence, { recipient }) {
+  contribute(record, evidence, recipient) {
     const { expiresAt } = record;
     if (record.type === 'lane') (evidence.lanes ??= []).push({ lane: record.lane, expiresAt });
-    else if (record.to === recipient) {
-      (evidence.signedRelations ??= []).push({
-        intents: coveredIntents(record),
-        consent: record.byBothEnds ? 5 : 4,
-        expiresAt,
-      });
-    }
+    else if (record.to === recipient) (evidence.signedRelations ??= []).push(signedRelation(record, expiresAt));
   },
   end: endDocument,
 };

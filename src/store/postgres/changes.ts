@@ -13,7 +13,7 @@ export function changeIn({ revision, changes }: Changes, since: number): Evidenc
 
 export async function changeSince(sql: Sql, since: number): Promise<EvidenceChange> {
   const [row] = await sql.rows<{ found: Changes }>('SELECT cortexgate_changes(?) AS found', [since]);
-  if (!Number.isInteger(row?.found.revision) || !row) throw new Error('the store has no revision counter');
+  if (!row || !Number.isInteger(row.found.revision)) throw new Error('the store has no revision counter');
   return changeIn(row.found, since);
 }
 

@@ -2,17 +2,18 @@ import type { SealedBatch } from '../archive.js';
 import type { Denial, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
-import { RevisionPoller } from './revision-poller.js';
+import type { Store } from '../store.js';
 import { changeIn, changeSince, skipPast } from './changes.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
 import { ReplicaRegistry } from './replica-registry.js';
+import { RevisionPoller } from './revision-poller.js';
 import { forgetSpent, spend } from './spending.js';
 
 const CHANGES_KEPT = 1000;
 
 /** The store that replicas share. */
-export class PostgresStore extends SqlStore {
+export class PostgresStore extends SqlStore implements Store {
   readonly archive: PostgresArchive;
   private readonly registry: ReplicaRegistry;
   private readonly poller: RevisionPoller;

@@ -7,7 +7,7 @@ const POLL_MILLISECONDS = 150;
 /** A change made elsewhere takes effect here within this long, because nothing older is trusted. */
 const TRUST_MILLISECONDS = 1000;
 
-export interface PollerEvents {
+interface PollerEvents {
   /** Brings the replica up to date. */
   poll(sql: Sql): Promise<void>;
   lost(outage: Error): void;

@@ -47,7 +47,12 @@ export class ProofLog {
     this.memory = new ReplayMemory(forgotten);
     for (const name of logFilesIn(folder)) {
       this.nextNumber = Math.max(this.nextNumber, parseInt(name, 10) + 1);
-      this.load(join(folder, name));
+      const path = join(folder, name);
+      const dates = this.datesOf(path);
+      for (const { id, signedAt } of proofsIn(path)) {
+        dates.add(signedAt);
+        this.memory.remember(id, signedAt);
+      }
     }
   }
 
@@ -94,13 +99,5 @@ export class ProofLog {
     const dates = this.dates.get(path) ?? new Set();
     this.dates.set(path, dates);
     return dates;
-  }
-
-  private load(path: string): void {
-    const dates = this.datesOf(path);
-    for (const { id, signedAt } of proofsIn(path)) {
-      dates.add(signedAt);
-      this.memory.remember(id, signedAt);
-    }
   }
 }

@@ -38,11 +38,8 @@ export class Quotas {
     await sql.run('DELETE FROM quotas WHERE resets_at <= ?', [now]);
     for (const window of this.unsaved) {
       this.unsaved.delete(window);
-      await sql.run('INSERT OR REPLACE INTO quotas (id, used, resets_at) VALUES (?, ?, ?)', [
-        window.id,
-        window.used,
-        window.resets_at,
-      ]);
+      const { id, used, resets_at } = window;
+      await sql.run('INSERT OR REPLACE INTO quotas (id, used, resets_at) VALUES (?, ?, ?)', [id, used, resets_at]);
     }
   }
 

@@ -40,18 +40,16 @@ export class ReplayMemory {
 
   constructor(public forgotten: Span[] = []) {}
 
-  /** Why this proof cannot be spent, if it cannot. */
-  check({ id, signedAt, actor }: ReplayKey, capacity: number): 'replayed' | 'forgotten' | 'memory_full' | undefined {
+  /** Remembers the key, or returns the reason why it cannot be spent. */
+  spend({ id, signedAt, actor }: ReplayKey, capacity: number): 'replayed' | 'forgotten' | 'memory_full' | undefined {
     if (this.buckets.get(Math.floor(signedAt / BUCKET_SECONDS))?.marks.has(id)) return 'replayed';
     if (this.hasForgotten(signedAt)) return 'forgotten';
-    // An actor may add only as much as is still free, which always leaves as much again for the others.
-    return (this.crowding.get(actor) ?? 0) >= capacity - this.size ? 'memory_full' : undefined;
-  }
-
-  spend({ id, signedAt, actor }: ReplayKey, capacity: number): void {
+    // An actor may add only as many keys as are still free, so one actor cannot fill the memory for the others.
+    if ((this.crowding.get(actor) ?? 0) >= capacity - this.size) return 'memory_full';
     const { crowding } = this.remember(id, signedAt);
-    if (this.size <= capacity / 2) return;
-    for (const tally of [crowding, this.crowding]) tally.set(actor, (tally.get(actor) ?? 0) + 1);
+    if (this.size > capacity / 2)
+      for (const counts of [crowding, this.crowding]) counts.set(actor, (counts.get(actor) ?? 0) + 1);
+    return undefined;
   }
 
   remember(id: Buffer, signedAt: number): Bucket {

@@ -15,7 +15,7 @@ import { SqliteDatabase } from './sqlite-database.js';
 
 const LAST_RECEIPTS = 'last_receipts';
 
-class SqliteStore extends SqlStore {
+class SqliteStore extends SqlStore implements Store {
   constructor(
     database: SqliteDatabase,
     revision: number,
@@ -33,9 +33,8 @@ class SqliteStore extends SqlStore {
     const now = Date.now();
     const spent: ReplayKey[] = [];
     const spend = (key: ReplayKey): Denial | undefined => {
-      const cause = this.proofs.memory.check(key, capacity);
+      const cause = this.proofs.memory.spend(key, capacity);
       if (cause) return { cause };
-      this.proofs.memory.spend(key, capacity);
       spent.push(key);
       return undefined;
     };
@@ -51,10 +50,8 @@ class SqliteStore extends SqlStore {
   }
 
   async lastReceipts(): Promise<string | undefined> {
-    const [row] = await this.database.rows<{ data: string }>('SELECT data FROM records WHERE kind = ?', [
-      LAST_RECEIPTS,
-    ]);
-    return row?.data;
+    const statement = 'SELECT data FROM records WHERE kind = ?';
+    return (await this.database.rows<{ data: string }>(statement, [LAST_RECEIPTS]))[0]?.data;
   }
 
   sync(): Promise<void> {

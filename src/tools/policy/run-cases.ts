@@ -3,7 +3,7 @@ import { classifyByRoute, hasOpenAction, routeOf } from '../../admission/routes.
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
-import { coveredIntents } from '../../evidence/documents/records.js';
+import { signedRelation } from '../../evidence/documents/records.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
 import type { Caller } from '../../policy/derive-posture.js';
 import type { CaseFile, PolicyCase } from './case-file.js';
@@ -21,29 +21,13 @@ export interface CaseResult {
 function storedEvidence(snapshot: Snapshot, { actor, evidence }: PolicyCase, now: number): StoredEvidence {
   const { relation, channel, lane, sync_score: score, overrides } = evidence;
   const owner = actor && ownerOf(snapshot, actor);
-  const [to, byBothEnds] = [snapshot.config.name, relation?.signed_by.includes('both') ?? false];
-  const document = {
-    type: 'relation',
-    id: '',
-    subject: actor ?? to,
-    to,
-    byBothEnds,
-    signers: [],
-    issuedAt: now,
-    expiresAt: now,
-  } as const;
+  const terms = relation && {
+    intents: relation.intents,
+    byOperator: relation.signed_by.includes('operator'),
+    byBothEnds: relation.signed_by.includes('both'),
+  };
   return {
-    signedRelations: relation && [
-      {
-        intents: coveredIntents({
-          ...document,
-          intents: relation.intents,
-          byOperator: relation.signed_by.includes('operator'),
-        }),
-        consent: byBothEnds ? 5 : 4,
-        expiresAt: relation.expired ? now : undefined,
-      },
-    ],
+    signedRelations: terms && [signedRelation(terms, relation.expired ? now : undefined)],
     channels: channel && [{ scope: channel }],
     lanes: lane === undefined ? undefined : [{ lane }],
     owner: owner && { name: owner, score, overrides },

@@ -3,7 +3,7 @@ import { describeProblem, problemsOf } from '../../config/yaml-file.js';
 import { isoTime, unixSeconds } from '../../core/quantities.js';
 import { Refusal } from '../../core/refusal.js';
 import { quoted } from '../../core/text.js';
-import { type SignedDocument, signedBytesOf } from '../../proof/documents.js';
+import { documentId, type SignedDocument, signedBytesOf } from '../../proof/documents.js';
 import { decodeSignature, type PublicKey, verifySignature } from '../../proof/keys.js';
 import { FRESH_SECONDS } from '../../proof/prove.js';
 
@@ -16,18 +16,17 @@ export function denied(why: string): Refusal {
   return new Refusal('denied', `The document is refused: ${why}.`);
 }
 
-export interface Envelope<Fields> {
+export interface ParsedDocument<Fields> {
   fields: Fields;
-  issuedAt: number;
-  expiresAt: number;
+  common: { id: string; issuedAt: number; expiresAt: number };
   isSignedBy(signature: string, key: PublicKey): boolean;
 }
 
 /** Checks what all signed documents have in common: their form, and that they are in force now. */
-export function openEnvelope<Schema extends z.ZodType<{ issued_at: number; expires_at: number }>>(
+export function parseDocument<Schema extends z.ZodType<{ issued_at: number; expires_at: number }>>(
   document: SignedDocument,
   schema: Schema,
-): Envelope<z.output<Schema>> {
+): ParsedDocument<z.output<Schema>> {
   // A key with "=" or the separator in it could make two documents sign alike.
   const oddKey = Object.keys(document).find((key) => !/^[a-z0-9_]+$/.test(key));
   if (oddKey !== undefined) throw denied(`the key ${quoted(oddKey)} has more than a-z, 0-9 and "_"`);
@@ -42,8 +41,7 @@ export function openEnvelope<Schema extends z.ZodType<{ issued_at: number; expir
   if (issued_at >= expires_at) throw denied('it expires before it is issued');
   return {
     fields: parsed.data,
-    issuedAt: issued_at * 1000,
-    expiresAt: expires_at * 1000,
+    common: { id: documentId(document), issuedAt: issued_at * 1000, expiresAt: expires_at * 1000 },
     isSignedBy(written, key): boolean {
       const signature = decodeSignature(written);
       return signature !== undefined && verifySignature(signature, bytes, key);
