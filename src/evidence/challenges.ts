@@ -9,7 +9,7 @@ const PREFIX = 'jis-challenge:v1:';
 const RANDOM_LENGTH = 24;
 const TAG_LENGTH = 32;
 
-/** Nonces that the gateway issues. Each carries its own MAC, so issuing one stores nothing, and any replica knows it. */
+/** Nonces that the gateway issues. Each carries a MAC, so issuing one stores nothing and any replica can check it. */
 export class Challenges {
   private readonly secret: () => Promise<Buffer>;
 
@@ -21,7 +21,7 @@ export class Challenges {
     return this.challengeOf(agent, randomBytes(RANDOM_LENGTH / 2).toString('hex'), unixSeconds());
   }
 
-  /** What must be spent for this proof's nonce to earn C2. Nothing where it is not a fresh challenge of ours, to this signer. */
+  /** The key to spend for C2, if the proof's nonce is a fresh challenge that was issued to its signer. */
   async replayKeyIn({ nonce, signer }: Proof): Promise<ReplayKey | undefined> {
     if (!nonce.startsWith(PREFIX)) return undefined;
     const [, random, issued] = /:([0-9a-f]{24})[0-9a-f]{32}:(\d{1,15})$/.exec(nonce) ?? [];

@@ -12,11 +12,10 @@ export interface Channel {
   to: Name;
   intent: string;
   scope: readonly string[];
-  /** Seconds for which it is open once accepted. */
+  /** How many seconds the channel stays open once accepted. */
   ttl: number;
   status: 'pending' | 'open' | 'rejected' | 'closed';
   createdAt: number;
-  /** When the proposal lapses, or the channel does. */
   expiresAt: number;
   acceptedBy?: Signer;
   note?: string;

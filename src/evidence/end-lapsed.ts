@@ -6,7 +6,7 @@ import type { Replicas } from '../store/store.js';
 import type { Context, EvidenceKind } from './kind.js';
 import { EVIDENCE_KINDS } from './kinds.js';
 
-const PAGE = 200;
+const PAGE_SIZE = 200;
 
 function end<T>(kind: EvidenceKind<T>, record: T, committer: Committer): Promise<void> {
   const { collection } = kind;
@@ -19,7 +19,7 @@ function end<T>(kind: EvidenceKind<T>, record: T, committer: Committer): Promise
 }
 
 /**
- * Ends for good the evidence that is no longer valid. Decisions ignore it already; this keeps it from coming back
+ * Permanently ends the evidence that is no longer valid. Decisions already ignore it; this keeps it from counting again
  * when a revocation is lifted or a config edit is undone.
  */
 export async function endLapsedEvidence(
@@ -31,15 +31,15 @@ export async function endLapsedEvidence(
     let page: unknown[] = [];
     do {
       const after = page.length > 0 ? kind.collection.id(page.at(-1)) : undefined;
-      page = await store.list(kind.collection, { after, limit: PAGE });
+      page = await store.list(kind.collection, { after, limit: PAGE_SIZE });
       for (const record of page) {
-        // A record that cannot be checked now, as when a hub is down, is left for the next time.
         const current = context();
+        // A record that cannot be checked now, as when a hub is down, is left for the next time.
         const valid = await kind.isValid(record, current).catch(() => true);
-        // So is one that may rest on a config which has reached other replicas, and not yet this one.
+        // The record may be valid under a config that other replicas have and this one does not have yet.
         if (!valid && (await store.replicasAgree(current.snapshot.hash))) await end(kind, record, committer);
       }
       await nextTurn();
-    } while (page.length === PAGE);
+    } while (page.length === PAGE_SIZE);
   }
 }

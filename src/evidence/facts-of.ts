@@ -5,7 +5,7 @@ import type { StoredEvidence } from './kind.js';
 import { autonomyOf } from './owner-settings.js';
 import { configuredRelation } from './relations.js';
 
-/** Joins what the config says of an actor with what the store does. Pure, so that it serves offline too. */
+/** Combines an actor's config entries with its stored evidence. It is pure, so the policy tools use it too. */
 export function factsOf(snapshot: Snapshot, actor: Name, stored: StoredEvidence): Facts {
   const granted = stored.relation === undefined ? configuredRelation(snapshot, actor) : stored.relation;
   return {

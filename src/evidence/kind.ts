@@ -7,8 +7,8 @@ import type { Collection } from '../store/records.js';
 import type { Directory } from './directory.js';
 
 /**
- * What the store knows about one actor, toward one recipient, apart from the config.
- * Receipts keep it, so that a decision can be made again under another config. Empty parts are left out.
+ * The stored evidence about one actor, for one recipient. Empty parts are left out.
+ * Receipts record it, so that a decision can be replayed under another config.
  */
 export interface StoredEvidence {
   /** What an operator set in place of the config's relation; null where it was ended. */
@@ -25,15 +25,15 @@ export interface Context {
   directory: Directory;
 }
 
-/** A kind of stored evidence. One rule covers them all: a record counts only while what it rests on stands. */
+/** A kind of stored evidence. A record counts only while the keys and config entries that it depends on are valid. */
 export interface EvidenceKind<T> {
-  /** Whose name is the record's subject: the acting agent's, unless it is its owner's. */
+  /** Set where the record's subject is the acting agent's owner, not the agent. */
   about?: 'owner';
   collection: Collection<T>;
-  /** False once a key behind the record has gone, or the config has overtaken it. Such a record is then ended for good. */
+  /** False once a key that the record depends on is invalid, or the config has superseded it. The record is then ended. */
   isValid(record: T, context: Context): Promise<boolean>;
-  /** Adds a record that stands to what is known of its subject. */
+  /** Adds a valid record to the evidence about its subject. */
   contribute?(record: T, evidence: StoredEvidence, recipient: Name): void;
-  /** Ends a record that must leave a trace. Without this it is removed. */
+  /** Ends a record without forgetting it. By default an invalid record is simply removed. */
   end?(transaction: Transaction, record: T): Promise<void>;
 }

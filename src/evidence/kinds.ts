@@ -5,7 +5,7 @@ import { OVERRIDES, SCORES } from './owner-settings.js';
 import { GRANTS, RELATION_SETTINGS } from './relations.js';
 import { SIGN_INS } from './sign-ins.js';
 
-/** Every kind of stored evidence. A kind listed here is gathered for decisions, and ended when it no longer stands. */
+/** Records of these kinds are loaded for decisions, and ended once they are invalid. */
 export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [
   RELATION_SETTINGS,
   GRANTS,

@@ -7,7 +7,7 @@ import type { StoredEvidence } from './kind.js';
 import { EVIDENCE_KINDS } from './kinds.js';
 import type { SubjectIndex } from './subjects.js';
 
-/** What a hub's actor signed does not count while the hub is down. The subject's other evidence still does. */
+/** While the hub is down, a record whose signer's key comes from it does not count. Other records still do. */
 function falseWithoutHub(error: unknown): false {
   if (error instanceof HubUnavailable) return false;
   throw error;
@@ -21,7 +21,7 @@ export class EvidenceLoader {
     private readonly directory: Directory,
   ) {}
 
-  /** The evidence about an actor, toward one recipient, and the settings of its owner. */
+  /** The evidence about an actor for one recipient, and its owner's settings. */
   async load(snapshot: Snapshot, actor: Name, recipient: Name): Promise<StoredEvidence> {
     const owner = ownerOf(snapshot, actor);
     const evidence = await this.read(snapshot, actor, undefined, recipient);

@@ -36,7 +36,7 @@ export function overrideId(key: Omit<OverrideSetting, 'tier' | 'signer'>): strin
   return `${key.owner} ${key.by} ${key.class} ${key.context ?? ''}`;
 }
 
-/** Whether it lets an agent act alone where this config, at a score of 0, or the override of the whole class might not. */
+/** Whether the override may be looser than the config at a score of 0, or than the override of its whole class. */
 function mayLoosen({ by, class: name, context, tier }: Override, { settings }: Snapshot): boolean {
   if (by === 'operator' || !isStricter('ask_first', tier)) return false;
   return context !== undefined || isStricter(resolveTier(settings.classes, { overrides: [] }, name).tier, tier);
@@ -45,7 +45,7 @@ function mayLoosen({ by, class: name, context, tier }: Override, { settings }: S
 export const OVERRIDES: EvidenceKind<OverrideSetting> = {
   about: 'owner',
   collection: { kind: 'override', id: overrideId, subject: ({ owner }) => owner, isEvidence: () => true },
-  // What a key allowed ends with it. What it forbade stays: replacing a key must not set an agent free.
+  // A loosening override ends with its key. A tightening one stays, so that replacing a key never loosens a tier.
   isValid: async (override, { snapshot, directory }) =>
     !mayLoosen(override, snapshot) || (await directory.isValid(snapshot, override.signer)),
   contribute({ owner, class: name, context, tier, by }, evidence) {

@@ -29,7 +29,7 @@ export function relationBasis(snapshot: Snapshot, actor: Name): string {
 
 export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
   collection: { kind: 'relation', id: ({ actor }) => actor, subject: ({ actor }) => actor, isEvidence: () => true },
-  // A grant ends with its actor: it must not wait for whoever is given the name next.
+  // A relation ends with its actor, so that the next holder of the name does not inherit it.
   isValid: async ({ actor, basis, relation }, { snapshot, directory }) =>
     basis === relationBasis(snapshot, actor) && (!relation || (await directory.keyOf(snapshot, actor)) !== undefined),
   contribute({ relation }, evidence) {
@@ -37,7 +37,7 @@ export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
   },
 };
 
-/** An operator's approval "for a while". */
+/** An operator's approval with `for_seconds`. */
 interface GrantRecord extends Grant {
   id: string;
   actor: Signer;

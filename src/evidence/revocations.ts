@@ -4,14 +4,14 @@ import type { PublicKey, Signer } from '../proof/keys.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
 import type { Collection, EvidenceReader, RecordReader } from '../store/records.js';
 
-/** Blocks a name, whatever key it is given later, and the key that it had, whatever name that is given later. */
+/** Blocks a name under any later key, and its key under any later name. */
 export interface Revocation {
   name: Name;
   key?: PublicKey;
   reason: string;
   by: Name;
   at: number;
-  /** It was stored while receipts could not be written, and its receipt is still to be written from this record. */
+  /** Set if it was stored while receipts could not be written. Its receipt is written later, from this record. */
   unreceipted?: true;
 }
 
@@ -41,8 +41,8 @@ async function put(
 }
 
 /**
- * The revoked names and keys. Every request asks, so the list is kept in memory and read again when evidence changes.
- * A revocation is the one change that does not wait for its receipt: a full disk must not keep a leaked key alive.
+ * The revoked names and keys. Every request checks them, so they are cached until evidence changes.
+ * A revocation is the one change that does not wait for its receipt: a full disk must not keep a leaked key valid.
  */
 export class Revocations {
   private cached: { revision: number; list: Promise<{ all: Revocation[]; revoked: Set<string> }> } | undefined;

@@ -8,15 +8,15 @@ import type { Transaction } from '../store/commit.js';
 import type { RecordReader } from '../store/records.js';
 import { type Channel, CHANNELS, channelStatus } from './channels.js';
 
-const MOST_PER_ACTOR = 32;
-const MOST_IN_ALL = 20_000;
+const MAX_PER_ACTOR = 32;
+const MAX_TOTAL = 20_000;
 const PROPOSAL_LIFETIME_MILLISECONDS = 24 * 3_600_000;
 
 export type Proposal = Pick<Channel, 'to' | 'intent' | 'scope' | 'ttl'>;
 export type SnaftStep = 'accept' | 'reject' | 'close';
 
 /** Who takes a step: one of the two ends, or an operator on the recipient's behalf. */
-export interface Party {
+interface Party {
   signer: Signer;
   asOperator: boolean;
 }
@@ -27,7 +27,7 @@ function isLive(channel: Channel, now: number): boolean {
 
 async function makeRoom(transaction: Transaction, actor: Name, now: number): Promise<void> {
   const own = await transaction.list(CHANNELS.collection, { subject: actor });
-  if (own.length < MOST_PER_ACTOR && (await transaction.count(CHANNELS.collection)) < MOST_IN_ALL) return;
+  if (own.length < MAX_PER_ACTOR && (await transaction.count(CHANNELS.collection)) < MAX_TOTAL) return;
   const finished = own.find((channel) => !isLive(channel, now));
   if (!finished) {
     throw new Refusal('rate_limited', 'There are too many proposals and channels. Close one of yours, or wait.', {
@@ -37,7 +37,7 @@ async function makeRoom(transaction: Transaction, actor: Name, now: number): Pro
   await transaction.remove(CHANNELS.collection, finished);
 }
 
-/** The channel after a step; the same object where the step has been taken already. */
+/** Returns the same object if the step has been taken already. */
 function afterStep(channel: Channel, step: SnaftStep, { signer, asOperator }: Party, now: number): Channel {
   if (step !== 'close' && (signer.name === channel.from.name || !(asOperator || signer.name === channel.to))) {
     throw new Refusal(
@@ -56,7 +56,7 @@ function afterStep(channel: Channel, step: SnaftStep, { signer, asOperator }: Pa
     : { ...channel, status: wanted, expiresAt: now };
 }
 
-/** An outsider cannot tell someone else's proposal from none. */
+/** Someone else's proposal gets the same refusal as one that does not exist. */
 function visibleTo({ signer, asOperator }: Party, channel: Channel | undefined): Channel {
   if (channel && (asOperator || signer.name === channel.from.name || signer.name === channel.to)) return channel;
   throw new Refusal('not_found', 'You are party to no proposal with this id.');
@@ -73,7 +73,7 @@ function receiptOf({ id, from, to, status, scope, ttl }: Channel, by: Name): Rec
   };
 }
 
-/** Consent from both sides: one proposes, the other accepts, and either can close. */
+/** SNAFT is consent from both sides: one proposes, the other accepts, and either can close. */
 export class Snaft {
   constructor(
     private readonly store: RecordReader,

@@ -1,7 +1,7 @@
 import type { Name } from '../core/names.js';
 import type { EvidenceReader } from '../store/records.js';
 
-/** Every name that has, or has had, stored evidence. Most names have none, and so cost no look-up. */
+/** Every name that has or had stored evidence. Most names have none, and this saves their look-up in the store. */
 export class SubjectIndex {
   private readonly names = new Set<string>();
   private revision = 0;

@@ -8,7 +8,7 @@ import { type Approval, type Hold, type HoldReader, isPending } from '../store/h
 import type { HoldReview } from './review.js';
 import type { HoldSteps, HoldUpdate } from './steps.js';
 
-const MOST_APPROVALS = 32;
+const MAX_APPROVALS = 32;
 
 /** The caller has checked that this person may decide on this hold's actor. */
 export interface PersonDecision {
@@ -29,8 +29,8 @@ function requireVersion(hold: Hold, { version }: PersonDecision): void {
 }
 
 function approvableBy(role: Approval['role'], { needs }: Hold): Approvable[] {
-  const within: Approvable[] = role === 'operator' ? ['relation', 'snaft', 'approval'] : ['approval'];
-  return within.filter((need) => needs.includes(need));
+  const approvable: Approvable[] = role === 'operator' ? ['relation', 'snaft', 'approval'] : ['approval'];
+  return approvable.filter((need) => needs.includes(need));
 }
 
 function approvalOf(hold: Hold, decision: PersonDecision): Approval | undefined {
@@ -50,7 +50,7 @@ function approvalOf(hold: Hold, decision: PersonDecision): Approval | undefined 
       hold.classes.every((name) => earlier.classes.includes(name)),
   );
   if (isRepeat && decision.forSeconds === undefined) return undefined;
-  if (needs.length > 0 && hold.approvals.length < MOST_APPROVALS) {
+  if (needs.length > 0 && hold.approvals.length < MAX_APPROVALS) {
     return { by, role, action: hold.action, classes: hold.classes, needs, at: Date.now(), note };
   }
   if (hold.approvals.some((earlier) => earlier.by.name === by.name)) return undefined;
@@ -60,7 +60,7 @@ function approvalOf(hold: Hold, decision: PersonDecision): Approval | undefined 
   );
 }
 
-/** Grants the needs of the hold's newest approval for a while. `approval` is left out: an action that asks first asks each time. */
+/** Grants the needs of the hold's newest approval for `seconds`. `approval` is left out, because `ask_first` asks each time. */
 async function grantFor(context: ChangeContext, hold: Hold, by: Signer, seconds: number): Promise<void> {
   const { actor, action, recipient, approvals } = hold;
   const needs = approvals.at(-1)?.needs.filter((need) => need !== 'approval') ?? [];
@@ -70,7 +70,6 @@ async function grantFor(context: ChangeContext, hold: Hold, by: Signer, seconds:
   context.addReceipt({ event: 'evidence', step: 'grant_made', actor: actor.name, by: by.name, detail: grant });
 }
 
-/** What people decide about holds. */
 export class HoldApprovals {
   constructor(
     private readonly store: HoldReader,

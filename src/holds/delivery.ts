@@ -53,7 +53,7 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
     const { outcome, ...reevaluation } = await this.reevaluator.admit(
       requestOfHold(this.config.current, hold, stored),
       hold,
-      { effects: this.keepAirlock(hold), forwardedHeaders: () => [...stored.headers, 'idempotency-key', hold.id] },
+      { effects: this.recordAirlock(hold), forwardedHeaders: () => [...stored.headers, 'idempotency-key', hold.id] },
     );
     if (outcome.type !== 'permit') return changesFor(hold, reevaluation) ?? {};
     const response = await this.upstream.deliver(outcome.permit, signal).catch(() => undefined);
@@ -65,7 +65,6 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
     await this.steps.update(hold.id, whileLeased(hold, { dueAt: retryAt, ...changes, delivering: undefined }));
   }
 
-  /** Ends the holds whose time is up. */
   async expireOverdue(): Promise<void> {
     const now = Date.now();
     const overdue = await this.store.holds({ statuses: PENDING_STATUSES, expiredBy: now, limit: 200 });
@@ -79,7 +78,7 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
   }
 
   /** Notes on the hold that an attestation was spent on it, so that further attempts need no other. */
-  private keepAirlock({ id }: Hold): RequestSource['effects'] {
+  private recordAirlock({ id }: Hold): RequestSource['effects'] {
     return ({ airlock, evaluation }) => {
       if (!airlock || evaluation.verdict.decision !== 'admit') return undefined;
       return async (context) => {

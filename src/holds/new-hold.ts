@@ -7,7 +7,7 @@ import { digitsOf } from '../core/posture.js';
 import type { HeldRequest, Hold } from '../store/hold.js';
 import { holdVerdictOf } from './reevaluator.js';
 
-/** What a repeat of the request finds its hold by: a digest of the call if its caller waits, or else of its `Idempotency-Key`. */
+/** The key by which a repeat finds its hold: a digest of the call if its caller waits, or else of its `Idempotency-Key`. */
 export function repeatKeyOf({ call, http }: KnownRequest): string | undefined {
   if (call?.awaited) return `call:${call.awaited.digest()}`;
   const key = headerValue(http.headers, 'idempotency-key');

@@ -23,15 +23,15 @@ export const PASS_USED: Partial<Hold> = {
 
 /** The caller of a held call. */
 export interface Waiter {
-  /** The caller has gone, or is to get its response now. No pass is used after this. */
+  /** Aborts when the caller disconnects or must get its response now. No pass is used after that. */
   signal: AbortSignal;
-  /** False where it must get its response at once. */
+  /** False if the caller must get its response at once. */
   mayWait: boolean;
   /** Decides the call once more, with these effects, so that its refusal gets a receipt. */
   refuse(effects: Effects): Promise<Outcome>;
 }
 
-/** A rejection is reported once, to a call that waits or to the next try. The try after that makes a new hold. */
+/** A rejection is reported once, to a waiting call or to the next attempt. The attempt after that makes a new hold. */
 export async function refuseForEndedHold(context: ChangeContext, steps: HoldSteps, hold: Hold): Promise<NotForwarded> {
   const { id, status, reason, note } = hold;
   const refuse = (code: 'conflict' | 'denied', what: string): NotForwarded => ({
@@ -87,7 +87,7 @@ export class HoldPasses {
       if (await this.steps.updateIn(context, hold.id, take)) return undefined;
       throw new Refusal('conflict', 'The pass is no longer there to be used.');
     };
-    // The proof of this try counts, not that of the try which made the hold.
+    // This attempt's proof counts, not the proof of the attempt that made the hold.
     const { bound = false, challenged = false } = request.identity ?? {};
     const { outcome, decision } = await this.reevaluator.admit(
       receivedAgain(request, this.config.current),

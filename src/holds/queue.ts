@@ -11,8 +11,8 @@ import type { HoldReview } from './review.js';
 import type { HoldSteps } from './steps.js';
 import { fingerprintOf, newHold, repeatKeyOf } from './new-hold.js';
 
-/** A larger call is slow to digest, so that waits until its proof is spent. A replay must not be able to cause it. */
-const LARGEST_DIGESTED_EARLY = 8 * 1024;
+/** A larger call is digested only after its proof is spent, so that a replay cannot cause that work. */
+const MAX_EARLY_DIGEST_BYTES = 8 * 1024;
 
 function mayRepeatHold({ identity, actions, shadowed }: EvaluatedRequest): boolean {
   return identity !== undefined && actions[0].holdable && !shadowed;
@@ -22,7 +22,7 @@ function mayRepeatHold({ identity, actions, shadowed }: EvaluatedRequest): boole
 export function repeatsNoHold(request: EvaluatedRequest): NoHold | undefined {
   const { identity, call, http } = request;
   if (!identity || !mayRepeatHold(request)) return undefined;
-  const isLarge = call.awaited && (http.body?.bytes.length ?? 0) > LARGEST_DIGESTED_EARLY;
+  const isLarge = call.awaited && (http.body?.bytes.length ?? 0) > MAX_EARLY_DIGEST_BYTES;
   const repeatKey = isLarge ? undefined : repeatKeyOf(request);
   if (call.awaited) return { actor: identity.name, repeatKey, statuses: PENDING_STATUSES };
   return repeatKey === undefined ? undefined : { actor: identity.name, repeatKey, statuses: HOLD_STATUSES };
@@ -38,7 +38,7 @@ async function earlierHold(reader: HoldReader, request: EvaluatedRequest): Promi
   return earlier;
 }
 
-/** The effects that a live request has on the holds: it makes one, repeats one, or uses one up. */
+/** The effects of a live request on the holds: it creates one, repeats one or uses a pass. */
 export class HoldQueue {
   constructor(
     private readonly store: HoldReader,
@@ -56,13 +56,13 @@ export class HoldQueue {
       const hold = await earlierHold(this.store, request);
       if (hold) return { type: 'hold', hold, repeated: true };
     } else if (decision === 'admit') {
-      return (context) => this.useUp(context, request);
+      return (context) => this.consumePass(context, request);
     }
     return decision === 'hold' ? (context) => this.joinOrCreate(context, request) : undefined;
   }
 
-  /** A call that is admitted without its hold, as after a relation was granted, must not pass again by that hold. */
-  private async useUp(context: ChangeContext, request: EvaluatedRequest): Promise<undefined> {
+  /** A call that is admitted without its hold, as after a new relation, must not pass a second time with that hold. */
+  private async consumePass(context: ChangeContext, request: EvaluatedRequest): Promise<undefined> {
     const earlier = await earlierHold(context.transaction, request);
     if (earlier && isPending(earlier)) await this.steps.updateIn(context, earlier.id, () => PASS_USED);
   }
@@ -72,16 +72,16 @@ export class HoldQueue {
     const earlier = await earlierHold(transaction, request);
     if (earlier?.pass && earlier.status === 'rejected') return refuseForEndedHold(context, this.steps, earlier);
     const joins = earlier && (!earlier.pass || isPending(earlier));
-    const [hold, held] = joins ? [earlier] : newHold(request);
-    if (held) {
+    const [hold, heldRequest] = joins ? [earlier] : newHold(request);
+    if (heldRequest) {
       await requireRoom(transaction, hold, request.snapshot.config.limits);
-      await transaction.insertHold(hold, held);
+      await transaction.insertHold(hold, heldRequest);
       await this.onNewHold(transaction, hold);
     }
     afterCommit(() => {
-      if (held) this.steps.announce('created', hold);
+      if (heldRequest) this.steps.announce('created', hold);
       this.review.catchUp(hold.actor.name, request.snapshot, request.evaluation.revision);
     });
-    return { type: 'hold', hold, repeated: !held };
+    return { type: 'hold', hold, repeated: !heldRequest };
   }
 }

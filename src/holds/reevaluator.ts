@@ -53,7 +53,7 @@ function classifyAsBefore({ snapshot }: ProvenRequest, { action, recipient, decl
   return { actions: [{ intent, declaredClass, holdable: true }], call: {}, recipient };
 }
 
-/** Sends a held request through admission again, uncached. It throws where it cannot tell, which leaves the hold as it is. */
+/** Sends a held request through admission again, uncached. If it cannot decide, it throws and the hold is unchanged. */
 export class HoldReevaluator {
   constructor(
     private readonly evaluator: Evaluator,
@@ -63,14 +63,14 @@ export class HoldReevaluator {
     private readonly mayEnd: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
   ) {}
 
-  /** Stores nothing. Without the stored request, the hold is taken to ask what it did before. */
+  /** Stores nothing. Without the stored request, the hold keeps its earlier action, recipient and declared class. */
   async assess(snapshot: Snapshot, hold: Hold, stored?: HeldRequest): Promise<Reevaluation> {
     const request = await this.withHold(requestOfHold(snapshot, hold, stored), hold);
     const source = this.sourceFor(hold, stored ? classifyAgain : classifyAsBefore);
     return this.reevaluationOf(hold, await assess(request, source));
   }
 
-  /** The decision just before a delivery, or the use of a pass. */
+  /** Decides just before a hold is delivered or a pass is used. */
   async admit(
     request: ReceivedRequest,
     hold: Hold,

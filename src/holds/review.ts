@@ -10,8 +10,8 @@ import type { EvidenceReader } from '../store/records.js';
 import type { HoldReevaluator, Reevaluation } from './reevaluator.js';
 import { type HoldSteps, ifUnchanged } from './steps.js';
 
-const PAGE = 50;
-const MOST_ACTORS_NAMED = 500;
+const PAGE_SIZE = 50;
+const MAX_ACTORS_NAMED = 500;
 
 /** The changes that a new verdict makes to a hold, if any. */
 export function changesFor(hold: Hold, { decision, verdict }: Reevaluation): Partial<Hold> | undefined {
@@ -45,11 +45,11 @@ export class HoldReview {
   /** Asks for a review of these actors' holds, or of all holds. */
   request(actors?: readonly Name[]): void {
     const named = actors && this.actors !== 'all' ? new Set([...this.actors, ...actors]) : undefined;
-    this.actors = named && named.size <= MOST_ACTORS_NAMED ? named : 'all';
+    this.actors = named && named.size <= MAX_ACTORS_NAMED ? named : 'all';
     this.task.request();
   }
 
-  /** For a new hold: a review that ran between its verdict and its arrival in the store has missed it. */
+  /** Reviews a new hold if the config or evidence changed between its verdict and its commit. */
   catchUp(actor: Name, decidedUnder: Snapshot, revision: number): void {
     if (decidedUnder !== this.config.current) this.classifiedUnder = undefined;
     if (decidedUnder !== this.config.current || revision !== orRefusal(() => this.store.revision()))
@@ -96,7 +96,7 @@ export class HoldReview {
     let failure: unknown;
     const stillHeld = new Set<Name>();
     do {
-      page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: page.at(-1)?.id, limit: PAGE });
+      page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: page.at(-1)?.id, limit: PAGE_SIZE });
       for (const hold of page) {
         const { name } = hold.actor;
         // Evidence that arrives during a review must release the actor's older holds first. The next review does that.
@@ -109,7 +109,7 @@ export class HoldReview {
         }
       }
       await nextTurn();
-    } while (page.length === PAGE && !this.task.isStopped);
+    } while (page.length === PAGE_SIZE && !this.task.isStopped);
     if (failure === undefined) this.classifiedUnder = snapshot;
     else this.onError(failure);
   }

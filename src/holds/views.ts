@@ -5,7 +5,7 @@ import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import type { Approval, HeldRequest, Hold } from '../store/hold.js';
 
-/** A hold as its sender sees it: what the client promises, with the agent's answer as it is stored. */
+/** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
 export interface SenderHoldView extends HoldState {
   response?: Hold['response'];
 }
@@ -26,7 +26,7 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   approvals: (Pick<Approval, 'role' | 'needs' | 'note'> & { by: Name; at: string })[];
 }
 
-/** One hold in full. The request is there only while the hold is pending, and its headers never are. */
+/** One hold in full. The request is shown only while the hold is pending, and never with its headers. */
 export interface HoldDetail extends HoldView, Pick<SenderHoldView, 'response'> {
   request?: { target: string; content_type?: string; body: string; body_encoding: 'utf-8' | 'base64' };
 }

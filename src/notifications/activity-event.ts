@@ -2,7 +2,7 @@ import type { Name } from '../core/names.js';
 import type { Tier } from '../policy/autonomy.js';
 import type { Need } from '../policy/verdict.js';
 
-/** Something that an agent did or tried, as feeds and notifications tell it. It holds no query, and of a body only `call`. */
+/** Something that an agent did or tried, for feeds and notifications. It has no query, and nothing of a body but `call`. */
 export interface ActivityEvent {
   type: 'acted' | 'held' | 'refused';
   at: string;
@@ -22,19 +22,19 @@ export interface ActivityEvent {
   receipt?: string;
 }
 
-/** One or more events, told together. Only the first of a long burst are listed; all are counted. */
+/** Events that are sent together. All are counted, but only the first of a long burst are listed. */
 export interface Digest {
   counts: Partial<Record<ActivityEvent['type'], number>>;
   events: ActivityEvent[];
 }
 
-const MOST_LISTED = 50;
+const MAX_LISTED = 50;
 
 export function digestOf(event: ActivityEvent): Digest {
   return { counts: { [event.type]: 1 }, events: [event] };
 }
 
-/** Holds wait for someone, so they keep their place in the list before reports do. */
+/** When the list is full, holds are kept before other events, because they wait for a person. */
 export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest {
   if (!earlier) return later;
   const counts = { ...earlier.counts };
@@ -43,7 +43,7 @@ export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest
   }
   const all = [...earlier.events, ...later.events];
   const kept = new Set(
-    [...all.filter(({ type }) => type === 'held'), ...all.filter(({ type }) => type !== 'held')].slice(0, MOST_LISTED),
+    [...all.filter(({ type }) => type === 'held'), ...all.filter(({ type }) => type !== 'held')].slice(0, MAX_LISTED),
   );
   return { counts, events: all.filter((event) => kept.has(event)) };
 }

@@ -4,7 +4,7 @@ import type { Committer } from '../receipts/committer.js';
 import type { Collection, RecordReader } from '../store/records.js';
 import type { ActivityEvent } from './activity-event.js';
 
-const MOST_KEPT = 500;
+const MAX_KEPT = 500;
 const KEPT_MILLISECONDS = 30 * 86_400_000;
 
 const FEEDS: Collection<{ owner: Name; events: ActivityEvent[]; updatedAt: number }> = {
@@ -14,7 +14,7 @@ const FEEDS: Collection<{ owner: Name; events: ActivityEvent[]; updatedAt: numbe
   discardAt: ({ updatedAt }) => updatedAt + KEPT_MILLISECONDS,
 };
 
-/** What each owner's agents have done lately. Entries gather in memory and are saved together, so no request waits for them. */
+/** The recent activity of each owner's agents. Events are buffered and saved together, so no request waits for them. */
 export class Feed {
   private readonly unsaved = new Map<Name, ActivityEvent[]>();
   private readonly saving = new Mutex();
@@ -26,7 +26,7 @@ export class Feed {
 
   add(owner: Name, event: ActivityEvent): void {
     const events = this.unsaved.get(owner) ?? [];
-    if (events.push(event) > 2 * MOST_KEPT) events.splice(0, MOST_KEPT);
+    if (events.push(event) > 2 * MAX_KEPT) events.splice(0, MAX_KEPT);
     this.unsaved.set(owner, events);
   }
 
@@ -42,11 +42,11 @@ export class Feed {
         this.unsaved.delete(owner);
         try {
           await this.committer.change(async ({ transaction }) => {
-            const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MOST_KEPT);
+            const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MAX_KEPT);
             await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
           });
         } catch (error) {
-          this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MOST_KEPT));
+          this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MAX_KEPT));
           throw error;
         }
       }

@@ -7,7 +7,7 @@ export interface Notification extends Digest {
   id: string;
 }
 
-const MOST_SLACK_LINES = 10;
+const MAX_SLACK_LINES = 10;
 const VERBS = { acted: 'did', held: 'is waiting to do', refused: 'was refused' } as const;
 
 function sentence({ type, actor, action, class: name, hold }: ActivityEvent): string {
@@ -21,7 +21,7 @@ function headline(gateway: Name, notification: Notification): string {
   return `At ${gateway}: ${[held > 0 && `${held} held`, acted > 0 && `${acted} done and reported`].filter(Boolean).join(', ')}.`;
 }
 
-/** A single event's fields also stand at the top, where a simple receiver looks for them. */
+/** A single event's fields are repeated at the top level, for simple receivers. */
 function asJson(gateway: Name, to: Name, notification: Notification): object {
   const { id, counts, events } = notification;
   const total = totalOf(notification);
@@ -37,7 +37,7 @@ function slackText(text: string): string {
 
 function asSlack(gateway: Name, _to: Name, notification: Notification): object {
   const total = totalOf(notification);
-  const shown = notification.events.slice(0, MOST_SLACK_LINES);
+  const shown = notification.events.slice(0, MAX_SLACK_LINES);
   const details = shown.map((event) =>
     [total > 1 && `${sentence(event)}.`, event.request, event.call && quoted(event.call, Infinity), event.reason]
       .filter(Boolean)

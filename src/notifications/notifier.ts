@@ -13,23 +13,23 @@ import { type Digest, digestOf, type ActivityEvent, mergeDigests } from './activ
 import { enqueue, notifyAddress } from './outbox.js';
 
 const TYPES = { admit: 'acted', hold: 'held', reject: 'refused' } as const;
-const LONGEST_CALLERS_TEXT = 200;
+const MAX_CALLER_TEXT = 200;
 
 function requestLine(method: string | undefined, path: string | undefined): string | undefined {
   if (path === undefined) return undefined;
-  return `${method} ${shortened(path, LONGEST_CALLERS_TEXT)}`;
+  return `${method} ${shortened(path, MAX_CALLER_TEXT)}`;
 }
 
-/** A sender must not be able to pass a payment off as a read, by declaring a harmless class beside the intent's. */
+/** The strictest class is shown, so that a sender cannot disguise a payment by declaring a harmless class. */
 function strictestClass({ settings }: Snapshot, classes: readonly string[]): string | null {
-  const weightOf = (name: string): number =>
+  const strictness = (name: string): number =>
     isGuardedClass(name) ? TIERS.length : TIERS.indexOf(resolveTier(settings.classes, { overrides: [] }, name).tier);
-  return classes.toSorted((one, other) => weightOf(other) - weightOf(one))[0] ?? null;
+  return classes.toSorted((one, other) => strictness(other) - strictness(one))[0] ?? null;
 }
 
-/** Decides who hears of what: an owner's feed has all that has a class; reports go to the owner; holds to the operators too. */
+/** Routes events. Each one with a class goes to the owner's feed, reports to the owner, and holds to the operators too. */
 export class Notifier {
-  private readonly unqueued = new Map<Name, Digest>();
+  private readonly unsaved = new Map<Name, Digest>();
 
   constructor(
     private readonly config: LiveConfig,
@@ -37,7 +37,7 @@ export class Notifier {
     private readonly feed: Feed,
   ) {}
 
-  /** Touches only memory: it runs as each receipt is written. */
+  /** Runs for each receipt that is written, so it only updates memory. */
   noteReceipt(fields: ReceiptFields, receipt: string): void {
     const { tier, actor, action, decision, step, hold, needs, mode } = fields;
     if (!tier || !actor || !action || !decision || step === 'repeated' || Number(fields.detail?.attempt) > 1) return;
@@ -65,7 +65,7 @@ export class Notifier {
       this.report(owner, digestOf(event));
   }
 
-  /** Runs in the transaction that stores the hold, so that no crash leaves a hold of which nobody hears. */
+  /** Runs in the transaction that stores the hold, so that a crash cannot lose its notification. */
   async announceHold(transaction: Transaction, hold: Hold): Promise<void> {
     const snapshot = this.config.current;
     const { id, actor, action, classes, needs, reason, method, path, pass, createdAt } = hold;
@@ -77,7 +77,7 @@ export class Notifier {
       action,
       class: strictestClass(snapshot, classes),
       request,
-      call: pass?.operation && shortened(pass.operation, LONGEST_CALLERS_TEXT),
+      call: pass?.operation && shortened(pass.operation, MAX_CALLER_TEXT),
       hold: id,
       needs,
       reason,
@@ -87,10 +87,10 @@ export class Notifier {
     }
   }
 
-  /** Moves what has gathered in memory into the store. */
+  /** Stores the buffered reports and feed events. */
   async save(): Promise<void> {
-    for (const [owner, digest] of [...this.unqueued]) {
-      this.unqueued.delete(owner);
+    for (const [owner, digest] of [...this.unsaved]) {
+      this.unsaved.delete(owner);
       try {
         await this.committer.change(({ transaction }) => enqueue(transaction, owner, digest));
       } catch (error) {
@@ -102,6 +102,6 @@ export class Notifier {
   }
 
   private report(owner: Name, digest: Digest): void {
-    this.unqueued.set(owner, mergeDigests(this.unqueued.get(owner), digest));
+    this.unsaved.set(owner, mergeDigests(this.unsaved.get(owner), digest));
   }
 }

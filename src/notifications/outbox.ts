@@ -7,12 +7,12 @@ import type { Notification } from './notification-format.js';
 
 const KEPT_MILLISECONDS = 72 * 3_600_000;
 
-/** All that one person has still to be told. However much happens, it is one record of bounded size. */
+/** One person's unsent notifications, as one record of bounded size. */
 export interface Outbox {
   recipient: Name;
-  /** Gathers until it is its turn. */
+  /** Collects events for the next notification. */
   waiting?: Digest;
-  /** Is tried until it is taken, or too old. */
+  /** Retried until the receiver accepts it or it is too old. */
   sending?: Notification & { since: number };
   attempts: number;
   /** The pause after the last notification. It grows for as long as a burst lasts. */

@@ -1,10 +1,10 @@
 import { Agent } from 'undici';
-import { splitUrl } from '../core/split-url.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { newId } from '../core/ids.js';
 import { codeOf } from '../core/input-error.js';
 import type { Lease, LeasedQueue } from '../core/lease-loop.js';
 import type { Name } from '../core/names.js';
+import { splitUrl } from '../core/split-url.js';
 import type { Directory } from '../evidence/directory.js';
 import { sharedSecret } from '../evidence/shared-secret.js';
 import { fastestEd25519 } from '../proof/ed25519.js';
@@ -19,7 +19,7 @@ import { NOTIFICATION_FORMATS } from './notification-format.js';
 import { isTooOld, notifyAddress, type Outbox, OUTBOXES } from './outbox.js';
 
 const TIMEOUT_MILLISECONDS = 5000;
-const PAUSE = { shortest: 1000, longest: 60_000 };
+const PAUSE = { min: 1000, max: 60_000 };
 
 interface Parts {
   config: LiveConfig;
@@ -73,12 +73,12 @@ export class WebhookSender implements LeasedQueue<WebhookJob, Result> {
   async finish(job: WebhookJob, result: Result | undefined, retryAt: number): Promise<void> {
     await this.update(job, (outbox) => {
       if (result === undefined || result === 'failed') return { dueAt: retryAt };
-      const pause = Math.min(Math.max(outbox.pause * 2, PAUSE.shortest), PAUSE.longest);
+      const pause = Math.min(Math.max(outbox.pause * 2, PAUSE.min), PAUSE.max);
       return { sending: undefined, attempts: 0, pause, dueAt: Date.now() + pause };
     });
   }
 
-  /** A notification that this cuts short stays in its outbox. */
+  /** An interrupted notification stays in its outbox. */
   close(): Promise<void> {
     return this.dispatcher.destroy();
   }

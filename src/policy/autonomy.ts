@@ -20,7 +20,7 @@ export const BUILT_IN_CLASSES: ReadonlyMap<string, ClassRule> = new Map<string, 
   ['governance', { tier: 'ask_first' }],
 ]);
 
-/** Classes that nobody can loosen, through no setting. They also need a bound proof. */
+/** Classes that no setting can loosen. They also need a bound proof. */
 export function isGuardedClass(name: string): boolean {
   return name === 'financial' || name === 'governance';
 }
@@ -32,7 +32,7 @@ export interface Override {
   by: 'owner' | 'operator';
 }
 
-/** What is known of the acting agent's owner. No owner, or no score, counts as 0. */
+/** The settings of the acting agent's owner. No owner, or no score, counts as 0. */
 export interface Autonomy {
   owner?: Name;
   score?: number;
@@ -63,7 +63,7 @@ function scoredTier(name: string, { tier, minScore }: ClassRule, score: number):
   return { class: name, tier: 'ask_first', source: 'score', unlocksAt: minScore };
 }
 
-/** The loosest tier that a class can have, whatever is set. What the config rules out, no owner rules in. */
+/** The loosest tier that a class can have. No override loosens the config's `never`. */
 export function loosestTier(name: string, rule: ClassRule | undefined): Tier {
   if (rule?.tier === 'never') return 'never';
   return rule === undefined || isGuardedClass(name) ? 'ask_first' : 'act_and_tell';

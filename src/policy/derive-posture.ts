@@ -6,7 +6,7 @@ import type { Intent } from './intent.js';
 /** What a verified proof shows, apart from any evidence. */
 export interface Caller {
   name: Name;
-  /** The signature covers this very request and names this gateway. */
+  /** The signature covers the whole request and names this gateway. */
   bound: boolean;
   /** The nonce is one that this gateway issued. */
   challenged: boolean;
@@ -38,13 +38,13 @@ export function derivePosture(
   now: number,
 ): Posture {
   const live = (evidence: { expiresAt?: number }): boolean => isLive(evidence, now);
-  const everCovering = intent ? coveringRelations(facts, intent) : [];
-  const covering = everCovering.filter(live);
+  const coveringOrExpired = intent ? coveringRelations(facts, intent) : [];
+  const covering = coveringOrExpired.filter(live);
   const counted = covering.length > 0 ? covering : facts.relations.filter(live);
 
   const routeDigit = (): number => {
     if (covering.length > 0) return caller.bound ? 9 : 8;
-    if (everCovering.length > 0) return 6;
+    if (coveringOrExpired.length > 0) return 6;
     if (counted.length > 0) return 3;
     return facts.relations.length > 0 ? 6 : 1;
   };

@@ -8,9 +8,9 @@ import type { ActionInput, DecisionInput, Evaluation, Need, PolicySettings, Verd
 
 export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
 
-type Findings = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
+type VerdictBase = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
 
-/** Whether an intent asks nothing of a caller that only a proof could show. */
+/** Whether a caller without a proof can meet the intent. */
 export function isOpen(intent: Intent, settings: PolicySettings): boolean {
   const asksMore = intent.requireSnaft || intent.requireAirlock || intent.requireBound || intent.families !== undefined;
   return !asksMore && meetsFloor(DARK, intent.floor, settings);
@@ -33,8 +33,8 @@ function strictestTier(
   let strictest: ResolvedTier | undefined;
   for (const name of classes) {
     const resolved = resolveTier(settings.classes, facts.autonomy, name, intent.context);
-    const outweighs = resolved.tier === strictest?.tier && isGuardedClass(name);
-    if (!strictest || outweighs || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
+    const winsTie = resolved.tier === strictest?.tier && isGuardedClass(name);
+    if (!strictest || winsTie || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
   }
   return strictest;
 }
@@ -44,14 +44,14 @@ function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now
   return new Set([...approved, ...grants.flatMap((grant) => grant.needs)]);
 }
 
-function admitted(findings: Findings, approved = false): Verdict {
-  const { posture, floor, timingWaived } = findings;
+function admitted(base: VerdictBase, approved = false): Verdict {
+  const { posture, floor, timingWaived } = base;
   const how = approved ? `${posture} is approved for ${floor}` : `${posture} meets ${floor}`;
-  return { ...findings, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
+  return { ...base, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
 }
 
-function rejected(findings: Findings, code: Verdict['code'], reason: string): Verdict {
-  return { ...findings, decision: 'reject', code, gaps: [], needs: [], reason };
+function rejected(base: VerdictBase, code: Verdict['code'], reason: string): Verdict {
+  return { ...base, decision: 'reject', code, gaps: [], needs: [], reason };
 }
 
 function evaluateAction(
@@ -68,13 +68,11 @@ function evaluateAction(
     ? derivePosture(caller, intent, facts, isReceipted(action) ? settings.audit : 'none', now)
     : DARK;
   const timingWaived = settings.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
-  const findings: Findings = { posture, floor: intent.floor, timingWaived, classes, autonomy };
+  const base: VerdictBase = { posture, floor: intent.floor, timingWaived, classes, autonomy };
 
   if (!caller) {
     const unattended = !autonomy || isStricter('ask_first', autonomy.tier);
-    return isOpen(intent, settings) && unattended
-      ? admitted(findings)
-      : rejected(findings, 'unsigned', UNSIGNED_REASON);
+    return isOpen(intent, settings) && unattended ? admitted(base) : rejected(base, 'unsigned', UNSIGNED_REASON);
   }
 
   const found = [
@@ -83,22 +81,22 @@ function evaluateAction(
   ];
   const approved = approvedNeeds(action, facts, now);
   const gaps = found.filter(({ need }) => !approved.has(need));
-  const final = gaps.filter(({ need }) => need === undefined);
-  if (final.length === 0 && autonomy?.tier === 'never') {
+  const permanent = gaps.filter(({ need }) => need === undefined);
+  if (permanent.length === 0 && autonomy?.tier === 'never') {
     return rejected(
-      findings,
+      base,
       'denied',
       `${autonomy.class} is set to never for ${caller.name}, so no approval can pass it.`,
     );
   }
-  if (gaps.length === 0) return admitted(findings, found.length > 0);
+  if (gaps.length === 0) return admitted(base, found.length > 0);
 
   const needs = gaps.flatMap(({ need }) => need ?? []);
-  const reason = [...new Set([...final, ...gaps])].map((gap) => gap.reason).join(' ');
+  const reason = [...new Set([...permanent, ...gaps])].map((gap) => gap.reason).join(' ');
   const canWait = action.holdable && intent.servedBy === 'upstream' && intent.onShortfall === 'hold';
-  return final.length === 0 && canWait
-    ? { ...findings, decision: 'hold', gaps, needs, reason }
-    : { ...findings, decision: 'reject', code: 'below_floor', gaps, needs, reason };
+  return permanent.length === 0 && canWait
+    ? { ...base, decision: 'hold', gaps, needs, reason }
+    : { ...base, decision: 'reject', code: 'below_floor', gaps, needs, reason };
 }
 
 const STRICTNESS = { admit: 0, hold: 1, reject: 2 } as const;

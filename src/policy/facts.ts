@@ -23,13 +23,13 @@ export interface Lane extends Expiring {
 /** Something that a person may supply in place of evidence. A lane or an Airlock attestation is never among them. */
 export type Approvable = 'relation' | 'snaft' | 'approval';
 
-/** An operator's approval "for a while", of one action. */
+/** An operator's approval of one action, with `for_seconds`. */
 export interface Grant extends Expiring {
   action: string;
   needs: readonly Exclude<Approvable, 'approval'>[];
 }
 
-/** The checked evidence about one actor, toward one recipient. Entries may have expired: `evaluate` checks their dates. */
+/** The checked evidence about one actor, for one recipient. Entries may have expired: `evaluate` checks their dates. */
 export interface Facts {
   operator: boolean;
   relations: readonly Relation[];

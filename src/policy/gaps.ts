@@ -9,13 +9,12 @@ import type { ActionInput, Gap, PolicySettings } from './verdict.js';
 /** The highest digits that this gateway can ever assert. */
 const HIGHEST = { C: 5, T: 5, A: 7 } as const;
 
-/** What earns a C digit that needs no relation. */
-const LESSER_CONSENT: Partial<Record<number, string>> = {
+/** How to earn the C digits that need no relation. */
+const CONSENT_HINTS: Partial<Record<number, string>> = {
   2: ' Signing a challenge from /api/mux/route/challenge is enough too.',
   3: ' An open SNAFT channel to the recipient is enough too.',
 };
 
-/** What the checks read about one action. */
 interface GapInput {
   action: ActionInput;
   recipient: Name;
@@ -30,7 +29,7 @@ interface GapInput {
 interface Comparison {
   proven: Digits;
   required: Digits;
-  short: Axis[];
+  failingAxes: Axis[];
 }
 
 type Check = (input: GapInput, comparison: Comparison) => Gap | undefined;
@@ -60,9 +59,9 @@ const binding: Check = ({ action: { intent }, caller, classes }, { required }) =
 };
 
 const relation: Check = ({ action: { intent }, recipient, caller }, comparison) => {
-  const { proven, required, short } = comparison;
+  const { proven, required, failingAxes } = comparison;
   if (required.C > HIGHEST.C) return unreachable(comparison, 'C');
-  const digits = short.filter((axis) => axis === 'C' || (axis === 'M' && proven.M < 8));
+  const digits = failingAxes.filter((axis) => axis === 'C' || (axis === 'M' && proven.M < 8));
   if (digits.length === 0) return undefined;
   const gap = below(comparison, digits);
   if (intent.servedBy === 'admin') return { digits, reason: `${gap}: only an operator may use ${intent.action}.` };
@@ -76,9 +75,9 @@ const relation: Check = ({ action: { intent }, recipient, caller }, comparison) 
     proven.M === 6
       ? `the relation of ${caller.name} has expired`
       : `${caller.name} has no relation${proven.M === 3 ? ` that covers ${intent.action}` : ''}`;
-  const lesser = digits.includes('M') ? '' : (LESSER_CONSENT[required.C] ?? '');
+  const hint = digits.includes('M') ? '' : (CONSENT_HINTS[required.C] ?? '');
   const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}${proven.M === 3 ? ' --add' : ''}`;
-  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${lesser}`, command };
+  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${hint}`, command };
 };
 
 const snaft: Check = ({ action: { intent }, recipient, facts, now }) => {
@@ -93,7 +92,7 @@ const snaft: Check = ({ action: { intent }, recipient, facts, now }) => {
 };
 
 const lane: Check = ({ caller, settings }, comparison) => {
-  if (!comparison.short.includes('T')) return undefined;
+  if (!comparison.failingAxes.includes('T')) return undefined;
   if (comparison.required.T > HIGHEST.T) return unreachable(comparison, 'T');
   const gap = below(comparison, ['T']);
   if (!settings.attested.lane) {
@@ -105,7 +104,7 @@ const lane: Check = ({ caller, settings }, comparison) => {
 };
 
 const audit: Check = (_input, comparison) => {
-  if (!comparison.short.includes('A')) return undefined;
+  if (!comparison.failingAxes.includes('A')) return undefined;
   if (comparison.required.A > HIGHEST.A) return unreachable(comparison, 'A');
   return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
 };
@@ -120,24 +119,24 @@ const airlock: Check = ({ action: { intent, airlocked }, recipient, caller, sett
 
 const CHECKS: readonly Check[] = [family, binding, relation, snaft, lane, audit, airlock];
 
-/** The first question: what keeps this route from carrying this action? No score or tier takes part. */
+/** Everything that keeps the route from carrying the action. No score or tier takes part. */
 export function floorGaps(input: GapInput): Gap[] {
   const { posture, action, settings } = input;
   const comparison: Comparison = {
     proven: digitsOf(posture),
     required: digitsOf(action.intent.floor),
-    short: axesBelowFloor(posture, action.intent.floor, settings),
+    failingAxes: axesBelowFloor(posture, action.intent.floor, settings),
   };
   return CHECKS.map((check) => check(input, comparison)).filter((gap) => gap !== undefined);
 }
 
-/** The second question: must a person be asked? */
+/** The gap for an action whose tier asks a person first. */
 export function approvalGap(resolved: ResolvedTier | undefined, { owner, score = 0 }: Autonomy): Gap[] {
   if (resolved?.tier !== 'ask_first') return [];
   const why = (): string => {
     if (resolved.unlocksAt !== undefined) {
-      const standing = owner ? `this owner has ${score}` : 'this agent has no owner, which counts as 0';
-      return `needs sync_score ${resolved.unlocksAt}; ${standing}`;
+      const current = owner ? `this owner has ${score}` : 'this agent has no owner, which counts as 0';
+      return `needs sync_score ${resolved.unlocksAt}; ${current}`;
     }
     if (isGuardedClass(resolved.class)) return 'always waits for a person';
     if (resolved.source === 'default') return 'waits for a person, and no score unlocks it';

@@ -74,7 +74,6 @@ const ALIASES = new Map([
   ['task_send', 'ipoll_push_task'],
 ]);
 
-/** An action's one spelling. */
 export function canonicalAction(text: string): string {
   const action = text.trim().toLowerCase();
   return ALIASES.get(action) ?? action;

@@ -37,13 +37,13 @@ export interface ActionInput {
   holdable: boolean;
   /** A read that the gateway answers itself, which gets a receipt only if its floor asks for one. */
   ownRead?: boolean;
-  /** An unspent Airlock attestation is on hand for this body. */
+  /** An unspent Airlock attestation exists for this body. */
   airlocked?: boolean;
   /** What people have approved for this one request. */
   approved?: readonly Approvable[];
 }
 
-/** One thing that a request lacks. */
+/** One requirement that a request does not meet. */
 export interface Gap {
   /** What can still arrive and close the gap; absent where nothing can. */
   need?: Need;
@@ -68,7 +68,7 @@ export interface Verdict {
   reason: string;
   /** The intent's class and the declared one. */
   classes: readonly string[];
-  /** The stricter of their tiers. */
+  /** The tier of the stricter class. */
   autonomy?: ResolvedTier;
 }
 

@@ -10,13 +10,13 @@ import { chainIdOf, type ReceiptFields, sealedBytes, withSeal } from './receipt.
 import { listSegments, type Segment, segmentAt } from './segments.js';
 import { repairTail } from './tail.js';
 
-const LARGEST_SEGMENT_BYTES = 64 * 2 ** 20;
+const MAX_SEGMENT_BYTES = 64 * 2 ** 20;
 
 /** This instance's hash chain, on disk. */
 export class Chain {
   readonly id: string;
   readonly key: PublicKey;
-  /** What was cut from a torn tail when the chain was opened. */
+  /** How much of a torn tail was cut off when the chain was opened. */
   readonly droppedBytes: number;
   seq: number;
   head: string;
@@ -40,7 +40,7 @@ export class Chain {
     ({ seq: this.seq, head: this.head, droppedBytes: this.droppedBytes } = repairTail(this.segments));
   }
 
-  /** The lines that would come next. The chain does not move until they are appended. */
+  /** Signs the next batch. The chain does not advance until the batch is appended. */
   seal(receipts: readonly ReceiptFields[]): SealedBatch | undefined {
     if (receipts.length === 0) return undefined;
     const at = new Date().toISOString();
@@ -68,19 +68,19 @@ export class Chain {
     await Promise.all([this.file?.sync(), this.closing]);
   }
 
-  /** Ends the newest segment if it has its share of the cap. Gives the promise that it is synced and closed. */
+  /** Starts a new segment if the newest is full. The promise resolves once the old one is synced and closed. */
   rotate(capBytes: number): Promise<void> | undefined {
-    if ((this.segments.at(-1)?.bytes ?? 0) < Math.min(LARGEST_SEGMENT_BYTES, capBytes / 8)) return undefined;
+    if ((this.segments.at(-1)?.bytes ?? 0) < Math.min(MAX_SEGMENT_BYTES, capBytes / 8)) return undefined;
     this.segments.push({ ...segmentAt(this.folder, this.id, this.seq + 1), bytes: 0 });
     return (this.closing = this.close().finally(() => (this.closing = undefined)));
   }
 
-  /** The last sequence number of the old segments that must go for the chain to fit under the cap, if any must. */
+  /** The last sequence number that must be pruned for the chain to fit under the cap, if any. */
   surplusThrough(capBytes: number): number | undefined {
     let bytes = this.segments.reduce((sum, segment) => sum + segment.bytes, 0);
-    let kept = 0;
-    while (bytes > capBytes && kept < this.segments.length - 1) bytes -= this.segments[kept++]?.bytes ?? 0;
-    return kept === 0 ? undefined : (this.segments[kept]?.firstSeq ?? 1) - 1;
+    let firstKept = 0;
+    while (bytes > capBytes && firstKept < this.segments.length - 1) bytes -= this.segments[firstKept++]?.bytes ?? 0;
+    return firstKept === 0 ? undefined : (this.segments[firstKept]?.firstSeq ?? 1) - 1;
   }
 
   async prune(throughSeq: number): Promise<void> {

@@ -7,9 +7,9 @@ import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey } from '../proof/keys.js';
 import type { SchemeName } from '../proof/registry.js';
 
-/** What a receipt says. It never holds a body, a query or a header. These names are a stored format. */
+/** A receipt never has a body, a query or a header. These field names are a stored format. */
 export interface ReceiptFields {
-  /** A decision on a request, a step of a hold, a change of evidence, or the chain's own upkeep. */
+  /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, or chain maintenance. */
   event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'chain';
   /** For all but decisions: what happened, such as `approved` or `relation_granted`. */
   step?: string;
@@ -67,7 +67,7 @@ export function receiptId(chain: string, seq: number): string {
   return `${chain}-${seq}`;
 }
 
-/** What is signed: the hash of a batch's last receipt, which stands for all before it. */
+/** The signed bytes. The hash of a batch's last receipt covers all earlier receipts. */
 export function sealedBytes(head: string): Buffer {
   return Buffer.from(`cortexgate.receipts.v1\n${head}`);
 }
@@ -78,7 +78,7 @@ export function withSeal(line: string, key: PublicKey, signature: Buffer): strin
 
 const SEAL = /,"key":"(ed25519:[\w+/]{43}=)","sig":"([\w+/]{85}[AQgw]==)"\}$/;
 
-/** A line's hash, and its seal if it has one. */
+/** A line's hash, and its seal (the key and the signature) if it ends a batch. */
 export function splitSeal(line: string): { hash: string; seal?: { key: string; signature: Buffer } } {
   const found = SEAL.exec(line);
   if (!found) return { hash: sha256Hex(line) };

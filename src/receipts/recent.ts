@@ -5,9 +5,9 @@ import { listSegments } from './segments.js';
 import { linesBackward } from './tail.js';
 import { parseReceipt } from './verify.js';
 
-const LINES_A_TURN = 250;
+const LINES_PER_TURN = 250;
 
-/** A chain's receipts, newest first, read without keeping requests waiting. They are not verified. */
+/** A chain's receipts, newest first and unverified. It yields to the event loop, so that requests do not wait. */
 export async function* newestReceipts(folder: string, chain: string): AsyncGenerator<Receipt> {
   let lines = 0;
   for (const { path } of listSegments(folder, chain).reverse()) {
@@ -15,7 +15,7 @@ export async function* newestReceipts(folder: string, chain: string): AsyncGener
       for (const { text } of linesBackward(path)) {
         const receipt = parseReceipt(text);
         if (receipt) yield receipt;
-        if (++lines % LINES_A_TURN === 0) await nextTurn();
+        if (++lines % LINES_PER_TURN === 0) await nextTurn();
       }
     } catch (error) {
       // Pruned since it was listed.

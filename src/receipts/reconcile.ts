@@ -1,4 +1,4 @@
-import type { ChainTip, ReceiptArchive } from '../store/archive.js';
+import type { ChainEnd, ReceiptArchive } from '../store/archive.js';
 import type { CommitStore } from '../store/commit.js';
 import type { Chain } from './chain.js';
 import { splitSeal } from './receipt.js';
@@ -14,32 +14,32 @@ function forked({ id, folder }: Chain, seq: number): Error {
   );
 }
 
-/** The next signature would vouch for whatever is taken in here, so each batch must bear this gateway's own. */
-async function download(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Promise<void> {
+/** Each batch must have this gateway's signature, because the next signature will cover whatever is appended. */
+async function download(chain: Chain, archive: ReceiptArchive, end: ChainEnd): Promise<void> {
   for await (const text of archive.batches(chain.id, chain.seq)) {
     const batch = verifyBatch(chain.id, text);
     const joins = chain.seq === 0 || (batch?.firstSeq === chain.seq + 1 && batch.prev === chain.head);
     if (!batch || !joins) throw forked(chain, chain.seq + 1);
     chain.append(batch);
   }
-  if (chain.seq < tip.seq) throw forked(chain, chain.seq + 1);
+  if (chain.seq < end.seq) throw forked(chain, chain.seq + 1);
 }
 
-async function upload(chain: Chain, archive: ReceiptArchive, tip: ChainTip): Promise<void> {
+async function upload(chain: Chain, archive: ReceiptArchive, end: ChainEnd): Promise<void> {
   const segments = listSegments(chain.folder, chain.id).filter(
-    (_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > tip.seq + 1,
+    (_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > end.seq + 1,
   );
-  let stored = tip;
+  let stored = end;
   const start = segments[0]?.firstSeq ?? 1;
-  if (start > tip.seq + 1) {
-    // What lies between was pruned here, and so was all that the database has.
+  if (start > end.seq + 1) {
+    // The receipts after the end of the copy were pruned here, so the copy cannot be continued.
     await archive.restart(chain.id, start - 1);
     stored = { seq: start - 1, head: null };
   }
   let text = '';
   for await (const line of linesOf(segments)) {
     const receipt = parseReceipt(line.text);
-    if (!receipt) throw new Error(`${line.place} is not a receipt, so the chain cannot be copied to the database`);
+    if (!receipt) throw new Error(`${line.location} is not a receipt, so the chain cannot be copied to the database`);
     if (receipt.seq <= stored.seq) continue;
     if (text === '' && receipt.prev !== (stored.head ?? receipt.prev)) throw forked(chain, receipt.seq);
     text += `${line.text}\n`;
@@ -68,8 +68,8 @@ export async function reconcile(chain: Chain, store: CommitStore): Promise<void>
     appendIfNext(chain, await store.lastReceipts?.());
     return;
   }
-  const tip = await archive.open(chain.id);
-  if (tip.seq > chain.seq) await download(chain, archive, tip);
-  else if (tip.seq < chain.seq) await upload(chain, archive, tip);
-  else if (tip.seq > 0 && tip.head !== chain.head) throw forked(chain, tip.seq);
+  const end = await archive.open(chain.id);
+  if (end.seq > chain.seq) await download(chain, archive, end);
+  else if (end.seq < chain.seq) await upload(chain, archive, end);
+  else if (end.seq > 0 && end.head !== chain.head) throw forked(chain, end.seq);
 }

@@ -29,8 +29,8 @@ export function listSegments(folder: string, ofChain?: string): Segment[] {
 
 export interface Line {
   text: string;
-  /** Where a person finds it, such as `file:line`. */
-  place: string;
+  /** Such as `file:line`. */
+  location: string;
 }
 
 /** The receipts of one gateway instance, oldest first, wherever they are kept. */
@@ -46,9 +46,9 @@ export async function* linesOf(segments: readonly Segment[]): AsyncIterable<Line
     for await (const chunk of createReadStream(path, 'utf8') as AsyncIterable<string>) {
       const texts = (rest + chunk).split('\n');
       rest = texts.pop() ?? '';
-      for (const text of texts) yield { text, place: `${path}:${++number}` };
+      for (const text of texts) yield { text, location: `${path}:${++number}` };
     }
-    if (rest !== '') yield { text: rest, place: `${path}:${number + 1}` };
+    if (rest !== '') yield { text: rest, location: `${path}:${number + 1}` };
   }
 }
 
@@ -57,7 +57,7 @@ export async function chainsInArchive(archive: Pick<ReceiptArchive, 'chains' | '
     chain,
     async *lines() {
       for await (const batch of archive.batches(chain))
-        for (const text of batch.replace(/\n$/, '').split('\n')) yield { text, place: 'in the database' };
+        for (const text of batch.replace(/\n$/, '').split('\n')) yield { text, location: 'in the database' };
     },
   }));
 }

@@ -31,7 +31,7 @@ export function* linesBackward(path: string): Generator<{ text: string; end: num
 
 /**
  * Finds where a chain ends, and cuts off a batch that a crash left half written. No request was forwarded on such a batch.
- * Segments that are left empty are deleted, and taken out of `segments`.
+ * Segments that are left empty are deleted, and removed from `segments`.
  */
 export function repairTail(segments: (Segment & { bytes: number })[]): {
   seq: number;

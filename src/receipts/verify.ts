@@ -4,7 +4,7 @@ import type { SealedBatch } from '../store/archive.js';
 import { chainIdOf, GENESIS, type Receipt, sealedBytes, splitSeal } from './receipt.js';
 import type { ChainSource, Line } from './segments.js';
 
-/** What the verifier knows from elsewhere. A chain alone cannot show that it was re-signed or cut short. */
+/** Facts from outside the chain, which alone cannot show that it was re-signed or shortened. */
 interface Expectations {
   publicKey?: PublicKey;
   /** The hash of a receipt that must be in the chain: the head as it was noted earlier. */
@@ -53,7 +53,7 @@ class ChainVerifier {
     this.report = { chain, count: 0, firstSeq: 0, lastSeq: 0, head: GENESIS };
   }
 
-  checkLine({ text, place }: Line): ChainReport['problem'] {
+  checkLine({ text, location: place }: Line): ChainReport['problem'] {
     const { report, last } = this;
     const next = { seq: last.seq + 1, place };
     const receipt = parseReceipt(text);
@@ -104,11 +104,11 @@ class ChainVerifier {
   }
 }
 
-/** The batch that this text is, with the hash that it follows, if its links hold and the chain's key has signed its end. */
+/** Returns the batch and the hash that it follows, if its links are intact and the key of the chain has signed it. */
 export function verifyBatch(chain: string, text: string): (SealedBatch & { prev: string }) | undefined {
   const lines = text.split('\n');
   const verifier = new ChainVerifier(chain, {});
-  if (lines.pop() !== '' || lines.some((line) => verifier.checkLine({ text: line, place: '' }))) return undefined;
+  if (lines.pop() !== '' || lines.some((line) => verifier.checkLine({ text: line, location: '' }))) return undefined;
   const first = parseReceipt(lines[0] ?? '');
   if (!first || !splitSeal(lines.at(-1) ?? '').seal) return undefined;
   const { firstSeq, lastSeq, head } = verifier.report;

@@ -31,14 +31,14 @@ export class AppendFile {
     this.size = fstatSync(this.descriptor).size;
   }
 
-  /** All of `bytes` or, after a throw, none: a part that a full disk let through is cut off again. */
+  /** Writes all of `bytes`, or throws and truncates whatever part was written. */
   append(bytes: Buffer): void {
-    this.mend();
+    this.truncateIfTorn();
     try {
       for (let written = 0; written < bytes.length;) written += writeSync(this.descriptor, bytes, written);
     } catch (error) {
       this.torn = true;
-      this.mend();
+      this.truncateIfTorn();
       throw error;
     }
     this.size += bytes.length;
@@ -61,7 +61,7 @@ export class AppendFile {
     }
   }
 
-  private mend(): void {
+  private truncateIfTorn(): void {
     if (this.torn) ftruncateSync(this.descriptor, this.size);
     this.torn = false;
   }

@@ -7,7 +7,7 @@ export interface SealedBatch {
   text: string;
 }
 
-export interface ChainTip {
+export interface ChainEnd {
   seq: number;
   /** Null while the copy holds no receipt. */
   head: string | null;
@@ -18,13 +18,13 @@ export interface ReceiptArchive {
   chains(): Promise<string[]>;
   /** The text of each batch that ends after `afterSeq`, oldest first. */
   batches(chain: string, afterSeq?: number): AsyncIterable<string>;
-  /** Makes this the chain that this replica writes, and says where the copy ends. */
-  open(chain: string): Promise<ChainTip>;
-  /** Gives up the copy, for an empty one that goes on after `afterSeq`. */
+  /** Registers the chain that this replica writes, and returns where its copy ends. */
+  open(chain: string): Promise<ChainEnd>;
+  /** Replaces the copy with an empty one that continues after `afterSeq`. */
   restart(chain: string, afterSeq: number): Promise<void>;
   /** Throws unless the batch comes next in the copy. */
   append(batch: SealedBatch): Promise<void>;
   prune(chain: string, throughSeq: number): Promise<void>;
-  /** Frees what was pruned, and drops the chain of a replica that is gone once newer such chains fill `capBytes`. */
+  /** Deletes pruned receipts, and the oldest chains of stopped replicas once newer ones fill `capBytes`. */
   cleanUp(capBytes: number): Promise<void>;
 }

@@ -10,7 +10,7 @@ import { loggedProofs } from './sqlite/proof-log.js';
 import { SqliteDatabase } from './sqlite/sqlite-database.js';
 
 const MARKER = 'uses-shared-store';
-const PROOFS_A_STEP = 2000;
+const PROOFS_PER_BATCH = 2000;
 
 /** Counts what a change of store would lose. Secrets, feeds and the copy of the last receipts do not matter. */
 async function inventory(file: string): Promise<string[]> {
@@ -29,7 +29,7 @@ async function inventory(file: string): Promise<string[]> {
   }
 }
 
-/** Setting `store` must not quietly lift a revocation or drop a hold. */
+/** Setting `store` must not silently lift a revocation or drop a hold. */
 export async function requireNothingLeftBehind(stateFolder: string): Promise<void> {
   const file = join(stateFolder, 'cortexgate.db');
   if (!statSync(file, { throwIfNoEntry: false })?.size) return;
@@ -48,8 +48,8 @@ export async function handOverProofs(stateFolder: string, store: CommitStore, ag
   const folder = join(stateFolder, 'proofs');
   if (!existsSync(folder)) return;
   for (const proofs of loggedProofs(folder)) {
-    for (let at = 0; at < proofs.length; at += PROOFS_A_STEP) {
-      const usages = proofs.slice(at, at + PROOFS_A_STEP).map((proof) => ({ proof: { ...proof, actor: agent } }));
+    for (let at = 0; at < proofs.length; at += PROOFS_PER_BATCH) {
+      const usages = proofs.slice(at, at + PROOFS_PER_BATCH).map((proof) => ({ proof: { ...proof, actor: agent } }));
       await store.spend({ usages, capacity: Number.MAX_SAFE_INTEGER, seal: () => undefined });
     }
   }
@@ -63,7 +63,7 @@ export function markShared(stateFolder: string): void {
   syncFolderOf(marker);
 }
 
-/** Nor must removing `store`. */
+/** Removing `store` must not silently lift a revocation or drop a hold either. */
 export function requireNeverShared(stateFolder: string): void {
   const marker = join(stateFolder, MARKER);
   if (!existsSync(marker)) return;

@@ -10,7 +10,7 @@ export interface Quota {
   rate: Rate;
 }
 
-/** What one request uses up. The store takes the parts in this order, and stops at the first that it denies. */
+/** What one request spends. The store checks the parts in this order, and stops at the first denial. */
 export interface Usage {
   preconditions?: Preconditions;
   challenge?: ReplayKey;
@@ -60,6 +60,6 @@ export interface CommitStore {
   spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
   /** Makes the spent proofs survive the loss of power too. */
   sync(): Promise<void>;
-  /** Runs `work` alone and atomically, and resolves once it is synced. */
+  /** Runs `work` atomically, with no other transaction running, and resolves once it is synced. */
   transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T>;
 }

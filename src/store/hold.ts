@@ -10,7 +10,7 @@ export type HoldStatus = (typeof HOLD_STATUSES)[number];
 
 export const PENDING_STATUSES: readonly HoldStatus[] = ['held', 'released'];
 
-/** A person's yes. It covers the action, classes and needs that they were shown, and no others. */
+/** An approval covers only the action, classes and needs that the person was shown. */
 export interface Approval {
   by: Signer;
   role: 'operator' | 'owner';
@@ -33,7 +33,7 @@ export interface HoldVerdict {
   reason: string;
 }
 
-/** A request that waits, without its headers and body. Times are milliseconds since the epoch. */
+/** A held request, without its headers and body. Times are milliseconds since the epoch. */
 export interface Hold extends HoldVerdict {
   id: string;
   status: HoldStatus;
@@ -47,22 +47,22 @@ export interface Hold extends HoldVerdict {
   bodySha256: string;
   /** A digest of method, target and body, which a repeat under the same key must match. */
   fingerprint: string;
-  /** What the sender can find this hold by again: a digest of its `Idempotency-Key` or, for a pass, of the call. */
+  /** The key by which a repeat finds this hold: a digest of its `Idempotency-Key` or, for a pass, of the call. */
   repeatKey?: string;
-  /** The gateway never delivers it. Once released, it lets its sender make the call once, within `lifetime`. */
+  /** Set if the hold is not delivered. Once released, it lets its sender make the call once, within `lifetime`. */
   pass?: { lifetime: number; operation?: string };
-  /** What it counts for under the caps. */
+  /** Its size, for the caps. */
   bytes: number;
   pool: 'related' | 'strangers';
   createdAt: number;
   expiresAt: number;
-  /** When it is next to be looked at: for delivery once released, and for removal once finished. */
+  /** When a released hold is next to be delivered, or a finished one removed. */
   dueAt: number;
   approvals: readonly Approval[];
   /** The attester whose Airlock attestation was spent on it. Further attempts need no other. */
   airlockedBy?: Signer;
   attempts: number;
-  /** A replica has taken it for delivery, and has it until `dueAt`. */
+  /** A replica has leased it for delivery until `dueAt`. */
   delivering?: boolean;
   note?: string;
   response?: { status: number; body: string; truncated?: boolean };
@@ -113,7 +113,7 @@ export function isPending({ status }: Pick<Hold, 'status'>): boolean {
   return PENDING_STATUSES.includes(status);
 }
 
-/** A repeat key is its actor's own, so the store files it under both. */
+/** Repeat keys are unique only within one actor, so the column has both. */
 export function repeatKeyColumn(actor: Name, repeatKey: string): string {
   return `${actor} ${repeatKey}`;
 }

@@ -32,7 +32,7 @@ const MIGRATIONS: readonly Migration[] = [
   ],
 ];
 
-/** Brings a database up to date in one transaction. `counter` names the counter that holds its version. */
+/** Brings a database up to date in one transaction. `counter` names the row that holds its version. */
 export async function migrate(
   database: Database,
   types: ColumnTypes,

@@ -22,8 +22,8 @@ export interface HasRecord {
 }
 
 /**
- * What a request expects to find in the store, and nearly always would. A shared store checks it in the round trip
- * that spends the proof, which saves the request a look-up of its own.
+ * What a request expects to find in the store, and nearly always does. A shared store checks it in the round trip
+ * that spends the proof, which saves a separate look-up.
  */
 export interface Preconditions {
   noHold?: NoHold;

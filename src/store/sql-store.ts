@@ -6,7 +6,7 @@ import { SqlTransaction } from './sql-transaction.js';
 
 const FINISHED = "status IN ('delivered', 'failed', 'rejected', 'expired')";
 
-/** The step from one revision to a later one, and the names that it was about, where those are known. */
+/** The step from one revision to a later one, and the subjects of the changed records if they are known. */
 export interface EvidenceChange {
   since: number;
   revision: number;
@@ -65,18 +65,18 @@ export abstract class SqlStore extends SqlReader {
 
   protected abstract storeReceipts(sql: Sql, batch: SealedBatch): Promise<void>;
 
-  /** Runs last in a transaction that changed evidence. Gives all that this store has yet to tell its listeners. */
+  /** Runs last in a transaction that changed evidence. Returns every change that the listeners have not seen yet. */
   protected publish?(sql: Sql, change: EvidenceChange): Promise<EvidenceChange>;
 
   protected advanceTo({ since, revision, subjects }: EvidenceChange): void {
     if (revision <= this.knownRevision) return;
-    // Across a gap, someone else has changed evidence too, about names that are not known here.
+    // A gap in the revisions means that another replica changed evidence too, about unknown subjects.
     const known = since <= this.knownRevision ? subjects : undefined;
     this.knownRevision = revision;
-    this.tellListeners(known);
+    this.notifyListeners(known);
   }
 
-  protected tellListeners(subjects: readonly string[] | undefined): void {
+  protected notifyListeners(subjects: readonly string[] | undefined): void {
     for (const listener of this.listeners) listener(subjects);
   }
 }

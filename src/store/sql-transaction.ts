@@ -12,7 +12,7 @@ function mutableColumns(hold: Hold): SqlValue[] {
 }
 
 export class SqlTransaction extends SqlReader implements GroupTransaction {
-  /** The revision that this transaction makes, and whom it is about, once it has changed evidence. */
+  /** Set once this transaction has changed evidence. */
   change: { revision: number; subjects: Set<string> } | undefined;
   /** Set when failed work could not be undone. The transaction must then not be committed. */
   broken = false;
@@ -85,7 +85,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
     return next;
   }
 
-  /** Running totals, so that checking a cap does not count 100,000 rows. Pool names have no dot, and names have one. */
+  /** Keeps running totals, so that checking a cap does not count 100,000 rows. Only an actor's name has a dot, so no pool collides with one. */
   private async countUsage({ pool, actor, bytes }: Hold, sign: 1 | -1): Promise<void> {
     await this.sql.run(
       `INSERT INTO hold_usage (pool, count, bytes) VALUES (?, ?, ?), (?, ?, ?)

@@ -7,7 +7,7 @@ import { type KeyPair, keyPairOf, readKeyFile, writeKeyFile } from '../proof/key
 import { syncFolderOf } from './append-file.js';
 
 /**
- * Makes the folder and takes it for this process; gives the function that lets it go.
+ * Creates the folder and locks it for this process. Returns the function that unlocks it.
  * SQLite's file lock is the operating system's, so it ends with the process and is never stale.
  */
 export function lockStateFolder(folder: string): () => void {

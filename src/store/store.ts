@@ -8,7 +8,7 @@ export interface Replicas {
   announce(policy: string): Promise<void>;
   /**
    * Whether every running replica has this config. While they differ, an actor or route that is unknown here may only
-   * be new: refuse it, but end nothing for good. Ask after reading the record in question.
+   * be new: refuse it, but end nothing permanently. Call this after reading the record.
    */
   replicasAgree(policy: string): Promise<boolean>;
 }

@@ -5,11 +5,11 @@ import type { EvidenceReader, RecordReader } from '../../store/records.js';
 import type { SubjectIndex } from '../subjects.js';
 import { ACTIVE_CLAIMS, CLAIMED_KEYS } from './records.js';
 
-const MOST_CACHED = 10_000;
+const MAX_CACHED = 10_000;
 
-/** The directory's view of the active claims. An answer is kept until evidence next changes. */
+/** Looks up active claims for the directory. Results are cached until evidence changes. */
 export class ClaimedNames {
-  private readonly answers = new LRUCache<string, { revision: number; answer: unknown }>({ max: MOST_CACHED });
+  private readonly cache = new LRUCache<string, { revision: number; value: unknown }>({ max: MAX_CACHED });
 
   constructor(
     private readonly store: RecordReader & EvidenceReader,
@@ -18,20 +18,20 @@ export class ClaimedNames {
 
   async keyOf(name: Name): Promise<PublicKey | undefined> {
     if (!(await this.subjects.has(name))) return undefined;
-    return this.remembered(name, async () => (await this.store.get(ACTIVE_CLAIMS, name))?.key);
+    return this.cached(name, async () => (await this.store.get(ACTIVE_CLAIMS, name))?.key);
   }
 
-  /** The name whose key this is, or was. */
+  /** The name that has, or once had, this key. */
   holderOf(key: PublicKey): Promise<Name | undefined> {
-    return this.remembered(key, async () => (await this.store.get(CLAIMED_KEYS, key))?.name);
+    return this.cached(key, async () => (await this.store.get(CLAIMED_KEYS, key))?.name);
   }
 
-  private async remembered<T>(question: string, ask: () => Promise<T>): Promise<T> {
+  private async cached<T>(cacheKey: string, load: () => Promise<T>): Promise<T> {
     const revision = this.store.revision();
-    const known = this.answers.get(question);
-    if (known?.revision === revision) return known.answer as T;
-    const answer = await ask();
-    this.answers.set(question, { revision, answer });
-    return answer;
+    const known = this.cache.get(cacheKey);
+    if (known?.revision === revision) return known.value as T;
+    const value = await load();
+    this.cache.set(cacheKey, { revision, value });
+    return value;
   }
 }

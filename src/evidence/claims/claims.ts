@@ -18,8 +18,8 @@ import {
   type Verification,
 } from './records.js';
 
-const MOST_PENDING = 1000;
-const MOST_ACTIVE = 10_000;
+const MAX_PENDING = 1000;
+const MAX_ACTIVE = 10_000;
 const LIFETIME_MILLISECONDS = { pending: 86_400_000, review: 7 * 86_400_000 };
 
 export function newToken(): string {
@@ -31,20 +31,20 @@ async function claimOf(reader: RecordReader, name: Name): Promise<Claim | undefi
   return claim && (claim.expiresAt ?? Infinity) > Date.now() ? claim : undefined;
 }
 
-function taken(): Refusal {
+function notFree(): Refusal {
   return new Refusal('conflict', 'This name, or this key, is not free. Claim another name, with a key of its own.');
 }
 
-/** Whoever claimed a name that the store still knows would inherit what it says. */
+/** A name that the store mentions is not free, because its claimant would inherit those records. */
 async function requireFreeInStore(reader: RecordReader, { name, key }: Signer): Promise<void> {
   const pending = await claimOf(reader, name);
   if ((pending && pending.key !== key) || (await reader.mentions(name)) || (await reader.get(CLAIMED_KEYS, key)))
-    throw taken();
+    throw notFree();
 }
 
 async function activate(transaction: Transaction, claim: Claim): Promise<Claim> {
   await requireFreeInStore(transaction, claim);
-  if ((await transaction.count(ACTIVE_CLAIMS)) >= MOST_ACTIVE)
+  if ((await transaction.count(ACTIVE_CLAIMS)) >= MAX_ACTIVE)
     throw new Refusal('denied', 'This gateway has no room for more claimed names.');
   const active: Claim = { ...claim, status: 'active', expiresAt: undefined };
   await transaction.remove(PENDING_CLAIMS, claim);
@@ -59,7 +59,7 @@ function receiptOf(step: string, { name, key, status, verifications }: Claim, by
 
 /** Names that callers bind to keys of their own. A claimed name earns an identity, and no relation. */
 export class Claims {
-  /** Anyone can make a key, so what claimants together can add to the receipts and the replay memory is capped. */
+  /** Anyone can make a key, so this limits what all claimants together add to the receipts and the replay memory. */
   readonly mayAcceptClaimant = throttle(50);
 
   constructor(
@@ -80,17 +80,17 @@ export class Claims {
   async requireFree(snapshot: Snapshot, claimant: Signer): Promise<void> {
     if (!claimant.name.endsWith('.aint'))
       throw new Refusal('denied', 'Only a .aint name can be claimed. Other families come from the config.');
-    if (!(await this.directory.isUnused(snapshot, claimant))) throw taken();
+    if (!(await this.directory.isUnused(snapshot, claimant))) throw notFree();
     await requireFreeInStore(this.store, claimant);
   }
 
-  /** Starting again with the same key gives the same claim. */
-  start(claimant: Signer, about: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
+  /** Starting again with the same key returns the existing claim. */
+  start(claimant: Signer, profile: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
     const now = Date.now();
     const expiresAt = now + LIFETIME_MILLISECONDS.pending;
     const fresh: Claim = {
       ...claimant,
-      ...about,
+      ...profile,
       status: 'pending',
       token: newToken(),
       verifications: [],
@@ -102,7 +102,7 @@ export class Claims {
       await requireFreeInStore(transaction, claimant);
       const earlier = await claimOf(transaction, claimant.name);
       if (earlier) return earlier;
-      if ((await transaction.count(PENDING_CLAIMS)) >= MOST_PENDING) {
+      if ((await transaction.count(PENDING_CLAIMS)) >= MAX_PENDING) {
         throw new Refusal('rate_limited', 'Too many claims are waiting. Try again later.', { retryAfter: 600 });
       }
       await transaction.put(PENDING_CLAIMS, fresh);
@@ -137,33 +137,33 @@ export class Claims {
     }));
   }
 
-  /** Rejects a claim that waits, or takes an active name out of the directory. */
+  /** Rejects a pending claim, or removes an active name from the directory. */
   remove(name: Name, by: Name): Promise<Claim> {
     return this.committer.change(async ({ transaction, addReceipt }) => {
       const claim = await claimOf(transaction, name);
       if (!claim) throw new Refusal('not_found', `There is no claim on ${name}.`);
       await transaction.remove(collectionOfClaim(claim), claim);
-      // The key of a claim that only waited may be another name's by now.
+      // A pending claim does not reserve its key, which may belong to another name by now.
       if (claim.status === 'active') await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });
       addReceipt(receiptOf('removed', claim, by));
       return claim;
     });
   }
 
-  /** Changes the claim on this name, if it has this key. `step` gives the claim itself to leave it as it is. */
+  /** Updates the claim that has this name and key. If `update` returns the same object, nothing is stored. */
   change(
-    stepName: string,
+    step: string,
     { name, key }: Pick<Signer, 'name'> & Partial<Signer>,
     by: Name | undefined,
-    step: (claim: Claim, transaction: Transaction) => Claim | Promise<Claim>,
+    update: (claim: Claim, transaction: Transaction) => Claim | Promise<Claim>,
   ): Promise<Claim> {
     return this.committer.change(async ({ transaction, addReceipt }) => {
       const claim = await claimOf(transaction, name);
       if (!claim || claim.key !== key) throw new Refusal('not_found', `There is no claim on ${name} with this key.`);
-      const changed = await step(claim, transaction);
+      const changed = await update(claim, transaction);
       if (changed === claim) return claim;
       await transaction.put(collectionOfClaim(changed), changed);
-      addReceipt(receiptOf(stepName, changed, by));
+      addReceipt(receiptOf(step, changed, by));
       return changed;
     });
   }

@@ -4,14 +4,13 @@ import { Client } from 'undici';
 import { readCapped } from '../../core/read-capped.js';
 import { isPublicAddress } from './public-address.js';
 
-const LARGEST_ANSWER_BYTES = 256 * 1024;
-const MOST_REDIRECTS = 3;
+const MAX_RESPONSE_BYTES = 256 * 1024;
+const MAX_REDIRECTS = 3;
 
-/** What the gateway takes the Internet to be. Only code can change it: no config opens a private address to callers. */
+/** Only code can change these settings, so no config can open a private address to callers. */
 export interface NetworkSettings {
   dnsServers?: string[];
   ca?: string;
-  /** The port that stands for 443. */
   httpsPort: number;
   isPublic: (address: string) => boolean;
   timeoutMilliseconds: number;
@@ -23,7 +22,7 @@ export const PUBLIC_INTERNET: NetworkSettings = {
   timeoutMilliseconds: 8000,
 };
 
-/** One verification's reach into the network, at addresses that a caller chose. All of it shares one deadline. */
+/** The DNS and HTTPS requests of one verification, to hosts that a caller chose. They share one deadline. */
 export class PublicNetwork {
   private readonly resolver = new Resolver({ timeout: 2000, tries: 2 });
   private readonly deadline: AbortSignal;
@@ -40,12 +39,12 @@ export class PublicNetwork {
     return (await this.resolver.resolveTxt(name)).map((pieces) => pieces.join(''));
   }
 
-  /** The text at a URL, and the URL at which it was found. Each redirect is checked as the first address was. */
-  async get(start: URL): Promise<{ text: string; url: URL }> {
+  /** Returns the text at a URL. The target of each redirect is checked like the first URL. */
+  async get(start: URL): Promise<string> {
     let url = start;
-    for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects += 1) {
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects += 1) {
       const { status, location, text } = await this.getOnce(url);
-      if (status === 200) return { text, url };
+      if (status === 200) return text;
       if (![301, 302, 303, 307, 308].includes(status) || typeof location !== 'string')
         throw new Error(`the answer was ${status}`);
       url = new URL(location, url);
@@ -58,22 +57,22 @@ export class PublicNetwork {
       throw new Error('not a plain https URL');
     const host = url.hostname.replace(/^\[|\]$/g, '');
     const address = await this.publicAddressOf(host);
-    // The connection goes to the very address that was checked, so a second DNS answer cannot move it.
+    // Connects to the address that was checked, so that DNS rebinding cannot redirect the request.
     const client = new Client(`https://${isIP(address) === 6 ? `[${address}]` : address}:${this.settings.httpsPort}`, {
-      // A request's own signal is not heard until the handshake is over.
+      // undici ignores a request's own signal until the handshake is over.
       connect: { ca: this.settings.ca, rejectUnauthorized: true, signal: this.deadline },
     });
     try {
       // The certificate is checked against the name in the Host header.
       const headers = { host: url.host, 'user-agent': 'cortexgate' };
-      const answer = await client.request({
+      const response = await client.request({
         method: 'GET',
         path: url.pathname + url.search,
         headers,
         signal: this.deadline,
       });
-      const text = (await readCapped(answer.body, LARGEST_ANSWER_BYTES)).toString();
-      return { status: answer.statusCode, location: answer.headers.location, text };
+      const text = (await readCapped(response.body, MAX_RESPONSE_BYTES)).toString();
+      return { status: response.statusCode, location: response.headers.location, text };
     } finally {
       await client.destroy();
     }

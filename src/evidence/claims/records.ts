@@ -6,7 +6,7 @@ import type { Collection } from '../../store/records.js';
 export const VERIFICATION_CHANNELS = ['dns', 'https', 'github'] as const;
 export type VerificationChannel = (typeof VERIFICATION_CHANNELS)[number];
 
-/** That the holder of the key could publish a text somewhere. It is a recorded fact, and no decision reads it. */
+/** Records that the holder of the key published the verification text. No decision reads it. */
 export interface Verification {
   channel: VerificationChannel;
   /** The domain, the origin or the GitHub account. */
@@ -27,11 +27,11 @@ export interface Claim {
   /** Earlier keys, oldest first, each with what had been verified under it. */
   history: readonly { key: PublicKey; until: number; by: Name; verifications: readonly Verification[] }[];
   createdAt: number;
-  /** When it lapses; absent once it is active. */
+  /** Absent once the claim is active. */
   expiresAt?: number;
 }
 
-/** Kept apart from active claims: anyone can make these, so they have a cap of their own and never disturb the decision cache. */
+/** Anyone can make a pending claim, so these have their own cap and do not invalidate the decision cache. */
 export const PENDING_CLAIMS: Collection<Claim> = {
   kind: 'pending_claim',
   id: ({ name }) => name,
@@ -46,7 +46,7 @@ export const ACTIVE_CLAIMS: Collection<Claim> = {
   isEvidence: () => true,
 };
 
-/** Every key that an active claim has or has had. One key has one name, and a key that was rotated out never returns. */
+/** Every key that an active claim has or had, so that no key gets a second name or is reused after rotation. */
 export const CLAIMED_KEYS: Collection<{ key: PublicKey; name: Name }> = {
   kind: 'claimed_key',
   id: ({ key }) => key,
@@ -81,7 +81,7 @@ export interface ClaimView {
 
 export function viewClaim(claim: Claim): ClaimView {
   const { name, status, key, token, description, capabilities, history, createdAt, expiresAt } = claim;
-  const dated = (verifications: readonly Verification[]): VerificationView[] =>
+  const viewVerifications = (verifications: readonly Verification[]): VerificationView[] =>
     verifications.map((fact) => ({ ...fact, at: isoTime(fact.at) }));
   return {
     domain: name,
@@ -91,12 +91,12 @@ export function viewClaim(claim: Claim): ClaimView {
     verify_text: verifyTextOf(claim),
     description,
     capabilities,
-    verifications: dated(claim.verifications),
+    verifications: viewVerifications(claim.verifications),
     history: history.map((past) => ({
       public_key: past.key,
       until: isoTime(past.until),
       rotated_by: past.by,
-      verifications: dated(past.verifications),
+      verifications: viewVerifications(past.verifications),
     })),
     created_at: isoTime(createdAt),
     expires_at: expiresAt === undefined ? undefined : isoTime(expiresAt),

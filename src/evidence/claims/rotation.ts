@@ -17,7 +17,7 @@ const successionSchema = z.object({
   signatures: z.object({ old: z.string(), new: z.string() }),
 });
 
-/** Moves a claimed name to a new key, on a succession that both keys signed. It cannot be replayed, as no key is ever taken twice. */
+/** Moves a claimed name to a new key. Both keys sign the document, which cannot be replayed because no key is accepted twice. */
 export async function rotateClaim(
   claims: Claims,
   document: SignedDocument,
@@ -33,11 +33,10 @@ export async function rotateClaim(
   }
   if (!(await directory.isValid(snapshot, { name: subject, key: oldKey })))
     throw denied(`old_key is not the key in force for ${subject}`);
-  const newKeyIsBarred = await directory.isBarredKey(snapshot, newKey);
+  const isReserved = await directory.isReservedKey(snapshot, newKey);
 
   return claims.change('rotated', { name: subject, key: oldKey }, by, async (claim, transaction) => {
-    if (newKeyIsBarred || (await transaction.get(CLAIMED_KEYS, newKey)))
-      throw denied('new_key is, or once was, in use');
+    if (isReserved || (await transaction.get(CLAIMED_KEYS, newKey))) throw denied('new_key is, or once was, in use');
     await transaction.put(CLAIMED_KEYS, { key: newKey, name: subject });
     const past = { key: oldKey, until: Date.now(), by, verifications: claim.verifications };
     return { ...claim, key: newKey, token: newToken(), verifications: [], history: [...claim.history, past] };

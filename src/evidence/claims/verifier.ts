@@ -4,10 +4,10 @@ import { quoted } from '../../core/text.js';
 import { type NetworkSettings, PublicNetwork } from './public-network.js';
 import type { Verification, VerificationChannel } from './records.js';
 
-const MOST_AT_ONCE = 8;
+const MAX_CONCURRENT = 8;
 
-/** Where to look, worked out from what the caller gave. `read` gives the texts there, and whose they are. */
-interface Place {
+/** Where a claimant has published its text. `read` returns the texts there, and the domain or account that controls them. */
+interface TextSource {
   description: string;
   read(network: PublicNetwork): Promise<{ texts: string[]; controls: string }>;
 }
@@ -27,7 +27,7 @@ const gistSchema = z.object({
   files: z.record(z.string(), z.object({ content: z.string().optional() }).nullable()),
 });
 
-const PLACES: Record<VerificationChannel, (evidence: string) => Place> = {
+const SOURCES: Record<VerificationChannel, (evidence: string) => TextSource> = {
   dns(evidence) {
     const domain = domainIn(evidence);
     return {
@@ -39,7 +39,7 @@ const PLACES: Record<VerificationChannel, (evidence: string) => Place> = {
     const start = new URL(`https://${domainIn(evidence)}/.well-known/ainternet.txt`);
     return {
       description: start.href,
-      read: async (network) => ({ texts: [(await network.get(start)).text], controls: start.origin }),
+      read: async (network) => ({ texts: [await network.get(start)], controls: start.origin }),
     };
   },
   github(evidence) {
@@ -50,10 +50,10 @@ const PLACES: Record<VerificationChannel, (evidence: string) => Place> = {
       throw new Refusal('bad_request', 'Give the address of a gist, as in https://gist.github.com/ACCOUNT/ID.');
     return {
       description: `the gist ${id}`,
-      // The API, unlike the gist's page, holds no comments, which anyone could write, and it names the owner.
+      // The API names the owner. Unlike the gist's page, it has no comments, which anyone could write.
       async read(network) {
         const { owner, files } = gistSchema.parse(
-          JSON.parse((await network.get(new URL(`https://api.github.com/gists/${id}`))).text),
+          JSON.parse(await network.get(new URL(`https://api.github.com/gists/${id}`))),
         );
         return { texts: Object.values(files).map((file) => file?.content ?? ''), controls: owner.login };
       },
@@ -63,25 +63,25 @@ const PLACES: Record<VerificationChannel, (evidence: string) => Place> = {
 
 /** Looks for a claim's text where the claimant says that it is published. */
 export class Verifier {
-  private underWay = 0;
+  private running = 0;
 
   constructor(private readonly settings: NetworkSettings) {}
 
-  /** Every failure reads alike, so that a caller cannot use this to map a network. */
+  /** Every failure gets the same message, so that a caller cannot use this to map a network. */
   async verify(channel: VerificationChannel, evidence: string, text: string): Promise<Verification> {
-    const place = PLACES[channel](evidence.trim());
-    if (this.underWay >= MOST_AT_ONCE)
+    const source = SOURCES[channel](evidence.trim());
+    if (this.running >= MAX_CONCURRENT)
       throw new Refusal('unavailable', 'Too many verifications are under way. Retry shortly.', { retryAfter: 5 });
-    this.underWay += 1;
+    this.running += 1;
     try {
-      const { texts, controls } = await place.read(new PublicNetwork(this.settings));
+      const { texts, controls } = await source.read(new PublicNetwork(this.settings));
       if (texts.some((found) => found.split(/[\s"']+/).includes(text))) return { channel, controls, at: Date.now() };
       throw new Error('the text is not there');
     } catch (cause) {
       const advice = `Publish ${text} there, at a public address, and try again.`;
-      throw new Refusal('denied', `The text was not found in ${place.description}. ${advice}`, { cause });
+      throw new Refusal('denied', `The text was not found in ${source.description}. ${advice}`, { cause });
     } finally {
-      this.underWay -= 1;
+      this.running -= 1;
     }
   }
 }

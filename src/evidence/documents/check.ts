@@ -33,7 +33,7 @@ const airlockSchema = z.object({
   verdict: z.literal('pass'),
 });
 
-/** The key comes from the directory, whatever the document says. An unknown name and a wrong signature read alike. */
+/** The key comes from the directory, never the document. An unknown name and a wrong signature get the same message. */
 async function signerOf(
   parsed: ParsedDocument<unknown>,
   name: Name,
@@ -103,7 +103,7 @@ async function checkByKind(document: SignedDocument, context: Context): Promise<
 /** Checks a document's form, dates, signatures and signers' roles. Throws `denied` with the reason. */
 export async function checkDocument(document: SignedDocument, context: Context): Promise<DocumentRecord> {
   const record = await checkByKind(document, context);
-  // Evidence about a name that nobody has would wait for whoever took it.
+  // Otherwise whoever is given the name later would inherit this evidence.
   if (!(await context.directory.lookUp(context.snapshot, record.subject)))
     throw denied(`${record.subject} is not in the directory`);
   return record;

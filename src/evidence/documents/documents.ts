@@ -22,7 +22,7 @@ import {
 } from './records.js';
 
 const MAX_PER_SUBJECT = { relation: 32, lane: 32, airlock: 1000 };
-const MAX_IN_ALL = 50_000;
+const MAX_TOTAL = 50_000;
 
 /** Two agents can sign any number of relations without an operator, so those may use only half of each cap. */
 async function makeRoom(transaction: Transaction, record: DocumentRecord): Promise<void> {
@@ -31,7 +31,7 @@ async function makeRoom(transaction: Transaction, record: DocumentRecord): Promi
   const share = type === 'relation' && !record.byOperator ? 0.5 : 1;
   const hasRoom = async (): Promise<boolean> =>
     (await transaction.count(collection, subject)) < MAX_PER_SUBJECT[type] * share &&
-    (await transaction.count(collection)) < MAX_IN_ALL * share;
+    (await transaction.count(collection)) < MAX_TOTAL * share;
   if (await hasRoom()) return;
   // Expired documents are removed only when room is needed, because an expired relation explains a hold.
   for (const old of await transaction.list(collection, { subject }))
@@ -75,7 +75,7 @@ export class Documents {
     private readonly committer: Committer,
   ) {}
 
-  /** Whoever posts a document adds nothing to it: only its signatures count. Posting it again changes nothing, unless it has more of them. */
+  /** Only a document's signatures count, not who posts it. Posting it again changes nothing unless it has more signatures. */
   async submit(snapshot: Snapshot, document: SignedDocument, by: Name): Promise<DocumentRecord> {
     const record = await checkDocument(document, { snapshot, directory: this.directory });
     const collection = collectionOf(record);

@@ -7,7 +7,7 @@ import { documentId, type SignedDocument, signedBytesOf } from '../../proof/docu
 import { decodeSignature, type PublicKey, verifySignature } from '../../proof/keys.js';
 import { FRESH_SECONDS } from '../../proof/prove.js';
 
-const LARGEST_DOCUMENT_BYTES = 16 * 1024;
+const MAX_DOCUMENT_BYTES = 16 * 1024;
 
 const seconds = z.int('must be whole Unix seconds').min(0).max(1e11, 'must be whole Unix seconds, not milliseconds');
 export const period = { issued_at: seconds, expires_at: seconds };
@@ -27,11 +27,11 @@ export function parseDocument<Schema extends z.ZodType<{ issued_at: number; expi
   document: SignedDocument,
   schema: Schema,
 ): ParsedDocument<z.output<Schema>> {
-  // A key with "=" or the separator in it could make two documents sign alike.
-  const oddKey = Object.keys(document).find((key) => !/^[a-z0-9_]+$/.test(key));
-  if (oddKey !== undefined) throw denied(`the key ${quoted(oddKey)} has more than a-z, 0-9 and "_"`);
+  // A key with "=" or the separator in it could give two documents the same signed bytes.
+  const invalidKey = Object.keys(document).find((key) => !/^[a-z0-9_]+$/.test(key));
+  if (invalidKey !== undefined) throw denied(`the key ${quoted(invalidKey)} has more than a-z, 0-9 and "_"`);
   const bytes = signedBytesOf(document);
-  if (bytes.length > LARGEST_DOCUMENT_BYTES) throw denied(`it is larger than ${LARGEST_DOCUMENT_BYTES} bytes`);
+  if (bytes.length > MAX_DOCUMENT_BYTES) throw denied(`it is larger than ${MAX_DOCUMENT_BYTES} bytes`);
   const parsed = schema.safeParse(document, { reportInput: true });
   if (!parsed.success) throw denied(problemsOf(parsed.error).slice(0, 3).map(describeProblem).join('; ').slice(0, 400));
 

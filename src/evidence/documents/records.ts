@@ -38,11 +38,11 @@ export interface AirlockDocument extends DocumentBase {
 /** A signed document that has been checked. */
 export type DocumentRecord = RelationDocument | LaneDocument | AirlockDocument;
 
-/** Kept a while past their expiry: an expired relation explains a hold, and a clock may be set back. */
+/** Records outlive their expiry, because an expired relation explains a hold and a clock may be set back. */
 const KEPT_MILLISECONDS = 86_400_000;
 const discardAt = ({ expiresAt }: { expiresAt: number }): number => expiresAt + KEPT_MILLISECONDS;
 
-/** What keeps a document that was spent, withdrawn or orphaned from being posted again. */
+/** Documents that were spent, withdrawn or invalidated, and so cannot be posted again. */
 export const ENDED_DOCUMENTS: Collection<Pick<DocumentBase, 'id' | 'subject' | 'expiresAt'>> = {
   kind: 'ended_document',
   id: ({ id }) => id,
@@ -73,7 +73,7 @@ async function isValidDocument(record: DocumentRecord, { snapshot, directory }: 
 
 type RelationTerms = Pick<RelationDocument, 'intents' | 'byOperator' | 'byBothEnds'>;
 
-/** Two agents may agree to exchange messages. Only an operator opens anything else to one of them. */
+/** Without an operator's signature, a relation covers only I-Poll messages. */
 export function coveredIntents({ intents, byOperator }: RelationTerms): readonly string[] {
   return byOperator ? intents : MESSAGE_ACTIONS.filter((action) => intents.includes(action) || intents.includes('*'));
 }
@@ -103,7 +103,7 @@ export function airlockPrefix(subject: Name, audience: Name, bodySha256: string)
   return `${subject} ${audience} ${bodySha256} `;
 }
 
-/** Single-use, so never gathered into a decision that may be cached: they are looked up for each request, by its body. */
+/** Airlock attestations are single-use, so they stay out of cached decisions and are looked up for each request. */
 export const AIRLOCKS: EvidenceKind<AirlockDocument> = {
   collection: {
     kind: 'airlock',
@@ -119,7 +119,7 @@ export function collectionOf({ type }: DocumentRecord): Collection<DocumentRecor
   return (type === 'airlock' ? AIRLOCKS : DOCUMENTS).collection;
 }
 
-/** When an operator last ended an actor's relation. Only what an operator signs after that can give it one again. */
+/** When an operator last ended an actor's relation. Only a document that an operator signs later counts. */
 export const RELATION_CUTOFFS: Collection<{ actor: Name; at: number }> = {
   kind: 'relation_cutoff',
   id: ({ actor }) => actor,

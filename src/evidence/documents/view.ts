@@ -12,13 +12,13 @@ export interface DocumentView {
   earns: string;
   issued_at: string;
   expires_at: string;
-  /** The recipient toward whom it counts; a lane counts toward all. */
+  /** The recipient that it applies to. A lane applies to all. */
   to?: Name;
   intents?: readonly string[];
   body_sha256?: string;
 }
 
-function particulars(record: DocumentRecord): Pick<DocumentView, 'earns' | 'to' | 'intents' | 'body_sha256'> {
+function fieldsOfType(record: DocumentRecord): Pick<DocumentView, 'earns' | 'to' | 'intents' | 'body_sha256'> {
   switch (record.type) {
     case 'relation':
       return { earns: record.byBothEnds ? 'C5' : 'C4', to: record.to, intents: coveredIntents(record) };
@@ -37,7 +37,7 @@ export function viewDocument(record: DocumentRecord): DocumentView {
     kind: DOCUMENT_KINDS[type],
     subject,
     signers: signers.map(({ name }) => name),
-    ...particulars(record),
+    ...fieldsOfType(record),
     ...times,
   };
 }

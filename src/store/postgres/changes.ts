@@ -1,7 +1,7 @@
 import type { Sql } from '../database.js';
 import type { EvidenceChange } from '../sql-store.js';
 
-/** What the SQL function `cortexgate_changes` gives. */
+/** The result of the SQL function `cortexgate_changes`. */
 export interface Changes {
   revision: number;
   changes: string[][] | null;
@@ -18,10 +18,10 @@ export async function changeSince(sql: Sql, since: number): Promise<EvidenceChan
 }
 
 /**
- * For a database that has gone back in time, by a restore or a failover. It would count through revisions that replicas
- * have seen already, and they would miss those changes. So it moves past them, and all evidence counts as new.
+ * For a database that a restore or a failover has set back. It would reuse revisions that replicas have seen,
+ * and they would miss those changes. So its revision is raised above them, and all evidence counts as new.
  */
-export async function skipPast(sql: Sql, revision: number): Promise<void> {
+export async function raiseRevisionAbove(sql: Sql, revision: number): Promise<void> {
   await sql.run(
     `WITH raised AS (UPDATE counters SET value = greatest(value, ?) + 1 WHERE name = 'revision' RETURNING value)
      UPDATE records SET revision = raised.value FROM raised WHERE revision IS NOT NULL`,

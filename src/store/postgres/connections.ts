@@ -3,11 +3,11 @@ import { InputError } from '../../core/input-error.js';
 import type { Sql, SqlValue } from '../database.js';
 
 const CONNECT_MILLISECONDS = 3000;
-/** The server gives up first, so that the client's own time-out is left for a server that is not heard from. */
+/** The server times out first, so the client times out only when the server is unreachable. */
 const CLIENT_GRACE_MILLISECONDS = 1000;
 
-/** Where a URL leads, without its password or options. */
-export function placeOf(url: string): string {
+/** The URL without its credentials or options. */
+export function redactUrl(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   // A password with a bare / ? or # in it is read as a port and a path, and would be shown as those.
   if (!parsed || `${parsed.pathname}${parsed.search}${parsed.hash}`.includes('@'))
@@ -15,7 +15,7 @@ export function placeOf(url: string): string {
   return `postgres://${parsed.host}${parsed.pathname}`;
 }
 
-/** PostgreSQL's text cannot hold a NUL. This spelling keeps texts distinct and in order, and leaves JSON as it is. */
+/** PostgreSQL's text cannot hold a NUL. This encoding keeps texts distinct and in order, and leaves JSON as it is. */
 export function escapeText(text: string): string {
   return text.replaceAll('\x01', '\x01\x02').replaceAll('\0', '\x01\x01');
 }
@@ -38,7 +38,7 @@ export interface PoolSettings {
   statementMilliseconds: number;
 }
 
-/** Connects on first use, and again after a loss. Nothing on it waits without a limit. */
+/** Connects on first use, and reconnects after a loss. Every wait has a time-out. */
 export function createPool(url: string, { name, size, statementMilliseconds }: PoolSettings): pg.Pool {
   const config = {
     connectionString: url,
@@ -54,7 +54,7 @@ export function createPool(url: string, { name, size, statementMilliseconds }: P
   const prepare = (client: pg.ClientBase): Promise<unknown> => {
     // A broken connection fails the statement that uses it. Without a listener, it would also end the process.
     client.on('error', () => undefined);
-    // What the store's promises rest on is not left to the server's defaults.
+    // The store's guarantees depend on these settings, so they are not left to the server's defaults.
     return client.query(
       `SET statement_timeout = ${statementMilliseconds};
        SET idle_in_transaction_session_timeout = ${statementMilliseconds};

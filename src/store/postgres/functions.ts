@@ -13,7 +13,7 @@ BEGIN
   INSERT INTO receipts (chain_id, last_seq, lines) VALUES (found_id, batch_last, batch_lines);
 END $$`;
 
-/** The revision, and the names that evidence has changed about since an earlier one: null unless every change is on record. */
+/** The revision, and the subjects of the changes after `since`. Those are null unless every change is still recorded. */
 const CHANGES = `
 CREATE FUNCTION cortexgate_changes(since BIGINT) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -24,8 +24,8 @@ BEGIN
 END $$`;
 
 /**
- * Spends the replay keys of the usages that have no cause of denial yet, and gives the causes with its own added.
- * Tallies count the keys of each 5 s: all of them under '', and an actor's own while the memory is over half full.
+ * Spends the replay keys of the usages that are not denied yet, and returns `causes` with the new denials added.
+ * `proof_tallies` counts keys per 5 s: all of them under '', and each actor's while the memory is over half full.
  * Each connection has its own rows there, so replicas do not wait for each other to count.
  */
 const SPEND_KEYS = `
@@ -33,30 +33,30 @@ CREATE FUNCTION cortexgate_spend_keys(replay_keys json, capacity BIGINT, INOUT c
 DECLARE
   remembered BIGINT := (SELECT coalesce(sum(count), 0) FROM proof_tallies WHERE actor = '');
   dates BIGINT[] := '{}';
-  places INT[] := '{}';
-  horizon BIGINT;
+  ordinals INT[] := '{}';
+  deleted_before BIGINT;
   replay_key RECORD;
 BEGIN
   FOR replay_key IN
-    SELECT place, decode(id, 'hex') AS id, signed_at, actor
-    FROM json_to_recordset(replay_keys) AS given (place INT, id TEXT, signed_at BIGINT, actor TEXT)
-    WHERE causes[place] IS NULL ORDER BY 3, 2, 1
+    SELECT ordinal, decode(id, 'hex') AS id, signed_at, actor
+    FROM json_to_recordset(replay_keys) AS given (ordinal INT, id TEXT, signed_at BIGINT, actor TEXT)
+    WHERE causes[ordinal] IS NULL ORDER BY 3, 2, 1
   LOOP
     IF remembered * 2 >= capacity THEN
       IF (SELECT coalesce(sum(count), 0) FROM proof_tallies WHERE actor = replay_key.actor) >= capacity - remembered THEN
         PERFORM FROM proofs WHERE signed_at = replay_key.signed_at AND id = replay_key.id;
-        causes[replay_key.place] := CASE WHEN FOUND THEN 'replayed' ELSE 'memory_full' END;
+        causes[replay_key.ordinal] := CASE WHEN FOUND THEN 'replayed' ELSE 'memory_full' END;
         CONTINUE;
       END IF;
     END IF;
     INSERT INTO proofs (signed_at, id) VALUES (replay_key.signed_at, replay_key.id) ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
-      causes[replay_key.place] := 'replayed';
+      causes[replay_key.ordinal] := 'replayed';
       CONTINUE;
     END IF;
     remembered := remembered + 1;
     dates := dates || replay_key.signed_at;
-    places := places || replay_key.place;
+    ordinals := ordinals || replay_key.ordinal;
     IF remembered * 2 > capacity THEN
       INSERT INTO proof_tallies VALUES (replay_key.actor, replay_key.signed_at / 5 * 5, pg_backend_pid(), 1)
       ON CONFLICT (actor, starts_at, writer) DO UPDATE SET count = proof_tallies.count + 1;
@@ -65,10 +65,10 @@ BEGIN
   INSERT INTO proof_tallies SELECT '', signed_at / 5 * 5, pg_backend_pid(), count(*) FROM unnest(dates) AS signed_at GROUP BY 2
   ON CONFLICT (actor, starts_at, writer) DO UPDATE SET count = proof_tallies.count + excluded.count;
 
-  -- Read after the inserts: where one went in because the same key had been deleted, this sees that deletion's horizon.
-  SELECT value INTO STRICT horizon FROM counters WHERE name = 'proof_horizon';
+  -- Read after the inserts, so that a key which was accepted only because its row had been deleted is refused here.
+  SELECT value INTO STRICT deleted_before FROM counters WHERE name = 'proof_horizon';
   FOR spent IN 1 .. cardinality(dates) LOOP
-    IF dates[spent] < horizon THEN causes[places[spent]] := 'forgotten'; END IF;
+    IF dates[spent] < deleted_before THEN causes[ordinals[spent]] := 'forgotten'; END IF;
   END LOOP;
 END $$`;
 
@@ -82,7 +82,7 @@ CREATE FUNCTION cortexgate_commit(
   batch_chain TEXT, batch_first BIGINT, batch_last BIGINT, batch_head TEXT, batch_lines TEXT)
 RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-  waits BIGINT[] := array_fill(NULL::BIGINT, ARRAY[cardinality(causes)]);
+  retry_afters BIGINT[] := array_fill(NULL::BIGINT, ARRAY[cardinality(causes)]);
   now_ms BIGINT := floor(extract(epoch FROM clock_timestamp()) * 1000);
   challenged TEXT[];
   limited RECORD;
@@ -91,16 +91,16 @@ DECLARE
 BEGIN
   IF json_array_length(usages -> 'challenges') > 0 THEN
     challenged := cortexgate_spend_keys(usages -> 'challenges', capacity, causes);
-    FOR place IN 1 .. cardinality(causes) LOOP
-      IF challenged[place] IS DISTINCT FROM causes[place] THEN causes[place] := 'challenge_used'; END IF;
+    FOR ordinal IN 1 .. cardinality(causes) LOOP
+      IF challenged[ordinal] IS DISTINCT FROM causes[ordinal] THEN causes[ordinal] := 'challenge_used'; END IF;
     END LOOP;
   END IF;
   causes := cortexgate_spend_keys(usages -> 'proofs', capacity, causes);
 
   FOR limited IN
     SELECT quota, min(period) AS period
-    FROM json_to_recordset(usages -> 'quotas') AS given (place INT, quota TEXT, period BIGINT)
-    WHERE causes[place] IS NULL GROUP BY quota ORDER BY quota COLLATE "C"
+    FROM json_to_recordset(usages -> 'quotas') AS given (ordinal INT, quota TEXT, period BIGINT)
+    WHERE causes[ordinal] IS NULL GROUP BY quota ORDER BY quota COLLATE "C"
   LOOP
     INSERT INTO quotas AS kept (id, used, resets_at) VALUES (limited.quota, 0, now_ms + limited.period)
     ON CONFLICT (id) DO UPDATE SET
@@ -108,27 +108,27 @@ BEGIN
       resets_at = CASE WHEN kept.resets_at <= now_ms THEN excluded.resets_at ELSE least(kept.resets_at, excluded.resets_at) END;
   END LOOP;
   FOR limited IN
-    SELECT place, array_agg(quota) AS ids, array_agg(allowed) AS allowances
-    FROM json_to_recordset(usages -> 'quotas') AS given (place INT, quota TEXT, allowed BIGINT)
-    WHERE causes[place] IS NULL GROUP BY place ORDER BY place
+    SELECT ordinal, array_agg(quota) AS ids, array_agg(allowed) AS allowances
+    FROM json_to_recordset(usages -> 'quotas') AS given (ordinal INT, quota TEXT, allowed BIGINT)
+    WHERE causes[ordinal] IS NULL GROUP BY ordinal ORDER BY ordinal
   LOOP
     SELECT max(resets_at) INTO used_up_until FROM quotas
     WHERE id = ANY (limited.ids) AND used >= limited.allowances[array_position(limited.ids, id)];
     IF used_up_until IS NULL THEN
       UPDATE quotas SET used = used + 1 WHERE id = ANY (limited.ids);
     ELSE
-      causes[limited.place] := 'over_quota';
-      waits[limited.place] := ceil((used_up_until - now_ms) / 1000.0);
+      causes[limited.ordinal] := 'over_quota';
+      retry_afters[limited.ordinal] := ceil((used_up_until - now_ms) / 1000.0);
     END IF;
   END LOOP;
 
-  SELECT json_agg(json_build_object('place', place, 'cause', cause, 'wait', wait)) INTO denied
-  FROM unnest(causes, waits) WITH ORDINALITY AS outcome (cause, wait, place) WHERE cause IS NOT NULL;
+  SELECT json_agg(json_build_object('ordinal', ordinal, 'cause', cause, 'retry_after', retry_after)) INTO denied
+  FROM unnest(causes, retry_afters) WITH ORDINALITY AS outcome (cause, retry_after, ordinal) WHERE cause IS NOT NULL;
   IF denied IS NULL AND batch_chain IS NOT NULL THEN
     PERFORM cortexgate_append(batch_chain, batch_first, batch_last, batch_head, batch_lines);
   END IF;
   RETURN denied;
 END $$`;
 
-/** Only what must be atomic across replicas, or share its round trip. To change a released one, add a migration. */
+/** Only what must be atomic across replicas or save a round trip. To change a released function, add a migration. */
 export const FUNCTIONS: readonly string[] = [APPEND, CHANGES, SPEND_KEYS, COMMIT];

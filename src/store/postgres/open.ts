@@ -4,7 +4,7 @@ import type { ReceiptArchive } from '../archive.js';
 import type { Database } from '../database.js';
 import { readRevision } from '../sql-transaction.js';
 import type { Store } from '../store.js';
-import { placeOf } from './connections.js';
+import { redactUrl } from './connections.js';
 import { PostgresArchive } from './postgres-archive.js';
 import { PostgresDatabase } from './postgres-database.js';
 import { PostgresStore } from './postgres-store.js';
@@ -12,7 +12,7 @@ import { migratePostgres } from './schema.js';
 
 const UNDEFINED_TABLE = '42P01';
 
-/** Any replica delivers any hold, so the gateway of another agent would hand that agent this one's requests. */
+/** A database serves one agent. Any replica delivers any hold, so a shared one would send requests to the wrong agent. */
 function reserveFor(agent: string, database: Database): Promise<void> {
   return database.transaction(async (sql) => {
     const [owner] = await sql.rows<{ name: string }>('SELECT name FROM agent');
@@ -24,7 +24,7 @@ function reserveFor(agent: string, database: Database): Promise<void> {
 
 /** Brings the database up to date, and joins the replicas that guard `agent`. */
 export async function openPostgresStore(url: string, agent: string): Promise<Store> {
-  const place = placeOf(url);
+  const location = redactUrl(url);
   const database = new PostgresDatabase(url);
   let store: PostgresStore | undefined;
   try {
@@ -35,22 +35,22 @@ export async function openPostgresStore(url: string, agent: string): Promise<Sto
     return store;
   } catch (error) {
     await (store ?? database).close();
-    throw new InputError(`cannot open the store at ${place}: ${printable(causeOf(error))}`);
+    throw new InputError(`cannot open the store at ${location}: ${printable(causeOf(error))}`);
   }
 }
 
 /** For reading receipts. It writes nothing, so a role that may only select from `chains` and `receipts` will do. */
 export async function withArchive<Result>(
   url: string,
-  use: (archive: Pick<ReceiptArchive, 'chains' | 'batches'>, place: string) => Promise<Result>,
+  use: (archive: Pick<ReceiptArchive, 'chains' | 'batches'>, location: string) => Promise<Result>,
 ): Promise<Result> {
-  const place = placeOf(url);
+  const location = redactUrl(url);
   const database = new PostgresDatabase(url);
   try {
-    return await use(new PostgresArchive(database), place);
+    return await use(new PostgresArchive(database), location);
   } catch (error) {
     const cause = codeOf(error) === UNDEFINED_TABLE ? 'no gateway has used it yet' : printable(causeOf(error));
-    throw new InputError(`cannot read the receipts at ${place}: ${cause}`);
+    throw new InputError(`cannot read the receipts at ${location}: ${cause}`);
   } finally {
     await database.close();
   }

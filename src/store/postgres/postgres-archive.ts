@@ -1,10 +1,10 @@
-import type { ChainTip, ReceiptArchive, SealedBatch } from '../archive.js';
+import type { ChainEnd, ReceiptArchive, SealedBatch } from '../archive.js';
 import type { Database, Sql, SqlValue } from '../database.js';
 import { IS_RUNNING, type ReplicaRegistry } from './replica-registry.js';
 
-const BATCHES_A_PAGE = 100;
-const BATCHES_A_DELETE = 2000;
-/** A chain without a name is no longer read or written. Its rows are swept away in steps, however many they are. */
+const BATCHES_PER_PAGE = 100;
+const BATCHES_PER_DELETE = 2000;
+/** A chain without a name is no longer read or written. `cleanUp` deletes its rows in batches. */
 const DROP = 'UPDATE chains SET name = NULL, pruned_through = seq';
 
 export function batchParameters({ chain, firstSeq, lastSeq, head, text }: SealedBatch): SqlValue[] {
@@ -33,22 +33,22 @@ export class PostgresArchive implements ReceiptArchive {
     for (let after = Math.max(afterSeq, found.pruned_through); after < found.seq;) {
       const page = await this.database.rows<{ last_seq: number; lines: string }>(
         'SELECT last_seq, lines FROM receipts WHERE chain_id = ? AND last_seq > ? ORDER BY last_seq LIMIT ?',
-        [found.id, after, BATCHES_A_PAGE],
+        [found.id, after, BATCHES_PER_PAGE],
       );
       for (const { lines } of page) yield lines;
       after = page.at(-1)?.last_seq ?? found.seq;
     }
   }
 
-  async open(chain: string): Promise<ChainTip> {
+  async open(chain: string): Promise<ChainEnd> {
     if (this.registry) this.registry.chain = chain;
     // As an update, this waits for a write of the chain that is still under way.
-    const [tip] = await this.database.rows<ChainTip>(
+    const [end] = await this.database.rows<ChainEnd>(
       'INSERT INTO chains (name, seq) VALUES (?, 0) ON CONFLICT (name) DO UPDATE SET written_at = now() RETURNING seq, head',
       [chain],
     );
-    if (!tip) throw new Error(`the database did not open chain ${chain}`);
-    return tip;
+    if (!end) throw new Error(`the database did not open chain ${chain}`);
+    return end;
   }
 
   restart(chain: string, afterSeq: number): Promise<void> {
@@ -76,7 +76,7 @@ export class PostgresArchive implements ReceiptArchive {
            SELECT id FROM (
              SELECT id, head, sum(bytes) OVER (ORDER BY written_at DESC, id DESC) - bytes AS newer FROM chains
              WHERE name IS NOT NULL AND written_at < now() - interval '10 minutes'
-               AND NOT EXISTS (SELECT FROM replicas WHERE chain = chains.name AND ${IS_RUNNING})) AS gone
+               AND NOT EXISTS (SELECT FROM replicas WHERE chain = chains.name AND ${IS_RUNNING})) AS stopped
            WHERE newer >= ? OR head IS NULL)`,
         [Math.ceil(capBytes)],
       ),
@@ -85,22 +85,22 @@ export class PostgresArchive implements ReceiptArchive {
       `SELECT id, pruned_through FROM chains
        WHERE (SELECT min(last_seq) FROM receipts WHERE chain_id = id) <= pruned_through`,
     );
-    for (const { id, pruned_through } of pruned) await this.sweep(id, pruned_through);
+    for (const { id, pruned_through } of pruned) await this.deleteThrough(id, pruned_through);
     await this.database.transaction((sql) =>
       sql.run('DELETE FROM chains WHERE name IS NULL AND NOT EXISTS (SELECT FROM receipts WHERE chain_id = id)'),
     );
   }
 
-  private async sweep(id: number, throughSeq: number): Promise<void> {
-    for (let deleted = BATCHES_A_DELETE; deleted === BATCHES_A_DELETE;) {
+  private async deleteThrough(id: number, throughSeq: number): Promise<void> {
+    for (let deleted = BATCHES_PER_DELETE; deleted === BATCHES_PER_DELETE;) {
       const [row] = await this.database.rows<{ deleted: number }>(
-        `WITH gone AS (
+        `WITH removed AS (
            DELETE FROM receipts WHERE ctid = ANY (ARRAY(
              SELECT ctid FROM receipts WHERE chain_id = ? AND last_seq <= ? ORDER BY last_seq LIMIT ? FOR UPDATE SKIP LOCKED))
            RETURNING octet_length(lines) AS bytes)
-         UPDATE chains SET bytes = bytes - (SELECT coalesce(sum(bytes), 0) FROM gone) WHERE id = ?
-         RETURNING (SELECT count(*) FROM gone) AS deleted`,
-        [id, throughSeq, BATCHES_A_DELETE, id],
+         UPDATE chains SET bytes = bytes - (SELECT coalesce(sum(bytes), 0) FROM removed) WHERE id = ?
+         RETURNING (SELECT count(*) FROM removed) AS deleted`,
+        [id, throughSeq, BATCHES_PER_DELETE, id],
       );
       deleted = row?.deleted ?? 0;
     }

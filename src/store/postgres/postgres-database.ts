@@ -7,7 +7,7 @@ const POOL: PoolSettings = { name: 'cortexgate', size: 8, statementMilliseconds:
 /** "cortexgt" in ASCII. Advisory locks belong to one database. */
 const TRANSACTION_LOCK = 0x636f727465786774n;
 
-/** A pool of connections. An advisory lock keeps the transactions of all replicas apart. */
+/** A connection pool. An advisory lock serialises the transactions of all replicas. */
 export class PostgresDatabase implements Database {
   private pool: pg.Pool;
   private outage: Error | undefined;
@@ -22,7 +22,7 @@ export class PostgresDatabase implements Database {
     return sqlOn(this.usablePool()).rows(statement, parameters);
   }
 
-  /** Atomic in itself, and not kept apart from transactions. */
+  /** One atomic statement. It does not take the advisory lock. */
   async run(statement: string, parameters?: readonly SqlValue[]): Promise<void> {
     await this.rows(statement, parameters);
   }
@@ -32,7 +32,7 @@ export class PostgresDatabase implements Database {
     return this.transactions.run(() => this.commit(work));
   }
 
-  /** Until `resume`, everything fails at once. The connections go too: after a failover they may lead nowhere. */
+  /** Until `resume`, every statement fails at once. The connections are replaced, because a failover may have broken them. */
   suspend(outage: Error): void {
     if (!this.outage && !this.closing) {
       this.pool.end().catch(() => undefined);

@@ -3,12 +3,12 @@ import type { Denial, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
 import type { Store } from '../store.js';
-import { changeIn, changeSince, skipPast } from './changes.js';
+import { changeIn, changeSince, raiseRevisionAbove } from './changes.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
 import { ReplicaRegistry } from './replica-registry.js';
 import { RevisionPoller } from './revision-poller.js';
-import { forgetSpent, spend } from './spending.js';
+import { deleteExpiredUsage, spend } from './spending.js';
 
 const CHANGES_KEPT = 1000;
 
@@ -24,14 +24,14 @@ export class PostgresStore extends SqlStore implements Store {
     this.archive = new PostgresArchive(database, this.registry);
     this.poller = new RevisionPoller(url, {
       poll: (sql) => this.catchUp(sql),
-      lost: (outage) => {
+      onOutage: (outage) => {
         database.suspend(outage);
       },
-      regained: () => {
+      onRecovery: () => {
         database.resume();
-        this.registry.regroup();
-        // What the listeners began before the outage may have failed.
-        this.tellListeners(undefined);
+        this.registry.awaitHeartbeats();
+        // Work that the listeners began before the outage may have failed.
+        this.notifyListeners(undefined);
       },
     });
   }
@@ -41,16 +41,16 @@ export class PostgresStore extends SqlStore implements Store {
   }
 
   override revision(): number {
-    this.poller.require();
+    this.poller.requireFresh();
     return this.knownRevision;
   }
 
   /** One round trip, unless a usage is denied: then the receipts of the others are signed again and stored after it. */
   async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
-    const [since, askedAt] = [this.knownRevision, performance.now()];
+    const [since, sentAt] = [this.knownRevision, performance.now()];
     const { denials, changes } = await spend(this.database, batch, since);
     this.advanceTo(changeIn(changes, since));
-    if (changes.revision >= since) this.poller.confirm(askedAt);
+    if (changes.revision >= since) this.poller.confirm(sentAt);
     const resealed = denials.some(Boolean) && batch.seal(denials);
     if (resealed) await this.archive.append(resealed);
     return denials;
@@ -70,13 +70,13 @@ export class PostgresStore extends SqlStore implements Store {
   }
 
   override async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
-    await forgetSpent(this.database, now);
+    await deleteExpiredUsage(this.database, now);
     await this.registry.cleanUp();
     await super.cleanUp(now, finishedHoldsKept);
   }
 
   override async close(): Promise<void> {
-    // A heartbeat that cannot be removed runs out by itself.
+    // A heartbeat that cannot be removed expires by itself.
     await this.registry.leave().catch(() => undefined);
     await this.poller.stop();
     await super.close();
@@ -86,7 +86,7 @@ export class PostgresStore extends SqlStore implements Store {
     return this.archive.append(batch, sql);
   }
 
-  /** `subjectsSince` cannot tell of a record that was removed, so each change is put on record for the other replicas. */
+  /** Records each change for the other replicas, because `subjectsSince` misses removed records. */
   protected override async publish(sql: Sql, { revision, subjects }: EvidenceChange): Promise<EvidenceChange> {
     await sql.run(
       `WITH old AS (DELETE FROM evidence_changes WHERE revision <= ?)
@@ -100,7 +100,7 @@ export class PostgresStore extends SqlStore implements Store {
     const since = this.knownRevision;
     let change = await changeSince(sql, since);
     if (change.revision < since) {
-      await skipPast(sql, since);
+      await raiseRevisionAbove(sql, since);
       change = { ...(await changeSince(sql, since)), subjects: undefined };
     }
     this.advanceTo(change);

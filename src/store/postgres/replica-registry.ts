@@ -3,15 +3,15 @@ import type { Sql } from '../database.js';
 
 /** A replica counts as running for this long after its last heartbeat, by the database's clock. */
 export const IS_RUNNING = "seen_at > now() - interval '20 seconds'";
-/** After an outage every heartbeat is old. The others get this long to be heard again. */
-const REGROUP_MILLISECONDS = 6000;
+/** After an outage every heartbeat is old, so the other replicas get this long to send a new one. */
+const HEARTBEAT_GRACE_MILLISECONDS = 6000;
 
 /** The replicas that are running, and the config that each has. */
 export class ReplicaRegistry {
   /** The receipt chain that this replica writes. */
   chain: string | null = null;
   private readonly id = randomUUID();
-  private completeAt = 0;
+  private graceEndsAt = 0;
 
   constructor(private readonly sql: Sql) {}
 
@@ -25,11 +25,11 @@ export class ReplicaRegistry {
 
   async agreesOn(policy: string): Promise<boolean> {
     const others = await this.sql.rows(`SELECT 1 FROM replicas WHERE policy <> ? AND ${IS_RUNNING} LIMIT 1`, [policy]);
-    return others.length === 0 && performance.now() >= this.completeAt;
+    return others.length === 0 && performance.now() >= this.graceEndsAt;
   }
 
-  regroup(): void {
-    this.completeAt = performance.now() + REGROUP_MILLISECONDS;
+  awaitHeartbeats(): void {
+    this.graceEndsAt = performance.now() + HEARTBEAT_GRACE_MILLISECONDS;
   }
 
   cleanUp(): Promise<void> {

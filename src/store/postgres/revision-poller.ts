@@ -4,17 +4,17 @@ import type { Sql } from '../database.js';
 import { createPool, sqlOn } from './connections.js';
 
 const POLL_MILLISECONDS = 150;
-/** A change made elsewhere takes effect here within this long, because nothing older is trusted. */
-const TRUST_MILLISECONDS = 1000;
+/** Another replica's change takes effect here within this time, because an older revision is not used. */
+const MAX_STALE_MILLISECONDS = 1000;
 
 interface PollerEvents {
   /** Brings the replica up to date. */
   poll(sql: Sql): Promise<void>;
-  lost(outage: Error): void;
-  regained(): void;
+  onOutage(outage: Error): void;
+  onRecovery(): void;
 }
 
-/** Knows whether this replica is up to date. It polls on a connection of its own, which no load can keep waiting. */
+/** Keeps this replica up to date. It polls on its own connection, so that load cannot delay it. */
 export class RevisionPoller {
   private readonly pool: pg.Pool;
   private outage: Error | undefined;
@@ -36,14 +36,14 @@ export class RevisionPoller {
     if (this.outage) throw this.outage;
   }
 
-  /** `askedAt` is when, by `performance.now()`, the question went out: the answer may be as old as that. */
-  confirm(askedAt: number): void {
-    this.confirmedAt = Math.max(this.confirmedAt, askedAt);
+  /** `sentAt` is when the query was sent, by `performance.now()`. Its result may be that old. */
+  confirm(sentAt: number): void {
+    this.confirmedAt = Math.max(this.confirmedAt, sentAt);
   }
 
-  require(): void {
+  requireFresh(): void {
     if (this.outage) throw this.outage;
-    if (performance.now() - this.confirmedAt >= TRUST_MILLISECONDS)
+    if (performance.now() - this.confirmedAt >= MAX_STALE_MILLISECONDS)
       throw new Error('the database has not been heard from for a second');
   }
 
@@ -53,16 +53,16 @@ export class RevisionPoller {
   }
 
   private async poll(): Promise<void> {
-    const askedAt = performance.now();
+    const sentAt = performance.now();
     try {
       await this.events.poll(sqlOn(this.pool));
-      this.confirm(askedAt);
+      this.confirm(sentAt);
       const wasLost = this.outage !== undefined;
       this.outage = undefined;
-      if (wasLost) this.events.regained();
+      if (wasLost) this.events.onRecovery();
     } catch (error) {
       this.outage = Object.assign(new Error(`the database is out of reach: ${causeOf(error)}`), { code: 'OUTAGE' });
-      this.events.lost(this.outage);
+      this.events.onOutage(this.outage);
     }
     if (!this.stopping) this.timer = setTimeout(() => void (this.polling = this.poll()), POLL_MILLISECONDS).unref();
   }

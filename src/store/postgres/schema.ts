@@ -4,7 +4,7 @@ import { FUNCTIONS } from './functions.js';
 
 const TYPES: ColumnTypes = { key: 'TEXT COLLATE "C"', bytes: 'BYTEA' };
 
-/** What only PostgreSQL keeps. Append only: the tables of a released migration are never edited. */
+/** The tables and functions that only PostgreSQL has. Append only: a released table is never edited. */
 const POSTGRES_MIGRATIONS: readonly Migration[] = [
   ({ key, bytes }) => [
     `CREATE TABLE proofs (signed_at BIGINT, id ${bytes}, PRIMARY KEY (signed_at, id))`,

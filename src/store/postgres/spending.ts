@@ -6,20 +6,20 @@ import type { Changes } from './changes.js';
 import { escapeText } from './connections.js';
 import { batchParameters } from './postgres-archive.js';
 
-const PROOFS_A_DELETE = 20_000;
+const PROOFS_PER_DELETE = 20_000;
 /** A replica whose clock is behind by less than this refuses no fresh proof as forgotten. */
 const SKEW_SECONDS = 10;
 
-/** The JSON that `cortexgate_commit` takes: a list of rows for each part. `place` numbers the usages from 1. */
+/** The JSON that `cortexgate_commit` takes: a list of rows for each part. `ordinal` numbers the usages from 1. */
 function usageRows(usages: readonly Usage[]): object {
-  const keyRow = (place: number, key: ReplayKey | undefined): object[] =>
-    key ? [{ place, id: key.id.toString('hex'), signed_at: Math.floor(key.signedAt), actor: key.actor }] : [];
+  const keyRow = (ordinal: number, key: ReplayKey | undefined): object[] =>
+    key ? [{ ordinal, id: key.id.toString('hex'), signed_at: Math.floor(key.signedAt), actor: key.actor }] : [];
   return {
     challenges: usages.flatMap(({ challenge }, index) => keyRow(index + 1, challenge)),
     proofs: usages.flatMap(({ proof }, index) => keyRow(index + 1, proof)),
     quotas: usages.flatMap(({ quotas = [] }, index) =>
       quotas.map(({ key, rate }) => ({
-        place: index + 1,
+        ordinal: index + 1,
         quota: escapeText(key),
         allowed: rate.count,
         period: Math.ceil(rate.seconds * 1000),
@@ -29,7 +29,7 @@ function usageRows(usages: readonly Usage[]): object {
 }
 
 interface Spent {
-  denied: { place: number; cause: Denial['cause']; wait: number }[] | null;
+  denied: { ordinal: number; cause: Denial['cause']; retry_after: number }[] | null;
   changes: Changes;
 }
 
@@ -58,29 +58,29 @@ export async function spend(
     ],
   );
   if (!spent) throw new Error('the database did not say what it spent');
-  for (const { place, cause, wait } of spent.denied ?? [])
-    denials[place - 1] = cause === 'over_quota' ? { cause, retryAfter: wait } : { cause };
+  for (const { ordinal, cause, retry_after } of spent.denied ?? [])
+    denials[ordinal - 1] = cause === 'over_quota' ? { cause, retryAfter: retry_after } : { cause };
   return { denials, changes: spent.changes };
 }
 
 /**
- * Drops the proofs that are stale by both the database's clock and this replica's, and the quotas that have run out.
- * The horizon rises with the deletion, and only to the newest date that was deleted, so that clocks which jump ahead
- * and come back lock nobody out. Rows that `spend` has locked are left for next time.
+ * Deletes the proofs that are stale by both the database's clock and this replica's, and the expired quotas.
+ * Proofs dated before the counter `proof_horizon` are refused. It rises only to the newest date that was deleted, so a
+ * clock that jumps ahead and comes back locks nobody out. Rows that `spend` has locked are left for next time.
  */
-export async function forgetSpent(sql: Sql, now: number): Promise<void> {
+export async function deleteExpiredUsage(sql: Sql, now: number): Promise<void> {
   const [clock] = await sql.rows<{ now: number }>('SELECT floor(extract(epoch FROM now()) * 1000)::BIGINT AS now');
   if (!clock) throw new Error('the database did not tell the time');
   const staleBefore = Math.floor((Math.min(now, clock.now) / 1000 - FRESH_SECONDS - SKEW_SECONDS) / 5) * 5;
-  for (let deleted = PROOFS_A_DELETE; deleted === PROOFS_A_DELETE;) {
+  for (let deleted = PROOFS_PER_DELETE; deleted === PROOFS_PER_DELETE;) {
     const [row] = await sql.rows<{ deleted: number }>(
-      `WITH gone AS (
+      `WITH removed AS (
          DELETE FROM proofs WHERE ctid = ANY (ARRAY(
            SELECT ctid FROM proofs WHERE signed_at < ? ORDER BY signed_at LIMIT ? FOR UPDATE SKIP LOCKED))
          RETURNING signed_at)
-       UPDATE counters SET value = greatest(value, (SELECT max(signed_at) + 1 FROM gone))
-       WHERE name = 'proof_horizon' AND EXISTS (SELECT FROM gone) RETURNING (SELECT count(*) FROM gone) AS deleted`,
-      [staleBefore, PROOFS_A_DELETE],
+       UPDATE counters SET value = greatest(value, (SELECT max(signed_at) + 1 FROM removed))
+       WHERE name = 'proof_horizon' AND EXISTS (SELECT FROM removed) RETURNING (SELECT count(*) FROM removed) AS deleted`,
+      [staleBefore, PROOFS_PER_DELETE],
     );
     deleted = row?.deleted ?? 0;
   }

@@ -13,7 +13,7 @@ function logFilesIn(folder: string): string[] {
   return readdirSync(folder).filter((entry) => /^\d+\.bin$/.test(entry));
 }
 
-/** A torn last record was never acknowledged, and is passed over. */
+/** A torn last record was never acknowledged, and is skipped. */
 function* proofsIn(path: string): Generator<LoggedProof> {
   const records = readFileSync(path);
   for (let at = 0; at + RECORD_BYTES <= records.length; at += RECORD_BYTES)
@@ -56,12 +56,12 @@ export class ProofLog {
     }
   }
 
-  append(marks: readonly ReplayKey[]): void {
-    if (marks.length === 0) return;
+  append(keys: readonly ReplayKey[]): void {
+    if (keys.length === 0) return;
     this.current ??= new AppendFile(join(this.folder, `${this.nextNumber++}.bin`));
     const dates = this.datesOf(this.current.path);
-    const records = Buffer.allocUnsafe(marks.length * RECORD_BYTES);
-    marks.forEach(({ id, signedAt }, index) => {
+    const records = Buffer.allocUnsafe(keys.length * RECORD_BYTES);
+    keys.forEach(({ id, signedAt }, index) => {
       id.copy(records, index * RECORD_BYTES);
       records.writeUInt32LE(signedAt, index * RECORD_BYTES + REPLAY_KEY_BYTES);
       dates.add(signedAt);
@@ -73,16 +73,16 @@ export class ProofLog {
     await Promise.all([this.current?.sync(), this.closing]);
   }
 
-  /** Starts a new file, and deletes those that hold only forgotten proofs, once that is on record. */
+  /** Starts a new file. A file with only forgotten proofs is deleted, after `forgotten.json` has been updated. */
   async cleanUp(now: number): Promise<void> {
     this.memory.forgetStale(now);
-    const spent = [...this.dates].filter(([, dates]) => [...dates].every((date) => this.memory.hasForgotten(date)));
+    const obsolete = [...this.dates].filter(([, dates]) => [...dates].every((date) => this.memory.hasForgotten(date)));
     await this.close();
-    if (spent.length === 0) return;
+    if (obsolete.length === 0) return;
     await writeFile(`${this.forgottenFile}.new`, JSON.stringify(this.memory.forgotten), { flush: true });
     await rename(`${this.forgottenFile}.new`, this.forgottenFile);
     syncFolderOf(this.forgottenFile);
-    for (const [path] of spent) {
+    for (const [path] of obsolete) {
       await rm(path, { force: true });
       this.dates.delete(path);
     }

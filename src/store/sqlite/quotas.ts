@@ -7,7 +7,7 @@ interface Window {
   resets_at: number;
 }
 
-/** Rate limits, counted in windows that start with their first request. They live in memory, and are saved now and then. */
+/** Rate limits, in windows that start with their first request. They are counted in memory and saved periodically. */
 export class Quotas {
   private readonly unsaved = new Set<Window>();
 

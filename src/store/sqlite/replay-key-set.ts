@@ -3,11 +3,11 @@ import { randomInt } from 'node:crypto';
 const WORDS = 3;
 const MAX_LOAD = 0.75;
 
-/** Secret multipliers, so that no caller can choose nonces that crowd into one slot. */
+/** Secret multipliers, so that no caller can choose nonces that collide in one slot. */
 const [MIX_A, MIX_B] = [randomInt(2 ** 32) | 1, randomInt(2 ** 32) | 1];
 
 /**
- * A set of proof ids at 12 bytes each, outside the JavaScript heap; a `Set` of a million strings takes about eight times that.
+ * A hash set of proof ids outside the JavaScript heap. A million take 20 MB, against 65 MB as a `Set` of strings.
  * It keeps 95 bits of each id. A collision could only refuse a fresh proof, never accept a spent one.
  */
 export class ReplayKeySet {

@@ -50,7 +50,7 @@ class Connection implements Sql {
   }
 }
 
-/** Reads have a connection of their own, so they neither wait for a transaction nor see what it may still undo. */
+/** Reads have their own connection, so they neither wait for a transaction nor see uncommitted writes. */
 export class SqliteDatabase implements Database {
   private readonly writer: Connection;
   private readonly reader: Connection;
@@ -73,7 +73,7 @@ export class SqliteDatabase implements Database {
   transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     return this.transactions.run(async () => {
       const { open: sqlite } = this.writer;
-      // After some errors, such as a full disk, SQLite rolls back by itself. Later statements must not commit singly.
+      // After some errors, such as a full disk, SQLite rolls back by itself. Later statements must not commit on their own.
       const whileOpen = (): Sql => {
         if (sqlite.inTransaction) return this.writer;
         throw new Error('the transaction was rolled back');

@@ -22,16 +22,19 @@ const override = z.strictObject({
   by: value.oneOf(['owner', 'operator']).default('owner'),
 });
 
-/** `true` stands for the usual one. It is read as any flag is, so that `channel: no` is not a channel with the scope "no". */
-const orUsual = <Schema extends z.ZodType>(usual: unknown, schema: Schema): z.ZodType<z.output<Schema> | undefined> =>
+/** `true` means the default value. It is parsed like any flag, so that `channel: no` is not a channel with the scope "no". */
+const orDefault = <Schema extends z.ZodType>(
+  fallback: unknown,
+  schema: Schema,
+): z.ZodType<z.output<Schema> | undefined> =>
   z.preprocess((given) => {
     const { data: wanted } = value.flag.safeParse(given);
-    return wanted === undefined ? given : wanted ? usual : undefined;
+    return wanted === undefined ? given : wanted ? fallback : undefined;
   }, schema.optional());
 
 const evidence = value.section({
-  relation: orUsual({}, relation).optional(),
-  channel: orUsual([DEFAULT_SNAFT_SCOPE], value.listOf(value.scope)).optional(),
+  relation: orDefault({}, relation).optional(),
+  channel: orDefault([DEFAULT_SNAFT_SCOPE], value.listOf(value.scope)).optional(),
   lane: value.count.pipe(z.int().min(1).max(5)).optional(),
   airlock: value.flag.default(false),
   challenge: value.flag.default(false),

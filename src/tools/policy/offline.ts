@@ -7,7 +7,6 @@ import { Refusal, type RefusalCode } from '../../core/refusal.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
 import type { Decision, Need } from '../../policy/verdict.js';
 
-/** What a gateway would answer. */
 export interface OfflineDecision {
   decision: Decision;
   code?: RefusalCode;
@@ -47,7 +46,7 @@ export async function decideOffline(
     const { decision, code, posture, needs, autonomy, reason } = assessment.evaluation.verdict;
     return { decision, code, action, posture, needs, tier: autonomy?.tier, reason };
   }
-  // An error that is no refusal of the request is for the tool to report.
+  // An internal error is not a decision, so the tool reports it.
   if (assessment.refusal.code === 'unavailable') throw assessment.refusal.cause;
   return refused(assessment.refusal, action);
 }

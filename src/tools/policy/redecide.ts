@@ -20,13 +20,12 @@ export interface ReplayContext {
   claimed: ReadonlySet<Name>;
 }
 
-/** A receipt that does not hold enough. The message says why, alike for all such receipts. */
+/** A receipt has too little to decide on. Reports group by the message, so it must not name one receipt. */
 export class Undecidable extends Error {}
 
 export type DecisionReceipt = Receipt & Required<Pick<Receipt, 'actor' | 'decision' | 'method' | 'path'>>;
 
-/** Refusals that follow from what the request itself said, whatever the config. */
-const FINAL: readonly (RefusalCode | undefined)[] = ['sender_mismatch', 'not_yours'];
+const UNDER_ANY_CONFIG: readonly (RefusalCode | undefined)[] = ['sender_mismatch', 'not_yours'];
 const BEFORE_EVIDENCE: readonly (RefusalCode | undefined)[] = ['no_route', 'wrong_recipient'];
 const BY_POLICY: readonly (RefusalCode | undefined)[] = [undefined, 'below_floor', 'denied', ...BEFORE_EVIDENCE];
 
@@ -85,10 +84,11 @@ function requireEvidence(
 }
 
 /** What the candidate would have decided at the receipt's own time. Throws `Undecidable` rather than guess. */
-export async function redecide(replaying: ReplayContext, receipt: DecisionReceipt): Promise<OfflineDecision> {
+export async function redecide(context: ReplayContext, receipt: DecisionReceipt): Promise<OfflineDecision> {
   const { actor, action, code, decision, method, path, scheme } = receipt;
-  const { candidate } = replaying;
-  if (code && FINAL.includes(code)) return refused({ code, reason: 'No config allows what it said.' }, action);
+  const { candidate } = context;
+  if (code && UNDER_ANY_CONFIG.includes(code))
+    return refused({ code, reason: 'No config allows what it said.' }, action);
   if (!BY_POLICY.includes(code))
     throw new Undecidable(`it was refused as ${code}, which rests on its body or on the load`);
   if (receipt.step !== undefined || (receipt.hold !== undefined && decision !== 'hold'))
@@ -102,17 +102,17 @@ export async function redecide(replaying: ReplayContext, receipt: DecisionReceip
     const { actions, route, call } = classification;
     if (scheme && actions[0].intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
       throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
-    requireKnown(replaying, actor);
-    requireEvidence(replaying, receipt, classification);
+    requireKnown(context, actor);
+    requireEvidence(context, receipt, classification);
     const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged };
-    const now = await decideOffline(
+    const replayed = await decideOffline(
       request,
       { authenticate: () => identity, classify: () => classification },
-      { evidence: evidenceUnder(replaying, receipt), now: Date.parse(receipt.at) },
+      { evidence: evidenceUnder(context, receipt), now: Date.parse(receipt.at) },
     );
-    if (call.awaited && decision === 'reject' && now.decision === 'hold')
+    if (call.awaited && decision === 'reject' && replayed.decision === 'hold')
       throw new Undecidable('it was an MCP or A2A call that may have been unable to wait');
-    return now;
+    return replayed;
   } catch (error) {
     return refusedOrThrown(error);
   }

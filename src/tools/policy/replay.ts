@@ -8,21 +8,21 @@ import { parseReceipt } from '../../receipts/verify.js';
 import type { OfflineDecision } from './offline.js';
 import { type DecisionReceipt, redecide, Undecidable } from './redecide.js';
 
-const MOST_EXAMPLES = 5;
+const MAX_EXAMPLES = 5;
 
-interface Tally {
+interface Group {
   count: number;
-  /** The first few: receipt ids, or places where a line has none. */
+  /** The first few receipt ids, or the locations of lines that have none. */
   examples: string[];
 }
 
 /** The requests of one actor for one action that would go from one decision to another. */
-export interface Change extends Tally {
+export interface Change extends Group {
   actor: Name;
   action?: string;
   was: Decision;
   now: Decision;
-  /** Of the first of them. */
+  /** The reason for the first of these requests. */
   reason: string;
 }
 
@@ -30,21 +30,21 @@ export interface ReplayReport {
   decided: number;
   unchanged: number;
   changes: Change[];
-  undecided: (Tally & { why: string })[];
+  undecided: (Group & { why: string })[];
   /** Actions that would pass the policy, and whose rate limit may still refuse them. */
   rate_limits_not_replayed: string[];
 }
 
-class Tallies<Row extends object> {
-  private readonly byKey = new Map<string, Row & Tally>();
+class Groups<Row extends object> {
+  private readonly byKey = new Map<string, Row & Group>();
 
   add(key: string, row: Row, example: string): void {
-    const tally = this.byKey.get(key) ?? { ...row, count: 0, examples: [] as string[] };
-    this.byKey.set(key, tally);
-    if (++tally.count <= MOST_EXAMPLES) tally.examples.push(example);
+    const group = this.byKey.get(key) ?? { ...row, count: 0, examples: [] as string[] };
+    this.byKey.set(key, group);
+    if (++group.count <= MAX_EXAMPLES) group.examples.push(example);
   }
 
-  largestFirst(): (Row & Tally)[] {
+  largestFirst(): (Row & Group)[] {
     return [...this.byKey.values()].sort((one, other) => other.count - one.count);
   }
 }
@@ -61,7 +61,7 @@ async function claimedNames(chains: readonly ChainSource[]): Promise<Set<Name>> 
   return names;
 }
 
-function isWhole(receipt: Receipt): receipt is DecisionReceipt {
+function isComplete(receipt: Receipt): receipt is DecisionReceipt {
   const { actor, decision, method, path, at } = receipt;
   return [actor, decision, method, path].every((field) => typeof field === 'string') && !Number.isNaN(Date.parse(at));
 }
@@ -71,20 +71,20 @@ export async function replay(
   chains: readonly ChainSource[],
   { since = -Infinity, ...configs }: { candidate: Snapshot; current?: Snapshot; since?: number },
 ): Promise<ReplayReport> {
-  const replaying = { ...configs, claimed: await claimedNames(chains) };
-  const changes = new Tallies<Omit<Change, keyof Tally>>();
-  const undecided = new Tallies<{ why: string }>();
+  const context = { ...configs, claimed: await claimedNames(chains) };
+  const changes = new Groups<Omit<Change, keyof Group>>();
+  const undecided = new Groups<{ why: string }>();
   const limited = new Set<string>();
   const counts = { decided: 0, unchanged: 0 };
   for (const chain of chains) {
-    for await (const { text, place } of chain.lines()) {
+    for await (const { text, location } of chain.lines()) {
       const receipt = parseReceipt(text);
       if (receipt && (receipt.event !== 'decision' || Date.parse(receipt.at) < since)) continue;
-      const id = receipt ? receiptId(chain.chain, receipt.seq) : place;
+      const id = receipt ? receiptId(chain.chain, receipt.seq) : location;
       let replayed: OfflineDecision;
       try {
-        if (!receipt || !isWhole(receipt)) throw new Undecidable('the line is not a whole receipt');
-        replayed = await redecide(replaying, receipt);
+        if (!receipt || !isComplete(receipt)) throw new Undecidable('the line is not a whole receipt');
+        replayed = await redecide(context, receipt);
       } catch (error) {
         const why = error instanceof Undecidable ? error.message : `the receipt cannot be read: ${messageOf(error)}`;
         undecided.add(why, { why }, id);

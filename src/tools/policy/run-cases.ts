@@ -34,7 +34,7 @@ function storedEvidence(snapshot: Snapshot, { actor, evidence }: PolicyCase, now
   };
 }
 
-/** What the config would have against a valid signature of this actor. */
+/** Throws if the config would refuse a valid signature of this actor. */
 function requireProvable({ config, keys }: Snapshot, known: readonly Name[], actor: Name, scheme: string): void {
   if (!config.proofs.some((accepted) => accepted === scheme))
     throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
