@@ -5,7 +5,7 @@ import { Challenges } from '../evidence/challenges.js';
 import { ClaimedNames } from '../evidence/claims/claimed-names.js';
 import { Claims } from '../evidence/claims/claims.js';
 import { type NetworkSettings, PUBLIC_INTERNET } from '../evidence/claims/public-network.js';
-import { Verifier } from '../evidence/claims/verifier.js';
+import { ClaimVerifier } from '../evidence/claims/verifier.js';
 import { Directory } from '../evidence/directory.js';
 import { Documents } from '../evidence/documents/documents.js';
 import { endLapsedEvidence } from '../evidence/end-lapsed.js';
@@ -90,7 +90,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     challenges: new Challenges(committer),
     snaft: new Snaft(store, committer),
     claims: new Claims(store, directory, committer),
-    verifier: new Verifier(network),
+    verifier: new ClaimVerifier(network),
     evaluator,
     cachedEvaluator,
     upstream,

@@ -1,5 +1,5 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { handOverProofs, markShared, requireNeverShared, requireNothingLeftBehind } from '../store/change-of-store.js';
+import { migrateProofs, markShared, requireNeverShared, requireEmptyEmbeddedStore } from '../store/change-of-store.js';
 import { openSqliteStore } from '../store/sqlite/sqlite-store.js';
 import { makePrivateDatabaseFile } from '../store/state-folder.js';
 import type { Store } from '../store/store.js';
@@ -11,11 +11,11 @@ export async function openStore({ config, stateFolder, hash }: Snapshot): Promis
     makePrivateDatabaseFile(stateFolder);
     return openSqliteStore(stateFolder);
   }
-  await requireNothingLeftBehind(stateFolder);
+  await requireEmptyEmbeddedStore(stateFolder);
   const { openPostgresStore } = await import('../store/postgres/open.js');
   const store = await openPostgresStore(config.store, config.name);
   try {
-    await handOverProofs(stateFolder, store, config.name);
+    await migrateProofs(stateFolder, store, config.name);
     markShared(stateFolder);
     await store.announce(hash);
     return store;

@@ -48,6 +48,7 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
   }
 
   async attempt(hold: Hold, signal: AbortSignal): Promise<Partial<Hold>> {
+    if (hold.pass) throw new Error('a pass is never delivered');
     const stored = await this.store.heldRequest(hold.id);
     if (!stored) throw new Error(`the request of hold ${hold.id} is not in the store`);
     const { outcome, ...reevaluation } = await this.reevaluator.admit(

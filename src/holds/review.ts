@@ -71,7 +71,7 @@ export class HoldReview {
     const changed = await this.steps.update(hold.id, ifUnchanged(hold, changes));
     if (changed) return changed;
     const newer = await this.store.hold(hold.id);
-    return newer ? this.reviewOne(newer) : hold;
+    return newer ? this.reviewOne(newer, { mayRelease }) : hold;
   }
 
   /** Decisions ignore such an approval already. This keeps it from counting again when a revocation is lifted. */

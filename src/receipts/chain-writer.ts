@@ -39,7 +39,7 @@ export class ChainWriter {
         if (!this.reconciled) await reconcile(chain, store);
         this.reconciled = true;
         const firstSeq = chain.seq + 1;
-        const through = chain.surplusThrough(this.limits().receipt_bytes);
+        const through = chain.pruneThrough(this.limits().receipt_bytes);
         // The chain records its own pruning, so that a start which is missing for another reason does not verify.
         const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
         let batch: SealedBatch | undefined;

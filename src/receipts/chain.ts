@@ -76,7 +76,7 @@ export class Chain {
   }
 
   /** The last sequence number that must be pruned for the chain to fit under the cap, if any. */
-  surplusThrough(capBytes: number): number | undefined {
+  pruneThrough(capBytes: number): number | undefined {
     let bytes = this.segments.reduce((sum, segment) => sum + segment.bytes, 0);
     let firstKept = 0;
     while (bytes > capBytes && firstKept < this.segments.length - 1) bytes -= this.segments[firstKept++]?.bytes ?? 0;

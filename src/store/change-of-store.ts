@@ -30,7 +30,7 @@ async function inventory(file: string): Promise<string[]> {
 }
 
 /** Setting `store` must not silently lift a revocation or drop a hold. */
-export async function requireNothingLeftBehind(stateFolder: string): Promise<void> {
+export async function requireEmptyEmbeddedStore(stateFolder: string): Promise<void> {
   const file = join(stateFolder, 'cortexgate.db');
   if (!statSync(file, { throwIfNoEntry: false })?.size) return;
   const left = await inventory(file).catch((error: unknown) => {
@@ -44,7 +44,7 @@ export async function requireNothingLeftBehind(stateFolder: string): Promise<voi
 }
 
 /** Spends in the shared store the proofs that the embedded one remembers, so that none can be used again. */
-export async function handOverProofs(stateFolder: string, store: CommitStore, agent: Name): Promise<void> {
+export async function migrateProofs(stateFolder: string, store: CommitStore, agent: Name): Promise<void> {
   const folder = join(stateFolder, 'proofs');
   if (!existsSync(folder)) return;
   for (const proofs of loggedProofs(folder)) {

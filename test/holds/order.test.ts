@@ -80,3 +80,14 @@ test('a relation that arrives in the middle of a review releases the oldest hold
   holdReview.request();
   await expect.poll(() => rig.agent.received.map(({ headers }) => headers['idempotency-key'])).toEqual(ids);
 });
+
+test('a pass is never delivered, even if the store has it as due', async () => {
+  const rig = await Rig.start(mcpPolicy);
+  await post(rig, toolCall('refund'));
+  const pass = await waitForOneHold(rig);
+  await approve(rig, pass);
+  const { holdSteps, store } = rig.gateway!.services;
+  await holdSteps.update(pass, () => ({ dueAt: 0 }));
+  await expect.poll(async () => (await store.hold(pass))!.attempts > 1 || rig.agent.received.length > 0).toBe(true);
+  expect(rig.agent.received).toEqual([]);
+});

@@ -62,7 +62,7 @@ const SOURCES: Record<VerificationChannel, (evidence: string) => TextSource> = {
 };
 
 /** Looks for a claim's text where the claimant says that it is published. */
-export class Verifier {
+export class ClaimVerifier {
   private running = 0;
 
   constructor(private readonly settings: NetworkSettings) {}

@@ -9,13 +9,13 @@ import type { KeyLookup } from '../../../proof/prove.js';
 import { EndpointRequest, type Endpoint, ok } from '../../endpoint.js';
 import type { Claims } from '../../../evidence/claims/claims.js';
 import type { Directory } from '../../../evidence/directory.js';
-import type { Verifier } from '../../../evidence/claims/verifier.js';
+import type { ClaimVerifier } from '../../../evidence/claims/verifier.js';
 import type { Committer } from '../../../receipts/committer.js';
 
 export interface ClaimParts {
   claims: Claims;
   directory: Directory;
-  verifier: Verifier;
+  verifier: ClaimVerifier;
   committer: Committer;
 }
 
