@@ -113,6 +113,11 @@ interface OfflineParts {
   sha256?: string;
 }
 
+/** A copy of a request with a stage's results added. On Node.js 20 a spread that adds keys is several times slower. */
+export function withResults<Before extends ReceivedRequest, Results extends object>(request: Before, results: Results): Before & Results {
+  return Object.assign({}, request, results);
+}
+
 /** The same request as it was received, to be decided again under `snapshot`. */
 export function receivedAgain(request: KnownRequest, snapshot: Snapshot): ReceivedRequest {
   const { http, target, peer, hold } = request;

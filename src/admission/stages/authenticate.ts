@@ -1,10 +1,10 @@
 import { unsigned } from '../refusals.js';
-import type { ProvenRequest, ReceivedRequest } from '../request.js';
+import { type ProvenRequest, type ReceivedRequest, withResults } from '../request.js';
 import type { RequestSource } from '../source.js';
 
 /** Stage 1: who is calling? */
 export async function authenticate(request: ReceivedRequest, source: RequestSource): Promise<ProvenRequest> {
   const identity = await source.authenticate(request);
   if (!identity && !source.isOpen?.(request)) throw unsigned();
-  return { ...request, identity };
+  return withResults(request, { identity });
 }

@@ -1,15 +1,15 @@
 import { servesRecipient } from '../../config/snapshot.js';
 import { Refusal } from '../../core/refusal.js';
 import { noEntry, unsigned, wrongRecipient } from '../refusals.js';
-import type { ClassifiedRequest, ProvenRequest } from '../request.js';
+import { type ClassifiedRequest, type ProvenRequest, withResults } from '../request.js';
 import { areShadowed } from '../shadow.js';
 import type { RequestSource } from '../source.js';
 
 /** Stage 2: what would the request do? */
 export function classify(request: ProvenRequest, source: RequestSource): ClassifiedRequest {
-  const classification = source.classify(request);
-  const shadowed = source.canShadow === true && areShadowed(request.snapshot, classification.actions);
-  return { ...request, ...classification, shadowed };
+  const { actions, unrouted, call, recipient, route, destination } = source.classify(request);
+  const shadowed = source.canShadow === true && areShadowed(request.snapshot, actions);
+  return withResults(request, { actions, unrouted, call, recipient, route, destination, shadowed });
 }
 
 /** Refuses an operation that has no action, and a sender, recipient or inbox that this caller may not name. */

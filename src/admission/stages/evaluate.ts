@@ -5,7 +5,7 @@ import type { Approvable } from '../../policy/facts.js';
 import type { ActionInput, DecisionInput, Evaluation } from '../../policy/verdict.js';
 import type { Hold } from '../../store/hold.js';
 import type { Evaluator } from '../evaluator.js';
-import type { Action, ClassifiedRequest, EvaluatedRequest } from '../request.js';
+import { type Action, type ClassifiedRequest, type EvaluatedRequest, withResults } from '../request.js';
 
 /** What people have approved of a held request. An approval counts only for the action and classes that it was given for. */
 export function approvedNeeds(hold: Hold, action: Action): Approvable[] {
@@ -28,7 +28,7 @@ function decisionInput(request: ClassifiedRequest, airlocked: boolean): Decision
     caller: identity && { name: identity.name, bound: identity.bound, challenged: identity.challenged },
     recipient,
     actions: [
-      { ...actionInput(first), airlocked, approved: hold && approvedNeeds(hold, first) },
+      { airlocked, approved: hold && approvedNeeds(hold, first), ...actionInput(first) },
       ...additional.map(actionInput),
     ],
   };
@@ -49,5 +49,5 @@ export async function evaluateRequest(request: ClassifiedRequest, evaluator: Eva
       ? await evaluator.findAirlock?.(snapshot, identity.name, recipient, http.body.sha256)
       : undefined;
   const evaluation = await evaluator.evaluate(snapshot, decisionInput(request, airlocked || airlock !== undefined));
-  return { ...request, evaluation, airlock, refusal: refusalOf(request, evaluation) };
+  return withResults(request, { evaluation, airlock, refusal: refusalOf(request, evaluation) });
 }

@@ -34,6 +34,7 @@ function decisionReceipt(request: KnownRequest, position: number): ReceiptFields
     airlocked: position === 0 && (request.airlock ?? request.airlocked) ? true : undefined,
     body_sha256: http.body?.sha256,
     evidence: evaluation?.evidence,
+    policy: request.snapshot.hash,
   };
 }
 
