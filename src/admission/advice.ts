@@ -25,17 +25,17 @@ function adviceSource(snapshot: Snapshot, { actor, intent, recipient }: Subject,
   const routes = [...BUILT_IN_ROUTES, ...snapshot.routes.routes].filter(({ actions }) =>
     actions.includes(intent.action),
   );
-  const onAllRoutes = (holds: (route: Route) => boolean): boolean => routes.length > 0 && routes.every(holds);
+  const onAllRoutes = (test: (route: Route) => boolean): boolean => routes.length > 0 && routes.every(test);
   const onlyReads = ({ methods }: Route): boolean => methods?.every((method) => method === 'GET') ?? false;
   const needsBinding = intent.requireBound || digitsOf(intent.floor).M === 9 || isGuardedClass(intent.class ?? '');
   const takesBoundProofs = intent.servedBy === 'admin' || acceptsBoundProofs(snapshot.config.proofs);
   const bound = needsBinding && takesBoundProofs && !onAllRoutes(({ stream }) => stream === true);
   const holdable = !onAllRoutes((route) => onlyReads(route) || route.stream === true);
-  const ownRead = intent.servedBy === 'gateway' && onAllRoutes(onlyReads);
+  const gatewayRead = intent.servedBy === 'gateway' && onAllRoutes(onlyReads);
   return {
     authenticate: () => actor && { name: actor, bound, challenged: false },
     isOpen: () => true,
-    classify: () => ({ actions: [{ intent, holdable, ownRead }], call: {}, recipient }),
+    classify: () => ({ actions: [{ intent, holdable, gatewayRead }], call: {}, recipient }),
     evaluator,
   };
 }

@@ -3,7 +3,7 @@ import { connectionOptions, headerValue, HOP_BY_HOP } from '../core/headers.js';
 import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
 import { PROOF_HEADERS } from '../proof/prove.js';
-import type { KnownRequest } from './request.js';
+import type { RequestSoFar } from './request.js';
 
 /** Set again by whatever sends the request on. */
 const FRAMING = ['host', 'content-length', 'expect'];
@@ -66,7 +66,7 @@ function treatmentOf(name: string): Treatment {
  * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
  * A body that was read as JSON is labelled so, because under another type the agent could read other fields from it.
  */
-export function agentHeaders({ snapshot, http: { headers }, peer, call }: KnownRequest): string[] {
+export function agentHeaders({ snapshot, http: { headers }, peer, call }: RequestSoFar): string[] {
   const json = call?.json ?? false;
   const trusted = snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
   const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
@@ -95,7 +95,7 @@ export function agentHeaders({ snapshot, http: { headers }, peer, call }: KnownR
 
 /** What the gateway tells the agent about its decision, as alternating names and values. */
 export function decisionHeaders(
-  { actions, identity }: KnownRequest,
+  { actions, identity }: RequestSoFar,
   posture: Posture,
   shadow: Decision | undefined,
   receipt: string | undefined,

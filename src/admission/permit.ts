@@ -1,13 +1,13 @@
 import type { Snapshot } from '../config/snapshot.js';
 import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
-import type { KnownRequest } from './request.js';
+import type { RequestSoFar } from './request.js';
 
 declare const admitted: unique symbol;
 
 export interface PermitFields {
   /** What was decided, so that it can be decided again for as long as the response streams. */
-  readonly request: KnownRequest;
+  readonly request: RequestSoFar;
   readonly snapshot: Snapshot;
   readonly posture: Posture;
   readonly receipt: string | undefined;

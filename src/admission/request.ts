@@ -43,7 +43,7 @@ export interface ProvenRequest extends ReceivedRequest {
   readonly identity: Identity | undefined;
 }
 
-export interface Action extends Readonly<Pick<ActionInput, 'intent' | 'holdable' | 'ownRead' | 'declaredClass'>> {
+export interface Action extends Readonly<Pick<ActionInput, 'intent' | 'holdable' | 'gatewayRead' | 'declaredClass'>> {
   /** The part of the request that asks for this action, such as `tools/call:refund`. */
   readonly operation?: string;
 }
@@ -52,7 +52,7 @@ export interface Classification {
   /** The first is what the request asks for. Any others are what it does as well, and each must be admitted. */
   readonly actions: readonly [Action, ...Action[]];
   /** An operation that the request does as well, and that has no action. */
-  readonly unrouted?: string;
+  readonly operationWithoutAction?: string;
   readonly call: Call;
   readonly recipient: Name;
   readonly route?: Route;
@@ -76,10 +76,10 @@ export interface EvaluatedRequest extends ClassifiedRequest {
 }
 
 /** A request with the results of as many stages as it has passed. */
-export type KnownRequest = ReceivedRequest & Partial<EvaluatedRequest>;
+export type RequestSoFar = ReceivedRequest & Partial<EvaluatedRequest>;
 
 /** A stage before the evaluation refused the request. */
-export type RefusedRequest = KnownRequest & { readonly refusal: Refusal; readonly evaluation?: undefined };
+export type RefusedRequest = RequestSoFar & { readonly refusal: Refusal; readonly evaluation?: undefined };
 
 export type Assessment = EvaluatedRequest | RefusedRequest;
 
@@ -114,28 +114,31 @@ interface OfflineParts {
 }
 
 /** A copy of a request with a stage's results added. On Node.js 20 a spread that adds keys is several times slower. */
-export function withResults<Before extends ReceivedRequest, Results extends object>(request: Before, results: Results): Before & Results {
+export function withResults<Before extends ReceivedRequest, Results extends object>(
+  request: Before,
+  results: Results,
+): Before & Results {
   return Object.assign({}, request, results);
 }
 
 /** The same request as it was received, to be decided again under `snapshot`. */
-export function receivedAgain(request: KnownRequest, snapshot: Snapshot): ReceivedRequest {
+export function receivedAgain(request: RequestSoFar, snapshot: Snapshot): ReceivedRequest {
   const { http, target, peer, hold } = request;
   return { snapshot, http, target, peer, hold };
 }
 
 /** The identity once its proof has been spent. */
-export function spent(identity: Identity | undefined): Identity | undefined {
+export function withProofSpent(identity: Identity | undefined): Identity | undefined {
   return identity && { ...identity, unspent: undefined };
 }
 
 /** The action that a response or a receipt names: the one whose verdict decided, or else the first. */
-export function decidingAction({ actions, evaluation }: KnownRequest): Action | undefined {
-  return actions?.[evaluation?.decidingAction ?? 0];
+export function decidingAction({ actions, evaluation }: RequestSoFar): Action | undefined {
+  return actions?.[evaluation?.decidingIndex ?? 0];
 }
 
 /** Before the evaluation no evidence has been loaded, so the posture is what the proof alone shows. */
-export function postureOfRequest({ identity, evaluation, snapshot }: KnownRequest): Posture {
+export function postureOfRequest({ identity, evaluation, snapshot }: RequestSoFar): Posture {
   if (!identity) return DARK;
   return evaluation?.verdict.posture ?? derivePosture(identity, undefined, NO_FACTS, snapshot.settings.audit, 0);
 }

@@ -47,15 +47,15 @@ export function classifyCall({ snapshot, http }: ReceivedRequest, route: Route, 
   const reads = isRead(http.method);
   const holdable = !reads && !route.stream && (!route.adapter || awaited !== undefined);
   const actions: [Action, ...Action[]] = [
-    { intent, operation, declaredClass, holdable, ownRead: reads && intent.servedBy === 'gateway' },
+    { intent, operation, declaredClass, holdable, gatewayRead: reads && intent.servedBy === 'gateway' },
   ];
-  let unrouted: string | undefined;
+  let operationWithoutAction: string | undefined;
   for (const additional of call.additionalOperations ?? []) {
     const other = snapshot.intents.get(route.actionFor(additional) ?? '');
-    if (!other) unrouted ??= additional;
+    if (!other) operationWithoutAction ??= additional;
     // An approval covers one action, so an additional one is never held.
     else if (actions.every((action) => action.intent !== other))
       actions.push({ intent: other, operation: additional, holdable: false });
   }
-  return { actions, unrouted, call, route, recipient: call.recipient ?? snapshot.config.name };
+  return { actions, operationWithoutAction, call, route, recipient: call.recipient ?? snapshot.config.name };
 }

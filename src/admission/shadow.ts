@@ -5,11 +5,11 @@ import { classesOf } from '../policy/evaluate.js';
 import { BUILT_IN_INTENTS } from '../policy/intent.js';
 import { reservedBy } from '../protocols/route-table.js';
 import { unsigned } from './refusals.js';
-import type { Action, KnownRequest, RefusedRequest } from './request.js';
+import type { Action, RequestSoFar, RefusedRequest } from './request.js';
 import type { RequestSource } from './source.js';
 
 /** Whether shadow mode applies to an action of these classes. It never does to money or governance. */
-export function isShadowed({ config }: Snapshot, classes: readonly string[]): boolean {
+export function shadowCoversClasses({ config }: Snapshot, classes: readonly string[]): boolean {
   return config.mode === 'shadow' && !classes.some(isGuardedClass);
 }
 
@@ -18,23 +18,23 @@ function isOwnAction(action: string): boolean {
   return BUILT_IN_INTENTS.some((intent) => intent.action === action && intent.servedBy !== 'upstream');
 }
 
-export function areShadowed(snapshot: Snapshot, actions: readonly Action[]): boolean {
+export function shadowCoversActions(snapshot: Snapshot, actions: readonly Action[]): boolean {
   return (
     snapshot.config.mode === 'shadow' &&
     actions.every(
       ({ intent, declaredClass }) =>
-        isShadowed(snapshot, classesOf(intent, declaredClass)) && !isOwnAction(intent.action),
+        shadowCoversClasses(snapshot, classesOf(intent, declaredClass)) && !isOwnAction(intent.action),
     )
   );
 }
 
 /** Whether shadow mode forwards the request in spite of this refusal. */
-export function isWaived({ shadowed }: KnownRequest, { status }: Refusal): boolean {
+export function isWaived({ shadowed }: RequestSoFar, { status }: Refusal): boolean {
   return shadowed === true && (status === 401 || status === 403 || status === 429);
 }
 
 /** Adds the refusal to a request. In shadow mode even one with a bad proof is classified, because it may be a payment. */
-export function refusedRequest(known: KnownRequest, cause: Refusal, source: RequestSource): RefusedRequest {
+export function refusedRequest(known: RequestSoFar, cause: Refusal, source: RequestSource): RefusedRequest {
   const { snapshot, target, identity, actions } = known;
   const refusal = cause.code === 'no_route' && !identity && !source.revealsRoutes ? unsigned() : cause;
   const refused = { ...known, evaluation: undefined, refusal };
@@ -42,7 +42,9 @@ export function refusedRequest(known: KnownRequest, cause: Refusal, source: Requ
 
   const classification = orRefusal(() => source.classify({ ...known, identity }));
   if (!(classification instanceof Refusal))
-    return areShadowed(snapshot, classification.actions) ? { ...refused, ...classification, shadowed: true } : refused;
+    return shadowCoversActions(snapshot, classification.actions)
+      ? { ...refused, ...classification, shadowed: true }
+      : refused;
   if (reservedBy(target.segments)?.actions.some(isOwnAction)) return refused;
   return classification.code === 'no_route' ? { ...refused, shadowed: true } : { ...refused, refusal: classification };
 }

@@ -7,7 +7,7 @@ import type {
   Classification,
   EvaluatedRequest,
   Identity,
-  KnownRequest,
+  RequestSoFar,
   ProvenRequest,
   ReceivedRequest,
 } from './request.js';
@@ -27,22 +27,23 @@ export interface RequestSource {
   evaluator: Evaluator;
   /** Whether `mode: shadow` applies to this source. */
   canShadow?: boolean;
-  /** What must be so in the store for an admitted request to have no effects. It saves the look-ups of `effects`. */
+  /** If these hold at the commit, an admitted request has no effects. If not, it is decided again with `effects`. */
   preconditions?(request: EvaluatedRequest): Preconditions | undefined;
   /**
    * What the request changes in the store, or a result that needs no change, such as the hold that it repeats.
    * This may only read, because the request could still be a replay.
    */
-  effects?(request: EvaluatedRequest): Effects | undefined | Promise<Effects | NotForwarded | undefined>;
+  effects?(request: EvaluatedRequest): Effects | undefined | Promise<Effects | HoldOrRefusal | undefined>;
   /** An admitted request gets its permit even if the commit fails. Only for one that takes authority away. */
   admitsWithoutCommit?: boolean;
   /** The caller's headers that go into the permit, as alternating names and values. By default none do. */
-  forwardedHeaders?(request: KnownRequest): readonly string[];
+  forwardedHeaders?(request: RequestSoFar): readonly string[];
 }
 
-export type NotForwarded =
+export type HoldOrRefusal =
   | { readonly type: 'hold'; readonly hold: Hold; readonly repeated: boolean }
-  | { readonly type: 'refusal'; readonly refusal: Refusal };
+  /** A refusal counts toward the rate limits only if it says so. */
+  | { readonly type: 'refusal'; readonly refusal: Refusal; readonly counted?: boolean };
 
 /** Runs in the transaction that stores the decision's receipts. If it throws, its changes are undone. */
-export type Effects = (context: ChangeContext) => Promise<NotForwarded | undefined>;
+export type Effects = (context: ChangeContext) => Promise<HoldOrRefusal | undefined>;

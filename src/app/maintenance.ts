@@ -43,7 +43,7 @@ function followConfig({ config, log, metrics }: Services, onReload: (snapshot: S
 }
 
 /** Tells the other replicas which config is in force here. What waited for them to agree is done once they do. */
-function heartbeatOf({ config, log, store }: Services, keyChange: BackgroundTask): BackgroundTask {
+function heartbeatOf({ config, log, store }: Services, recheckKeys: BackgroundTask): BackgroundTask {
   let agreedOn: string | undefined = config.current.hash;
   const heartbeat = new BackgroundTask(
     async () => {
@@ -52,7 +52,7 @@ function heartbeatOf({ config, log, store }: Services, keyChange: BackgroundTask
       const before = agreedOn;
       agreedOn = (await store.replicasAgree(hash)) ? hash : undefined;
       if (agreedOn === before) return;
-      if (agreedOn) keyChange.request();
+      if (agreedOn) recheckKeys.request();
       else log.info({ policy: hash }, 'waiting for every replica to report this config');
     },
     backgroundErrors(log, 'reporting to the other replicas'),
@@ -70,7 +70,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
   const task = (name: string, run: () => Promise<void>): BackgroundTask =>
     new BackgroundTask(run, backgroundErrors(log, name));
 
-  const keyChange = task('ending lapsed evidence', services.afterKeyChange);
+  const recheckKeys = task('ending lapsed evidence', services.afterKeyChange);
   const expiry = task('expiring holds', () => delivery.expireOverdue());
   const notify = task('notifying', async () => {
     await notifier.save();
@@ -81,7 +81,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
     await store.cleanUp(Date.now(), limits.finished_holds);
     await store.archive?.cleanUp(limits.receipt_bytes);
   });
-  const heartbeat = heartbeatOf(services, keyChange);
+  const heartbeat = heartbeatOf(services, recheckKeys);
 
   // A reload changes a file and not the store, so it takes effect first, and its receipt is tried until it is written.
   const reloads: { snapshot: Snapshot; happened_at?: string }[] = [];
@@ -109,10 +109,10 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
   followConfig(services, (snapshot) => {
     reloads.push({ snapshot });
     recordReloads.request();
-    keyChange.request();
+    recheckKeys.request();
   });
 
-  keyChange.repeat(EVERY.review);
+  recheckKeys.repeat(EVERY.review);
   if (store.archive) heartbeat.repeat(EVERY.heartbeat);
   cleanUp.repeat(EVERY.cleanUp);
   recovery.repeat(EVERY.recovery);
@@ -124,7 +124,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
 
   return async (deadline) => {
     await config.stop();
-    const tasks = [keyChange, cleanUp, recovery, recordReloads, notify, expiry, holdReview.task, openResponses.task];
+    const tasks = [recheckKeys, cleanUp, recovery, recordReloads, notify, expiry, holdReview.task, openResponses.task];
     await Promise.all(tasks.map((running) => running.stop()));
     await deliveryLoop.stop(deadline);
     await Promise.all([webhookLoop.stop(AbortSignal.abort()), webhooks.close()]);

@@ -2,6 +2,7 @@ import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
+import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Collection, EvidenceReader, RecordReader } from '../store/records.js';
 
 /** Blocks a name under any later key, and its key under any later name. */
@@ -22,22 +23,29 @@ const REVOCATIONS: Collection<Revocation> = {
   isEvidence: () => true,
 };
 
+function receiptOf({ name, reason, by, at }: Revocation, late: boolean): ReceiptFields {
+  const detail = { reason, happened_at: late ? isoTime(at) : undefined };
+  return { event: 'evidence', step: 'revoked', actor: name, by, detail };
+}
+
 /** Safe to repeat: a revocation that has been stored with its receipt, or lifted since, is left alone. */
 async function put(
   { transaction, addReceipt }: ChangeContext,
   revocation: Revocation,
   receipt: 'now' | 'late' | 'none',
 ): Promise<void> {
-  const { name, key, reason, by, at } = revocation;
-  const earlier = await transaction.get(REVOCATIONS, name);
-  const isStored = earlier?.at === at;
+  const earlier = await transaction.get(REVOCATIONS, revocation.name);
+  const isStored = earlier?.at === revocation.at;
   if (isStored && !earlier.unreceipted) return;
-  // It was read from the store, and has since been lifted or replaced.
+  // It waited in the store for its receipt, and has since been lifted or replaced.
   if (!isStored && revocation.unreceipted) return;
+  if (!isStored && earlier?.unreceipted) {
+    if (receipt === 'none') throw new Error('an earlier revocation of this name still waits for its receipt');
+    addReceipt(receiptOf(earlier, true));
+  }
   const unreceipted = receipt === 'none' || undefined;
-  await transaction.put(REVOCATIONS, { ...revocation, key: earlier?.key ?? key, unreceipted });
-  const detail = { reason, happened_at: receipt === 'late' ? isoTime(at) : undefined };
-  if (!unreceipted) addReceipt({ event: 'evidence', step: 'revoked', actor: name, by, detail });
+  await transaction.put(REVOCATIONS, { ...revocation, key: earlier?.key ?? revocation.key, unreceipted });
+  if (!unreceipted) addReceipt(receiptOf(revocation, receipt === 'late'));
 }
 
 /**
@@ -47,7 +55,7 @@ async function put(
 export class Revocations {
   private cached: { revision: number; list: Promise<{ all: Revocation[]; revoked: Set<string> }> } | undefined;
   /** In force in this process, and not yet in the store. */
-  private readonly unsaved = new Map<Name, Revocation>();
+  private readonly unsaved = new Set<Revocation>();
 
   constructor(
     private readonly store: RecordReader & EvidenceReader,
@@ -56,24 +64,24 @@ export class Revocations {
   ) {}
 
   async isRevoked({ name, key }: Partial<Signer>): Promise<boolean> {
-    for (const entry of this.unsaved.values()) if (entry.name === name || (key && entry.key === key)) return true;
+    for (const entry of this.unsaved) if (entry.name === name || (key && entry.key === key)) return true;
     const { revoked } = await this.stored();
     return revoked.has(name ?? '') || revoked.has(key ?? '');
   }
 
   async list(): Promise<Revocation[]> {
-    const stored = await this.store.list(REVOCATIONS);
-    return [...stored.filter(({ name }) => !this.unsaved.has(name)), ...this.unsaved.values()];
+    const all = [...(await this.store.list(REVOCATIONS)), ...this.unsaved];
+    return [...new Map(all.map((revocation) => [revocation.name, revocation])).values()];
   }
 
   /** Takes effect at once, and never throws. What could not be written is left for `saveOutstanding`. */
   add(revocation: Revocation): Promise<{ stored: boolean; receipted: boolean }> {
-    this.unsaved.set(revocation.name, revocation);
+    this.unsaved.add(revocation);
     return this.save(revocation, 'now');
   }
 
   async saveOutstanding(): Promise<void> {
-    for (const revocation of [...this.unsaved.values()]) await this.save(revocation, 'late');
+    for (const revocation of [...this.unsaved]) await this.save(revocation, 'late');
     for (const revocation of (await this.stored()).all) if (revocation.unreceipted) await this.save(revocation, 'late');
   }
 
@@ -82,7 +90,7 @@ export class Revocations {
     await this.saveOutstanding();
     return this.committer.change(async ({ transaction, addReceipt }) => {
       const revocation = await transaction.get(REVOCATIONS, name);
-      if (this.unsaved.has(name) || revocation?.unreceipted)
+      if ([...this.unsaved].some((entry) => entry.name === name) || revocation?.unreceipted)
         throw new Error('the revocation is not fully recorded yet');
       if (!revocation) return false;
       await transaction.remove(REVOCATIONS, revocation);
@@ -94,7 +102,9 @@ export class Revocations {
   private async save(revocation: Revocation, when: 'now' | 'late'): Promise<{ stored: boolean; receipted: boolean }> {
     const attempt = async (receipt: typeof when | 'none'): Promise<boolean> => {
       try {
-        await this.committer.change((context) => put(context, revocation, receipt));
+        await this.committer.change(async (context) => {
+          if (revocation.unreceipted ?? this.unsaved.has(revocation)) await put(context, revocation, receipt);
+        });
         return true;
       } catch (error) {
         this.onError(error);
@@ -103,7 +113,7 @@ export class Revocations {
     };
     const receipted = await attempt(when);
     const stored = receipted || (revocation.unreceipted ?? (await attempt('none')));
-    if (stored && this.unsaved.get(revocation.name) === revocation) this.unsaved.delete(revocation.name);
+    if (stored) this.unsaved.delete(revocation);
     return { stored, receipted };
   }
 

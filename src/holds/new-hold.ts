@@ -1,5 +1,5 @@
 import { agentHeaders } from '../admission/agent-headers.js';
-import type { EvaluatedRequest, KnownRequest } from '../admission/request.js';
+import type { EvaluatedRequest, RequestSoFar } from '../admission/request.js';
 import { sha256Hex } from '../core/hash.js';
 import { headerValue } from '../core/headers.js';
 import { newId } from '../core/ids.js';
@@ -8,13 +8,13 @@ import type { HeldRequest, Hold } from '../store/hold.js';
 import { holdVerdictOf } from './reevaluator.js';
 
 /** The key by which a repeat finds its hold: a digest of the call if its caller waits, or else of its `Idempotency-Key`. */
-export function repeatKeyOf({ call, http }: KnownRequest): string | undefined {
+export function repeatKeyOf({ call, http }: RequestSoFar): string | undefined {
   if (call?.awaited) return `call:${call.awaited.digest()}`;
   const key = headerValue(http.headers, 'idempotency-key');
   return key ? sha256Hex(key) : undefined;
 }
 
-export function fingerprintOf({ http }: KnownRequest): string {
+export function fingerprintOf({ http }: RequestSoFar): string {
   return sha256Hex(`${http.method} ${http.target} ${http.body?.sha256}`);
 }
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Outcome } from '../admission/admit.js';
 import { agentHeaders } from '../admission/agent-headers.js';
-import { type KnownRequest, receivedAgain } from '../admission/request.js';
-import type { Effects, NotForwarded } from '../admission/source.js';
+import { type RequestSoFar, receivedAgain } from '../admission/request.js';
+import type { Effects, HoldOrRefusal } from '../admission/source.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
@@ -32,9 +32,9 @@ export interface Waiter {
 }
 
 /** A rejection is reported once, to a waiting call or to the next attempt. The attempt after that makes a new hold. */
-export async function refuseForEndedHold(context: ChangeContext, steps: HoldSteps, hold: Hold): Promise<NotForwarded> {
+export async function refuseForEndedHold(context: ChangeContext, steps: HoldSteps, hold: Hold): Promise<HoldOrRefusal> {
   const { id, status, reason, note } = hold;
-  const refuse = (code: 'conflict' | 'denied', what: string): NotForwarded => ({
+  const refuse = (code: 'conflict' | 'denied', what: string): HoldOrRefusal => ({
     type: 'refusal',
     refusal: new Refusal(code, `Hold ${id} ${what}`),
   });
@@ -80,7 +80,7 @@ export class HoldPasses {
     await this.steps.update(id, () => ({ status: 'failed', reason }));
   }
 
-  private async use(hold: Hold, request: KnownRequest, signal: AbortSignal): Promise<Outcome> {
+  private async use(hold: Hold, request: RequestSoFar, signal: AbortSignal): Promise<Outcome> {
     const take: HoldUpdate = ({ status, expiresAt }) =>
       status === 'released' && Date.now() < expiresAt && !signal.aborted ? PASS_USED : undefined;
     const takePass: Effects = async (context) => {

@@ -1,5 +1,5 @@
 import type { EvaluatedRequest } from '../admission/request.js';
-import type { Effects, NotForwarded } from '../admission/source.js';
+import type { Effects, HoldOrRefusal } from '../admission/source.js';
 import { Refusal } from '../core/refusal.js';
 import type { ChangeContext } from '../receipts/committer.js';
 import type { Transaction } from '../store/commit.js';
@@ -48,7 +48,7 @@ export class HoldQueue {
     private readonly onNewHold: (transaction: Transaction, hold: Hold) => Promise<void>,
   ) {}
 
-  async effectsOf(request: EvaluatedRequest): Promise<Effects | NotForwarded | undefined> {
+  async effectsOf(request: EvaluatedRequest): Promise<Effects | HoldOrRefusal | undefined> {
     if (!mayRepeatHold(request)) return undefined;
     const { decision } = request.evaluation.verdict;
     if (!request.call.awaited) {
@@ -56,18 +56,18 @@ export class HoldQueue {
       const hold = await earlierHold(this.store, request);
       if (hold) return { type: 'hold', hold, repeated: true };
     } else if (decision === 'admit') {
-      return (context) => this.consumePass(context, request);
+      return (context) => this.retireMatchingHold(context, request);
     }
     return decision === 'hold' ? (context) => this.joinOrCreate(context, request) : undefined;
   }
 
   /** A call that is admitted without its hold, as after a new relation, must not pass a second time with that hold. */
-  private async consumePass(context: ChangeContext, request: EvaluatedRequest): Promise<undefined> {
+  private async retireMatchingHold(context: ChangeContext, request: EvaluatedRequest): Promise<undefined> {
     const earlier = await earlierHold(context.transaction, request);
     if (earlier && isPending(earlier)) await this.steps.updateIn(context, earlier.id, () => PASS_USED);
   }
 
-  private async joinOrCreate(context: ChangeContext, request: EvaluatedRequest): Promise<NotForwarded> {
+  private async joinOrCreate(context: ChangeContext, request: EvaluatedRequest): Promise<HoldOrRefusal> {
     const { transaction, afterCommit } = context;
     const earlier = await earlierHold(transaction, request);
     if (earlier?.pass && earlier.status === 'rejected') return refuseForEndedHold(context, this.steps, earlier);
@@ -80,7 +80,7 @@ export class HoldQueue {
     }
     afterCommit(() => {
       if (heldRequest) this.steps.announce('created', hold);
-      this.review.catchUp(hold.actor.name, request.snapshot, request.evaluation.revision);
+      this.review.reviewIfStale(hold.actor.name, request.snapshot, request.evaluation.revision);
     });
     return { type: 'hold', hold, repeated: !heldRequest };
   }

@@ -4,7 +4,7 @@ import { noRoute } from '../admission/refusals.js';
 import {
   type Classification,
   type EvaluatedRequest,
-  type KnownRequest,
+  type RequestSoFar,
   offlineRequest,
   type ProvenRequest,
   type ReceivedRequest,
@@ -60,7 +60,7 @@ export class HoldReevaluator {
     private readonly directory: Directory,
     private readonly committer: Committer,
     /** False while a signer may seem invalid only because this replica's config is older than another's. */
-    private readonly mayEnd: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
+    private readonly mayEndPermanently: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
   ) {}
 
   /** Stores nothing. Without the stored request, the hold keeps its earlier action, recipient and declared class. */
@@ -87,7 +87,7 @@ export class HoldReevaluator {
     const valid = await this.validApprovals(snapshot, hold);
     const lapsed: Approval[] = [];
     for (const approval of hold.approvals)
-      if (!valid.includes(approval) && (await this.mayEnd(snapshot, approval.by))) lapsed.push(approval);
+      if (!valid.includes(approval) && (await this.mayEndPermanently(snapshot, approval.by))) lapsed.push(approval);
     return lapsed;
   }
 
@@ -124,13 +124,13 @@ export class HoldReevaluator {
     return valid;
   }
 
-  private async reevaluationOf(hold: Hold, request: KnownRequest): Promise<Reevaluation> {
+  private async reevaluationOf(hold: Hold, request: RequestSoFar): Promise<Reevaluation> {
     const { snapshot, actions, recipient, evaluation, refusal } = request;
     if (refusal?.code === 'unavailable') throw refusal;
     const decision = evaluation?.verdict.decision ?? 'reject';
-    if (decision === 'reject' && !(await this.mayEnd(snapshot, hold.actor)))
+    if (decision === 'reject' && !(await this.mayEndPermanently(snapshot, hold.actor)))
       throw new Refusal('unavailable', 'The replicas have different configs, so this hold waits until they agree.');
-    if (actions && recipient && evaluation?.decidingAction === 0)
+    if (actions && recipient && evaluation?.decidingIndex === 0)
       return { decision, verdict: holdVerdictOf({ actions, recipient, evaluation }) };
     const { action, declaredClass, classes, posture, floor } = hold;
     const unchanged = { action, recipient: hold.recipient, declaredClass, classes, posture, floor };

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { isShadowed } from '../admission/shadow.js';
+import { shadowCoversClasses } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { BackgroundTask } from '../core/background-task.js';
@@ -50,7 +50,7 @@ export class HoldReview {
   }
 
   /** Reviews a new hold if the config or evidence changed between its verdict and its commit. */
-  catchUp(actor: Name, decidedUnder: Snapshot, revision: number): void {
+  reviewIfStale(actor: Name, decidedUnder: Snapshot, revision: number): void {
     if (decidedUnder !== this.config.current) this.classifiedUnder = undefined;
     if (decidedUnder !== this.config.current || revision !== orRefusal(() => this.store.revision()))
       this.request([actor]);
@@ -63,7 +63,10 @@ export class HoldReview {
     const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
     const snapshot = this.config.current;
     const reevaluation = await this.reevaluator.assess(snapshot, hold, request);
-    if (reevaluation.decision === 'admit' && (isShadowed(snapshot, reevaluation.verdict.classes) || !mayRelease()))
+    if (
+      reevaluation.decision === 'admit' &&
+      (shadowCoversClasses(snapshot, reevaluation.verdict.classes) || !mayRelease())
+    )
       return hold;
     const changes = changesFor(hold, reevaluation);
     // A released hold keeps the reason that its last delivery attempt gave it, unless its status changes.
@@ -99,7 +102,7 @@ export class HoldReview {
       page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: page.at(-1)?.id, limit: PAGE_SIZE });
       for (const hold of page) {
         const { name } = hold.actor;
-        // Evidence that arrives during a review must release the actor's older holds first. The next review does that.
+        // An older hold may have missed evidence that came mid-review. The next review releases both, in order.
         const mayRelease = (): boolean => !stillHeld.has(name) || (this.actors !== 'all' && !this.actors.has(name));
         try {
           if ((await this.reviewOne(hold, { reclassify, mayRelease })).status === 'held') stillHeld.add(name);

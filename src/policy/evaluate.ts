@@ -20,8 +20,8 @@ export function classesOf(intent: Intent, declaredClass: string | undefined): st
   return [...new Set([intent.class, declaredClass])].filter((name) => name !== undefined);
 }
 
-export function isReceipted({ ownRead, intent }: Pick<ActionInput, 'ownRead' | 'intent'>): boolean {
-  return !ownRead || digitsOf(intent.floor).A > 0;
+export function isReceipted({ gatewayRead, intent }: Pick<ActionInput, 'gatewayRead' | 'intent'>): boolean {
+  return !gatewayRead || digitsOf(intent.floor).A > 0;
 }
 
 function strictestTier(
@@ -105,5 +105,5 @@ const STRICTNESS = { admit: 0, hold: 1, reject: 2 } as const;
 export function evaluate(input: DecisionInput, settings: PolicySettings, facts: Facts, now: number): Evaluation {
   const verdicts = input.actions.map((action) => evaluateAction(input, action, settings, facts, now));
   const verdict = verdicts.reduce((one, next) => (STRICTNESS[next.decision] > STRICTNESS[one.decision] ? next : one));
-  return { verdicts, verdict, decidingAction: verdicts.indexOf(verdict) };
+  return { verdicts, verdict, decidingIndex: verdicts.indexOf(verdict) };
 }

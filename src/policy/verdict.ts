@@ -36,7 +36,7 @@ export interface ActionInput {
   /** False for a GET, a HEAD or a stream, none of which can be kept for later. */
   holdable: boolean;
   /** A read that the gateway answers itself, which gets a receipt only if its floor asks for one. */
-  ownRead?: boolean;
+  gatewayRead?: boolean;
   /** An unspent Airlock attestation exists for this body. */
   airlocked?: boolean;
   /** What people have approved for this one request. */
@@ -77,5 +77,5 @@ export interface Evaluation {
   verdicts: readonly Verdict[];
   /** The strictest of them, which is the decision on the request, and its position. Of equals, the first counts. */
   verdict: Verdict;
-  decidingAction: number;
+  decidingIndex: number;
 }

@@ -12,6 +12,13 @@ export interface UsageWithReceipts {
   durable: boolean;
 }
 
+/** `firstSeq` is the number of the first receipt. It is absent, and `error` says why, if the receipts were not written. */
+interface SpendResult {
+  denials: (Denial | undefined)[];
+  firstSeq?: number;
+  error?: unknown;
+}
+
 /** Adds receipts to the chain one batch at a time: first in the store, with what they record, and then in the file. */
 export class ChainWriter {
   /** True from a failed write until the next good one. */
@@ -31,33 +38,41 @@ export class ChainWriter {
     return this.reconciled && !this.failing;
   }
 
-  /** Spends each usage, and writes the receipts of those that are allowed. `firstSeq` is the first one's number. */
-  spend(entries: readonly UsageWithReceipts[]): Promise<{ denials: (Denial | undefined)[]; firstSeq: number }> {
+  /** Spends each usage, and writes the receipts of those that are allowed. It never throws. */
+  async spend(entries: readonly UsageWithReceipts[]): Promise<SpendResult> {
     const { chain, store } = this;
-    return this.lock.run(async () => {
-      try {
-        if (!this.reconciled) await reconcile(chain, store);
-        this.reconciled = true;
-        const firstSeq = chain.seq + 1;
-        const through = chain.pruneThrough(this.limits().receipt_bytes);
-        // The chain records its own pruning, so that a start which is missing for another reason does not verify.
-        const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
-        let batch: SealedBatch | undefined;
-        const denials = await store.spend({
-          usages: entries.map(({ usage }) => usage),
-          capacity: this.limits().proofs,
-          seal: (denied) =>
-            (batch = chain.seal(entries.flatMap(({ receipts }, at) => (denied[at] ? [] : receipts)).concat(pruning))),
-        });
-        if (batch) this.append(batch);
-        if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
-        if (through) await this.prune(through).catch(this.onFailure);
-        return { denials, firstSeq };
-      } catch (error) {
-        this.fail(error);
-        throw error;
-      }
-    });
+    const release = await this.lock.acquire();
+    let denials: SpendResult['denials'] = [];
+    try {
+      // Proofs are spent even while no receipt can be written, so that a revocation cannot be replayed meanwhile.
+      const failure = this.reconciled
+        ? undefined
+        : await reconcile(chain, store).catch((error: unknown) => ({ error }));
+      this.reconciled = !failure;
+      const firstSeq = chain.seq + 1;
+      const through = chain.pruneThrough(this.limits().receipt_bytes);
+      // The chain records its own pruning, so that a start which is missing for another reason does not verify.
+      const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
+      let batch: SealedBatch | undefined;
+      denials = await store.spend({
+        usages: entries.map(({ usage }) => usage),
+        capacity: this.limits().proofs,
+        seal(denied) {
+          const allowed = entries.flatMap(({ receipts }, at) => (denied[at] ? [] : receipts));
+          return (batch = failure ? undefined : chain.seal([...allowed, ...pruning]));
+        },
+      });
+      if (failure) throw failure.error;
+      if (batch) this.append(batch);
+      if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
+      if (through) await this.prune(through).catch(this.onFailure);
+      return { denials, firstSeq };
+    } catch (error) {
+      this.fail(error);
+      return { denials, error };
+    } finally {
+      release();
+    }
   }
 
   /**
@@ -70,7 +85,7 @@ export class ChainWriter {
       await this.store.transaction(async (transaction) => {
         const receipts = await work(transaction);
         if (receipts.length === 0) return;
-        // Checked before waiting too: reconciling holds the lock, and may need a transaction of its own.
+        // Check before taking the lock too: `reconcile` holds it while it waits for a transaction, which would deadlock.
         this.requireHealthy();
         locked.release = await this.lock.acquire();
         this.requireHealthy();
@@ -79,11 +94,11 @@ export class ChainWriter {
         locked.batch = this.chain.seal(receipts);
         if (locked.batch) await transaction.storeReceipts(locked.batch);
       });
-      if (locked.batch) this.appendStored(locked.batch);
+      if (locked.batch) this.appendAfterCommit(locked.batch);
       return locked.batch?.firstSeq ?? 0;
     } catch (error) {
-      // A commit whose result is unknown may have stored the batch.
-      if (locked.batch) this.fail(error);
+      // The file could not be synced, or a commit whose result is unknown may have stored the batch.
+      if (locked.release) this.fail(error);
       throw error;
     } finally {
       locked.release?.();
@@ -95,7 +110,7 @@ export class ChainWriter {
   }
 
   /** The change has taken effect, so a failure here must not be reported as its own. `reconcile` appends it later. */
-  private appendStored(batch: SealedBatch): void {
+  private appendAfterCommit(batch: SealedBatch): void {
     try {
       this.append(batch);
     } catch (error) {

@@ -37,7 +37,7 @@ interface Change {
 }
 
 /**
- * The only writer of the store and the receipts. A commit's changes and its receipts are stored together or not at all.
+ * Stores every decision and every change. A commit's changes and its receipts are stored together or not at all.
  * Commits that arrive together share one step in the store, one signature and one write.
  */
 export class Committer extends EventEmitter<{
@@ -99,28 +99,24 @@ export class Committer extends EventEmitter<{
 
   private async spendBatch(waiting: Queued<UsageWithReceipts, Committed>[]): Promise<void> {
     const batch = waiting.splice(0, LARGEST_BATCH);
-    try {
-      const { denials, firstSeq } = await this.writer.spend(batch.map(({ item }) => item));
-      let seq = firstSeq;
-      batch.forEach((entry, index) => {
-        const denial = denials[index];
-        entry.resolve(
-          denial ? { denial } : { receipts: entry.item.receipts.map((each) => this.announce(each, seq++)) },
-        );
-      });
-    } catch (error) {
-      for (const entry of batch) entry.reject(error);
-    }
+    const { denials, firstSeq, error } = await this.writer.spend(batch.map(({ item }) => item));
+    let seq = firstSeq ?? 0;
+    batch.forEach(({ item, resolve, reject }, index) => {
+      const denial = denials[index];
+      if (denial) resolve({ denial });
+      else if (firstSeq === undefined) reject(error);
+      else resolve({ receipts: item.receipts.map((each) => this.emitWritten(each, seq++)) });
+    });
   }
 
   private async changeBatch(waiting: Queued<Change, Committed>[]): Promise<void> {
     // If this fails, the changes that need no receipt still go through.
     await this.recover().catch(() => undefined);
     const group: { entry: Queued<Change, Committed>; receipts: ReceiptFields[]; callbacks: (() => void)[] }[] = [];
-    const transaction = { began: false };
+    const progress = { began: false };
     try {
       let seq = await this.writer.transact(async (shared) => {
-        transaction.began = true;
+        progress.began = true;
         const until = performance.now() + GROUP_MILLISECONDS;
         for (let entry = waiting.shift(); entry; entry = performance.now() < until ? waiting.shift() : undefined) {
           const { item } = entry;
@@ -131,12 +127,12 @@ export class Committer extends EventEmitter<{
         return group.flatMap(({ receipts }) => receipts);
       });
       for (const { entry, receipts, callbacks } of group) {
-        entry.resolve({ receipts: receipts.map((each) => this.announce(each, seq++)) });
+        entry.resolve({ receipts: receipts.map((each) => this.emitWritten(each, seq++)) });
         for (const callback of callbacks) callback();
       }
     } catch (error) {
       // Where the store could not even begin a transaction, those that wait would fare no better.
-      for (const entry of transaction.began ? group.map(({ entry }) => entry) : waiting.splice(0)) entry.reject(error);
+      for (const entry of progress.began ? group.map(({ entry }) => entry) : waiting.splice(0)) entry.reject(error);
     }
   }
 
@@ -155,7 +151,7 @@ export class Committer extends EventEmitter<{
     return { receipts, callbacks };
   }
 
-  private announce(fields: ReceiptFields, seq: number): string {
+  private emitWritten(fields: ReceiptFields, seq: number): string {
     const id = receiptId(this.chain.id, seq);
     this.emit('written', fields, id);
     return id;

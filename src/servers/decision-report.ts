@@ -1,4 +1,4 @@
-import { decidingAction, type KnownRequest } from '../admission/request.js';
+import { decidingAction, type RequestSoFar } from '../admission/request.js';
 import type { Refusal } from '../core/refusal.js';
 import { throttle } from '../core/throttle.js';
 import type { Decision } from '../policy/verdict.js';
@@ -14,7 +14,7 @@ export class DecisionReport {
 
   constructor(private readonly parts: { log: Log; metrics: Metrics }) {}
 
-  decided(decision: Decision, request: KnownRequest | undefined, refusal?: Refusal): void {
+  decided(decision: Decision, request: RequestSoFar | undefined, refusal?: Refusal): void {
     const { log, metrics } = this.parts;
     const action = (request && decidingAction(request)?.intent.action) ?? 'none';
     metrics.decisions.inc({ decision, action, code: refusal?.code ?? 'none' });

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import type { Permit } from '../admission/permit.js';
 import type { PathMatch } from '../protocols/path-index.js';
 import type { Committer } from '../receipts/committer.js';
-import type { KnownRequest } from '../admission/request.js';
+import type { RequestSoFar } from '../admission/request.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { describeProblem, problemsOf } from '../config/yaml-file.js';
 import { type Name, parseName } from '../core/names.js';
@@ -52,7 +52,7 @@ export class EndpointRequest {
   readonly keyId: string | undefined;
 
   constructor(
-    private readonly received: KnownRequest,
+    private readonly received: RequestSoFar,
     private readonly parameters: Readonly<Record<string, string>> = {},
   ) {
     this.snapshot = received.snapshot;

@@ -1,4 +1,4 @@
-import { decidingAction, type KnownRequest, postureOfRequest } from '../admission/request.js';
+import { decidingAction, type RequestSoFar, postureOfRequest } from '../admission/request.js';
 import type { Rejection } from '../client/errors.js';
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
@@ -9,7 +9,7 @@ import type { HttpResponse } from '../http/response.js';
 export type HoldBody = SenderHoldView & { decision: 'hold' };
 
 /** The one place where a refusal becomes HTTP. */
-export function rejection(refusal: Refusal, request?: KnownRequest): HttpResponse & { body: Rejection } {
+export function rejection(refusal: Refusal, request?: RequestSoFar): HttpResponse & { body: Rejection } {
   const posture = request ? postureOfRequest(request) : DARK;
   const intent = request && decidingAction(request)?.intent;
   const forProven = request?.identity && {

@@ -90,7 +90,7 @@ export interface HoldFilter extends Page {
   newestFirst?: boolean;
 }
 
-export interface HoldUsage {
+export interface HoldTotals {
   count: number;
   bytes: number;
 }
@@ -102,10 +102,10 @@ export interface HoldReader {
   holds(filter: HoldFilter): Promise<Hold[]>;
   heldRequest(id: string): Promise<HeldRequest | undefined>;
   /** The pending holds in each pool, and those of one actor. */
-  holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldUsage>>;
+  holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldTotals>>;
 }
 
-export function countPending({ related, strangers }: Record<Hold['pool'], HoldUsage>): number {
+export function countPending({ related, strangers }: Record<Hold['pool'], HoldTotals>): number {
   return related.count + strangers.count;
 }
 

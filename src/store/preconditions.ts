@@ -11,14 +11,14 @@ export interface NoHold {
 }
 
 /**
- * This record exists, has these fields, and is not to be discarded until after `keptBeyond`.
+ * This record exists, has these fields, and is not to be discarded until after `keptUntilAfter`.
  * Only for a collection that holds no caller's text: PostgreSQL cannot read JSON with a NUL in it.
  */
 export interface HasRecord {
   collection: Collection<never>;
   id: string;
   fields: Readonly<Record<string, string>>;
-  keptBeyond: number;
+  keptUntilAfter: number;
 }
 
 /**
@@ -42,11 +42,11 @@ function noHoldCondition({ actor, repeatKey, statuses }: NoHold): SqlCondition {
   ];
 }
 
-function recordCondition({ collection, id, fields, keptBeyond }: HasRecord, dataAsJson: string): SqlCondition {
+function recordCondition({ collection, id, fields, keptUntilAfter }: HasRecord, dataAsJson: string): SqlCondition {
   const equalities = Object.keys(fields).map(() => `AND ${dataAsJson} ->> ? = ?`);
   return [
     `EXISTS (SELECT 1 FROM records WHERE kind = ? AND id = ? AND coalesce(discard_at > ?, true) ${equalities.join(' ')})`,
-    [collection.kind, id, Math.floor(keptBeyond), ...Object.entries(fields).flat()],
+    [collection.kind, id, Math.floor(keptUntilAfter), ...Object.entries(fields).flat()],
   ];
 }
 

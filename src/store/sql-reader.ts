@@ -5,7 +5,7 @@ import {
   type Hold,
   type HoldFilter,
   type HoldReader,
-  type HoldUsage,
+  type HoldTotals,
   NEVER_DUE,
   repeatKeyColumn,
 } from './hold.js';
@@ -112,12 +112,12 @@ export class SqlReader implements RecordReader, HoldReader {
     return row && { ...(JSON.parse(row.head) as Omit<HeldRequest, 'body'>), body: Buffer.from(row.body) };
   }
 
-  async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldUsage>> {
-    const rows = await this.sql.rows<HoldUsage & { pool: string }>(
+  async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldTotals>> {
+    const rows = await this.sql.rows<HoldTotals & { pool: string }>(
       "SELECT pool, count, bytes FROM hold_usage WHERE pool IN ('related', 'strangers', ?)",
       [actor ?? ''],
     );
-    const of = (pool: string | undefined): HoldUsage => {
+    const of = (pool: string | undefined): HoldTotals => {
       const { count = 0, bytes = 0 } = rows.find((row) => row.pool === pool) ?? {};
       return { count, bytes };
     };

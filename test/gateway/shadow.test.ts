@@ -158,3 +158,11 @@ test('a challenge is spent by a call whose additional action is enforced', async
   };
   expect([await send(1), await send(2)]).toEqual(['reject #12051', 'reject #11051']);
 });
+
+test('a request that is forwarded in spite of its refusal names its receipt to both ends', async () => {
+  const rig = await start();
+  const { headers } = await rig.send('GET', '/once', stranger.jis());
+  expect(rig.receipts()).toMatchObject([{ seq: 1, decision: 'reject' }]);
+  expect(headers['cortex-receipt']).toMatch(/-1$/);
+  expect(rig.agent.received[0]!.headers['cortex-receipt']).toBe(headers['cortex-receipt']);
+});

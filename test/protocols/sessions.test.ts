@@ -62,3 +62,11 @@ test('an event stream survives a policy edit that still admits it, and ends when
   await rig.admin('POST', '/revoke', { agent: planner.name });
   await expect.poll(() => stream.destroyed && events.destroyed).toBe(true);
 });
+
+test('a guess at a session id counts toward the rate limit', async () => {
+  const { rig, use } = await start();
+  await rig.reconfigure(({ policy }) => (policy.intents.use_tools = { rate_limit: '1/hour' }));
+  expect(await use('unknown')).toBe(404);
+  const { json } = await post(rig, toolCall('look'), { 'mcp-session-id': 'unknown' });
+  expect(json.result._meta.cortexgate.code).toBe('rate_limited');
+});

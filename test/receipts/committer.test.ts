@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { chainsInFolder, listSegments } from '../../src/receipts/segments.js';
 import { verifyChain } from '../../src/receipts/verify.js';
 import { NOTES } from '../store/contract.js';
-import { planner, stranger } from '../support/actors.js';
+import { operator, planner, stranger } from '../support/actors.js';
 import { call } from '../support/http.js';
 import { expectRefused } from '../support/refusals.js';
 import { messageFrom, Rig } from '../support/rig.js';
@@ -118,4 +118,19 @@ test('a revocation that was stored without its receipt gets it once, after a kil
   await expect.poll(revoked).toMatchObject([{ actor: planner.name, detail: { happened_at: expect.any(String) } }]);
   await rig.stop();
   expect(revoked()).toHaveLength(1);
+});
+
+test('while the receipts file lags, a revocation cannot be replayed, and each one gets its receipt later', async () => {
+  const rig = await Rig.start();
+  renameSync(folderOf(rig), `${folderOf(rig)}.away`);
+  await rig.push(stranger);
+  const body = JSON.stringify({ agent: 'planner', reason: 'first' });
+  const proof = operator.rfc9421('POST', '/admin/revoke', body);
+  const revoke = () => call(rig.adminUrl, 'POST', '/admin/revoke', proof, body);
+  expect([(await revoke()).status, (await revoke()).json.code]).toEqual([200, 'replayed_proof']);
+  await rig.admin('POST', '/revoke', { agent: 'planner', reason: 'second' });
+
+  renameSync(`${folderOf(rig)}.away`, folderOf(rig));
+  const reasons = () => rig.receipts().flatMap(({ step, detail }) => (step === 'revoked' ? detail.reason : []));
+  await expect.poll(reasons).toEqual(['first', 'second']);
 });

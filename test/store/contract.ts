@@ -118,7 +118,9 @@ export function storeContract(prepare: () => Open | Promise<Open>) {
     const noHold = (repeatKey, whilePending, actor = ANN) => ({
       noHold: { actor, repeatKey, statuses: whilePending ? PENDING_STATUSES : HOLD_STATUSES },
     });
-    const record = (id, about, keptBeyond) => ({ record: { collection: NOTES, id, fields: { about }, keptBeyond } });
+    const record = (id, about, keptUntilAfter) => ({
+      record: { collection: NOTES, id, fields: { about }, keptUntilAfter },
+    });
     const met = [
       {},
       noHold('new\0', false),

@@ -2,20 +2,20 @@ import { servesRecipient } from '../../config/snapshot.js';
 import { Refusal } from '../../core/refusal.js';
 import { noEntry, unsigned, wrongRecipient } from '../refusals.js';
 import { type ClassifiedRequest, type ProvenRequest, withResults } from '../request.js';
-import { areShadowed } from '../shadow.js';
+import { shadowCoversActions } from '../shadow.js';
 import type { RequestSource } from '../source.js';
 
 /** Stage 2: what would the request do? */
 export function classify(request: ProvenRequest, source: RequestSource): ClassifiedRequest {
-  const { actions, unrouted, call, recipient, route, destination } = source.classify(request);
-  const shadowed = source.canShadow === true && areShadowed(request.snapshot, actions);
-  return withResults(request, { actions, unrouted, call, recipient, route, destination, shadowed });
+  const { actions, operationWithoutAction, call, recipient, route, destination } = source.classify(request);
+  const shadowed = source.canShadow === true && shadowCoversActions(request.snapshot, actions);
+  return withResults(request, { actions, operationWithoutAction, call, recipient, route, destination, shadowed });
 }
 
 /** Refuses an operation that has no action, and a sender, recipient or inbox that this caller may not name. */
-export function checkClassification({ snapshot, identity, call, unrouted }: ClassifiedRequest): void {
+export function checkClassification({ snapshot, identity, call, operationWithoutAction }: ClassifiedRequest): void {
   const actor = identity?.name;
-  if (unrouted !== undefined) throw noEntry(unrouted);
+  if (operationWithoutAction !== undefined) throw noEntry(operationWithoutAction);
   if (!actor && (call.sender ?? call.inbox)) throw unsigned();
   if (call.sender && call.sender !== actor) {
     throw new Refusal(

@@ -3,73 +3,83 @@ import { spendAirlock } from '../../evidence/documents/documents.js';
 import type { ChangeContext, Committer } from '../../receipts/committer.js';
 import type { Denial } from '../../store/commit.js';
 import type { Preconditions } from '../../store/preconditions.js';
-import { type Assessment, type EvaluatedRequest, type Identity, type KnownRequest, spent } from '../request.js';
-import type { Effects, NotForwarded, RequestSource } from '../source.js';
+import {
+  type Assessment,
+  type EvaluatedRequest,
+  type Identity,
+  type RequestSoFar,
+  withProofSpent,
+} from '../request.js';
+import type { Effects, HoldOrRefusal, RequestSource } from '../source.js';
 import { receiptsOf } from './receipts.js';
 import { rateLimited, unspendableProof, usageOf } from './usage.js';
 
-/** What was stored. `retry` means that the store was not as the assessment assumed, so it must be made again. */
-export type Stored =
+/** `retry` means that the store was not as the assessment assumed, so nothing was decided and it must be made again. */
+export type CommitResult =
   | { type: 'admitted'; receipt?: string }
-  | (NotForwarded & { request: KnownRequest })
+  | (HoldOrRefusal & { request: RequestSoFar; receipt?: string })
   | { type: 'retry'; identity: Identity | undefined };
 
 class AirlockSpent extends Error {}
 
 /** Stage 4: spends the proof and the rate limits, and stores the decision's effects with its receipts. It never throws. */
-export async function commit(request: Assessment, source: RequestSource, committer: Committer): Promise<Stored> {
+export async function commit(request: Assessment, source: RequestSource, committer: Committer): Promise<CommitResult> {
   try {
-    const refused = refusalOf(request);
-    if (!request.evaluation) return await commitReceipts(request, refused, committer);
-    const spendsAirlock = !refused && !request.shadowed && request.airlock !== undefined;
-    const preconditions = refused || spendsAirlock ? undefined : source.preconditions?.(request);
-    if (preconditions) return await commitReceipts(request, undefined, committer, preconditions);
+    const byVerdict = resultWithoutEffects(request);
+    if (!request.evaluation) return await commitReceipts(request, byVerdict, committer);
+    const spendsAirlock = !byVerdict && !request.shadowed && request.airlock !== undefined;
 
-    const effects = await effectsOf(request, source);
-    if (effects && typeof effects !== 'function') return await commitReceipts(request, effects, committer);
-    if (!effects && !spendsAirlock) return await commitReceipts(request, refused, committer);
-    return await commitEffects(request, effects, committer);
+    // An admitted request nearly always has no effects. The commit checks that, which saves a look-up.
+    const preconditions = byVerdict || spendsAirlock ? undefined : source.preconditions?.(request);
+    const effects = preconditions ? undefined : await effectsOf(request, source);
+    if (typeof effects === 'function' || (spendsAirlock && !effects))
+      return await commitEffects(request, effects, committer);
+    return await commitReceipts(request, effects ?? byVerdict, committer, preconditions);
   } catch (error) {
     if (source.admitsWithoutCommit && request.evaluation?.verdict.decision === 'admit') return { type: 'admitted' };
     return withoutIdentity(request, asRefusal(error));
   }
 }
 
-function refusal(cause: Refusal): NotForwarded {
+function refused(cause: Refusal): HoldOrRefusal {
   return { type: 'refusal', refusal: cause };
 }
 
 async function effectsOf(
   request: EvaluatedRequest,
   source: RequestSource,
-): Promise<Effects | NotForwarded | undefined> {
+): Promise<Effects | HoldOrRefusal | undefined> {
   try {
     return await source.effects?.(request);
   } catch (error) {
-    return refusal(asRefusal(error));
+    return refused(asRefusal(error));
   }
 }
 
-/** A request whose verdict is `hold` is refused too, unless its effects make a hold or shadow mode forwards it. */
-function refusalOf(request: Assessment): NotForwarded | undefined {
-  if (!request.evaluation) return refusal(request.refusal);
-  if (request.refusal) return refusal(request.refusal);
+/** Nothing if the request is to be forwarded. A `hold` verdict is a refusal unless an effect makes the hold. */
+function resultWithoutEffects(request: Assessment): HoldOrRefusal | undefined {
+  if (!request.evaluation) return refused(request.refusal);
+  if (request.refusal) return refused(request.refusal);
   const { decision, reason } = request.evaluation.verdict;
-  return decision === 'hold' && !request.shadowed ? refusal(new Refusal('below_floor', reason)) : undefined;
+  return decision === 'hold' && !request.shadowed ? refused(new Refusal('below_floor', reason)) : undefined;
 }
 
-/** For a decision that changes nothing in the store. Only a forwarded request counts toward its rate limits. */
+/** For a decision that changes nothing in the store. */
 async function commitReceipts(
-  request: KnownRequest,
-  result: NotForwarded | undefined,
+  request: RequestSoFar,
+  result: HoldOrRefusal | undefined,
   committer: Committer,
   preconditions?: Preconditions,
-): Promise<Stored> {
-  const usage = usageOf(request, { counted: !result, preconditions });
+): Promise<CommitResult> {
+  const usage = usageOf(request, {
+    counted: !result || (result.type === 'refusal' && result.counted === true),
+    preconditions,
+  });
   const receipts = receiptsOf(request, result);
   const committed = await committer.commit({ snapshot: request.snapshot, usage, receipts });
   if (committed.denial) return afterDenial(request, committed.denial, committer);
-  return result ? { ...result, request } : { type: 'admitted', receipt: committed.receipts[0] };
+  const [receipt] = committed.receipts;
+  return result ? { request, receipt, ...result } : { type: 'admitted', receipt };
 }
 
 /** For a decision that makes a hold, uses a pass, spends an attestation or the like. */
@@ -77,11 +87,11 @@ async function commitEffects(
   request: EvaluatedRequest,
   effects: Effects | undefined,
   committer: Committer,
-): Promise<Stored> {
+): Promise<CommitResult> {
   const { snapshot, airlock, shadowed, actions } = request;
-  let result: NotForwarded | undefined;
+  let result: HoldOrRefusal | undefined;
   const change = async (context: ChangeContext): Promise<void> => {
-    result = (await effects?.(context)) ?? refusalOf(request);
+    result = (await effects?.(context)) ?? resultWithoutEffects(request);
     if (!result && !shadowed && airlock && !(await spendAirlock(context, airlock))) throw new AirlockSpent();
     for (const receipt of receiptsOf(request, result)) context.addReceipt(receipt);
   };
@@ -93,14 +103,14 @@ async function commitEffects(
     return result ? { ...result, request } : { type: 'admitted', receipt: committed.receipts.at(-actions.length) };
   } catch (error) {
     // Only `change` throws these two, and it runs after the usage was spent.
-    const identity = spent(request.identity);
+    const identity = withProofSpent(request.identity);
     if (error instanceof AirlockSpent) return { type: 'retry', identity };
-    if (error instanceof Refusal) return commitReceipts({ ...request, identity }, refusal(error), committer);
+    if (error instanceof Refusal) return commitReceipts({ ...request, identity }, refused(error), committer);
     throw error;
   }
 }
 
-async function afterDenial(request: KnownRequest, denial: Denial, committer: Committer): Promise<Stored> {
+async function afterDenial(request: RequestSoFar, denial: Denial, committer: Committer): Promise<CommitResult> {
   const { identity } = request;
   switch (denial.cause) {
     case 'precondition_failed':
@@ -111,8 +121,8 @@ async function afterDenial(request: KnownRequest, denial: Denial, committer: Com
       return { type: 'retry', identity: identity && { ...identity, challenged: false, unspent } };
     }
     case 'over_quota': {
-      const limited = refusal(rateLimited(request, denial.retryAfter));
-      return commitReceipts({ ...request, identity: spent(identity) }, limited, committer);
+      const limited = refused(rateLimited(request, denial.retryAfter));
+      return commitReceipts({ ...request, identity: withProofSpent(identity) }, limited, committer);
     }
     default:
       return withoutIdentity(request, unspendableProof(denial.cause));
@@ -120,6 +130,6 @@ async function afterDenial(request: KnownRequest, denial: Denial, committer: Com
 }
 
 /** A proof that could not be spent proves nothing, so its sender must not learn what the real signer would. */
-function withoutIdentity(request: KnownRequest, cause: Refusal): Stored {
-  return { ...refusal(cause), request: { ...request, identity: undefined, evaluation: undefined } };
+function withoutIdentity(request: RequestSoFar, cause: Refusal): CommitResult {
+  return { ...refused(cause), request: { ...request, identity: undefined, evaluation: undefined } };
 }

@@ -8,7 +8,7 @@ import type { Evaluator } from '../evaluator.js';
 import { type Action, type ClassifiedRequest, type EvaluatedRequest, withResults } from '../request.js';
 
 /** What people have approved of a held request. An approval counts only for the action and classes that it was given for. */
-export function approvedNeeds(hold: Hold, action: Action): Approvable[] {
+export function needsApprovedOnHold(hold: Hold, action: Action): Approvable[] {
   const classes = classesOf(action.intent, action.declaredClass);
   const covering = hold.approvals.filter(
     (approval) => approval.action === action.intent.action && classes.every((name) => approval.classes.includes(name)),
@@ -17,8 +17,8 @@ export function approvedNeeds(hold: Hold, action: Action): Approvable[] {
 }
 
 /** The operation stays out: it is the caller's text, and only the action that it maps to may bear on the decision. */
-function actionInput({ intent, holdable, ownRead, declaredClass }: Action): ActionInput {
-  return { intent, holdable, ownRead, declaredClass };
+function actionInput({ intent, holdable, gatewayRead, declaredClass }: Action): ActionInput {
+  return { intent, holdable, gatewayRead, declaredClass };
 }
 
 function decisionInput(request: ClassifiedRequest, airlocked: boolean): DecisionInput {
@@ -28,16 +28,19 @@ function decisionInput(request: ClassifiedRequest, airlocked: boolean): Decision
     caller: identity && { name: identity.name, bound: identity.bound, challenged: identity.challenged },
     recipient,
     actions: [
-      { airlocked, approved: hold && approvedNeeds(hold, first), ...actionInput(first) },
+      { airlocked, approved: hold && needsApprovedOnHold(hold, first), ...actionInput(first) },
       ...additional.map(actionInput),
     ],
   };
 }
 
-function refusalOf({ actions }: ClassifiedRequest, { verdict, decidingAction }: Evaluation): Refusal | undefined {
+function refusalForVerdict(
+  { actions }: ClassifiedRequest,
+  { verdict, decidingIndex }: Evaluation,
+): Refusal | undefined {
   const { code, reason } = verdict;
-  if (!code || decidingAction === 0) return code && new Refusal(code, reason);
-  const operation = quoted(actions[decidingAction]?.operation ?? '');
+  if (!code || decidingIndex === 0) return code && new Refusal(code, reason);
+  const operation = quoted(actions[decidingIndex]?.operation ?? '');
   return new Refusal(code, `This call also does ${operation}. ${reason} Leave that out, and ask for it separately.`);
 }
 
@@ -49,5 +52,5 @@ export async function evaluateRequest(request: ClassifiedRequest, evaluator: Eva
       ? await evaluator.findAirlock?.(snapshot, identity.name, recipient, http.body.sha256)
       : undefined;
   const evaluation = await evaluator.evaluate(snapshot, decisionInput(request, airlocked || airlock !== undefined));
-  return withResults(request, { evaluation, airlock, refusal: refusalOf(request, evaluation) });
+  return withResults(request, { evaluation, airlock, refusal: refusalForVerdict(request, evaluation) });
 }

@@ -1,14 +1,14 @@
 import { shortened } from '../../core/text.js';
 import { isReceipted } from '../../policy/evaluate.js';
 import type { ReceiptFields } from '../../receipts/receipt.js';
-import { decidingAction, type KnownRequest, postureOfRequest } from '../request.js';
-import type { NotForwarded } from '../source.js';
-import { approvedNeeds } from './evaluate.js';
+import { decidingAction, type RequestSoFar, postureOfRequest } from '../request.js';
+import type { HoldOrRefusal } from '../source.js';
+import { needsApprovedOnHold } from './evaluate.js';
 
 const LONGEST_PATH = 512;
 
 /** The receipt of the action at `position`, with its verdict if the request got as far as the evaluation. */
-function decisionReceipt(request: KnownRequest, position: number): ReceiptFields {
+function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields {
   const { http, target, identity, actions, evaluation } = request;
   const [action, verdict] = [actions?.[position], evaluation?.verdicts[position]];
   return {
@@ -39,28 +39,28 @@ function decisionReceipt(request: KnownRequest, position: number): ReceiptFields
 }
 
 /** Unproven traffic gets no receipt, so that an outsider cannot fill the disk. Nor do most of the gateway's own reads. */
-function getsReceipt(request: KnownRequest): boolean {
+function getsReceipt(request: RequestSoFar): boolean {
   const action = decidingAction(request);
   return request.identity !== undefined && (!request.evaluation || !action || isReceipted(action));
 }
 
 /** A forwarded request gets a receipt for each action. For a held request, the first is a step of its hold. */
-function forwardingReceipts(request: KnownRequest): ReceiptFields[] {
+function forwardingReceipts(request: RequestSoFar): ReceiptFields[] {
   const { hold, actions } = request;
   return (actions ?? []).map((action, position) => {
     const receipt = decisionReceipt(request, position);
     if (!hold || position > 0) return receipt;
-    const detail = { attempt: hold.pass ? undefined : hold.attempts, approved: approvedNeeds(hold, action) };
+    const detail = { attempt: hold.pass ? undefined : hold.attempts, approved: needsApprovedOnHold(hold, action) };
     return { ...receipt, event: 'hold', step: hold.pass ? 'pass_used' : 'delivering', hold: hold.id, detail };
   });
 }
 
-export function receiptsOf(request: KnownRequest, result: NotForwarded | undefined): ReceiptFields[] {
+export function receiptsOf(request: RequestSoFar, result: HoldOrRefusal | undefined): ReceiptFields[] {
   if (!getsReceipt(request)) return [];
   if (!result) return forwardingReceipts(request);
-  // The next step of the hold records that its request was not admitted.
+  // Whoever decided the hold again records its new status instead.
   if (request.hold) return [];
-  const receipt = decisionReceipt(request, request.evaluation?.decidingAction ?? 0);
+  const receipt = decisionReceipt(request, request.evaluation?.decidingIndex ?? 0);
   if (result.type === 'refusal') return [{ ...receipt, decision: 'reject', code: result.refusal.code }];
   return [{ ...receipt, decision: 'hold', step: result.repeated ? 'repeated' : undefined, hold: result.hold.id }];
 }

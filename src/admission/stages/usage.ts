@@ -1,10 +1,10 @@
 import { Refusal } from '../../core/refusal.js';
 import type { Denial, Quota, Usage } from '../../store/commit.js';
 import type { Preconditions } from '../../store/preconditions.js';
-import type { KnownRequest } from '../request.js';
+import type { RequestSoFar } from '../request.js';
 
 /** The rate limits that the request's actions count toward. Callers without a proof share one allowance. */
-function quotasOf({ identity, actions }: KnownRequest): Quota[] | undefined {
+function quotasOf({ identity, actions }: RequestSoFar): Quota[] | undefined {
   const quotas = actions?.flatMap(({ intent: { action, rateLimit: rate } }) =>
     rate ? { key: `${identity?.name ?? ''} ${action}`, rate } : [],
   );
@@ -13,17 +13,18 @@ function quotasOf({ identity, actions }: KnownRequest): Quota[] | undefined {
 
 /** What the request has yet to spend, if anything. Shadow mode spends no challenge, because that is evidence. */
 export function usageOf(
-  request: KnownRequest,
+  request: RequestSoFar,
   { counted, preconditions }: { counted: boolean; preconditions?: Preconditions },
 ): Usage | undefined {
   const { identity, shadowed } = request;
   const { proof, challenge } = identity?.unspent ?? {};
+  // Quotas are counted together with the proof, so that a retry or a delivery is not counted again.
   const quotas = counted && (proof || !identity) ? quotasOf(request) : undefined;
   if (!proof && !quotas && !preconditions) return undefined;
   return { preconditions, challenge: shadowed ? undefined : challenge, proof, quotas };
 }
 
-export function rateLimited({ actions }: KnownRequest, retryAfter: number): Refusal {
+export function rateLimited({ actions }: RequestSoFar, retryAfter: number): Refusal {
   const limited = actions?.flatMap(({ intent }) => (intent.rateLimit ? intent.action : [])).join(' or ');
   return new Refusal('rate_limited', `The rate limit of ${limited} is used up. Try again in ${retryAfter} s.`, {
     retryAfter,

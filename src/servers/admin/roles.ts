@@ -13,7 +13,7 @@ export function isOperator({ snapshot, actor }: EndpointRequest): boolean {
   return roleOf(snapshot, actor.name) === 'operator';
 }
 
-/** The actors that this person may see: an owner's own agents. Nothing, for an operator, stands for all. */
+/** An owner sees its own agents. Returns undefined for an operator, who sees every actor. */
 export function visibleActors(request: EndpointRequest): readonly Name[] | undefined {
   return isOperator(request) ? undefined : (request.snapshot.agents.get(request.actor.name) ?? []);
 }

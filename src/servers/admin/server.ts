@@ -1,5 +1,5 @@
 import { admit } from '../../admission/admit.js';
-import type { KnownRequest } from '../../admission/request.js';
+import type { RequestSoFar } from '../../admission/request.js';
 import type { LiveConfig } from '../../config/live-config.js';
 import type { Snapshot } from '../../config/snapshot.js';
 import type { Address } from '../../config/values.js';
@@ -49,17 +49,17 @@ export class AdminServer implements Server {
 
   async handle(exchange: Exchange): Promise<void> {
     const target = parseTarget(exchange.request.url ?? '');
-    const open = isRead(exchange.request.method ?? '') ? await this.handleOpen(target) : undefined;
+    const open = isRead(exchange.request.method ?? '') ? await this.handleUnsigned(target) : undefined;
     send(exchange, open ?? (await this.handleSigned(exchange, target)));
   }
 
-  refuse(refusal: Refusal, request?: KnownRequest): HttpResponse {
+  refuse(refusal: Refusal, request?: RequestSoFar): HttpResponse {
     if (refusal.code === 'unavailable') this.report.failed(refusal);
     return rejection(refusal, request);
   }
 
   /** These need no proof, and are not decided: a probe must be answered even when the store is down. */
-  private async handleOpen({ segments }: Target): Promise<HttpResponse | undefined> {
+  private async handleUnsigned({ segments }: Target): Promise<HttpResponse | undefined> {
     const { registry } = this.parts.metrics;
     switch (segments.join('/')) {
       case 'healthz':

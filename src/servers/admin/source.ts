@@ -34,11 +34,11 @@ export function adminSource(parts: SourceParts, endpoint: AdminEndpoint | undefi
       const intent = role === 'owner' ? OWNER_INTENT : snapshot.intents.get(endpoint?.action ?? 'ains_admin');
       if (!endpoint || !intent) throw new Refusal('not_found', 'The admin API has no such method and path.');
       if (role === 'owner' && !endpoint.ownersToo) throw new Refusal('denied', 'Only an operator may do this.');
-      const ownRead = isRead(http.method);
-      const action = { intent: ownRead ? withoutAudit(intent) : intent, holdable: false, ownRead };
+      const gatewayRead = isRead(http.method);
+      const action = { intent: gatewayRead ? withoutAudit(intent) : intent, holdable: false, gatewayRead };
       return { actions: [action], call: {}, recipient: snapshot.config.name };
     },
     evaluator: parts.cachedEvaluator,
-    admitsWithoutCommit: endpoint?.despiteStorageFailure,
+    admitsWithoutCommit: endpoint?.admitsWithoutCommit,
   };
 }

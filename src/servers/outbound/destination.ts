@@ -9,7 +9,7 @@ import type { RouteRequest } from '../../protocols/route.js';
 
 const OWN_GATEWAY_SERVES = /^\/api\/(?:ipoll|cortex|snaft|ains\/resolve)\//;
 
-export interface Destination {
+export interface PeerTarget {
   /** The signature's tag. */
   name: Name;
   /** The peer's URL; absent for this gateway. */
@@ -18,12 +18,12 @@ export interface Destination {
   target: string;
 }
 
-function peer({ config }: Snapshot, name: Name | undefined, target: string): Destination | undefined {
+function peer({ config }: Snapshot, name: Name | undefined, target: string): PeerTarget | undefined {
   const base = name && config.outbound?.peers.get(name);
   return name && base ? { name, base, target } : undefined;
 }
 
-function namedPeer(snapshot: Snapshot, { target: { raw, segments } }: RouteRequest): Destination {
+function namedPeer(snapshot: Snapshot, { target: { raw, segments } }: RouteRequest): PeerTarget {
   const [, written = '', first = ''] = segments;
   const rest = raw.replace(/^\/[^/]*\/[^/?]*\/?/, '/');
   const destination = peer(snapshot, parseName(written), rest);
@@ -33,7 +33,7 @@ function namedPeer(snapshot: Snapshot, { target: { raw, segments } }: RouteReque
   return destination;
 }
 
-function toRecipient(snapshot: Snapshot, recipient: Name, target: string): Destination {
+function toRecipient(snapshot: Snapshot, recipient: Name, target: string): PeerTarget {
   const destination = peer(snapshot, recipient, target);
   if (destination) return destination;
   if (servesRecipient(snapshot, recipient)) return { name: snapshot.config.name, target };
@@ -41,7 +41,7 @@ function toRecipient(snapshot: Snapshot, recipient: Name, target: string): Desti
 }
 
 /** An ACK for a sender that is no peer stays with this gateway's agent, from which that sender can pull it. */
-function toSender(snapshot: Snapshot, request: RouteRequest, senders: MessageSenders): Destination | undefined {
+function toSender(snapshot: Snapshot, request: RouteRequest, senders: MessageSenders): PeerTarget | undefined {
   const { recipient } = readResponse(request);
   if (recipient) return toRecipient(snapshot, recipient, request.target.raw);
   const sender = senders.of(readJsonObject(request.body, request.headers, request.maxJsonDepth).field('poll_id'));
@@ -51,7 +51,7 @@ function toSender(snapshot: Snapshot, request: RouteRequest, senders: MessageSen
 }
 
 /** Where one of the agent's calls goes: a listed peer or this gateway, and nowhere else. Throws a `Refusal`. */
-export function destinationOf(snapshot: Snapshot, request: RouteRequest, senders: MessageSenders): Destination {
+export function destinationOf(snapshot: Snapshot, request: RouteRequest, senders: MessageSenders): PeerTarget {
   const { method, target } = request;
   if (target.segments[0] === 'peers' && target.segments.length > 1) return namedPeer(snapshot, request);
   const own = { name: snapshot.config.name, target: target.raw };

@@ -7,13 +7,13 @@ import { NO_BODY } from '../../http/body-reader.js';
 import { newIntent } from '../../policy/intent.js';
 import type { MessageSenders } from '../message-senders.js';
 import type { ServerStatus } from '../server.js';
-import { type Destination, destinationOf } from './destination.js';
+import { type PeerTarget, destinationOf } from './destination.js';
 import { withLoopbackHost, namesListener } from './own-gateway.js';
 
 /** The gateway that receives the call applies its policy. Here the call needs only an allowed destination. */
 const OUTBOUND_INTENT = newIntent('outbound_call', { floor: DARK });
 
-function baseUrlOf({ name, base }: Destination, { urls: { proxy, ...others } }: ServerStatus): string {
+function baseUrlOf({ name, base }: PeerTarget, { urls: { proxy, ...others } }: ServerStatus): string {
   const baseUrl = base ?? (proxy && withLoopbackHost(proxy));
   if (!baseUrl) throw new Refusal('unavailable', 'The gateway is still starting.', { retryAfter: 1 });
   const url = new URL(baseUrl);

@@ -1,4 +1,4 @@
-import type { KnownRequest } from '../../admission/request.js';
+import type { RequestSoFar } from '../../admission/request.js';
 import { sha256Hex } from '../../core/hash.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
 import { type ResponseFilter, delayResponse } from '../../upstream/response-filters.js';
@@ -17,6 +17,8 @@ interface Session {
   expiresAt: number;
 }
 
+type Renewal = (transaction: Transaction) => Promise<void>;
+
 const SESSIONS: Collection<Session> = {
   kind: 'mcp_session',
   id: ({ id }) => id,
@@ -24,7 +26,7 @@ const SESSIONS: Collection<Session> = {
   discardAt: ({ expiresAt }) => expiresAt,
 };
 
-function sessionOf({ route, identity, snapshot }: KnownRequest, sessionId: string): Session {
+function sessionOf({ route, identity, snapshot }: RequestSoFar, sessionId: string): Session {
   return {
     id: sha256Hex(`${route?.path} ${sessionId}`),
     actor: identity?.name ?? '',
@@ -39,12 +41,12 @@ function renewalThreshold({ expiresAt }: Session): number {
 }
 
 /** The precondition that the call's session, if it names one, is the caller's own and needs no renewal. */
-export function ownSession(request: KnownRequest): HasRecord | undefined {
+export function ownSession(request: RequestSoFar): HasRecord | undefined {
   const sessionId = request.call?.session;
   if (sessionId === undefined) return undefined;
   const session = sessionOf(request, sessionId);
   const { id, actor, key } = session;
-  return { collection: SESSIONS, id, fields: { actor, key }, keptBeyond: renewalThreshold(session) };
+  return { collection: SESSIONS, id, fields: { actor, key }, keptUntilAfter: renewalThreshold(session) };
 }
 
 /** Who opened which MCP session. It is in the store, so that it outlives a restart and holds on every replica. */
@@ -55,20 +57,18 @@ export class McpSessions {
   ) {}
 
   /**
-   * Refuses an unknown session and another's alike, with the 404 that tells a client to initialize again.
-   * Returns the step that renews the session, if that is due.
+   * An unknown session and another's get the same refusal, the 404 that tells a client to initialize again.
+   * For the caller's own session, this returns the step that renews it, if that is due.
    */
-  async requireOwn(request: KnownRequest): Promise<((transaction: Transaction) => Promise<void>) | undefined> {
-    const sessionId = request.call?.session;
-    if (sessionId === undefined) return undefined;
+  async check(request: RequestSoFar, sessionId: string): Promise<Refusal | Renewal | undefined> {
     const renewed = sessionOf(request, sessionId);
     const isOwn = (found: Session | undefined): found is Session =>
       found?.actor === renewed.actor && found.key === renewed.key && Date.now() < found.expiresAt;
     const stored = await this.store.get(SESSIONS, renewed.id);
     if (!isOwn(stored)) {
-      // Shadow mode forwards a 403, and must: sessions older than the gateway are in use.
+      // Shadow mode waives a 403, so sessions that were opened before the gateway was installed keep working.
       const code = request.shadowed ? 'not_yours' : 'not_found';
-      throw new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
+      return new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
     }
     if (stored.expiresAt > renewalThreshold(renewed)) return undefined;
     return async (transaction) => {
@@ -77,7 +77,7 @@ export class McpSessions {
   }
 
   /** Records a session that the response opens before the caller can see its id, and forgets one that it ends. */
-  filterFor(request: KnownRequest): ResponseFilter | undefined {
+  filterFor(request: RequestSoFar): ResponseFilter | undefined {
     const sessionId = request.call?.session;
     if (sessionId === undefined) {
       return delayResponse((_status, { [SESSION_HEADER]: opened }) =>
@@ -93,7 +93,7 @@ export class McpSessions {
   }
 
   /** At a cap, an actor's new session takes the place of its own longest unused one, and never of another's. */
-  private async open(request: KnownRequest, sessionId: string): Promise<void> {
+  private async open(request: RequestSoFar, sessionId: string): Promise<void> {
     const { limits } = request.snapshot.config;
     const session = sessionOf(request, sessionId);
     await this.committer

@@ -4,7 +4,7 @@ import type { Evaluator } from '../../admission/evaluator.js';
 import type { Permit } from '../../admission/permit.js';
 import { receivedAgain } from '../../admission/request.js';
 import { classifyByRoute, hasOpenAction } from '../../admission/routes.js';
-import { areShadowed } from '../../admission/shadow.js';
+import { shadowCoversActions } from '../../admission/shadow.js';
 import type { LiveConfig } from '../../config/live-config.js';
 import { BackgroundTask } from '../../core/background-task.js';
 import type { Directory } from '../../evidence/directory.js';
@@ -55,7 +55,7 @@ export class OpenResponses {
       ...action,
       intent: snapshot.intents.get(action.intent.action) ?? action.intent,
     }));
-    if (shadowed && areShadowed(snapshot, current)) return true;
+    if (shadowed && shadowCoversActions(snapshot, current)) return true;
     if (identity?.signer && !(await this.directory.isValid(snapshot, identity.signer))) return false;
     if (!isStream) return true;
     const { evaluation } = await assess(

@@ -1,5 +1,5 @@
-import { type KnownRequest, postureOfRequest } from '../../admission/request.js';
-import type { NotForwarded } from '../../admission/source.js';
+import { type RequestSoFar, postureOfRequest } from '../../admission/request.js';
+import type { HoldOrRefusal } from '../../admission/source.js';
 import { NO_BODY } from '../../http/body-reader.js';
 import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
@@ -7,7 +7,7 @@ import { LONGEST_UNPROVEN_BODY } from '../../protocols/json-rpc.js';
 import { holdResponse, rejection } from '../responses.js';
 
 /** The text is for the caller's model: it says that nothing was done, and what to do next. */
-function noticeOf(result: NotForwarded, detail: object): Notice {
+function noticeOf(result: HoldOrRefusal, detail: object): Notice {
   if (result.type === 'hold') {
     const { id, reason } = result.hold;
     const next = 'Once it is approved, make the same call again, with the same arguments.';
@@ -19,7 +19,7 @@ function noticeOf(result: NotForwarded, detail: object): Notice {
 }
 
 /** The response to a request that was held or refused, in the caller's own protocol if its route has an adapter. */
-export function responseTo(request: KnownRequest, result: NotForwarded, adapter?: ProtocolAdapter): HttpResponse {
+export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter?: ProtocolAdapter): HttpResponse {
   const plain =
     result.type === 'hold' ? holdResponse(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
   if (!adapter) return plain;

@@ -1,5 +1,5 @@
 import { admit, type Outcome } from '../../admission/admit.js';
-import { type KnownRequest, type ReceivedRequest, receivedAgain, spent } from '../../admission/request.js';
+import { type RequestSoFar, type ReceivedRequest, receivedAgain, withProofSpent } from '../../admission/request.js';
 import { routeOf } from '../../admission/routes.js';
 import type { Effects, RequestSource } from '../../admission/source.js';
 import type { LiveConfig } from '../../config/live-config.js';
@@ -97,7 +97,7 @@ export class ProxyServer implements Server {
     }
   }
 
-  refuse(refusal: Refusal, request?: KnownRequest): HttpResponse {
+  refuse(refusal: Refusal, request?: RequestSoFar): HttpResponse {
     this.report.decided('reject', request, refusal);
     return rejection(refusal, request);
   }
@@ -128,7 +128,13 @@ export class ProxyServer implements Server {
   private waitForPass(exchange: Exchange, held: Outcome & { type: 'hold' }): Promise<Outcome> {
     const { request } = held;
     const refuse = (effects: Effects): Promise<Outcome> => {
-      const again = { authenticate: () => spent(request.identity), preconditions: undefined, effects: () => effects };
+      const { evaluator } = this.parts;
+      const again = {
+        authenticate: () => withProofSpent(request.identity),
+        evaluator,
+        preconditions: undefined,
+        effects: () => effects,
+      };
       return admit(receivedAgain(request, request.snapshot), { ...this.source, ...again }, this.parts.committer);
     };
     return this.parts.passes.wait(held, { ...this.waiting.add(exchange, request), refuse });

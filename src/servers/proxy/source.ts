@@ -1,9 +1,10 @@
 import { agentHeaders } from '../../admission/agent-headers.js';
 import type { Evaluator } from '../../admission/evaluator.js';
-import type { ReceivedRequest } from '../../admission/request.js';
+import type { EvaluatedRequest, ReceivedRequest } from '../../admission/request.js';
 import { classifyByRoute, hasOpenAction, routeOf } from '../../admission/routes.js';
 import { directoryLookup, identityFromProof } from '../../admission/signatures.js';
-import type { RequestSource } from '../../admission/source.js';
+import type { Effects, HoldOrRefusal, RequestSource } from '../../admission/source.js';
+import { Refusal } from '../../core/refusal.js';
 import type { Challenges } from '../../evidence/challenges.js';
 import type { Claims } from '../../evidence/claims/claims.js';
 import type { Directory } from '../../evidence/directory.js';
@@ -29,6 +30,14 @@ function isClaim(request: ReceivedRequest): boolean {
 /** How a request on the proxy port is proven, classified and stored. */
 export function proxySource(parts: SourceParts, sessions: McpSessions): RequestSource {
   const { directory, challenges, cachedEvaluator, holdQueue } = parts;
+  const inSession = async (request: EvaluatedRequest, id: string): Promise<Effects | HoldOrRefusal | undefined> => {
+    const renewal = await sessions.check(request, id);
+    // It counts toward the rate limit, so that session ids cannot be guessed at will.
+    if (renewal instanceof Refusal) return { type: 'refusal', refusal: renewal, counted: true };
+    const effects = await holdQueue.effectsOf(request);
+    if (!renewal || typeof effects === 'object') return effects;
+    return (context) => renewal(context.transaction).then(() => effects?.(context));
+  };
   return {
     authenticate(request) {
       const lookUp = isClaim(request) ? claimantLookup(parts, request) : directoryLookup(directory, request.snapshot);
@@ -42,14 +51,9 @@ export function proxySource(parts: SourceParts, sessions: McpSessions): RequestS
       const [noHold, record] = [repeatsNoHold(request), ownSession(request)];
       return noHold || record ? { noHold, record } : undefined;
     },
-    async effects(request) {
-      const renewSession = request.refusal ? undefined : await sessions.requireOwn(request);
-      const effects = await holdQueue.effectsOf(request);
-      if (!renewSession || typeof effects === 'object') return effects;
-      return async (context) => {
-        await renewSession(context.transaction);
-        return effects?.(context);
-      };
+    effects(request) {
+      const { session } = request.call;
+      return session === undefined || request.refusal ? holdQueue.effectsOf(request) : inSession(request, session);
     },
     forwardedHeaders: agentHeaders,
   };

@@ -1,11 +1,11 @@
-import type { KnownRequest } from '../../admission/request.js';
+import type { RequestSoFar } from '../../admission/request.js';
 import type { Waiter } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
 
 /** Each waiting call polls the store. An actor's further calls are told of their holds at once. */
 const MOST_WAITING_PER_ACTOR = 100;
 
-function requestKey({ route, call }: KnownRequest, id: unknown): string {
+function requestKey({ route, call }: RequestSoFar, id: unknown): string {
   return JSON.stringify([route?.path, call?.session, id]);
 }
 
@@ -15,7 +15,7 @@ export class WaitingCalls {
   private draining = false;
 
   /** Lasts until the exchange closes. */
-  add({ response }: Exchange, request: KnownRequest): Pick<Waiter, 'signal' | 'mayWait'> {
+  add({ response }: Exchange, request: RequestSoFar): Pick<Waiter, 'signal' | 'mayWait'> {
     const ending = new AbortController();
     if (response.destroyed) return { signal: AbortSignal.abort(), mayWait: false };
     const actor = request.identity?.name;
@@ -30,7 +30,7 @@ export class WaitingCalls {
   }
 
   /** An MCP client that times out may leave its connection open, and say so in a notification. */
-  noteCancellation(request: KnownRequest): void {
+  noteCancellation(request: RequestSoFar): void {
     const id = request.call?.cancels;
     if (id === undefined) return;
     const cancelled = requestKey(request, id);

@@ -87,7 +87,7 @@ class SqliteStore extends SqlStore implements Store {
     return sql.run(statement, [LAST_RECEIPTS, text]);
   }
 
-  /** A read that fails counts as false, so that it does not fail the other requests in its batch. */
+  /** A failed read counts as unmet, so only that request is retried and the rest of its batch goes on. */
   private async areMet(preconditions: Preconditions): Promise<boolean> {
     const [condition, parameters] = conditionOf(preconditions, 'data');
     return (await this.database.rows(`SELECT 1 WHERE ${condition}`, parameters).catch(() => [])).length > 0;

@@ -46,7 +46,7 @@ function classifyAgain(request: ReceivedRequest, receipt: DecisionReceipt): Clas
   const call: Call = { operation, recipient, declaredClass };
   const intent = intents.get(action ?? '');
   if (intent?.servedBy === 'admin')
-    return { actions: [{ intent, holdable: false, ownRead: isRead(method) }], call: {}, recipient: config.name };
+    return { actions: [{ intent, holdable: false, gatewayRead: isRead(method) }], call: {}, recipient: config.name };
   const route = routeOf(request)?.entry;
   if (!route) throw noRoute();
   if ((route.adapter || route.actions.length > 1) && operation === undefined)

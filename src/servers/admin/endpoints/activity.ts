@@ -83,9 +83,9 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<ActivityParts> = {
       if (!receipt.decision || !isWanted(receipt)) continue;
       const counts = series[bucket];
       if (counts) counts[receipt.decision] += 1;
-      const left = { prev: undefined, key: undefined, sig: undefined, evidence: undefined };
+      const omitted = { prev: undefined, key: undefined, sig: undefined, evidence: undefined };
       if (view.decisions.length < query.limit)
-        view.decisions.push({ id: receiptId(chain.id, receipt.seq), ...receipt, ...left });
+        view.decisions.push({ id: receiptId(chain.id, receipt.seq), ...receipt, ...omitted });
     }
     return ok(view);
   },

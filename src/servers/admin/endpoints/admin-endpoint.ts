@@ -8,7 +8,7 @@ export interface AdminEndpoint<Parts = never> extends Endpoint<Parts> {
   /** Owners may call it too. The endpoint must then keep each to its own settings and agents. */
   ownersToo?: boolean;
   /** It only takes authority away, so it runs even when its receipt cannot be written. */
-  despiteStorageFailure?: boolean;
+  admitsWithoutCommit?: boolean;
 }
 
 export const pageQuery = {

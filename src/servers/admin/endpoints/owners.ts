@@ -73,8 +73,8 @@ function newOverride(request: EndpointRequest, owner: Name): OverrideSetting {
   return { ...key, tier, signer: request.actor };
 }
 
-/** An endpoint that changes an owner's settings, receipts what `change` gives, and answers with the settings as they then are. */
-function changing(
+/** Runs `change`, stores its result as the receipt's detail, and responds with the owner's new settings. */
+function settingsHandler(
   step: string,
   change: (request: EndpointRequest, owner: Name, transaction: Transaction) => Promise<Record<string, unknown>>,
 ): AdminEndpoint<OwnerParts>['handle'] {
@@ -118,7 +118,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
     methods: ['PUT'],
     path: '/admin/owners/{owner}/overrides/{class}',
     ownersToo: true,
-    handle: changing('override_set', async (request, owner, transaction) => {
+    handle: settingsHandler('override_set', async (request, owner, transaction) => {
       const override = newOverride(request, owner);
       const others = (await transaction.list(OVERRIDES.collection, { subject: owner })).filter(
         (other) => other.by === override.by && overrideId(other) !== overrideId(override),
@@ -133,7 +133,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
     methods: ['DELETE'],
     path: '/admin/owners/{owner}/overrides/{class}',
     ownersToo: true,
-    handle: changing('override_removed', async (request, owner, transaction) => {
+    handle: settingsHandler('override_removed', async (request, owner, transaction) => {
       const { context } = request.body(z.strictObject({ ...contextField, tier: z.unknown().optional() }));
       const key = overrideKey(request, owner, context ?? request.query(z.object(contextField)).context);
       const override = await transaction.get(OVERRIDES.collection, overrideId(key));
@@ -145,7 +145,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
   {
     methods: ['PUT'],
     path: '/admin/owners/{owner}/score',
-    handle: changing('score_set', async (request, owner, transaction) => {
+    handle: settingsHandler('score_set', async (request, owner, transaction) => {
       const { sync_score: score } = request.body(z.strictObject({ sync_score: value.score }));
       await transaction.put(SCORES.collection, {
         owner,
@@ -159,7 +159,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
   {
     methods: ['DELETE'],
     path: '/admin/owners/{owner}/score',
-    handle: changing('score_reset', async (request, owner, transaction) => {
+    handle: settingsHandler('score_reset', async (request, owner, transaction) => {
       const setting = await transaction.get(SCORES.collection, owner);
       if (setting) await transaction.remove(SCORES.collection, setting);
       return { sync_score: configuredScore(request.snapshot, owner) };

@@ -47,7 +47,7 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
   {
     methods: ['POST'],
     path: '/admin/revoke',
-    despiteStorageFailure: true,
+    admitsWithoutCommit: true,
     async handle(request, parts) {
       const { agent, reason } = request.body(revokeSchema);
       const by = request.actor.name;
