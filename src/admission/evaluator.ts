@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
 import type { Snapshot } from '../config/snapshot.js';
-import { sha256Hex } from '../core/hash.js';
 import type { Documents } from '../evidence/documents/documents.js';
 import { factsOf } from '../evidence/facts-of.js';
 import type { StoredEvidence } from '../evidence/kind.js';
@@ -63,7 +62,7 @@ type PlainData<T> = T extends string | number | boolean | null | undefined
 
 /** The whole input, so that nothing can be left out. An input that JSON cannot hold fails the type check here. */
 function cacheKey(input: PlainData<DecisionInput>): string {
-  return sha256Hex(JSON.stringify(input));
+  return JSON.stringify(input);
 }
 
 /** The decision cache. An entry ends with the config, with any change of evidence, and with the first evidence to expire. */

@@ -11,6 +11,7 @@ import type { ActionInput } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import type { Proof, ReplayKey } from '../proof/prove.js';
 import type { SignedRequest } from '../proof/registry.js';
+import type { RouteMatch } from '../protocols/route-table.js';
 import type { Call, Route } from '../protocols/route.js';
 import { parseTarget, type Target } from '../protocols/target.js';
 import type { Hold } from '../store/hold.js';
@@ -23,6 +24,8 @@ export interface ReceivedRequest {
   readonly http: Readonly<SignedRequest>;
   readonly target: Target;
   readonly peer: { readonly address: string; readonly encrypted: boolean };
+  /** Its route in `snapshot`, if the listener has looked that up already. */
+  readonly match?: RouteMatch;
   /** Set when a held request is decided again. The hold lists only the approvals that are still valid. */
   readonly hold?: Hold;
   /** An Airlock attestation was spent on this request earlier, so it needs no other. */

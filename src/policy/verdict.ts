@@ -19,7 +19,7 @@ export interface PolicySettings {
 
 /**
  * Everything about a request that a decision may read. It must be plain JSON data, because the key of the decision
- * cache is a digest of it.
+ * cache is its JSON text.
  */
 export interface DecisionInput {
   /** Absent where the request carries no proof. */

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { sha256Hex } from '../core/hash.js';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
@@ -47,8 +47,8 @@ export interface ProofRules {
 export const REPLAY_KEY_BYTES = 16;
 
 export function replayKeyOf(key: string, signedBytes: Buffer, signedAt: number, actor: Name): ReplayKey {
-  const id = hash('sha256', Buffer.concat([Buffer.from(key), signedBytes]), 'buffer').subarray(0, REPLAY_KEY_BYTES);
-  return { id, signedAt, actor };
+  const digest = sha256Hex(Buffer.concat([Buffer.from(key), signedBytes]));
+  return { id: Buffer.from(digest.slice(0, 2 * REPLAY_KEY_BYTES), 'hex'), signedAt, actor };
 }
 
 function schemeOf({ headers }: SignedRequest, accepted: readonly SchemeName[]): Scheme<SchemeName> | undefined {

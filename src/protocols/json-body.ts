@@ -14,7 +14,8 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 
 /** A JSON object that refuses to return a field which two parsers could read differently. */
 export class JsonObject {
-  private readonly foldedKeys: string[];
+  /** The keys as written, by their folded form. */
+  private readonly spellings = new Map<string, string[]>();
 
   constructor(
     readonly value: Record<string, unknown>,
@@ -22,7 +23,12 @@ export class JsonObject {
   ) {
     // An agent that copies this object with `Object.assign` would inherit fields that were never checked.
     if (Object.hasOwn(value, '__proto__')) throw badRequest('The body must not have the key __proto__.');
-    this.foldedKeys = listing.keys.map(foldKey);
+    for (const key of listing.keys) {
+      const folded = foldKey(key);
+      const earlier = this.spellings.get(folded);
+      if (earlier) earlier.push(key);
+      else this.spellings.set(folded, [key]);
+    }
   }
 
   get hasRepeatedKey(): boolean {
@@ -52,8 +58,8 @@ export class JsonObject {
   }
 
   private spellingOf(name: string, aliases: string[]): string | undefined {
-    const fold = foldKey(name);
-    const present = this.listing.keys.filter((_key, index) => this.foldedKeys[index] === fold);
+    const present = this.spellings.get(foldKey(name));
+    if (!present) return undefined;
     const spelling = requireOneSpelling(present, [name, ...aliases], 'The body');
     // On Node.js 24, JSON.parse can give an escaped key another name, and the field would seem to be absent.
     if (spelling !== undefined && !Object.hasOwn(this.value, spelling))

@@ -6,6 +6,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import { sha256Hex } from '../core/hash.js';
 import { headerFields } from '../core/headers.js';
 import { Refusal } from '../core/refusal.js';
+import type { RouteMatch } from '../protocols/route-table.js';
 import type { Target } from '../protocols/target.js';
 
 /** `body` is absent on a streamed route. `publicUrl` replaces what the request says about where it was sent. */
@@ -14,7 +15,7 @@ export function receivedRequest(
   request: IncomingMessage,
   target: Target,
   body: Buffer | undefined,
-  publicUrl?: string,
+  { publicUrl, match }: { publicUrl?: string; match?: RouteMatch } = {},
 ): ReceivedRequest {
   const headers = headerFields(request.rawHeaders);
   const [host, secondHost] = headers.get('host') ?? [];
@@ -30,6 +31,7 @@ export function receivedRequest(
   return {
     snapshot,
     target,
+    match,
     peer: { address: address.startsWith('::ffff:') && address.includes('.') ? address.slice(7) : address, encrypted },
     http: {
       method: request.method ?? '',

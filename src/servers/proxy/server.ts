@@ -108,8 +108,9 @@ export class ProxyServer implements Server {
     await this.batcher.wait();
     const target = parseTarget(request.url ?? '');
     const hasBody = declaresBody(request);
-    const streamed =
-      config.current.routes.unambiguousMatch(request.method ?? '', target.segments)?.entry.stream === true;
+    const { routes } = config.current;
+    const match = routes.unambiguousMatch(request.method ?? '', target.segments);
+    const streamed = match?.entry.stream === true;
     if (upgrade && (!streamed || hasBody)) {
       throw new Refusal(
         'bad_request',
@@ -122,7 +123,9 @@ export class ProxyServer implements Server {
         ? await this.bodies.read(exchange, config.current.config.limits)
         : NO_BODY;
     // The snapshot is taken after the body, so that a slow sender cannot keep an old config alive.
-    return receivedRequest(config.current, request, target, body, config.current.config.public_url);
+    const snapshot = config.current;
+    const known = { publicUrl: snapshot.config.public_url, match: snapshot.routes === routes ? match : undefined };
+    return receivedRequest(snapshot, request, target, body, known);
   }
 
   private waitForPass(exchange: Exchange, held: Outcome & { type: 'hold' }): Promise<Outcome> {
