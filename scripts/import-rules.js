@@ -5,7 +5,7 @@ const SOURCE = join(import.meta.dirname, '../src');
 
 /**
  * The folders of src/, top down, each with the files that other folders may import. Imports point down this list, never
- * up. Every file of `core` may be imported.
+ * up. `*` stands for any file, or for any folder.
  */
 export const LAYERS = {
   cli: '',
@@ -13,7 +13,7 @@ export const LAYERS = {
     policy/case-file policy/replay policy/run-cases`,
   kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
   app: 'start-gateway',
-  servers: `server admin/server outbound/server proxy/server message-senders outbound/own-gateway proxy/open-responses
+  servers: `server */server message-senders outbound/own-gateway proxy/open-responses
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
@@ -52,7 +52,8 @@ function problemWith(from, to) {
   if (ORDER.indexOf(to.layer) < ORDER.indexOf(from.layer)) return `${to.layer} is not a layer below ${from.layer}.`;
   if (from.layer === 'client' && !CLIENT_MAY_IMPORT.includes(to.layer)) return `The library must not use ${to.layer}.`;
   const exposed = LAYERS[to.layer].split(/\s+/);
-  return exposed.includes('*') || exposed.includes(to.file) ? undefined : `${to.file} is private to ${to.layer}.`;
+  const names = ['*', to.file, to.file.replace(/^[^/]+/, '*')];
+  return names.some((name) => exposed.includes(name)) ? undefined : `${to.file} is private to ${to.layer}.`;
 }
 
 export const layersRule = {
