@@ -8,7 +8,7 @@ import type { RequestSoFar } from './request.js';
 /** Set again by whatever sends the request on. */
 const FRAMING = ['host', 'content-length', 'expect'];
 
-/** With these, some servers act on another method or URL than the one that was judged. CGI reads `proxy` as HTTP_PROXY. */
+/** With these, some servers act on another method or URL than the one that was admitted. CGI reads `proxy` as HTTP_PROXY. */
 const OVERRIDES = [
   'x-http-method-override',
   'x-http-method',

@@ -42,7 +42,7 @@ function followConfig({ config, log, metrics }: Services, onReload: (snapshot: S
   config.watch();
 }
 
-/** Tells the other replicas which config is in force here. What waited for them to agree is done once they do. */
+/** Tells the other replicas which config is in force here. Once all agree, it runs the work that waited for that. */
 function heartbeatOf({ config, log, store }: Services, recheckKeys: BackgroundTask): BackgroundTask {
   let agreedOn: string | undefined = config.current.hash;
   const heartbeat = new BackgroundTask(

@@ -19,14 +19,14 @@ import { type Closer, startServers } from './servers.js';
 
 export interface GatewayOptions {
   overrides?: Overrides;
-  /** In place of JSON lines on standard output. */
+  /** Replaces the default logger, which writes JSON lines to standard output. */
   log?: Log;
   /** Where claims are verified, in place of the public Internet. */
   network?: NetworkSettings;
 }
 
 export interface RunningGateway {
-  /** Of the proxy port and of the admin port, with the port that was chosen where the config says 0. */
+  /** The URLs of the proxy port and the admin port. Where the config says port 0, they have the port that was chosen. */
   url: string;
   adminUrl: string;
   /** Absent where the config has no outbound listener. */
@@ -81,7 +81,7 @@ function observe({ metrics, store, log }: Services): void {
     log.warn('libsodium cannot be loaded here, so signatures are verified by much slower portable code');
 }
 
-/** Starts a gateway in this process. A problem that a person can mend is thrown as an `InputError`, with nothing left open. */
+/** Starts a gateway in this process. A problem that the user can fix is thrown as an `InputError`, with nothing left open. */
 export async function startGateway(
   configFile: string,
   { overrides, log: givenLog, network }: GatewayOptions = {},
@@ -105,7 +105,8 @@ export async function startGateway(
     const beforeServers = closers.length;
     const { proxy: url = '', admin: adminUrl = '', outbound: outboundUrl } = await startServers(services, closers);
     const urls = { url, adminUrl, outboundUrl };
-    // Started last, so that a gateway which cannot listen delivers nothing; stopped after the drain, so that revocation holds to the end.
+    // Maintenance starts last, so that a gateway which cannot listen delivers nothing. It stops after the drain, so
+    // that a revocation still takes effect while the ports drain.
     closers.splice(beforeServers, 0, startMaintenance(services));
     const { name, upstream } = config.current.config;
     log.info(

@@ -1,7 +1,7 @@
 import { BackgroundTask } from './background-task.js';
 import type { Name } from './names.js';
 
-const MOST_AT_ONCE = 16;
+const MAX_CONCURRENT = 16;
 const LEASE_MILLISECONDS = 6000;
 
 export interface Lease<Job> {
@@ -49,7 +49,7 @@ export class LeaseLoop<Job, Result> {
   }
 
   private async startDue(): Promise<void> {
-    while (this.running.size < MOST_AT_ONCE && !this.task.isStopped) {
+    while (this.running.size < MAX_CONCURRENT && !this.task.isStopped) {
       const lease = await this.queue.take([...this.running.keys()], Date.now() + LEASE_MILLISECONDS);
       if (!lease) return;
       const attempt = new AbortController();

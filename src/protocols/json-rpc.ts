@@ -18,7 +18,7 @@ export const RPC_CODES = {
 } as const;
 
 /** The largest body of an unproven caller that the gateway parses to find the id for its error response. */
-export const LONGEST_UNPROVEN_BODY = 64 * 1024;
+export const MAX_UNPROVEN_BODY_BYTES = 64 * 1024;
 
 /** A `bad_request` for which JSON-RPC has a more exact code. */
 export class RpcRefusal extends Refusal {

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const LONGEST_QUEUE = 20_000;
+const MAX_QUEUE_LENGTH = 20_000;
 
 export interface Queued<Item, Result> {
   item: Item;
@@ -18,7 +18,7 @@ export class BatchQueue<Item, Result> {
 
   add(item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
-      if (this.waiting.length >= LONGEST_QUEUE) throw new Error('too many commits are waiting');
+      if (this.waiting.length >= MAX_QUEUE_LENGTH) throw new Error('too many commits are waiting');
       this.waiting.push({ item, resolve, reject });
       this.running ??= this.run();
     });

@@ -6,10 +6,10 @@ import { ChainWriter, type UsageWithReceipts } from './chain-writer.js';
 import type { Chain } from './chain.js';
 import { type ReceiptFields, receiptId } from './receipt.js';
 
-const LARGEST_BATCH = 512;
+const MAX_BATCH_SIZE = 512;
 /** Waiting changes join a transaction for this long. Other replicas cannot change anything meanwhile. */
 const GROUP_MILLISECONDS = 20;
-const LONGEST_WAIT_MILLISECONDS = 10_000;
+const MAX_WAIT_MILLISECONDS = 10_000;
 
 /** What a change works with. It must wait for nothing but `transaction`, because other changes queue behind it. */
 export interface ChangeContext {
@@ -75,7 +75,7 @@ export class Committer extends EventEmitter<{
     // Spending comes before the transaction, so that a replayed request cannot make the gateway open one.
     const spent = usage && (await this.usages.add({ usage, receipts: [], durable }));
     if (spent?.denial) return spent;
-    return this.changes.add({ snapshot, run: commit.change, deadline: performance.now() + LONGEST_WAIT_MILLISECONDS });
+    return this.changes.add({ snapshot, run: commit.change, deadline: performance.now() + MAX_WAIT_MILLISECONDS });
   }
 
   /** Commits a change, and returns its result. If `change` throws, nothing of it is stored. */
@@ -98,7 +98,7 @@ export class Committer extends EventEmitter<{
   }
 
   private async spendBatch(waiting: Queued<UsageWithReceipts, Committed>[]): Promise<void> {
-    const batch = waiting.splice(0, LARGEST_BATCH);
+    const batch = waiting.splice(0, MAX_BATCH_SIZE);
     const { denials, firstSeq, error } = await this.writer.spend(batch.map(({ item }) => item));
     let seq = firstSeq ?? 0;
     batch.forEach(({ item, resolve, reject }, index) => {

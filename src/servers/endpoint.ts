@@ -29,9 +29,9 @@ export function ok(body: unknown, status = 200): HttpResponse {
   return { status, body };
 }
 
-const LONGEST_REASON = 400;
+const MAX_REASON_LENGTH = 400;
 /** Checking a body against a schema costs far more than parsing it, and some endpoints need no proof. */
-const LARGEST_BODY_BYTES = 64 * 1024;
+const MAX_BODY_BYTES = 64 * 1024;
 
 function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value, { reportInput: true });
@@ -39,7 +39,7 @@ function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.out
   const problems = problemsOf(result.error).slice(0, 3).map(describeProblem).join('; ');
   throw new Refusal(
     'bad_request',
-    `${problems.slice(0, LONGEST_REASON)}${problems.length > LONGEST_REASON ? '…' : '.'}`,
+    `${problems.slice(0, MAX_REASON_LENGTH)}${problems.length > MAX_REASON_LENGTH ? '…' : '.'}`,
   );
 }
 
@@ -48,7 +48,7 @@ export class EndpointRequest {
   readonly snapshot: Snapshot;
   /** Absent where an open route was called without a proof. */
   readonly signer: Signer | undefined;
-  /** What the proof was signed under, for an endpoint that must tell a person's own key from a browser's. */
+  /** The proof's key id, for an endpoint that must tell a person's own key from a browser's. */
   readonly keyId: string | undefined;
 
   constructor(
@@ -60,7 +60,7 @@ export class EndpointRequest {
     this.keyId = received.identity?.proof?.keyId;
   }
 
-  /** The proven caller. A floor lowered to #00000 does not make an endpoint that needs one work without. */
+  /** The proven caller. An unsigned request is refused here even if the config lowers the route's floor to #00000. */
   get actor(): Signer {
     if (!this.signer) throw new Refusal('unsigned', 'This answer depends on who asks. Sign the request.');
     return this.signer;
@@ -89,7 +89,7 @@ export class EndpointRequest {
     return parsed(schema, json.value);
   }
 
-  /** The body as it was signed, for whoever knows its kind to check. */
+  /** The body as it was signed. The endpoint must validate it. */
   document(): SignedDocument {
     const json = this.json();
     if (json.hasRepeatedKey) throw new Refusal('bad_request', 'The document gives a key twice.');
@@ -98,8 +98,8 @@ export class EndpointRequest {
 
   private json(): JsonObject {
     const { body: { bytes } = { bytes: Buffer.alloc(0) }, headers } = this.received.http;
-    if (bytes.length > LARGEST_BODY_BYTES)
-      throw new Refusal('too_large', `A body for the gateway itself may have up to ${LARGEST_BODY_BYTES} bytes.`);
+    if (bytes.length > MAX_BODY_BYTES)
+      throw new Refusal('too_large', `A body for the gateway itself may have up to ${MAX_BODY_BYTES} bytes.`);
     return readJsonObject(bytes, headers, this.snapshot.config.limits.json_depth);
   }
 }

@@ -7,11 +7,11 @@ import { MESSAGE_ACTIONS } from '../policy/intent.js';
 import { isPlainObject } from '../protocols/json-body.js';
 import type { Hold } from '../store/hold.js';
 
-const MOST_MESSAGES = 20_000;
+const MAX_MESSAGES = 20_000;
 const KEPT_MILLISECONDS = 7 * 86_400_000;
-const LONGEST_ID = 256;
-const LONGEST_PUSH_RESPONSE = 64 * 1024;
-const LONGEST_INBOX = 8 * 1024 * 1024;
+const MAX_ID_LENGTH = 256;
+const MAX_PUSH_RESPONSE_BYTES = 64 * 1024;
+const MAX_INBOX_BYTES = 8 * 1024 * 1024;
 
 function fieldsOf(text: string): Record<string, unknown> {
   const value = orRefusal((): unknown => JSON.parse(text));
@@ -19,13 +19,13 @@ function fieldsOf(text: string): Record<string, unknown> {
 }
 
 function keyOf(id: unknown): string | undefined {
-  return typeof id === 'number' || (typeof id === 'string' && id.length <= LONGEST_ID) ? String(id) : undefined;
+  return typeof id === 'number' || (typeof id === 'string' && id.length <= MAX_ID_LENGTH) ? String(id) : undefined;
 }
 
 /** Who sent which I-Poll message, since an ACK names only the message. It is filled only where there is an outbound listener. */
 export class MessageSenders {
   private readonly byId = new LRUCache<string, Name | 'several'>({
-    maxSize: MOST_MESSAGES,
+    maxSize: MAX_MESSAGES,
     sizeCalculation: () => 1,
     ttl: KEPT_MILLISECONDS,
   });
@@ -38,7 +38,7 @@ export class MessageSenders {
   /** Learns the id that the agent gives to a pushed message. */
   watchPush({ request: { identity: actor, actions } }: Permit): ResponseFilter | undefined {
     if (!actor || !MESSAGE_ACTIONS.includes(actions?.[0].intent.action ?? '')) return undefined;
-    return observeBody(LONGEST_PUSH_RESPONSE, (response) => {
+    return observeBody(MAX_PUSH_RESPONSE_BYTES, (response) => {
       this.note(fieldsOf(response).id, actor.name);
     });
   }
@@ -47,9 +47,9 @@ export class MessageSenders {
     if (response && MESSAGE_ACTIONS.includes(action)) this.note(fieldsOf(response.body).id, actor.name);
   }
 
-  /** Learns from the agent's own pull or history, which is all there is to go by after a restart. */
+  /** Learns senders from the response to the agent's own pull or history call, the only source after a restart. */
   watchInbox(): ResponseFilter {
-    return observeBody(LONGEST_INBOX, (response) => {
+    return observeBody(MAX_INBOX_BYTES, (response) => {
       const { polls } = fieldsOf(response);
       for (const { id, from, from_agent } of Array.isArray(polls) ? polls.filter(isPlainObject) : []) {
         const sender = from ?? from_agent;
@@ -58,7 +58,7 @@ export class MessageSenders {
     });
   }
 
-  /** An agent may let senders choose ids. One peer must not draw another's ACK to itself by reusing one. */
+  /** An agent may let senders choose message ids, so a peer must not be able to get another's ACK by reusing an id. */
   private note(id: unknown, sender: Name | undefined): void {
     const key = keyOf(id);
     if (key !== undefined && sender) this.byId.set(key, (this.byId.get(key) ?? sender) === sender ? sender : 'several');

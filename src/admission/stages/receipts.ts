@@ -5,7 +5,7 @@ import { decidingAction, type RequestSoFar, postureOfRequest } from '../request.
 import type { HoldOrRefusal } from '../source.js';
 import { needsApprovedOnHold } from './evaluate.js';
 
-const LONGEST_PATH = 512;
+const MAX_PATH_LENGTH = 512;
 
 /** The receipt of the action at `position`, with its verdict if the request got as far as the evaluation. */
 function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields {
@@ -24,7 +24,7 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     tier: verdict?.autonomy?.tier,
     mode: request.shadowed ? 'shadow' : undefined,
     method: http.method,
-    path: shortened(target.path, LONGEST_PATH),
+    path: shortened(target.path, MAX_PATH_LENGTH),
     operation: action?.operation,
     recipient: request.recipient,
     declared_class: action?.declaredClass,

@@ -26,7 +26,7 @@ const GUARDS = {
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
-    // With no policy allowed, no string can become markup or script.
+    // No Trusted Types policy is allowed, so no string can become markup or script.
     "require-trusted-types-for 'script'",
     "trusted-types 'none'",
   ].join('; '),

@@ -30,7 +30,7 @@ interface Parts extends SourceParts {
 /** The admin port: probes, metrics, the console and the admin API. */
 export class AdminServer implements Server {
   readonly address: Address;
-  /** Whoever fills the port with connections must not fail a liveness probe, or keep an operator out. */
+  /** A flood of connections must not make a liveness probe fail, or keep an operator out. */
   readonly servesOverLimit = true;
   private readonly bodies = new BodyReader();
   private readonly report: DecisionReport;

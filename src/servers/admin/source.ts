@@ -15,7 +15,7 @@ export interface SourceParts extends SignInParts {
   cachedEvaluator: Evaluator;
 }
 
-/** An owner's authority is its role in the config, so its request has only to prove who it is. */
+/** An owner is authorised by its role in the config, so its request needs only a proof of identity. */
 const OWNER_INTENT = newIntent('owner_admin', { floor: '#10000', servedBy: 'admin', requireBound: true });
 
 /** A read gets no receipt, so it can prove no A digit and is asked for none. */

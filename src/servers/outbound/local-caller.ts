@@ -11,7 +11,7 @@ function isFromBrowser(headers: HeaderFields): boolean {
 
 /**
  * A page open in a browser on this machine can reach loopback too, directly or by pointing its own name there.
- * Gives the origin under which the caller knows this listener.
+ * Returns the origin that the caller used to reach this listener.
  */
 export function requireLocalProgram(headers: HeaderFields): string {
   if (isFromBrowser(headers))

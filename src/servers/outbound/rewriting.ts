@@ -5,7 +5,7 @@ import type { ResponseHeaders } from '../../upstream/response-headers.js';
 import { PROOF_HEADERS } from '../../proof/prove.js';
 import { isPlainObject } from '../../protocols/json-body.js';
 
-/** `accept-encoding` goes so that an inbox and an agent card can be read on their way back. */
+/** `accept-encoding` is dropped so that the gateway can read an inbox or an agent card in the response. */
 const NOT_SENT = ['host', 'content-length', 'expect', 'content-digest', 'accept-encoding', 'sec-fetch-mode'];
 const NEVER_SENT = new Set([...HOP_BY_HOP, ...PROOF_HEADERS, ...NOT_SENT]);
 
@@ -25,7 +25,7 @@ export function peerHeaders(headers: HeaderFields): string[] {
   });
 }
 
-/** Nothing for a URL that does not lie below the destination's. */
+/** Returns undefined for a URL that is not under the destination's URL. */
 function localUrl({ remote, local }: Mapping, url: string, relativeTo?: string): string | undefined {
   const href = URL.parse(url, relativeTo)?.href;
   const rest = href?.startsWith(remote) ? href.slice(remote.length) : undefined;

@@ -33,7 +33,7 @@ import { loadOutboundKey, type OutboundKey } from './outbound-key.js';
 import { ownDispatcher } from './own-gateway.js';
 import { callerHeaders, localCard, type Mapping, peerHeaders } from './rewriting.js';
 
-const LONGEST_CARD = 1024 * 1024;
+const MAX_CARD_BYTES = 1024 * 1024;
 const INBOX = /^\/api\/ipoll\/(?:pull|history)\b/;
 
 function failureOf(name: string, cause: unknown): Refusal {
@@ -181,6 +181,6 @@ async function passCard(
 ): Promise<void> {
   const signal = AbortSignal.timeout(options.headersTimeout ?? 0);
   const { statusCode, headers, body } = await dispatcher.request({ ...options, signal });
-  const card = localCard(await readCapped(body, LONGEST_CARD), mapping);
+  const card = localCard(await readCapped(body, MAX_CARD_BYTES), mapping);
   response.writeHead(statusCode, { ...onHeaders(statusCode, headers), 'content-length': card.length }).end(card);
 }

@@ -3,7 +3,7 @@ import type { HoldOrRefusal } from '../../admission/source.js';
 import { NO_BODY } from '../../http/body-reader.js';
 import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
-import { LONGEST_UNPROVEN_BODY } from '../../protocols/json-rpc.js';
+import { MAX_UNPROVEN_BODY_BYTES } from '../../protocols/json-rpc.js';
 import { holdResponse, rejection } from '../responses.js';
 
 /** The text is for the caller's model: it says that nothing was done, and what to do next. */
@@ -25,7 +25,7 @@ export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter
   if (!adapter) return plain;
   const { snapshot, http, target, identity } = request;
   const bytes = http.body?.bytes ?? NO_BODY;
-  const body = identity || bytes.length <= LONGEST_UNPROVEN_BODY ? bytes : NO_BODY;
+  const body = identity || bytes.length <= MAX_UNPROVEN_BODY_BYTES ? bytes : NO_BODY;
   const raw = {
     method: http.method,
     headers: http.headers,

@@ -3,7 +3,7 @@ import type { Waiter } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
 
 /** Each waiting call polls the store. An actor's further calls are told of their holds at once. */
-const MOST_WAITING_PER_ACTOR = 100;
+const MAX_WAITING_PER_ACTOR = 100;
 
 function requestKey({ route, call }: RequestSoFar, id: unknown): string {
   return JSON.stringify([route?.path, call?.session, id]);
@@ -26,7 +26,7 @@ export class WaitingCalls {
       calls.delete(ending);
       if (calls.size === 0) this.byActor.delete(actor);
     });
-    return { signal: ending.signal, mayWait: !this.draining && calls.size <= MOST_WAITING_PER_ACTOR };
+    return { signal: ending.signal, mayWait: !this.draining && calls.size <= MAX_WAITING_PER_ACTOR };
   }
 
   /** An MCP client that times out may leave its connection open, and say so in a notification. */

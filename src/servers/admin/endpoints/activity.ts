@@ -13,7 +13,7 @@ export interface ActivityParts {
   committer: Committer;
 }
 
-const MOST_RECEIPTS_READ = 20_000;
+const MAX_RECEIPTS_READ = 20_000;
 const BUCKETS = 60;
 
 const activityQuery = z.object({
@@ -76,7 +76,7 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<ActivityParts> = {
     for await (const receipt of newestReceipts(chain.folder, chain.id)) {
       const bucket = Math.floor((Date.parse(receipt.at) - start) / width);
       if (bucket < 0) break;
-      if (++read > MOST_RECEIPTS_READ) {
+      if (++read > MAX_RECEIPTS_READ) {
         view.counted_since = receipt.at;
         break;
       }

@@ -19,7 +19,7 @@ export interface ActorParts {
   store: RecordReader & EvidenceReader;
 }
 
-const LARGEST_PAGE = 50;
+const MAX_PAGE_SIZE = 50;
 
 /** One row of the permission matrix. */
 export interface ActorView extends PermissionsAnswer {
@@ -54,7 +54,7 @@ export const ACTORS_ENDPOINT: AdminEndpoint<ActorParts> = {
       ...new Set([...request.snapshot.keys.byName.keys(), ...(await claimed())]),
     ];
     const matching = names.filter((name) => name.includes(search));
-    const { items, next } = pageWithin(matching, { after, limit: Math.min(limit, LARGEST_PAGE) }, (name) => name);
+    const { items, next } = pageWithin(matching, { after, limit: Math.min(limit, MAX_PAGE_SIZE) }, (name) => name);
     const actors: ActorView[] = [];
     for (const name of items) {
       actors.push(await viewActor(request, parts, name));

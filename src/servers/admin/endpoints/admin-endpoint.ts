@@ -18,7 +18,7 @@ export const pageQuery = {
 
 export const note = z.string().max(1000);
 
-/** From up to `limit + 1` items: a page of them, and the `after` that gets the next page if there is one. */
+/** Takes up to `limit + 1` items. Returns one page, and the `after` value for the next page if there is one. */
 export function pageOf<T>(
   items: readonly T[],
   limit: number,
@@ -29,7 +29,7 @@ export function pageOf<T>(
   return { items: page, next: items.length > limit && last !== undefined ? idOf(last) : undefined };
 }
 
-/** The same for a whole list in memory, in any order. */
+/** Returns one page of a whole list, which need not be sorted. */
 export function pageWithin<T>(
   all: readonly T[],
   { after = '', limit }: { after?: string; limit: number },

@@ -15,7 +15,7 @@ export interface HoldParts {
   store: HoldReader;
 }
 
-const LONGEST_GRANT_SECONDS = 365 * 86_400;
+const MAX_GRANT_SECONDS = 365 * 86_400;
 
 const listQuery = z.object({
   ...pageQuery,
@@ -27,7 +27,7 @@ const listQuery = z.object({
 const decisionSchema = z.strictObject({
   note: note.optional(),
   version: value.count.optional(),
-  for_seconds: value.duration.pipe(z.number().max(LONGEST_GRANT_SECONDS)).optional(),
+  for_seconds: value.duration.pipe(z.number().max(MAX_GRANT_SECONDS)).optional(),
 });
 
 async function holdIn(request: EndpointRequest, { store }: HoldParts): Promise<Hold> {
@@ -36,7 +36,7 @@ async function holdIn(request: EndpointRequest, { store }: HoldParts): Promise<H
   return hold;
 }
 
-/** Of all that this person may see: held, or released and not yet delivered. */
+/** Counted over the holds that this person may see and that are held, or released but not yet delivered. */
 async function pendingCount(request: EndpointRequest, store: HoldReader): Promise<number> {
   const agents = visibleActors(request);
   if (!agents) return countPending(await store.holdUsage());

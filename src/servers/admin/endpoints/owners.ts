@@ -27,7 +27,7 @@ export interface OwnerParts {
   feed: Feed;
 }
 
-const MOST_OVERRIDES = 200;
+const MAX_OVERRIDES = 200;
 
 const contextField = { context: value.word.nullish().transform((context) => context ?? undefined) };
 
@@ -123,8 +123,8 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
       const others = (await transaction.list(OVERRIDES.collection, { subject: owner })).filter(
         (other) => other.by === override.by && overrideId(other) !== overrideId(override),
       );
-      if (others.length >= MOST_OVERRIDES)
-        throw new Refusal('conflict', `There are ${MOST_OVERRIDES} overrides already. Remove some first.`);
+      if (others.length >= MAX_OVERRIDES)
+        throw new Refusal('conflict', `There are ${MAX_OVERRIDES} overrides already. Remove some first.`);
       await transaction.put(OVERRIDES.collection, override);
       return { class: override.class, context: override.context, tier: override.tier, as: override.by };
     }),

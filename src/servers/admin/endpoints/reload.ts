@@ -17,7 +17,7 @@ export const RELOAD_ENDPOINT: AdminEndpoint<ReloadParts> = {
     const { config } = parts;
     try {
       const { hash, warnings } = await config.reload();
-      // Before the answer, so that undoing the edit at once cannot bring back what it ended.
+      // This runs before the response, so that undoing the edit at once cannot restore what the edit withdrew.
       await parts.afterKeyChange();
       return ok({ status: 'reloaded', policy: hash, warnings, awaiting_restart: config.awaitingRestart });
     } catch (error) {

@@ -30,9 +30,9 @@ export interface RevocationView {
   at: string;
 }
 
-/** The answer to a revocation. It is in force whatever these say. */
+/** The response to a revocation. The key is revoked whatever these fields say. */
 export interface RevocationResult extends RevocationView {
-  /** False where the store could not be written: it then holds in this process alone, which keeps trying to store it. */
+  /** False if the store could not be written. The revocation then applies only in this process, which retries the write. */
   stored: boolean;
   receipted: boolean;
 }

@@ -25,9 +25,9 @@ export interface SignInParts {
 }
 
 const LIFETIME_MILLISECONDS = { link: 5 * 60_000, session: 8 * 3_600_000 };
-const MOST_PER_PERSON = 16;
+const MAX_PER_PERSON = 16;
 
-/** No name has a colon, so these key ids cannot be taken for one. */
+/** An actor's name has no colon, so a session's key id cannot be mistaken for a name. */
 const KEY_ID_PREFIX = 'console:';
 const REDEEMING = `${KEY_ID_PREFIX}link`;
 
@@ -35,7 +35,7 @@ const redeemSchema = z.strictObject({ token: z.string().max(128), public_key: va
 
 export interface SessionView {
   id: string;
-  /** What the browser signs under. */
+  /** The key id that the browser puts in its signatures. */
   key_id: string;
   name: Name;
   created_at: string;
@@ -59,7 +59,7 @@ async function liveSignIn(reader: RecordReader, id: string): Promise<SignIn | un
 
 async function addSignIn(transaction: Transaction, signIn: SignIn): Promise<void> {
   const own = await transaction.list(SIGN_INS.collection, { subject: signIn.person.name });
-  const oldest = own.sort((one, other) => other.expiresAt - one.expiresAt).slice(MOST_PER_PERSON - 1);
+  const oldest = own.sort((one, other) => other.expiresAt - one.expiresAt).slice(MAX_PER_PERSON - 1);
   for (const surplus of oldest) await transaction.remove(SIGN_INS.collection, surplus);
   await transaction.put(SIGN_INS.collection, signIn);
 }
@@ -92,7 +92,7 @@ const REDEEM_LINK: AdminEndpoint<SignInParts> = {
   },
 };
 
-/** On the admin port, a browser's key may speak for the person whose link it redeemed, for as long as that person's key and role stand. */
+/** A browser's key counts as the key of the person who signed in, while that person's own key and role are valid. */
 export function adminLookup(
   { store, directory }: SignInParts,
   received: ReceivedRequest,

@@ -43,7 +43,7 @@ export function claimantLookup(
     const known = starts ? undefined : await directoryLookup(directory, received.snapshot)(keyId);
     if (known) return known;
     if (received.snapshot.config.claims === 'closed') {
-      // Past the start, an unknown name must get what a wrong signature gets, or the answer would tell who exists.
+      // After the first step, an unknown name is refused like a wrong signature, so that the response reveals no names.
       if (!starts) return undefined;
       throw new Refusal('denied', 'This gateway takes no claims. Ask its operator to add your key.');
     }

@@ -151,7 +151,7 @@ async function resolve(request: EndpointRequest, parts: CortexParts): Promise<Re
   const visible = name === snapshot.config.name || mayAskAbout(request, name);
   const signer = visible ? await parts.directory.lookUp(snapshot, name) : undefined;
   if (!signer) return { status: 'not_found', reason: UNKNOWN_OR_HIDDEN };
-  // Without its class: resolving tells of the route, and never of an owner's score or tiers.
+  // The action's class is left out, because resolving a name must not reveal an owner's score or tiers.
   const { posture, floor, reason, gaps } = await advise(parts.evaluator, snapshot, {
     actor: name,
     intent: withoutClass(intent),

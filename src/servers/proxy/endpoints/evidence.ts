@@ -17,7 +17,7 @@ export const EVIDENCE_ENDPOINTS: Endpoint<EvidenceParts>[] = [
   {
     methods: ['POST'],
     path: '/api/mux/route/challenge',
-    // Any name gets one, so that asking shows nothing about who exists.
+    // Any name gets a challenge, so that asking for one does not reveal which names exist.
     async handle(request, { challenges }) {
       const { agent } = request.body(z.object({ agent: value.name }));
       return ok({ challenge: await challenges.issue(agent), expires_in: FRESH_SECONDS });

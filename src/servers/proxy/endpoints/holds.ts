@@ -14,7 +14,7 @@ export const HOLD_ENDPOINTS: Endpoint<HoldParts>[] = [
     async handle(request, { store }) {
       const { name, key } = request.actor;
       const hold = await store.hold(request.parameter('id'));
-      // The key counts too: whoever is given a name later does not read what was answered to its earlier holder.
+      // The key is compared too, so that a later holder of a name cannot read the responses to an earlier one.
       if (hold?.actor.name !== name) throw new Refusal('not_found', 'You have no hold with this id.');
       return ok(viewForSender(hold.actor.key === key ? hold : { ...hold, response: undefined }));
     },

@@ -12,13 +12,13 @@ export interface SnaftParts {
   snaft: Snaft;
 }
 
-const LONGEST_TTL_SECONDS = 30 * 86_400;
+const MAX_TTL_SECONDS = 30 * 86_400;
 
 const proposalSchema = z.object({
   to: value.name,
   intent: z.string().max(200).default(''),
   scope: value.listOf(value.scope).pipe(z.array(z.string()).min(1).max(16)).default([DEFAULT_SNAFT_SCOPE]),
-  ttl: value.duration.pipe(z.number().max(LONGEST_TTL_SECONDS)).default(300),
+  ttl: value.duration.pipe(z.number().max(MAX_TTL_SECONDS)).default(300),
 });
 
 const stepSchema = z.object({ reason: z.string().max(1000).optional(), note: z.string().max(1000).optional() });
