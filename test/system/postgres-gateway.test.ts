@@ -174,7 +174,8 @@ test('requests are admitted while a hold waits for the lock that another replica
   const other = new pg.Client(url);
   await other.connect();
   onTestFinished(() => other.end());
-  await other.query(`BEGIN; SELECT pg_advisory_xact_lock(${0x636f727465786774n})`);
+  const transactionLock = 0x636f727465786774n.toString();
+  await other.query(`BEGIN; SELECT pg_advisory_xact_lock(${transactionLock})`);
   const held = rig.push(stranger);
   const waiting = () => query(url, "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted");
   await expect.poll(waiting).toHaveLength(1);
