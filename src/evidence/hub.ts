@@ -8,6 +8,7 @@ import { readCapped } from '../core/read-capped.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
 import { splitUrl } from '../core/split-url.js';
 import { throttle } from '../core/throttle.js';
+import { connector } from '../network/connector.js';
 import { parsePublicKey, type PublicKey } from '../proof/keys.js';
 
 const MAX_CACHED = 10_000;
@@ -45,7 +46,7 @@ function activeKeyIn(response: z.output<typeof responseSchema>, name: Name): Pub
 
 /** A client for one hub. Unknown names have their own cache, so that a flood of them cannot evict known ones. */
 class HubClient {
-  readonly dispatcher = new Agent();
+  readonly dispatcher = new Agent({ connect: connector() });
   private readonly keys = new LRUCache<Name, PublicKey>({ max: MAX_CACHED });
   private readonly holders = new LRUCache<PublicKey, Name>({ max: MAX_CACHED });
   private readonly misses = new LRUCache<Name, 'unknown' | HubUnavailable>({ max: MAX_CACHED });

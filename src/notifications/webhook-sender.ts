@@ -7,6 +7,7 @@ import type { Name } from '../core/names.js';
 import { splitUrl } from '../core/split-url.js';
 import type { Directory } from '../evidence/directory.js';
 import { sharedSecret } from '../evidence/shared-secret.js';
+import { connector } from '../network/connector.js';
 import { fastestEd25519 } from '../proof/ed25519.js';
 import { keyPairOf } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
@@ -40,7 +41,7 @@ type Result = 'sent' | 'failed' | 'dropped';
 /** The outboxes, as a queue for the lease loop. Each notification is sent as a signed webhook. */
 export class WebhookSender implements LeasedQueue<WebhookJob, Result> {
   readonly longestBackoffMilliseconds = 300_000;
-  private readonly dispatcher = new Agent();
+  private readonly dispatcher = new Agent({ connect: connector() });
   /** One key for all replicas, so that a receiver can pin it. */
   private readonly seed: () => Promise<Buffer>;
 
