@@ -4,16 +4,19 @@ import type { LiveConfig } from '../config/live-config.js';
 import type { Lease, LeasedQueue } from '../core/lease-loop.js';
 import type { Name } from '../core/names.js';
 import { type Hold, type HoldReader, isPending, PENDING_STATUSES } from '../store/hold.js';
+import type { Delivery } from '../upstream/upstream.js';
 import { type HoldReevaluator, requestOfHold } from './reevaluator.js';
 import { changesFor } from './review.js';
 import { type HoldSteps, type HoldUpdate, ifUnchanged } from './steps.js';
 
 const RETRYING = 'Delivery will be tried again.';
 
-function changesAfter(response: Hold['response']): Partial<Hold> {
-  if (!response) return { reason: `The agent could not be reached. ${RETRYING}` };
+function changesAfter({ expiresAt }: Hold, delivery: Delivery | undefined): Partial<Hold> {
+  if (!delivery) return { reason: `The agent could not be reached. ${RETRYING}` };
+  const { response, retryAt = 0 } = delivery;
   const reason = `The agent answered ${response.status}.`;
-  if (response.status >= 500 || response.status === 429) return { reason: `${reason} ${RETRYING}`, response };
+  if (response.status >= 500 || response.status === 429)
+    return { reason: `${reason} ${RETRYING}`, response, dueAt: Math.min(retryAt, expiresAt) };
   return { status: response.status >= 400 ? 'failed' : 'delivered', reason, response };
 }
 
@@ -29,7 +32,7 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
     private readonly store: HoldReader,
     private readonly reevaluator: HoldReevaluator,
     private readonly steps: HoldSteps,
-    private readonly upstream: { deliver(permit: Permit, signal: AbortSignal): Promise<Hold['response']> },
+    private readonly upstream: { deliver(permit: Permit, signal: AbortSignal): Promise<Delivery> },
     private readonly config: LiveConfig,
   ) {}
 
@@ -57,13 +60,14 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
       { effects: this.recordAirlock(hold), forwardedHeaders: () => [...stored.headers, 'idempotency-key', hold.id] },
     );
     if (outcome.type !== 'permit') return changesFor(hold, reevaluation) ?? {};
-    const response = await this.upstream.deliver(outcome.permit, signal).catch(() => undefined);
-    return { ...reevaluation.verdict, ...changesAfter(response) };
+    const delivery = await this.upstream.deliver(outcome.permit, signal).catch(() => undefined);
+    return { ...reevaluation.verdict, ...changesAfter(hold, delivery) };
   }
 
   async finish(hold: Hold, result: Partial<Hold> | undefined, retryAt: number): Promise<void> {
     const changes = result ?? { reason: `The gateway could not decide on it just now. ${RETRYING}` };
-    await this.steps.update(hold.id, whileLeased(hold, { dueAt: retryAt, ...changes, delivering: undefined }));
+    const dueAt = Math.max(retryAt, changes.dueAt ?? 0);
+    await this.steps.update(hold.id, whileLeased(hold, { ...changes, dueAt, delivering: undefined }));
   }
 
   async expireOverdue(): Promise<void> {

@@ -1,4 +1,4 @@
-import type { ClientRequest, IncomingMessage, ServerResponse } from 'node:http';
+import type { ClientRequest, IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
 import { Agent } from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
@@ -7,18 +7,15 @@ import type { Permit } from '../admission/permit.js';
 import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
 import type { Metrics } from '../telemetry/metrics.js';
-import { responseHeaders, flushHead } from './response-headers.js';
+import { type Controller, Relay, type ResponseHandler } from './relay.js';
+import { flushHead, responseHeaders } from './response-headers.js';
 import { upstreamFailure, upstreamTimeout } from './upstream-failure.js';
 
 /** http-proxy-3 sends what is in `request.headers`, so those are replaced with the permit's. */
 function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<string, string>): ProxyServer {
   const { config, certificates } = permit.snapshot;
   const url = new URL(config.upstream);
-  const fields = [...headerFields(permit.headers)].map(([name, values]) => [
-    name,
-    values.length > 1 ? values : values[0],
-  ]);
-  request.headers = { ...(Object.fromEntries(fields) as IncomingMessage['headers']), host: url.host, ...framing };
+  request.headers = { ...receivedFields(permit.headers), host: url.host, ...framing };
   request.url = config.upstream.slice(url.origin.length) + permit.target;
   const agent =
     url.protocol === 'https:' ? new Agent({ ...certificates.upstream, rejectUnauthorized: true }) : undefined;
@@ -56,7 +53,46 @@ function startResponseTimer(outgoing: ClientRequest, permit: Permit, metrics: Me
   };
 }
 
-/** Pipes a request and its response, buffering neither. Rejects, with a `Refusal`, only before the response has stopTimer. */
+/** Node's own `headers` joins repeated fields, and keeps only the first of some. */
+function receivedFields(raw: readonly string[]): IncomingHttpHeaders {
+  const fields = [...headerFields(raw)].map(([name, values]) => [name, values.length > 1 ? values : values[0]]);
+  return Object.fromEntries(fields) as IncomingHttpHeaders;
+}
+
+/** Hands the response to `handler` as undici would, so that both kinds of route treat a response alike. */
+function dispatchResponse(outgoing: ClientRequest, handler: ResponseHandler): void {
+  let incoming: IncomingMessage | undefined;
+  const controller: Controller = {
+    pause: () => incoming?.pause(),
+    resume: () => incoming?.resume(),
+    abort: (error) => (incoming ?? outgoing).destroy(error),
+  };
+  handler.onRequestStart(controller);
+  outgoing.on('information', ({ statusCode, rawHeaders }) => {
+    handler.onResponseStart(controller, statusCode, receivedFields(rawHeaders));
+  });
+  outgoing.once('response', (message) => {
+    incoming = message;
+    message.on('error', handler.onResponseError.bind(handler, controller));
+    try {
+      // Node takes a 101 for a final response, but no upgrade was asked for.
+      if ((message.statusCode ?? 0) < 200) throw new Error(`unexpected status ${message.statusCode}`);
+      handler.onResponseStart(controller, message.statusCode ?? 502, receivedFields(message.rawHeaders));
+    } catch (error) {
+      message.destroy(error as Error);
+      return;
+    }
+    message.on('data', handler.onResponseData.bind(handler, controller)).on('end', () => {
+      handler.onResponseEnd(controller, receivedFields(message.rawTrailers));
+    });
+  });
+  outgoing.once('upgrade', (_message, socket) => {
+    socket.destroy();
+    handler.onResponseError(controller, new Error('unexpected upgrade'));
+  });
+}
+
+/** Pipes a request and its response, buffering neither. Rejects, with a `Refusal`, only before the response has begun. */
 export function pipeStream(
   permit: Permit,
   request: IncomingMessage,
@@ -72,27 +108,23 @@ export function pipeStream(
       : {};
   const proxy = proxyFor(permit, request, framing);
   // http-proxy-3 strips that framing from a DELETE or OPTIONS. So it is given a POST, with the real method as an option.
-  if (encoding) request.method = 'POST';
+  if (encoding && request.method !== 'HEAD') request.method = 'POST';
   return new Promise((resolve, reject) => {
     response.once('close', resolve);
+    const failed = (error: unknown): void => {
+      reject(upstreamFailure(error));
+    };
+    const relay = new Relay(response, {
+      onHeaders: (_status, headers) => responseHeaders(permit, headers),
+      begun: resolve,
+      failed,
+    });
     proxy.on('proxyReq', (outgoing) => {
       outgoing.once('response', startResponseTimer(outgoing, permit, metrics));
+      dispatchResponse(outgoing, relay);
       flushHead(outgoing);
     });
-    proxy.on('proxyRes', (agentResponse) => {
-      try {
-        flushHead(response.writeHead(agentResponse.statusCode ?? 502, responseHeaders(permit, agentResponse.headers)));
-      } catch (error) {
-        agentResponse.destroy();
-        reject(upstreamFailure(error));
-        return;
-      }
-      agentResponse.on('error', () => response.destroy()).pipe(response);
-      resolve();
-    });
-    proxy.web(request, response, { method: permit.method }, (error) => {
-      reject(upstreamFailure(error));
-    });
+    proxy.web(request, response, { method: permit.method }, failed);
   });
 }
 

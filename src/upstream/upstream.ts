@@ -3,12 +3,15 @@ import { type Dispatcher, Pool } from 'undici';
 import type { Permit } from '../admission/permit.js';
 import type { Snapshot } from '../config/snapshot.js';
 import type { Refusal } from '../core/refusal.js';
+import { retryTime } from '../core/retry-after.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { ResponseFilter } from './response-filters.js';
-import { responseHeaders } from './response-headers.js';
+import { hasNoBody, responseHeaders } from './response-headers.js';
+import { askingForPlainBody, readText } from './response-text.js';
 import { Relay } from './relay.js';
+import { acceptUnrequestedContinue } from './unrequested-continue.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
 const MAX_STORED_RESPONSE_BYTES = 64 * 1024;
@@ -22,6 +25,12 @@ export interface ResponseWatcher {
   failed(refusal: Refusal): void;
 }
 
+/** What came of delivering a hold. `retryAt` is the time in the agent's `Retry-After`. */
+export interface Delivery {
+  response: NonNullable<Hold['response']>;
+  retryAt?: number;
+}
+
 interface Connections {
   snapshot: Snapshot;
   settings: string;
@@ -33,13 +42,16 @@ interface Connections {
 export class Upstream {
   private connections: Connections | undefined;
 
-  constructor(private readonly metrics: Metrics) {}
+  constructor(private readonly metrics: Metrics) {
+    acceptUnrequestedContinue();
+  }
 
   relay(permit: Permit, response: ServerResponse, watcher: ResponseWatcher, filter?: ResponseFilter): void {
     const started = performance.now();
     let mayRetry = isRead(permit.method);
     const relay: Relay = new Relay(response, {
-      onHeaders: (_status, headers) => {
+      onHeaders: (status, headers) => {
+        if (status < 200) return responseHeaders(permit, headers);
         this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
         watcher.onHeaders(headers);
         return responseHeaders(permit, headers);
@@ -56,32 +68,25 @@ export class Upstream {
   }
 
   /** Sends a held request, and returns the start of the response for its sender. Throws if there was no response. */
-  async deliver(permit: Permit, signal: AbortSignal): Promise<NonNullable<Hold['response']>> {
+  async deliver(permit: Permit, signal: AbortSignal): Promise<Delivery> {
     const { pool, basePath } = this.connectionsFor(permit.snapshot);
     const started = performance.now();
     const deadline = AbortSignal.timeout(Math.ceil(permit.snapshot.config.limits.upstream_timeout * 1000));
-    const response = await pool.request({
-      ...dispatchOptions(permit, basePath),
+    const {
+      statusCode: status,
+      headers,
+      body,
+    } = await pool.request({
+      ...dispatchOptions(permit, basePath, true),
       signal: AbortSignal.any([signal, deadline]),
     });
     this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
-    const chunks: Buffer[] = [];
-    let remaining = MAX_STORED_RESPONSE_BYTES;
-    let complete = false;
-    try {
-      for await (const chunk of response.body as AsyncIterable<Buffer>) {
-        chunks.push(chunk.subarray(0, remaining));
-        if ((remaining -= chunk.length) < 0) break;
-      }
-      complete = remaining >= 0;
-    } catch {
-      // The status shows that the request was delivered, so a broken body is only marked as truncated.
-    }
-    return {
-      status: response.statusCode,
-      body: Buffer.concat(chunks).toString(),
-      truncated: complete ? undefined : true,
-    };
+    const retryAt = retryTime(headers['retry-after'], Date.now());
+    // The status shows that the request was delivered, so a body that cannot be read is only marked as truncated.
+    body.on('error', () => undefined);
+    const { text, complete } = await readText(body, headers, MAX_STORED_RESPONSE_BYTES);
+    body.destroy();
+    return { response: { status, body: text, truncated: complete || hasNoBody(status) ? undefined : true }, retryAt };
   }
 
   async close(): Promise<void> {
@@ -90,7 +95,7 @@ export class Upstream {
 
   private dispatch(permit: Permit, relay: Relay, filter: ResponseFilter | undefined): void {
     const { pool, basePath } = this.connectionsFor(permit.snapshot);
-    pool.dispatch(dispatchOptions(permit, basePath), filter?.(relay) ?? relay);
+    pool.dispatch(dispatchOptions(permit, basePath, filter?.readsBody), filter?.(relay) ?? relay);
   }
 
   /** Replaces the pool only when a reload has changed the upstream's address or certificates. */
@@ -119,11 +124,12 @@ function looksLikeRequest(body: Buffer): boolean {
 function dispatchOptions(
   { snapshot, method, target, headers, body }: Permit,
   basePath: string,
+  readsBody = false,
 ): Dispatcher.DispatchOptions {
   return {
     method,
     path: basePath + target,
-    headers: headers as string[],
+    headers: readsBody ? askingForPlainBody(headers) : (headers as string[]),
     body: body?.length ? body : null,
     reset: body?.length && (isRead(method) || looksLikeRequest(body)) ? true : undefined,
     headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { connectionOptions, type HeaderFields, headerValue, HOP_BY_HOP } from '../../core/headers.js';
 import { orRefusal } from '../../core/refusal.js';
-import type { ResponseHeaders } from '../../upstream/response-headers.js';
+import { mapHeaderUrls, type ResponseHeaders } from '../../upstream/response-headers.js';
 import { PROOF_HEADERS } from '../../proof/prove.js';
 import { isPlainObject } from '../../protocols/json-body.js';
 
@@ -29,7 +29,7 @@ export function peerHeaders(headers: HeaderFields): string[] {
 function localUrl({ remote, local }: Mapping, url: string, relativeTo?: string): string | undefined {
   const href = URL.parse(url, relativeTo)?.href;
   const rest = href?.startsWith(remote) ? href.slice(remote.length) : undefined;
-  return rest !== undefined && /^(?:$|[/?])/.test(rest) ? local + rest : undefined;
+  return rest !== undefined && /^(?:$|[/?#])/.test(rest) ? local + rest : undefined;
 }
 
 /** A `Location` that leaves the peer is dropped: a client would follow it, perhaps back into this listener as a call to another. */
@@ -39,6 +39,7 @@ export function callerHeaders(fromPeer: IncomingHttpHeaders, mapping: Mapping, r
   const headers: ResponseHeaders = {};
   for (const [name, value] of Object.entries(others))
     if (value !== undefined && !HOP_BY_HOP.has(name) && !thisHopOnly.has(name)) headers[name] = value;
+  mapHeaderUrls(headers, (url) => localUrl(mapping, url, requested));
   const local = typeof location === 'string' ? localUrl(mapping, location, requested) : undefined;
   if (local) headers.location = local;
   if (length !== undefined) headers['content-length'] = length;

@@ -1,0 +1,60 @@
+import { hostname, networkInterfaces } from 'node:os';
+import type { Permit } from '../admission/permit.js';
+import { isLoopback } from '../config/outbound-schema.js';
+import { headerFields } from '../core/headers.js';
+
+/** Returns what to put in place of a URL, or undefined to leave it as it is. */
+export type UrlMap = (url: string) => string | undefined;
+
+const WILDCARDS = ['0.0.0.0', '::'];
+let ownHosts: string[] | undefined;
+
+const bareHost = (url: URL): string => url.hostname.replace(/[[\]]/g, '');
+
+function isOwnHost(host: string): boolean {
+  ownHosts ??= [
+    hostname().toLowerCase(),
+    ...Object.values(networkInterfaces()).flatMap((addresses = []) => addresses.map(({ address }) => address)),
+  ];
+  return ownHosts.includes(host);
+}
+
+/**
+ * An agent names itself by the `Host` that it was sent, or by the address that it listens on. Either scheme counts,
+ * because many take theirs from `X-Forwarded-Proto`.
+ */
+function namesAgent(url: URL, upstream: URL): boolean {
+  if (!/^(?:http|ws)s?:$/.test(url.protocol) || url.port !== upstream.port) return false;
+  const host = bareHost(url);
+  if (url.hostname === upstream.hostname || isLoopback(host) || WILDCARDS.includes(host)) return true;
+  return isLoopback(bareHost(upstream)) && isOwnHost(host);
+}
+
+/** Without `public_url`, this is what the agent was told: the request's own, or what a trusted proxy says. */
+function publicBase({ snapshot, headers }: Permit): string | undefined {
+  if (snapshot.config.public_url !== undefined) return snapshot.config.public_url;
+  const fields = headerFields(headers);
+  const first = (name: string): string | undefined => fields.get(name)?.[0]?.split(',')[0]?.trim();
+  const [scheme, host] = [first('x-forwarded-proto') === 'https' ? 'https' : 'http', first('x-forwarded-host')];
+  const origin = host && URL.parse(`${scheme}://${host}`)?.origin;
+  // The URL parser lets a few characters into a host that would end a quoted string in a header.
+  return origin && /^[\w.:/[\]-]+$/.test(origin) ? origin : undefined;
+}
+
+/**
+ * The URL by which this caller reaches, through the gateway, what the agent calls `written`. `upstream` is the agent's
+ * base URL. Returns undefined for a URL that is not below it, and for a relative one that needs no change.
+ */
+export function publicUrl(permit: Permit, upstream: string, written: string): string | undefined {
+  const agent = new URL(upstream);
+  const basePath = upstream.slice(agent.origin.length);
+  const isAbsolute = /^(?:[a-z]+:)?\/\//i.test(written);
+  if (!isAbsolute && !(basePath && written.startsWith('/'))) return undefined;
+  const url = URL.parse(written, upstream);
+  if (!url || !namesAgent(url, agent) || !`${url.pathname}/`.startsWith(`${basePath}/`)) return undefined;
+  const base = publicBase(permit);
+  if (base === undefined) return undefined;
+  // A client may append a path to a bare origin, so it gets no slash that it did not have.
+  const path = url.pathname === '/' && !/\/(?:$|[?#])/.test(written) ? '' : url.pathname.slice(basePath.length);
+  return (url.protocol.startsWith('ws') ? base.replace(/^http/, 'ws') : base) + path + url.search + url.hash;
+}
