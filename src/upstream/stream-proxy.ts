@@ -1,11 +1,11 @@
 import type { ClientRequest, IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
-import { Agent } from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { createProxyServer, type ProxyServer } from 'http-proxy-3';
 import type { Permit } from '../admission/permit.js';
 import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
+import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { type Controller, Relay, type ResponseHandler } from './relay.js';
 import { flushHead, responseHeaders } from './response-headers.js';
@@ -17,8 +17,7 @@ function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<stri
   const url = new URL(config.upstream);
   request.headers = { ...receivedFields(permit.headers), host: url.host, ...framing };
   request.url = config.upstream.slice(url.origin.length) + permit.target;
-  const agent =
-    url.protocol === 'https:' ? new Agent({ ...certificates.upstream, rejectUnauthorized: true }) : undefined;
+  const agent = httpAgent(url, { ...certificates.upstream, rejectUnauthorized: true });
   // `toProxy` keeps the library from parsing the target and writing it anew.
   return createProxyServer({ target: url.origin, agent, toProxy: true, prependPath: false, selfHandleResponse: true });
 }

@@ -4,6 +4,7 @@ import type { Permit } from '../admission/permit.js';
 import type { Snapshot } from '../config/snapshot.js';
 import type { Refusal } from '../core/refusal.js';
 import { retryTime } from '../core/retry-after.js';
+import { connector } from '../network/connector.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -106,7 +107,9 @@ export class Upstream {
     if (old?.settings === settings) return (this.connections = { ...old, snapshot });
     old?.pool.close().catch(() => undefined);
     const { origin } = new URL(snapshot.config.upstream);
-    const pool = new Pool(origin, { connect: { ...snapshot.certificates.upstream, rejectUnauthorized: true } });
+    const pool = new Pool(origin, {
+      connect: connector({ ...snapshot.certificates.upstream, rejectUnauthorized: true }),
+    });
     return (this.connections = { snapshot, settings, pool, basePath: snapshot.config.upstream.slice(origin.length) });
   }
 }

@@ -12,7 +12,10 @@ import { Rig } from '../support/rig.js';
 const head = (status, ...fields) => [`HTTP/1.1 ${status}`, ...fields, '', ''].join('\r\n');
 const OK = `${head('200 OK', 'Content-Length: 2')}ok`;
 const CONTINUE = head('100 Continue');
-const HINTS = head('103 Early Hints', 'Link: </a.css>; rel=preload, </b.js>; rel=preload');
+const HINTS = head(
+  '103 Early Hints',
+  'Link: <https://cdn.example/a.css>; rel=preload, <https://cdn.example/b.js>; rel=preload',
+);
 const CHUNKED = 'Transfer-Encoding: chunked';
 const ZIPPED = gzipSync('ok').toString('latin1');
 const CLOSE = null;
