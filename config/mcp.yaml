@@ -54,6 +54,7 @@ policy:
       calls:
         'tools/call:refund': pay
         'tools/call:*': use_tools
+        'tasks/*': use_tools
         'resources/read:*': read_docs
         'resources/subscribe:*': read_docs
         'prompts/get:*': read_docs

@@ -2,7 +2,7 @@ import { isIPv6 } from 'node:net';
 import { connectionOptions, headerValue, HOP_BY_HOP } from '../core/headers.js';
 import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
-import { PROOF_HEADERS } from '../proof/prove.js';
+import { otherSignatures, PROOF_HEADERS } from '../proof/prove.js';
 import type { RequestSoFar } from './request.js';
 
 /** Set again by whatever sends the request on. */
@@ -62,13 +62,19 @@ function treatmentOf(name: string): Treatment {
   return read === 'content-type' || read === 'content-encoding' ? 'content' : 'kept';
 }
 
+export function isFromTrustedProxy({ snapshot, peer }: RequestSoFar): boolean {
+  return snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
+}
+
 /**
  * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
  * A body that was read as JSON is labelled so, because under another type the agent could read other fields from it.
  */
-export function agentHeaders({ snapshot, http: { headers }, peer, call }: RequestSoFar): string[] {
+export function agentHeaders(request: RequestSoFar): string[] {
+  const { snapshot, http, peer, call, route } = request;
+  const { headers } = http;
   const json = call?.json ?? false;
-  const trusted = snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
+  const trusted = isFromTrustedProxy(request);
   const thisHopOnly = connectionOptions(headerValue(headers, 'connection'));
   const kept: string[] = [];
   for (const [name, values] of headers) {
@@ -80,6 +86,10 @@ export function agentHeaders({ snapshot, http: { headers }, peer, call }: Reques
       (treatment === 'content' && !json);
     if (!passes || thisHopOnly.has(name)) continue;
     for (const value of values) kept.push(name, value);
+  }
+  if (route?.forwardsOtherSignatures && !snapshot.config.forward_proof) {
+    for (const [name, values] of otherSignatures(headers, snapshot.config.name))
+      if (!thisHopOnly.has(name)) for (const value of values) kept.push(name, value);
   }
 
   const type = headerValue(headers, 'content-type') ?? '';

@@ -94,7 +94,7 @@ export function offlineRequest(
   const digested = body && { bytes: body, sha256: sha256 ?? sha256Hex(body) };
   return {
     snapshot,
-    target: parseTarget(target),
+    target: parseTarget(target, { separators: true }),
     peer: { address: '', encrypted: false },
     http: {
       method,

@@ -8,7 +8,7 @@ import type { Action, Classification, ProvenRequest, ReceivedRequest } from './r
 const NO_BODY = Buffer.alloc(0);
 
 export function routeOf({ snapshot, http, target, match }: ReceivedRequest): RouteMatch | undefined {
-  return match ?? snapshot.routes.unambiguousMatch(http.method, target.segments);
+  return match ?? snapshot.routes.unambiguousMatch(http.method, target);
 }
 
 /** Whether the request's route has an action that needs no proof. */

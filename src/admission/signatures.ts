@@ -1,9 +1,11 @@
 import type { Snapshot } from '../config/snapshot.js';
 import { parseName } from '../core/names.js';
+import { Refusal } from '../core/refusal.js';
 import type { Challenges } from '../evidence/challenges.js';
 import type { Directory } from '../evidence/directory.js';
-import { type KeyLookup, prove } from '../proof/prove.js';
-import type { SchemeName } from '../proof/registry.js';
+import { type KeyLookup, type Proof, prove } from '../proof/prove.js';
+import type { SchemeName, SignedRequest } from '../proof/registry.js';
+import { signedForms } from './public-path.js';
 import type { Identity, ReceivedRequest } from './request.js';
 
 export function directoryLookup(directory: Directory, snapshot: Snapshot): KeyLookup {
@@ -14,14 +16,31 @@ export function directoryLookup(directory: Directory, snapshot: Snapshot): KeyLo
   };
 }
 
+/** Only a signature that does not verify over one form is tried over the next. */
+async function proveAny(
+  [form, next, ...rest]: [SignedRequest, ...SignedRequest[]],
+  proveOne: (form: SignedRequest) => Promise<Proof | undefined>,
+): Promise<Proof | undefined> {
+  try {
+    return await proveOne(form);
+  } catch (error) {
+    if (next && error instanceof Refusal && error.code === 'bad_proof') return proveAny([next, ...rest], proveOne);
+    throw error;
+  }
+}
+
 /** Verifies a request's proof, if it has one. A challenge counts as unused until the commit finds otherwise. */
 export async function identityFromProof(
-  { snapshot, http }: ReceivedRequest,
+  request: ReceivedRequest,
   schemes: readonly SchemeName[],
   lookUp: KeyLookup,
   challenges: Challenges,
 ): Promise<Identity | undefined> {
-  const proof = await prove(http, { gateway: snapshot.config.name, schemes }, lookUp, Date.now());
+  const [rules, now] = [{ gateway: request.snapshot.config.name, schemes }, Date.now()];
+  const forms = signedForms(request);
+  const proof = await (forms
+    ? proveAny(forms, (form) => prove(form, rules, lookUp, now))
+    : prove(request.http, rules, lookUp, now));
   if (!proof) return undefined;
   const { signer, bound, replayKey } = proof;
   const challenge = await challenges.replayKeyIn(proof);

@@ -6,6 +6,8 @@ export interface Starter {
   listen: string;
   admin: string;
   protocol?: StarterProtocol;
+  /** Where the server serves that protocol, if not at the usual path. */
+  path?: string;
   /** A local client, for which an outbound listener signs. */
   caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
   /** Without keys, the config lists no actor and no operator. */
@@ -19,7 +21,7 @@ export const STARTER: Starter = {
   admin: '127.0.0.1:9901',
 };
 
-const scalar = (text: string): string => (/^\w[\w./:-]*\w$/.test(text) ? text : JSON.stringify(text));
+const scalar = (text: string): string => (/^(?:\/|[\w/][\w./:-]*\w)$/.test(text) ? text : JSON.stringify(text));
 const entry = (name: string, key: string): string => `\n  ${scalar(name)}:\n    public_key: ${key}`;
 
 const PLAIN_POLICY = `  # Your own actions, and the routes that carry them. Quote each posture: a bare # starts a comment.
@@ -47,7 +49,8 @@ outbound:
 
 /** What `init` writes. `config/cortexgate.yaml` is this, without keys. */
 export function starterConfig(starter: Starter): string {
-  const { name, upstream, listen, admin, keys, protocol } = starter;
+  const { name, upstream, listen, admin, keys, protocol, path } = starter;
+  const guarded = protocol && PROTOCOL_STARTERS[protocol];
   return `# Paths are relative to this file, and \${NAME} in a value reads the environment.
 # A running gateway picks up changes. Check them with: cortexgate policy validate
 
@@ -83,5 +86,5 @@ policy:
   # and each receipt says that timing was waived.
   waive_timing: true
 
-${protocol ? PROTOCOL_STARTERS[protocol].policy : PLAIN_POLICY}`;
+${guarded ? guarded.policy(scalar(path ?? guarded.path)) : PLAIN_POLICY}`;
 }

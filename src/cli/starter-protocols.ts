@@ -1,8 +1,9 @@
-/** The end of a starter config's `policy` block, and the actions that a caller's relation must cover. */
+/** The end of a starter config's `policy` block for a route at `path`, the usual path, and the actions that a caller's relation must cover. */
 export const PROTOCOL_STARTERS = {
   mcp: {
     actions: 'mcp_use, use_tools, read_docs, pay',
-    policy: `  # Each has the default floor, so a caller needs a relation that covers it.
+    path: '/mcp',
+    policy: (path: string) => `  # Each has the default floor, so a caller needs a relation that covers it.
   intents:
     # A session needs many of these, so approving one would not help.
     mcp_use: { on_shortfall: reject }
@@ -12,7 +13,7 @@ export const PROTOCOL_STARTERS = {
     pay: { class: financial }
 
   routes:
-    - path: /mcp
+    - path: ${path}
       protocol: mcp
       # For what does no work: initialize, lists, ping, notifications and event streams.
       action: mcp_use
@@ -20,6 +21,7 @@ export const PROTOCOL_STARTERS = {
       calls:
         'tools/call:refund': pay
         'tools/call:*': use_tools
+        'tasks/*': use_tools
         'resources/read:*': read_docs
         'resources/subscribe:*': read_docs
         'prompts/get:*': read_docs
@@ -27,7 +29,10 @@ export const PROTOCOL_STARTERS = {
   },
   a2a: {
     actions: 'a2a_use, a2a_send, a2a_cancel',
-    policy: `  # Each has the default floor, so a caller needs a relation that covers it. The agent card is open.
+    path: '/',
+    policy: (
+      path: string,
+    ) => `  # Each has the default floor, so a caller needs a relation that covers it. The agent card is open.
   intents:
     a2a_use: { on_shortfall: reject }
     # A send causes work. Like an I-Poll TASK, it waits for a SNAFT channel or an operator.
@@ -38,10 +43,12 @@ export const PROTOCOL_STARTERS = {
 
   routes:
     # Where the agent serves JSON-RPC, REST or both. If it has two such paths, give each a route.
-    - path: /
+    - path: ${path}
       protocol: a2a
       # For what does no work: reading tasks, and subscribing to them.
       action: a2a_use
+      # Python's client gives up after 5 s, so it must be told of a hold before that.
+      hold_wait: 4s
       # The names of A2A 1.0 stand for the 0.3 and REST forms too.
       calls:
         SendMessage: a2a_send

@@ -5,6 +5,7 @@ import { checkEntry } from '../protocols/call-table.js';
 import { PROTOCOL_DEFINITIONS, PROTOCOLS } from '../protocols/registry.js';
 import { plainRoute, type Route } from '../protocols/route.js';
 import type { IntentConfig, RouteConfig } from './policy-schema.js';
+import { withOptions } from './route-options.js';
 import type { Config } from './schema.js';
 import type { KeyPath, Report } from './yaml-file.js';
 
@@ -84,7 +85,7 @@ function compileRoute({ method, path, action, stream, protocol, calls }: RouteCo
   if (method) report(['method'], 'cannot be set with a protocol, which has its own HTTP methods');
   for (const entry of calls.keys()) {
     try {
-      checkEntry(definition.methods, entry);
+      checkEntry(definition.methodsWith?.([entry]) ?? definition.methods, entry);
       if (calls.has(`${entry}:*`)) throw new InputError(`means the same as ${entry}:*`);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -97,9 +98,10 @@ function compileRoute({ method, path, action, stream, protocol, calls }: RouteCo
 export function compileRoutes(config: Config, intents: ReadonlyMap<string, Intent>, report: Report): Route[] {
   const routes = config.policy.routes.map((given, index) => {
     const path = ['policy', 'routes', index];
-    const route = compileRoute(given, (within, message) => {
+    const reportWithin: Report = (within, message) => {
       report([...path, ...within], message);
-    });
+    };
+    const route = withOptions(compileRoute(given, reportWithin), given, reportWithin);
     for (const action of route.actions) {
       const intent = intents.get(action);
       if (!intent) report(path, `names the action ${action}, which is not under policy.intents`);

@@ -5,6 +5,7 @@ import { TIERS } from '../policy/autonomy.js';
 import { MESSAGE_ACTIONS } from '../policy/intent.js';
 import { parsePattern } from '../protocols/path-index.js';
 import { PROTOCOLS } from '../protocols/registry.js';
+import { routeOptions } from './route-options.js';
 import * as value from './values.js';
 
 export const relationSchema = z.strictObject({
@@ -57,6 +58,7 @@ const routeSchema = z.strictObject({
   calls: value
     .mapOf(value.text, value.action)
     .describe('With a protocol: the action of each method, method:name or method:*.'),
+  ...routeOptions,
 });
 
 export const policySchema = value.section({

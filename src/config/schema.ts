@@ -3,6 +3,7 @@ import { SCHEME_NAMES } from '../proof/registry.js';
 import { limitsSchema } from './limits-schema.js';
 import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
+import { siteKeys } from './site-schema.js';
 import * as value from './values.js';
 
 const publicKeyField = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
@@ -34,7 +35,10 @@ export const configSchema = z.strictObject({
   admin: value.address.prefault('127.0.0.1:9901').describe('Health, metrics and the admin API.'),
   tls: certificate.optional().describe('Serve HTTPS on the proxy port.'),
   admin_tls: certificate.optional().describe('Serve HTTPS on the admin port.'),
-  public_url: value.baseUrl.optional().describe('The URL that callers use, from which @target-uri is rebuilt.'),
+  public_url: value.baseUrl
+    .optional()
+    .describe('The URL that callers use and sign, with any prefix that an ingress strips.'),
+  ...siteKeys,
   trusted_proxies: value.listOf(value.subnet).default([]).describe('Peers whose X-Forwarded-* headers are kept.'),
   state: value.text.default('./state').describe("The folder for the gateway's key, its store and its receipts."),
   store: value.text

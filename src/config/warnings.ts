@@ -1,5 +1,6 @@
 import { familyOf } from '../core/names.js';
 import { digitsOf } from '../core/posture.js';
+import { foldCase } from '../core/text.js';
 import { evaluate } from '../policy/evaluate.js';
 import type { Facts } from '../policy/facts.js';
 import { BUILT_IN_INTENTS, type Intent } from '../policy/intent.js';
@@ -23,6 +24,18 @@ function unknownRelationIntents({ config, intents }: CompiledConfig): Problem[] 
       .filter((action) => action !== '*' && !intents.has(action))
       .map((action) => ({ path: ['actors', name, 'relation'], message: `covers ${action}, which is not an action` })),
   );
+}
+
+/** A request's path is appended to the upstream's. Some servers do serve `/mcp/mcp`, so this is no error. */
+function doubledPaths({ config }: CompiledConfig): Problem[] {
+  const base = URL.parse(config.upstream)?.pathname ?? '/';
+  const segments = base.split('/').filter((segment) => segment !== '');
+  const endings = segments.map((_segment, index) => foldCase(`/${segments.slice(index).join('/')}/`));
+  return config.policy.routes.flatMap(({ path }, index) => {
+    if (!endings.some((ending) => foldCase(`${path}/`).startsWith(ending))) return [];
+    const message = `the agent is asked for ${base}${path}, because a request's path is added to that of upstream. If that is not meant, take the repeated part out of upstream`;
+    return { path: ['policy', 'routes', index], message };
+  });
 }
 
 /** A segment, or a method, that no route names: only a wildcard matches it. */
@@ -99,7 +112,7 @@ function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledC
 
 /** Finds settings that are valid but probably mistakes. */
 export function warningsFor(compiled: CompiledConfig): Problem[] {
-  return [unprovableTiming, unmeetableFloors, shadowedRoutes, unknownRelationIntents].flatMap((check) =>
+  return [unprovableTiming, unmeetableFloors, shadowedRoutes, doubledPaths, unknownRelationIntents].flatMap((check) =>
     check(compiled),
   );
 }

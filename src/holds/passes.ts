@@ -54,10 +54,11 @@ export class HoldPasses {
     private readonly config: LiveConfig,
   ) {}
 
-  /** Waits up to `limits.hold_wait`. The outcome is a permit if the hold is released in time, and a refusal if it ends. */
+  /** Waits up to `hold_wait`. The outcome is a permit if the hold is released in time, and a refusal if it ends. */
   async wait(held: Outcome & { type: 'hold' }, waiter: Waiter): Promise<Outcome> {
     const { request } = held;
-    const until = performance.now() + (waiter.mayWait ? request.snapshot.config.limits.hold_wait * 1000 : 0);
+    const seconds = request.route?.holdWait ?? request.snapshot.config.limits.hold_wait;
+    const until = performance.now() + (waiter.mayWait ? seconds * 1000 : 0);
     let { hold } = held;
     try {
       while (!waiter.signal.aborted) {

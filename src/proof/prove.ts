@@ -7,6 +7,8 @@ import { type PublicKey, publicKeyOfSeed, type Signer, verifySignature } from '.
 import { SCHEMES, type SchemeName } from './registry.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
+export { otherSignatures, withoutOtherSignatures } from './other-signatures.js';
+
 export const FRESH_SECONDS = 120;
 
 export const PROOF_HEADERS: ReadonlySet<string> = new Set(SCHEMES.flatMap((scheme) => scheme.headers));

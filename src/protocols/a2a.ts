@@ -3,7 +3,7 @@ import { badRequest, orRefusal, Refusal } from '../core/refusal.js';
 import { newIntent } from '../policy/intent.js';
 import { CARD, CARD_PATHS, restOperation } from './a2a-paths.js';
 import { restResponse } from './a2a-rest-responses.js';
-import type { RawRequest } from './adapter.js';
+import type { Notice, RawRequest, RenderedResponse } from './adapter.js';
 import { callDigest } from './call-digest.js';
 import { CallTable, type Method, type Methods } from './call-table.js';
 import { type JsonObject, readJsonObject } from './json-body.js';
@@ -65,6 +65,16 @@ function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: true };
 }
 
+/** Python's 0.3 client reads the response to these methods only as an event stream. Clients of 1.0 also read JSON. */
+const LEGACY_STREAMS: readonly unknown[] = ['message/stream', 'tasks/resubscribe'];
+
+function jsonRpcResponse(request: RawRequest, notice: Notice): RenderedResponse {
+  const { id, method } = peekRpc(request);
+  const { status, body } = rpcError(id, notice);
+  if (status !== 200 || !LEGACY_STREAMS.includes(method)) return { status, body };
+  return { status, headers: { 'content-type': 'text/event-stream' }, body: `data: ${body}\n` };
+}
+
 function readRest(operation: string, request: RouteRequest): Call {
   const { body, headers, target, maxJsonDepth } = request;
   if (queryKeys(target.query).some(({ read }) => read.startsWith('configuration')))
@@ -97,7 +107,7 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
     adapter: {
       hasSessions: false,
       render(request, notice) {
-        if (isJsonRpc(request)) return rpcError(peekRpc(request).id, notice);
+        if (isJsonRpc(request)) return jsonRpcResponse(request, notice);
         const operation = orRefusal(() => restOperation(request.method, request.target, depth));
         return restResponse(request, operation instanceof Refusal ? undefined : operation, notice);
       },

@@ -2,6 +2,11 @@ import { foldKey } from './key-spelling.js';
 
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s"{}[\],:]+/g;
 
+/** Parses valid JSON, with each number as a string of its text, so that none is rounded. */
+export function parseWithNumbersAsText(text: string): unknown {
+  return JSON.parse(text.replace(TOKEN, (token) => (/^[-\d]/.test(token) ? `"${token}"` : token)));
+}
+
 /** Keys to leave out, as a tree: `true` drops a member, and an object looks inside it. */
 export interface Omissions {
   readonly [key: string]: Omissions | true;

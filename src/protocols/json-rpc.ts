@@ -1,9 +1,11 @@
 import { badRequest, orRefusal, Refusal } from '../core/refusal.js';
 import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
-import { type JsonObject, readJsonObject } from './json-body.js';
+import { parseWithNumbersAsText } from './canonical-json.js';
+import { isPlainObject, type JsonObject, readJsonObject } from './json-body.js';
 import { requireNotInQuery } from './key-spelling.js';
 
-export type RpcId = string | number;
+/** An id as JSON text, because a JavaScript number cannot hold every integer that a client may use. */
+export type RpcId = string & { readonly isJsonText: true };
 
 export const RPC_CODES = {
   parseError: -32700,
@@ -11,6 +13,7 @@ export const RPC_CODES = {
   methodNotFound: -32601,
   invalidParams: -32602,
   internalError: -32603,
+  sessionNotFound: -32001,
   headerMismatch: -32020,
   // The gateway's own codes lie outside JSON-RPC's reserved range, because MCP and A2A assign the codes within it.
   refused: -31000,
@@ -37,8 +40,13 @@ export interface RpcMessage {
   params?: JsonObject;
 }
 
-export function isRpcId(id: unknown): id is RpcId {
-  return typeof id === 'string' || Number.isSafeInteger(id);
+/** Returns nothing unless `parsed` is a string or an integer. `keys` lead to it in the body, which must be valid JSON. */
+export function rpcIdOf(parsed: unknown, body: Buffer, ...keys: string[]): RpcId | undefined {
+  if (typeof parsed === 'string' || Number.isSafeInteger(parsed)) return JSON.stringify(parsed) as RpcId;
+  if (typeof parsed !== 'number' || Math.abs(parsed) <= Number.MAX_SAFE_INTEGER) return undefined;
+  let written = parseWithNumbersAsText(new TextDecoder().decode(body));
+  for (const key of keys) written = isPlainObject(written) ? written[key] : undefined;
+  return typeof written === 'string' ? (written as RpcId) : undefined;
 }
 
 function envelopeOf({ body, headers, maxJsonDepth }: RawRequest): JsonObject {
@@ -56,12 +64,13 @@ export function readRpc(request: RawRequest): RpcMessage {
   const envelope = envelopeOf(request);
   requireNotInQuery(request.target.query, ['jsonrpc', 'method', 'params']);
   if (envelope.field('jsonrpc') !== '2.0') throw badRequest('jsonrpc must be "2.0".');
-  const [id, method, params] = [envelope.field('id'), envelope.text('method'), envelope.object('params')];
+  const [given, method, params] = [envelope.field('id'), envelope.text('method'), envelope.object('params')];
   const outcomes = ['result', 'error'].filter((key) => envelope.field(key) !== undefined).length;
   if (outcomes + (method === undefined ? 0 : 1) !== 1)
     throw badRequest('A message has exactly one of method, result and error.');
   if (method === undefined) return {};
-  if (id !== undefined && !isRpcId(id)) throw badRequest('id must be a string or an integer.');
+  const id = rpcIdOf(given, request.body, 'id');
+  if (given !== undefined && id === undefined) throw badRequest('id must be a string or an integer.');
   return { id, method, params };
 }
 
@@ -70,7 +79,7 @@ export function peekRpc(request: RawRequest): { id?: RpcId; method?: unknown; pa
   const envelope = orRefusal(() => readJsonObject(request.body, request.headers, request.maxJsonDepth));
   if (envelope instanceof Refusal) return {};
   const { id, method, params } = envelope.value;
-  return { id: method !== undefined && isRpcId(id) ? id : undefined, method, params };
+  return { id: method === undefined ? undefined : rpcIdOf(id, request.body, 'id'), method, params };
 }
 
 function rpcCodeOf(refusal: Refusal | undefined): number {
@@ -86,10 +95,15 @@ export function isPolicyOutcome({ refusal }: Notice): boolean {
   return !refusal || [403, 409, 429].includes(refusal.status);
 }
 
-export function rpcError(id: RpcId | undefined, notice: Notice): RenderedResponse {
+/** A response as one line of JSON text. */
+export function rpcResponse(id: RpcId | undefined, outcome: { result: object } | { error: object }): string {
+  return `{"jsonrpc":"2.0","id":${id ?? 'null'},${JSON.stringify(outcome).slice(1)}\n`;
+}
+
+export function rpcError(id: RpcId | undefined, notice: Notice): RenderedResponse & { body: string } {
   const { refusal, text, detail } = notice;
   return {
     status: !refusal || (id !== undefined && isPolicyOutcome(notice)) ? 200 : refusal.status,
-    body: { jsonrpc: '2.0', id: id ?? null, error: { code: rpcCodeOf(refusal), message: text, data: detail } },
+    body: rpcResponse(id, { error: { code: rpcCodeOf(refusal), message: text, data: detail } }),
   };
 }

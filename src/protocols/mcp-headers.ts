@@ -6,6 +6,13 @@ import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 export const SESSION_HEADER = 'mcp-session-id';
 const HEADERS_READ = [SESSION_HEADER, 'mcp-method', 'mcp-name'];
 
+/** The session does not exist, has ended or is another caller's. */
+export class UnknownSession extends Refusal {
+  constructor(code: 'not_found' | 'not_yours') {
+    super(code, 'You have no MCP session with this id. Initialize a new one.');
+  }
+}
+
 /** Refuses a repeated or respelled MCP header, for which a server could read another value than the gateway does. */
 export function requireUnambiguousHeaders(headers: HeaderFields): void {
   for (const [name, values] of headers) {

@@ -1,24 +1,23 @@
 import { badRequest } from '../core/refusal.js';
 import type { ProtocolAdapter } from './adapter.js';
 import { callDigest } from './call-digest.js';
-import { CallTable, type Method, type Methods } from './call-table.js';
+import { CallTable } from './call-table.js';
 import { isPlainObject, type JsonObject } from './json-body.js';
-import { peekRpc, isRpcId, isPolicyOutcome, readRpc, RPC_CODES, rpcError, RpcRefusal } from './json-rpc.js';
+import {
+  isPolicyOutcome,
+  peekRpc,
+  readRpc,
+  RPC_CODES,
+  rpcError,
+  rpcIdOf,
+  RpcRefusal,
+  rpcResponse,
+} from './json-rpc.js';
 import { requireNotInQuery } from './key-spelling.js';
-import { requireHeadersAgree, requireUnambiguousHeaders, SESSION_HEADER } from './mcp-headers.js';
+import { requireHeadersAgree, requireUnambiguousHeaders, SESSION_HEADER, UnknownSession } from './mcp-headers.js';
+import { MCP_METHODS, MethodEntries, methodsWith } from './mcp-methods.js';
 import type { ProtocolDefinition } from './protocol-interface.js';
 import type { Call, RouteRequest, Route } from './route.js';
-
-const each = (method: Method, ...names: string[]): [string, Method][] => names.map((name) => [name, method]);
-
-const MCP_METHODS: Methods = new Map([
-  ...each({ doesWork: true, namedBy: 'name' }, 'tools/call', 'prompts/get'),
-  ...each({ doesWork: true, namedBy: 'uri' }, 'resources/read', 'resources/subscribe'),
-  ...each({ doesWork: true }, 'tasks/get', 'tasks/result', 'tasks/update', 'tasks/cancel'),
-  ...each({}, 'initialize', 'server/discover', 'ping', 'completion/complete', 'logging/setLevel'),
-  ...each({}, 'tools/list', 'prompts/list', 'resources/list', 'resources/templates/list', 'tasks/list'),
-  ...each({}, 'resources/unsubscribe', 'subscriptions/listen'),
-]);
 
 const MAX_SUBSCRIPTIONS = 1000;
 
@@ -31,13 +30,18 @@ const OMITTED_FROM_DIGEST = { id: true, params: { _meta: true } } as const;
 const ADAPTER: ProtocolAdapter = {
   hasSessions: true,
   render(request, notice) {
+    if (notice.refusal instanceof UnknownSession) {
+      // Clients know the official server's response by its code and its message, and then initialize again.
+      const error = { code: RPC_CODES.sessionNotFound, message: 'Session not found', data: notice.detail };
+      return { status: 404, body: rpcResponse(undefined, { error }) };
+    }
     const { id, method, params } = peekRpc(request);
     const expectsToolResult = method === 'tools/call' && isPlainObject(params) && params.task === undefined;
     if (id === undefined || !expectsToolResult || !isPolicyOutcome(notice)) return rpcError(id, notice);
     // Clients show a failed tool result to their model, but often hide a protocol error.
     const content = [{ type: 'text', text: notice.text }];
     const result = { resultType: 'complete', isError: true, content, _meta: { cortexgate: notice.detail } };
-    return { status: 200, body: { jsonrpc: '2.0', id, result } };
+    return { status: 200, body: rpcResponse(id, { result }) };
   },
 };
 
@@ -51,15 +55,25 @@ function subscriptionsIn(table: CallTable, params: JsonObject | undefined): stri
   return uris.map((uri) => table.named('resources/subscribe', uri));
 }
 
-function readMessage(table: CallTable, request: RouteRequest): Call {
+function readMessage(table: CallTable, extensions: MethodEntries, request: RouteRequest): Call {
   const { id, method, params } = readRpc(request);
   const known = MCP_METHODS.get(method ?? '');
   if (method === undefined || (id === undefined && method.startsWith('notifications/'))) {
     requireHeadersAgree(request.headers, method);
     const cancelled = method === 'notifications/cancelled' ? params?.field('requestId') : undefined;
-    return { operation: method ? 'notification' : 'response', cancels: isRpcId(cancelled) ? cancelled : undefined };
+    const cancels = rpcIdOf(cancelled, request.body, 'params', 'requestId');
+    return { operation: method ? 'notification' : 'response', cancels };
   }
-  if (!known) return { operation: table.unknown(method) };
+  const awaited = id === undefined ? undefined : { id, digest: callDigest(request, OMITTED_FROM_DIGEST) };
+  if (!known) {
+    const unrouted = table.unknown(method, MCP_METHODS.keys());
+    extensions.requireSpelling(method);
+    if (extensions.entryFor(method) === undefined) return { operation: unrouted };
+    // Only the extension knows which parameter `Mcp-Name` repeats, and no name bears on the action.
+    requireHeadersAgree(new Map([...request.headers].filter(([header]) => header !== 'mcp-name')), method);
+    for (const key of ['arguments', '_meta']) params?.field(key);
+    return { operation: method, awaited };
+  }
 
   const name = known.namedBy && params?.text(known.namedBy);
   if (known.namedBy && !name) throw new RpcRefusal(RPC_CODES.invalidParams, `${method} needs params.${known.namedBy}.`);
@@ -69,24 +83,26 @@ function readMessage(table: CallTable, request: RouteRequest): Call {
   return {
     operation: name ? table.named(method, name) : method,
     additionalOperations: method === 'subscriptions/listen' ? subscriptionsIn(table, params) : undefined,
-    awaited: id === undefined ? undefined : { id, digest: callDigest(request, OMITTED_FROM_DIGEST) },
+    awaited,
   };
 }
 
 /** MCP over streamable HTTP, with sessions or without. */
 export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string, string>): Route {
-  const table = new CallTable(MCP_METHODS, action, calls);
+  const extensions = new MethodEntries(calls.keys());
+  const table = new CallTable(methodsWith(calls.keys()), action, extensions.expand(calls));
   return {
     path,
     adapter: ADAPTER,
     actions: table.actions,
-    actionFor: (operation = '') => (OTHER_OPERATIONS.includes(operation) ? action : table.actionFor(operation)),
+    actionFor: (operation = '') =>
+      OTHER_OPERATIONS.includes(operation) ? action : table.actionFor(extensions.entryFor(operation) ?? operation),
     read(request) {
       const { method, headers, target, body } = request;
       requireUnambiguousHeaders(headers);
       requireNotInQuery(target.query, ['sessionId', SESSION_HEADER]);
       const session = headers.get(SESSION_HEADER)?.[0];
-      if (method === 'POST') return { ...readMessage(table, request), session, json: true };
+      if (method === 'POST') return { ...readMessage(table, extensions, request), session, json: true };
       if (body.length > 0) throw badRequest('Send MCP messages with POST.');
       requireHeadersAgree(headers);
       return { operation: method === 'HEAD' ? 'GET' : method, session };
@@ -94,4 +110,4 @@ export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string
   };
 }
 
-export const mcp: ProtocolDefinition<'mcp'> = { name: 'mcp', methods: MCP_METHODS, route: mcpRoute };
+export const mcp: ProtocolDefinition<'mcp'> = { name: 'mcp', methods: MCP_METHODS, methodsWith, route: mcpRoute };

@@ -7,6 +7,8 @@ export interface ProtocolDefinition<ProtocolName extends string> {
   name: ProtocolName;
   /** The methods that a route's `calls` may name. */
   methods: Methods;
+  /** Set if entries of `calls` can add methods, as for a protocol's extensions. */
+  methodsWith?(entries: Iterable<string>): Methods;
   /** Builds one configured route. `action` is for calls that need no entry under `calls`. */
   route(action: string, path: string, calls: ReadonlyMap<string, string>): Route;
   /** Added after the configured routes, if any of them uses this protocol. */

@@ -1,9 +1,10 @@
 import { parseName } from '../core/names.js';
-import { badRequest } from '../core/refusal.js';
+import { badRequest, type Refusal } from '../core/refusal.js';
 import { readInbox, readPush, readResponse } from './ipoll.js';
 import { parsePattern, PathIndex, type PathMatch } from './path-index.js';
+import { readingsOf } from './path-readings.js';
 import { acceptsMethod, plainRoute, type Route } from './route.js';
-import { lenientSegments } from './target.js';
+import { lenientSegments, type Target } from './target.js';
 
 const get = (path: string, action: string, read?: Route['read']): Route =>
   plainRoute(action, { methods: ['GET'], path }, read);
@@ -66,6 +67,10 @@ function wildcardSegments({ path }: Route, segments: readonly string[]): string[
   return segments.filter((_segment, index) => !named[index]);
 }
 
+function ambiguousPath(): Refusal {
+  return badRequest('A server could read this path as that of another route. Spell it plainly.');
+}
+
 export class RouteTable {
   private readonly configured: PathIndex<Route>;
 
@@ -74,14 +79,28 @@ export class RouteTable {
   }
 
   /** Throws a `Refusal` for a path that some server would route differently: `/pay%20` must not match `/**`. */
-  unambiguousMatch(method: string, segments: readonly string[]): RouteMatch | undefined {
+  unambiguousMatch(method: string, { path, segments, separators }: Target): RouteMatch | undefined {
+    const match = this.matchSegments(method, segments);
+    if (!separators) return match;
+    const route = match?.entry;
+    const refused = separators.find((separator) => !route?.allowInPath?.includes(separator));
+    if (!route || refused)
+      throw badRequest(`The path must not contain "${refused}", unless its route has allow_in_path.`);
+    const beforeRest = segments.slice(0, parsePattern(route.path).length - 1);
+    if (beforeRest.some((segment) => /[/;]/.test(segment)))
+      throw badRequest('"%2F" and ";" may be only in the part of the path that the route\'s final /** matches.');
+    if (readingsOf(path).some((reading) => this.matchSegments(method, reading)?.entry !== route)) throw ambiguousPath();
+    return match;
+  }
+
+  private matchSegments(method: string, segments: readonly string[]): RouteMatch | undefined {
     const match = this.match(method, segments);
     const lenient = lenientSegments(segments);
     if (!lenient || (match && !lenientSegments(wildcardSegments(match.entry, segments)))) return match;
     const other = this.match(method, lenient)?.entry ?? reservedBy(lenient);
     const losesSegments = match !== undefined && lenient.length < segments.length;
     if (other ? other === (match?.entry ?? reservedBy(segments)) : !losesSegments) return match;
-    throw badRequest('A server could read this path as that of another route. Spell it plainly.');
+    throw ambiguousPath();
   }
 
   /** A built-in path never falls through to a configured route: `PUT /api/ipoll/push` must not match `/**`. */

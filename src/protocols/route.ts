@@ -1,5 +1,7 @@
 import type { Name } from '../core/names.js';
 import type { ProtocolAdapter, RawRequest } from './adapter.js';
+import type { RpcId } from './json-rpc.js';
+import type { Separator } from './target.js';
 
 /** A request that matched a route. */
 export interface RouteRequest extends RawRequest {
@@ -25,9 +27,9 @@ export interface Call {
   /** The MCP session that the call belongs to. */
   session?: string;
   /** Set where the caller waits for a response. Retries of a call have the same digest. */
-  awaited?: { id?: string | number; digest(): string };
+  awaited?: { id?: RpcId; digest(): string };
   /** The id of a request that the caller no longer waits for. */
-  cancels?: string | number;
+  cancels?: RpcId;
 }
 
 export interface Route {
@@ -36,6 +38,12 @@ export interface Route {
   path: string;
   /** The body is piped, not read. */
   stream?: boolean;
+  /** Seconds for which a held call stays open, in place of `limits.hold_wait`. */
+  holdWait?: number;
+  /** A signature that is not for this gateway goes to the agent unchecked, and proves nothing. */
+  forwardsOtherSignatures?: boolean;
+  /** What the part of a path that the final `/**` matches may hold. */
+  allowInPath?: readonly Separator[];
   /** Set on a route with a `protocol`. */
   adapter?: ProtocolAdapter;
   /** Every action that the route can carry. */

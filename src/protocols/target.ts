@@ -3,7 +3,11 @@ import { badRequest } from '../core/refusal.js';
 import { normalized } from '../core/text.js';
 import { queryKeys } from './key-spelling.js';
 
-/** A request target that can be read in only one way. */
+/** Some servers end a segment at these, and others do not. */
+export const SEPARATORS = ['%2F', ';'] as const;
+export type Separator = (typeof SEPARATORS)[number];
+
+/** A request target that can be read in only one way, but for its `separators`. */
 export interface Target {
   /** Path and query as sent. The agent gets this text, never one rebuilt from the parts. */
   raw: string;
@@ -11,10 +15,13 @@ export interface Target {
   /** Percent-decoded, without a trailing empty segment. */
   segments: readonly string[];
   query: URLSearchParams;
+  /** Set if the path has any. `RouteTable.unambiguousMatch` then refuses it, unless its route allows them. */
+  separators?: readonly Separator[];
 }
 
 /** Separators and control characters, and escapes that a server which decodes twice would turn into them. */
 const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
+const SEPARATOR = /%2f|;|%3b/i;
 const DOT_SEGMENT = /^\s*\.\.?\s*$/;
 const MAY_BE_REWRITTEN = /[^!-~]|[%?#]|\.$/;
 /** Express and PHP read this many parameters, and silently drop the rest. */
@@ -30,6 +37,13 @@ function decodeSegment(encoded: string): string {
   }
   if (segment !== encoded) requireSafe(normalized(segment));
   return requireSafe(segment);
+}
+
+/** A server may take each piece between separators for a segment, so each must be safe as one. */
+function decodeWithSeparators(encoded: string): string {
+  if (!SEPARATOR.test(encoded)) return decodeSegment(encoded);
+  for (const piece of encoded.split(SEPARATOR)) if (piece !== '') decodeSegment(piece);
+  return decodeURIComponent(encoded);
 }
 
 function requireSafe(segment: string): string {
@@ -60,7 +74,8 @@ function readQuery(text: string): URLSearchParams {
   return query;
 }
 
-export function parseTarget(raw: string): Target {
+/** With `separators`, a path may have them, and the caller must have a route table judge it. */
+export function parseTarget(raw: string, options?: { separators: boolean }): Target {
   if (!raw.startsWith('/')) throw badRequest('The request target must be a path that starts with "/".');
   if (/[^!-~]|#/.test(raw))
     throw badRequest('The request target must be visible ASCII, without a fragment. Percent-encode the rest.');
@@ -68,7 +83,12 @@ export function parseTarget(raw: string): Target {
   const path = mark < 0 ? raw : raw.slice(0, mark);
   const encoded = path.slice(1).split('/');
   if (encoded.at(-1) === '') encoded.pop();
-  const segments = encoded.map(decodeSegment);
+  const hasSeparators = options?.separators === true && SEPARATOR.test(path);
+  const segments = encoded.map(hasSeparators ? decodeWithSeparators : decodeSegment);
   const query = mark < 0 ? new URLSearchParams() : readQuery(raw.slice(mark));
-  return { raw, path, segments, query };
+  if (!hasSeparators) return { raw, path, segments, query };
+  // Some routers take the first ";" for the start of the query.
+  readQuery(path.replace(/^[^;]*;?/, ''));
+  const separators = SEPARATORS.filter((separator) => path.toUpperCase().replaceAll('%3B', ';').includes(separator));
+  return { raw, path, segments, query, separators };
 }

@@ -63,3 +63,15 @@ test('the A2A config opens the card, admits a read, and treats a send like a TAS
 test('an outbound listener off loopback is refused', async () => {
   expectOneLine(await cliIn(scratchFolder()).run('init --outbound 0.0.0.0:8081'), /loopback/);
 });
+
+test.each([
+  ['mcp', '/mcp', 'tools/list'],
+  ['mcp', '/api/tools/', 'tools/list'],
+  ['a2a', '/a2a', 'GetTask'],
+])('an %s upstream that is given as its endpoint, %s, is reached at that path', async (protocol, path, method) => {
+  const agent = await Agent.start();
+  const { gateway, peer } = await initAndServe(protocol, agent.url + path);
+  await fetch(peer + path, { method: 'POST', body: JSON.stringify({ jsonrpc: '2.0', id: 1, method }) });
+  expect(agent.received).toMatchObject([{ url: path }]);
+  expect(gateway.services.config.current.warnings).toEqual([]);
+});

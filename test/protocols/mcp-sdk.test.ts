@@ -9,7 +9,7 @@ import * as server2 from '@modelcontextprotocol/server';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { Rig } from '../support/rig.js';
-import { approve, mcpPolicy, serve, waitForOneHold, throughOutbound, withLongHoldWait } from './support.js';
+import { approve, mcpPolicy, serve, toolCall, waitForOneHold, throughOutbound, withLongHoldWait } from './support.js';
 
 const INFO = { name: 'test', version: '1' };
 const textResult = (text) => ({ content: [{ type: 'text', text }] });
@@ -60,6 +60,33 @@ const connectV2 = (mode) => async (url) => {
   await client.connect(new client2.StreamableHTTPClientTransport(url));
   return { client, call: (params, options?): Promise<any> => client.callTool(params, options) };
 };
+
+test("an unknown session gets the official server's response", async () => {
+  const upstream = await sessionServer(new Tools());
+  const rig = await Rig.start((config) => (mcpPolicy(config), (config.upstream = upstream)));
+  const url = `${await throughOutbound(rig)}/mcp`;
+  const { client } = await connectV1(new URL(url));
+  onTestFinished(() => client.close());
+  const headers = {
+    accept: 'application/json, text/event-stream',
+    'content-type': 'application/json',
+    'mcp-session-id': 'lost',
+  };
+  for (const request of [{ method: 'POST', body: toolCall('refund') }, { method: 'GET' }, { method: 'DELETE' }]) {
+    const [direct, guarded] = [
+      await fetch(upstream, { ...request, headers }),
+      await fetch(url, { ...request, headers }),
+    ];
+    expect([direct.status, guarded.status, guarded.headers.get('cortex-decision')]).toEqual([404, 404, 'reject']);
+    expect(await guarded.json()).toMatchObject((await direct.json()) as object);
+  }
+  const resumed = new Client(INFO);
+  await resumed.connect(new StreamableHTTPClientTransport(new URL(url), { sessionId: 'lost' }));
+  await expect(resumed.listTools()).rejects.toMatchObject({
+    code: 404,
+    message: expect.stringContaining('Session not found'),
+  });
+});
 
 describe.each([
   ['SDK 1 with sessions', connectV1, sessionServer],

@@ -14,7 +14,14 @@ import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 import { PROTOCOL_STARTERS, relationFlag } from '../starter-protocols.js';
 
 type InitOptions = CommonOptions &
-  Omit<Starter, 'caller'> & { name: Name; operator: Name; caller: Name; outbound?: string };
+  Omit<Starter, 'caller' | 'path'> & { name: Name; operator: Name; caller: Name; outbound?: string };
+
+/** With a protocol, a path in the URL is where the server serves it. It goes to the route, so that it is not doubled. */
+function endpointOf({ upstream, protocol }: InitOptions): Pick<Starter, 'upstream' | 'path'> {
+  const url = protocol && URL.parse(upstream);
+  const path = url?.pathname.replace(/\/+$/, '');
+  return url && path ? { upstream: url.origin, path } : { upstream };
+}
 
 async function initialise(options: InitOptions): Promise<void> {
   const { withLoopbackHost } = await import('../../servers/outbound/own-gateway.js');
@@ -42,7 +49,7 @@ async function initialise(options: InitOptions): Promise<void> {
           listen: formatAddress(parseAddress(outbound)),
           gatewayUrl: withLoopbackHost(`http://${formatAddress(parseAddress(listen))}`),
         };
-  const text = starterConfig({ name, upstream, listen, admin, keys, protocol, caller });
+  const text = starterConfig({ name, ...endpointOf(options), listen, admin, keys, protocol, caller });
   parseSnapshot(config, text);
   makeFolderFor(config);
   const written: string[] = [];
@@ -79,7 +86,7 @@ export function init(program: CliCommand): void {
   program
     .dataCommand('init', 'write a working config, with keys for the agent and an operator')
     .option('--name <name>', "the agent's name", asName, requireName(STARTER.name))
-    .option('--upstream <url>', "the agent's address", STARTER.upstream)
+    .option('--upstream <url>', "the agent's address; with --protocol, its endpoint's URL", STARTER.upstream)
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
     .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))

@@ -25,7 +25,7 @@ function bytesOf(member: Item | InnerList | undefined): Buffer | undefined {
   return member?.[0] instanceof ArrayBuffer ? Buffer.from(member[0]) : undefined;
 }
 
-function isTaggedFor(gateway: Name, parameters: Parameters): boolean {
+export function isTaggedFor(gateway: Name, parameters: Parameters): boolean {
   const tag = parameters.get('tag');
   return typeof tag === 'string' && parseName(tag) === gateway;
 }

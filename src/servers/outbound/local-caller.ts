@@ -11,13 +11,13 @@ function isFromBrowser(headers: HeaderFields): boolean {
 
 /**
  * A page open in a browser on this machine can reach loopback too, directly or by pointing its own name there.
- * Returns the origin that the caller used to reach this listener.
+ * Only a page at one of `allowedOrigins` may call. Returns the origin that the caller used to reach this listener.
  */
-export function requireLocalProgram(headers: HeaderFields): string {
-  if (isFromBrowser(headers))
+export function requireLocalProgram(headers: HeaderFields, allowedOrigins: readonly string[] = []): string {
+  if (isFromBrowser(headers) && !allowedOrigins.includes(headerValue(headers, 'origin') ?? ''))
     throw new Refusal(
       'denied',
-      'A web page could have made this request. Send no Origin, Referer or Sec-Fetch-* header.',
+      'A web page could have made this request. Send no Origin, Referer or Sec-Fetch-* header, or list its origin under outbound.allowed_origins.',
     );
   const host = headerValue(headers, 'host')?.toLowerCase() ?? '';
   const [, bracketed, plain] = /^(?:\[([\d:]+)\]|([\w.]+))(?::\d{1,5})?$/.exec(host) ?? [];

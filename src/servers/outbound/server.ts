@@ -90,9 +90,12 @@ class OutboundServer implements Server {
   async handle(exchange: Exchange): Promise<void> {
     const { config, committer, senders } = this.parts;
     const { request, response, upgrade } = exchange;
-    const origin = requireLocalProgram(headerFields(request.rawHeaders));
+    const origin = requireLocalProgram(
+      headerFields(request.rawHeaders),
+      config.current.config.outbound?.allowed_origins,
+    );
     if (upgrade) throw new Refusal('bad_request', 'The outbound listener opens no WebSocket.');
-    const target = parseTarget(request.url ?? '');
+    const target = parseTarget(request.url ?? '', { separators: true });
     const body = declaresBody(request) ? await this.bodies.read(exchange, config.current.config.limits) : NO_BODY;
     const { key } = this;
     if (!key) throw new Refusal('unavailable', "The outbound listener has no key. See the gateway's log.");

@@ -2,7 +2,7 @@ import type { RequestSoFar } from '../../admission/request.js';
 import { sha256Hex } from '../../core/hash.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
 import { type ResponseFilter, delayResponse } from '../../upstream/response-filters.js';
-import { SESSION_HEADER } from '../../protocols/mcp-headers.js';
+import { SESSION_HEADER, UnknownSession } from '../../protocols/mcp-headers.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { Transaction } from '../../store/commit.js';
 import type { HasRecord } from '../../store/preconditions.js';
@@ -67,8 +67,7 @@ export class McpSessions {
     const stored = await this.store.get(SESSIONS, renewed.id);
     if (!isOwn(stored)) {
       // Shadow mode waives a 403, so sessions that were opened before the gateway was installed keep working.
-      const code = request.shadowed ? 'not_yours' : 'not_found';
-      return new Refusal(code, 'You have no MCP session with this id. Initialize a new one.');
+      return new UnknownSession(request.shadowed ? 'not_yours' : 'not_found');
     }
     if (stored.expiresAt > renewalThreshold(renewed)) return undefined;
     return async (transaction) => {

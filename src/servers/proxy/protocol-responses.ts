@@ -5,6 +5,7 @@ import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
 import { MAX_UNPROVEN_BODY_BYTES } from '../../protocols/json-rpc.js';
 import { holdResponse, rejection } from '../responses.js';
+import { corsHeaders, WebPageRefusal } from './web-pages.js';
 
 /** The text is for the caller's model: it says that nothing was done, and what to do next. */
 function noticeOf(result: HoldOrRefusal, detail: object): Notice {
@@ -18,11 +19,19 @@ function noticeOf(result: HoldOrRefusal, detail: object): Notice {
   return { refusal, text: prefix + refusal.reason, detail };
 }
 
+/** Behind an ingress that strips a prefix, a bare path would lead past the gateway. */
+function publicLocation({ snapshot }: RequestSoFar, { headers }: HttpResponse): { location: string } | undefined {
+  const base = snapshot.config.public_url;
+  const hasPrefix = base !== undefined && base !== URL.parse(base)?.origin;
+  return hasPrefix && headers?.location ? { location: base + headers.location } : undefined;
+}
+
 /** The response to a request that was held or refused, in the caller's own protocol if its route has an adapter. */
 export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter?: ProtocolAdapter): HttpResponse {
   const plain =
     result.type === 'hold' ? holdResponse(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
-  if (!adapter) return plain;
+  const headers = { ...plain.headers, ...publicLocation(request, plain), ...corsHeaders(request) };
+  if (!adapter || (result.type === 'refusal' && result.refusal instanceof WebPageRefusal)) return { ...plain, headers };
   const { snapshot, http, target, identity } = request;
   const bytes = http.body?.bytes ?? NO_BODY;
   const body = identity || bytes.length <= MAX_UNPROVEN_BODY_BYTES ? bytes : NO_BODY;
@@ -34,5 +43,5 @@ export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter
     maxJsonDepth: snapshot.config.limits.json_depth,
   };
   const rendered = adapter.render(raw, noticeOf(result, plain.body));
-  return { ...rendered, headers: { ...plain.headers, ...rendered.headers } };
+  return { ...rendered, headers: { ...headers, ...rendered.headers } };
 }

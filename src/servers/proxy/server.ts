@@ -106,10 +106,10 @@ export class ProxyServer implements Server {
     const { config } = this.parts;
     const { request, upgrade } = exchange;
     await this.batcher.wait();
-    const target = parseTarget(request.url ?? '');
+    const target = parseTarget(request.url ?? '', { separators: true });
     const hasBody = declaresBody(request);
     const { routes } = config.current;
-    const match = routes.unambiguousMatch(request.method ?? '', target.segments);
+    const match = routes.unambiguousMatch(request.method ?? '', target);
     const streamed = match?.entry.stream === true;
     if (upgrade && (!streamed || hasBody)) {
       throw new Refusal(

@@ -9,8 +9,10 @@ import type { Challenges } from '../../evidence/challenges.js';
 import type { Claims } from '../../evidence/claims/claims.js';
 import type { Directory } from '../../evidence/directory.js';
 import { type HoldQueue, repeatsNoHold } from '../../holds/queue.js';
+import { withoutOtherSignatures } from '../../proof/prove.js';
 import { claimantLookup } from './endpoints/claims.js';
 import { type McpSessions, ownSession } from './mcp-sessions.js';
+import { requireAllowedPage } from './web-pages.js';
 
 export interface SourceParts {
   directory: Directory;
@@ -27,6 +29,13 @@ function isClaim(request: ReceivedRequest): boolean {
   );
 }
 
+/** The request as the gateway verifies it. */
+function withOwnProofOnly(request: ReceivedRequest): ReceivedRequest {
+  if (!routeOf(request)?.entry.forwardsOtherSignatures) return request;
+  const { snapshot, http } = request;
+  return { ...request, http: { ...http, headers: withoutOtherSignatures(http.headers, snapshot.config.name) } };
+}
+
 /** How a request on the proxy port is proven, classified and stored. */
 export function proxySource(parts: SourceParts, sessions: McpSessions): RequestSource {
   const { directory, challenges, cachedEvaluator, holdQueue } = parts;
@@ -41,9 +50,13 @@ export function proxySource(parts: SourceParts, sessions: McpSessions): RequestS
   return {
     authenticate(request) {
       const lookUp = isClaim(request) ? claimantLookup(parts, request) : directoryLookup(directory, request.snapshot);
-      return identityFromProof(request, request.snapshot.config.proofs, lookUp, challenges);
+      return identityFromProof(withOwnProofOnly(request), request.snapshot.config.proofs, lookUp, challenges);
     },
-    isOpen: hasOpenAction,
+    isOpen(request) {
+      if (!hasOpenAction(request)) return false;
+      requireAllowedPage(request);
+      return true;
+    },
     classify: classifyByRoute,
     evaluator: cachedEvaluator,
     canShadow: true,

@@ -58,3 +58,18 @@ test('the highest floor can be met, but not on a streamed route', () => {
     expect.stringContaining('bound signature'),
   ]);
 });
+
+test.each([
+  ['/mcp', '/mcp', '/mcp/mcp'],
+  ['/api/MCP/', '/mcp', '/api/MCP/mcp'],
+  ['/shop/v1', '/shop/v1/orders/**', '/shop/v1/shop/v1/orders/**'],
+  ['/api', '/mcp', undefined],
+  ['/mcp', '/mcp2', undefined],
+  ['', '/', undefined],
+])('an upstream at %j with a route for %s doubles the path: %s', (base, path, doubled) => {
+  const warnings = warningsOf(
+    { intents: { work: {} }, routes: [route(path)] },
+    { upstream: `http://127.0.0.1:1${base}` },
+  );
+  expect(warnings).toEqual(doubled ? [expect.stringContaining(`is asked for ${doubled},`)] : []);
+});

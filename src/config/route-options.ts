@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import { parsePattern } from '../protocols/path-index.js';
+import type { Route } from '../protocols/route.js';
+import { SEPARATORS } from '../protocols/target.js';
+import * as value from './values.js';
+import type { Report } from './yaml-file.js';
+
+/** The keys of a route that fit it to its callers. None of them bears on which action a request has. */
+export const routeOptions = {
+  hold_wait: value.timeout.optional().describe('How long a held call stays open here, in place of limits.hold_wait.'),
+  other_signatures: value
+    .oneOf(['reject', 'forward'])
+    .default('reject')
+    .describe('forward leaves a signature that is not for this gateway to the agent.'),
+  allow_in_path: value
+    .listOf(value.text.toUpperCase().pipe(z.enum(SEPARATORS)))
+    .default([])
+    .describe('Which of "%2F" and ";" may be in the part of a path that the final /** matches.'),
+};
+
+type RouteOptions = z.output<z.ZodObject<typeof routeOptions>>;
+
+/** `report` takes paths within the route. */
+export function withOptions(route: Route, given: RouteOptions, report: Report): Route {
+  const { hold_wait: holdWait, other_signatures: otherSignatures, allow_in_path: allowInPath } = given;
+  if (allowInPath.length > 0 && (route.adapter || parsePattern(route.path).at(-1) !== 'rest'))
+    report(['allow_in_path'], 'needs a path that ends in /**, and no protocol: servers differ on where a segment ends');
+  return { ...route, holdWait, forwardsOtherSignatures: otherSignatures === 'forward', allowInPath };
+}
