@@ -1,5 +1,6 @@
 import { Agent, fetch as undiciFetch, type RequestInit as UndiciInit } from 'undici';
 import { requireName } from '../core/names.js';
+import { connector } from '../network/connector.js';
 import { portableEd25519 } from '../proof/ed25519.js';
 import { signRequest } from '../proof/sign-request.js';
 import type { KeyPair } from './key-pairs.js';
@@ -17,7 +18,7 @@ export interface SigningOptions {
 export type Send = (url: string, init?: RequestInit) => Promise<Response>;
 
 export function unsignedFetch({ ca }: Pick<SigningOptions, 'ca'>): Send {
-  const dispatcher = new Agent({ connect: { ca } });
+  const dispatcher = new Agent({ connect: connector({ ca }) });
   return async (url, init) => {
     const response: unknown = await undiciFetch(url, { ...(init as UndiciInit), dispatcher, redirect: 'manual' });
     return response as Response;

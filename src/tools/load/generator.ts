@@ -1,6 +1,7 @@
 import { Pool } from 'undici';
 import type { ConnectionOptions } from '../../client/transport.js';
 import { InputError } from '../../core/input-error.js';
+import { connector } from '../../network/connector.js';
 import { atFixedRate, atSaturation, type Run } from './pacing.js';
 import { PreciseTimer } from './precise-timer.js';
 import { send } from './send.js';
@@ -58,7 +59,7 @@ export class LoadGenerator {
     const { url, connections, timeout, ca } = destination;
     this.pool = new Pool(url, {
       connections,
-      connect: { ca },
+      connect: connector({ ca }),
       headersTimeout: timeout * 1000,
       bodyTimeout: timeout * 1000,
       keepAliveTimeout: KEEP_ALIVE_MILLISECONDS,
