@@ -30,6 +30,7 @@ export const LAYERS = {
   telemetry: 'log metrics',
   config: `certificates limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,
+  network: 'connector proxy-settings',
   protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mcp-headers path-index
     protocol-interface registry route route-table target`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
@@ -39,7 +40,7 @@ export const LAYERS = {
 
 const ORDER = Object.keys(LAYERS);
 /** The library runs in callers' programs, so it must not reach a store or a config. */
-const CLIENT_MAY_IMPORT = ['proof', 'policy', 'protocols', 'core'];
+const CLIENT_MAY_IMPORT = ['network', 'proof', 'policy', 'protocols', 'core'];
 
 function placeOf(file) {
   const [layer, ...rest] = relative(SOURCE, file).split(sep);

@@ -18,6 +18,7 @@ import { rejection } from '../responses.js';
 import { BodyReader } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
 import { declaresBody, NO_BODY } from '../../http/body-reader.js';
+import { connector } from '../../network/connector.js';
 import { signRequest } from '../../proof/sign-request.js';
 import { CARD_PATHS } from '../../protocols/a2a-paths.js';
 import { parseTarget } from '../../protocols/target.js';
@@ -62,7 +63,7 @@ export function outboundServer(parts: Parts, status: ServerStatus): Server | und
 /** The loopback port for the agent's own calls, which it signs and relays. */
 class OutboundServer implements Server {
   private readonly bodies = new BodyReader();
-  private readonly peers = new Agent({ connect: { rejectUnauthorized: true } });
+  private readonly peers = new Agent({ connect: connector({ rejectUnauthorized: true }) });
   private readonly mayLog = throttle(20);
   private own: { cert: string | undefined; dispatcher: Agent } | undefined;
   private key: OutboundKey | undefined;
