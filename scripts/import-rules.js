@@ -17,7 +17,7 @@ export const LAYERS = {
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
-  upstream: 'relay response-filters response-headers stream-proxy upstream',
+  upstream: 'agent-card public-url relay response-filters response-headers stream-proxy upstream',
   admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
   http: 'body-reader exchange listener response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
@@ -28,7 +28,7 @@ export const LAYERS = {
   store: `append-file archive change-of-store commit hold preconditions records state-folder store
     postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `certificates limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
+  config: `certificates destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mcp-headers path-index

@@ -8,6 +8,7 @@ import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
 import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.js';
 import { compileClasses, compileIntents, compileRoutes } from './compile-policy.js';
+import { compileDestinations, type Destinations } from './destinations.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
 
@@ -22,6 +23,7 @@ export interface CompiledConfig {
   settings: PolicySettings;
   intents: ReadonlyMap<string, Intent>;
   routes: RouteTable;
+  destinations: Destinations;
   certificates: Certificates;
   trustedProxies: BlockList | undefined;
 }
@@ -49,6 +51,7 @@ export function compileConfig(
   const intents = compileIntents(config, classes, report);
   const isAttested = (what: 'lane' | 'airlock'): boolean =>
     [...config.attesters.values()].some(({ attests }) => attests.includes(what));
+  const routes = compileRoutes(config, intents, report);
   return {
     file,
     config,
@@ -62,7 +65,8 @@ export function compileConfig(
       classes,
     },
     intents,
-    routes: new RouteTable(compileRoutes(config, intents, report)),
+    routes: new RouteTable(routes),
+    destinations: compileDestinations(config, routes, report),
     certificates: loadCertificates(config, folder, report, referencedFiles),
     trustedProxies: blockListOf(config.trusted_proxies),
   };

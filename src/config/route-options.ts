@@ -7,6 +7,7 @@ import type { Report } from './yaml-file.js';
 
 /** The keys of a route that fit it to its callers. None of them bears on which action a request has. */
 export const routeOptions = {
+  upstream: value.httpUrl.optional().describe("This route's own server. On an MCP route, the server's whole URL."),
   hold_wait: value.timeout.optional().describe('How long a held call stays open here, in place of limits.hold_wait.'),
   other_signatures: value
     .oneOf(['reject', 'forward'])

@@ -23,7 +23,7 @@ const certificate = z.strictObject({
 
 export const configSchema = z.strictObject({
   name: value.name.describe('The agent behind this gateway. Bound signatures carry it as their tag.'),
-  upstream: value.baseUrl.describe("The agent's address."),
+  upstream: value.baseUrl.optional().describe("The agent's address, for every route that names none of its own."),
   upstream_tls: value
     .section({
       ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),

@@ -28,10 +28,11 @@ function unknownRelationIntents({ config, intents }: CompiledConfig): Problem[] 
 
 /** A request's path is appended to the upstream's. Some servers do serve `/mcp/mcp`, so this is no error. */
 function doubledPaths({ config }: CompiledConfig): Problem[] {
-  const base = URL.parse(config.upstream)?.pathname ?? '/';
-  const segments = base.split('/').filter((segment) => segment !== '');
-  const endings = segments.map((_segment, index) => foldCase(`/${segments.slice(index).join('/')}/`));
-  return config.policy.routes.flatMap(({ path }, index) => {
+  return config.policy.routes.flatMap(({ path, upstream, protocol }, index) => {
+    if (upstream !== undefined && protocol === 'mcp') return [];
+    const base = URL.parse(upstream ?? config.upstream ?? '')?.pathname ?? '/';
+    const segments = base.split('/').filter((segment) => segment !== '');
+    const endings = segments.map((_segment, start) => foldCase(`/${segments.slice(start).join('/')}/`));
     if (!endings.some((ending) => foldCase(`${path}/`).startsWith(ending))) return [];
     const message = `the agent is asked for ${base}${path}, because a request's path is added to that of upstream. If that is not meant, take the repeated part out of upstream`;
     return { path: ['policy', 'routes', index], message };

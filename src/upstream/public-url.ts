@@ -1,7 +1,9 @@
 import { hostname, networkInterfaces } from 'node:os';
 import type { Permit } from '../admission/permit.js';
+import type { Destination } from '../config/destinations.js';
 import { isLoopback } from '../config/outbound-schema.js';
 import { headerFields } from '../core/headers.js';
+import { destinationOf } from './destination.js';
 
 /** Returns what to put in place of a URL, or undefined to leave it as it is. */
 export type UrlMap = (url: string) => string | undefined;
@@ -41,20 +43,29 @@ function publicBase({ snapshot, headers }: Permit): string | undefined {
   return origin && /^[\w.:/[\]-]+$/.test(origin) ? origin : undefined;
 }
 
+/** The gateway's path for one of the server's. Only an MCP server's own URL can be reached through its route. */
+function publicPath({ request }: Permit, { basePath, endpoint }: Destination, url: URL): string | undefined {
+  if (endpoint === undefined)
+    return `${url.pathname}/`.startsWith(`${basePath}/`) ? url.pathname.slice(basePath.length) : undefined;
+  return url.pathname.replace(/\/$/, '') === basePath ? request.target.path : undefined;
+}
+
 /**
- * The URL by which this caller reaches, through the gateway, what the agent calls `written`. `upstream` is the agent's
- * base URL. Returns undefined for a URL that is not below it, and for a relative one that needs no change.
+ * The URL by which this caller reaches, through the gateway, what the request's server calls `written`. Returns
+ * undefined for a URL that is not below the server's, and for a relative one that needs no change.
  */
-export function publicUrl(permit: Permit, upstream: string, written: string): string | undefined {
-  const agent = new URL(upstream);
-  const basePath = upstream.slice(agent.origin.length);
+export function publicUrl(permit: Permit, written: string): string | undefined {
+  const destination = destinationOf(permit);
+  const { origin, basePath, endpoint } = destination;
   const isAbsolute = /^(?:[a-z]+:)?\/\//i.test(written);
-  if (!isAbsolute && !(basePath && written.startsWith('/'))) return undefined;
-  const url = URL.parse(written, upstream);
-  if (!url || !namesAgent(url, agent) || !`${url.pathname}/`.startsWith(`${basePath}/`)) return undefined;
-  const base = publicBase(permit);
-  if (base === undefined) return undefined;
+  if (!isAbsolute && !((endpoint ?? basePath) && written.startsWith('/'))) return undefined;
+  const url = URL.parse(written, origin);
+  if (!url || !namesAgent(url, new URL(origin))) return undefined;
+  const [base, path] = [publicBase(permit), publicPath(permit, destination, url)];
+  if (base === undefined || path === undefined) return undefined;
   // A client may append a path to a bare origin, so it gets no slash that it did not have.
-  const path = url.pathname === '/' && !/\/(?:$|[?#])/.test(written) ? '' : url.pathname.slice(basePath.length);
-  return (url.protocol.startsWith('ws') ? base.replace(/^http/, 'ws') : base) + path + url.search + url.hash;
+  const isBare = path === '/' && url.pathname === '/' && !/\/(?:$|[?#])/.test(written);
+  // A query that the config has fixed is not the caller's to see.
+  const rest = endpoint?.includes('?') ? '' : url.search + url.hash;
+  return (url.protocol.startsWith('ws') ? base.replace(/^http/, 'ws') : base) + (isBare ? '' : path) + rest;
 }

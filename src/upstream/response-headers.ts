@@ -41,7 +41,7 @@ export function mapHeaderUrls(headers: ResponseHeaders, map: UrlMap): void {
 /** The headers to send to the caller, with any URL of the agent's own leading to the gateway. */
 export function responseHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): ResponseHeaders {
   const headers = passedFields(fromAgent);
-  mapHeaderUrls(headers, (url) => publicUrl(permit, permit.snapshot.config.upstream, url));
+  mapHeaderUrls(headers, (url) => publicUrl(permit, url));
   // Content-Length goes last, because Node garbles or refuses a non-ASCII Content-Disposition that follows it.
   if (fromAgent['content-length'] !== undefined) headers['content-length'] = fromAgent['content-length'];
   return permitHeaders(permit, headers);

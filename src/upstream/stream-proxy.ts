@@ -7,17 +7,18 @@ import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
 import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { destinationOf, targetAt } from './destination.js';
 import { type Controller, Relay, type ResponseHandler } from './relay.js';
 import { flushHead, responseHeaders } from './response-headers.js';
 import { upstreamFailure, upstreamTimeout } from './upstream-failure.js';
 
 /** http-proxy-3 sends what is in `request.headers`, so those are replaced with the permit's. */
 function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<string, string>): ProxyServer {
-  const { config, certificates } = permit.snapshot;
-  const url = new URL(config.upstream);
+  const destination = destinationOf(permit);
+  const url = new URL(destination.origin);
   request.headers = { ...receivedFields(permit.headers), host: url.host, ...framing };
-  request.url = config.upstream.slice(url.origin.length) + permit.target;
-  const agent = httpAgent(url, { ...certificates.upstream, rejectUnauthorized: true });
+  request.url = targetAt(destination, permit.target);
+  const agent = httpAgent(url, { ...permit.snapshot.certificates.upstream, rejectUnauthorized: true });
   // `toProxy` keeps the library from parsing the target and writing it anew.
   return createProxyServer({ target: url.origin, agent, toProxy: true, prependPath: false, selfHandleResponse: true });
 }

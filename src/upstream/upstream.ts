@@ -1,13 +1,14 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
-import { type Dispatcher, Pool } from 'undici';
+import type { Dispatcher } from 'undici';
 import type { Permit } from '../admission/permit.js';
-import type { Snapshot } from '../config/snapshot.js';
+import type { Destination } from '../config/destinations.js';
 import type { Refusal } from '../core/refusal.js';
 import { retryTime } from '../core/retry-after.js';
-import { connector } from '../network/connector.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { destinationOf, targetAt } from './destination.js';
+import { Pools } from './pools.js';
 import type { ResponseFilter } from './response-filters.js';
 import { hasNoBody, responseHeaders } from './response-headers.js';
 import { askingForPlainBody, readText } from './response-text.js';
@@ -32,16 +33,9 @@ export interface Delivery {
   retryAt?: number;
 }
 
-interface Connections {
-  snapshot: Snapshot;
-  settings: string;
-  pool: Pool;
-  basePath: string;
-}
-
-/** Sends requests whose body is in memory to the agent, over pooled connections. */
+/** Sends requests whose body is in memory to their routes' servers, over pooled connections. */
 export class Upstream {
-  private connections: Connections | undefined;
+  private readonly pools = new Pools();
 
   constructor(private readonly metrics: Metrics) {
     acceptUnrequestedContinue();
@@ -70,15 +64,15 @@ export class Upstream {
 
   /** Sends a held request, and returns the start of the response for its sender. Throws if there was no response. */
   async deliver(permit: Permit, signal: AbortSignal): Promise<Delivery> {
-    const { pool, basePath } = this.connectionsFor(permit.snapshot);
+    const destination = destinationOf(permit);
     const started = performance.now();
     const deadline = AbortSignal.timeout(Math.ceil(permit.snapshot.config.limits.upstream_timeout * 1000));
     const {
       statusCode: status,
       headers,
       body,
-    } = await pool.request({
-      ...dispatchOptions(permit, basePath, true),
+    } = await this.pools.for(permit.snapshot, destination).request({
+      ...dispatchOptions(permit, destination, true),
       signal: AbortSignal.any([signal, deadline]),
     });
     this.metrics.upstreamDuration.observe((performance.now() - started) / 1000);
@@ -91,26 +85,13 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    await this.connections?.pool.destroy();
+    await this.pools.close();
   }
 
   private dispatch(permit: Permit, relay: Relay, filter: ResponseFilter | undefined): void {
-    const { pool, basePath } = this.connectionsFor(permit.snapshot);
-    pool.dispatch(dispatchOptions(permit, basePath, filter?.readsBody), filter?.(relay) ?? relay);
-  }
-
-  /** Replaces the pool only when a reload has changed the upstream's address or certificates. */
-  private connectionsFor(snapshot: Snapshot): Connections {
-    const old = this.connections;
-    if (old?.snapshot === snapshot) return old;
-    const settings = JSON.stringify([snapshot.config.upstream, snapshot.certificates.upstream]);
-    if (old?.settings === settings) return (this.connections = { ...old, snapshot });
-    old?.pool.close().catch(() => undefined);
-    const { origin } = new URL(snapshot.config.upstream);
-    const pool = new Pool(origin, {
-      connect: connector({ ...snapshot.certificates.upstream, rejectUnauthorized: true }),
-    });
-    return (this.connections = { snapshot, settings, pool, basePath: snapshot.config.upstream.slice(origin.length) });
+    const destination = destinationOf(permit);
+    const pool = this.pools.for(permit.snapshot, destination);
+    pool.dispatch(dispatchOptions(permit, destination, filter?.readsBody), filter?.(relay) ?? relay);
   }
 }
 
@@ -126,12 +107,12 @@ function looksLikeRequest(body: Buffer): boolean {
 
 function dispatchOptions(
   { snapshot, method, target, headers, body }: Permit,
-  basePath: string,
+  destination: Destination,
   readsBody = false,
 ): Dispatcher.DispatchOptions {
   return {
     method,
-    path: basePath + target,
+    path: targetAt(destination, target),
     headers: readsBody ? askingForPlainBody(headers) : (headers as string[]),
     body: body?.length ? body : null,
     reset: body?.length && (isRead(method) || looksLikeRequest(body)) ? true : undefined,

@@ -25,7 +25,7 @@ function addressOf(upstream: string): Address {
 export async function startSidecarTasks(pod: PodEnvironment, services: SidecarServices): Promise<() => Promise<void>> {
   const { config, log, metrics } = services;
   const { upstream, store, limits } = config.current.config;
-  const agent = addressOf(upstream);
+  const agent = upstream === undefined ? undefined : addressOf(upstream);
 
   if (pod[VARIABLES.ephemeral] && store === undefined) {
     log.warn(
@@ -36,14 +36,14 @@ export async function startSidecarTasks(pod: PodEnvironment, services: SidecarSe
 
   const probes = pod[VARIABLES.probes];
   const settings = { limits: { ...limits, connections: PROBE_CONNECTIONS }, tls: undefined };
-  const relay = probes && new Listener(new ProbeRelay(agent, probes), settings);
+  const relay = probes && agent && new Listener(new ProbeRelay(agent, probes), settings);
   if (relay) {
     const address = parseAddress(await withIpv4Fallback(formatAddress(pod[VARIABLES.probeListen])));
     const url = await relay.listen(address, backgroundErrors(log, 'accepting a probe'));
     log.info({ url }, "relaying the agent's probes");
   }
 
-  const addresses = pod[VARIABLES.podAddresses].map((host) => ({ host, port: agent.port }));
+  const addresses = agent ? pod[VARIABLES.podAddresses].map((host) => ({ host, port: agent.port })) : [];
   const watch = addresses.length > 0 ? watchForBypass(addresses, log, metrics) : undefined;
   return async () => {
     await Promise.all([watch?.stop(), relay?.drain(AbortSignal.abort())]);

@@ -28,7 +28,7 @@ function cardFilter(permit: Permit, log: Log): ResponseFilter | undefined {
   const isPublicCard = http.method === 'GET' && !http.hasBody && CARD_PATHS.some((path) => target.path.endsWith(path));
   if (!isPublicCard && call?.operation !== 'GetExtendedAgentCard') return undefined;
   return rewriteCard(
-    (url) => publicUrl(permit, permit.snapshot.config.upstream, url),
+    (url) => publicUrl(permit, url),
     () => {
       if (mayWarn()) log.warn("the agent card is signed and names the agent's own address: give it the gateway's URL");
     },
