@@ -1,9 +1,10 @@
+import { throttle } from '../core/throttle.js';
 import { Listener } from '../http/listener.js';
 import { AdminServer } from '../servers/admin/server.js';
 import { outboundServer } from '../servers/outbound/server.js';
 import { ProxyServer } from '../servers/proxy/server.js';
 import type { Server, ServerStatus } from '../servers/server.js';
-import { backgroundErrors } from '../telemetry/log.js';
+import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Services } from './assemble.js';
 
 /**
@@ -18,6 +19,15 @@ const SERVERS: Record<string, (services: Services, status: ServerStatus) => Serv
 
 export type Closer = (deadline: AbortSignal) => void | Promise<void>;
 
+function reportCuts(log: Log, listener: string): (count: number) => void {
+  const mayLog = throttle(1);
+  let total = 0;
+  return (count) => {
+    total += count;
+    if (mayLog()) log.warn({ listener, total }, 'cut stalled connections that held more than limits.bytes_in_flight');
+  };
+}
+
 /** Opens the ports, adds what closes each to `closers`, and returns their URLs. */
 export async function startServers(services: Services, closers: Closer[]): Promise<ServerStatus['urls']> {
   const { config, log } = services;
@@ -25,7 +35,7 @@ export async function startServers(services: Services, closers: Closer[]): Promi
   for (const [name, create] of Object.entries(SERVERS)) {
     const server = create(services, status);
     if (!server) continue;
-    const listener = new Listener(server, server.settings(config.current));
+    const listener = new Listener(server, server.settings(config.current), reportCuts(log, name));
     config.on('loaded', (snapshot) => {
       listener.configure(server.settings(snapshot));
     });

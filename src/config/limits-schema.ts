@@ -9,9 +9,9 @@ export const limitsSchema = section({
   body_timeout: timeout.prefault('30s').describe('For a caller to send its body.'),
   idle_timeout: timeout.prefault('620s').describe("For an idle connection. Keep it above your load balancer's."),
   upstream_timeout: timeout.prefault('300s').describe("Until the first byte of the agent's answer."),
-  drain_timeout: timeout.prefault('25s').describe('For requests under way to finish after SIGTERM.'),
+  drain_timeout: timeout.prefault('20s').describe('For requests under way to finish after SIGTERM.'),
   connections: count.default(10_000).describe('Open connections on the proxy port.'),
-  bytes_in_flight: bytes.prefault('64MiB').describe('All bodies in memory together.'),
+  bytes_in_flight: bytes.prefault('64MiB').describe('All request bodies in memory, and as much for stalled transfers.'),
   proofs: count
     .default(4_000_000)
     .describe('Proofs in the replay memory. One actor gets at most half of what is free.'),

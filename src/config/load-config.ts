@@ -3,10 +3,12 @@ import { dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deserialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { InputError } from '../core/input-error.js';
+import { freeHeapBytes } from '../core/heap.js';
+import { codeOf, InputError } from '../core/input-error.js';
 import { loadCertificates } from './certificates.js';
 import { compileConfig } from './compile-config.js';
 import { compileAgents, compileKeys } from './compile-directory.js';
+import { threadLimits, tooLargeForMemory } from './config-memory.js';
 import type { Job, Result } from './load-worker.js';
 import { policyHash } from './policy-hash.js';
 import type { Config } from './schema.js';
@@ -27,7 +29,7 @@ export interface LoadOptions {
 
 /** Starts the `load-worker` module that lies beside this one, so that both threads run the same version of the code. */
 function startWorker(job: Job): Worker {
-  const options = { workerData: job, transferList: [job.bytes.buffer] };
+  const options = { workerData: job, transferList: [job.bytes.buffer], resourceLimits: threadLimits() };
   if (!import.meta.url.endsWith('.ts')) return new Worker(new URL('load-worker.js', import.meta.url), options);
   // Running from source. A thread does not inherit its parent's TypeScript loader, so it loads the module through tsx.
   const tsx = JSON.stringify(import.meta.resolve('tsx/esm/api'));
@@ -38,7 +40,11 @@ function startWorker(job: Job): Worker {
 
 async function parseInThread(job: Job, referencedFiles: string[], signal: AbortSignal | undefined): Promise<Snapshot> {
   const worker = startWorker(job);
-  const [result] = (await once(worker, 'message', { signal }).finally(() => worker.terminate())) as [Result];
+  const [result] = (await once(worker, 'message', { signal })
+    .catch((error: unknown) => {
+      throw codeOf(error) === 'ERR_WORKER_OUT_OF_MEMORY' ? tooLargeForMemory(job.file) : error;
+    })
+    .finally(() => worker.terminate())) as [Result];
   referencedFiles.push(...result.referencedFiles);
   if ('problem' in result) throw new InputError(result.problem);
 
@@ -50,6 +56,7 @@ async function parseInThread(job: Job, referencedFiles: string[], signal: AbortS
   const compiled = compileConfig(job.file, config, report);
   for (const batch of actorBatches) {
     await nextTurn();
+    if (freeHeapBytes() < 0) throw tooLargeForMemory(job.file);
     const actors = deserialize(batch) as Config['actors'];
     for (const [name, actor] of actors) config.actors.set(name, actor);
     compileKeys({ ...config, actors }, report, compiled.keys);

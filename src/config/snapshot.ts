@@ -1,5 +1,6 @@
 import type { Name } from '../core/names.js';
 import { compileConfig, type CompiledConfig } from './compile-config.js';
+import { requireHeapFor } from './config-memory.js';
 import { isPolicyKey, policyHash } from './policy-hash.js';
 import { configSchema } from './schema.js';
 import { warningsFor } from './warnings.js';
@@ -30,6 +31,7 @@ export function parseSnapshot(
   overrides: Overrides = {},
   referencedFiles: string[] = [],
 ): Snapshot {
+  requireHeapFor(file, text);
   const source = new YamlFile(file, text);
   const mentioned = source.variablesUnder(isPolicyKey);
   const expanded = source.expand(process.env);

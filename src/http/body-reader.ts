@@ -53,43 +53,64 @@ class GrowingBuffer {
   }
 }
 
+/** The bytes of one body that count against the limit. It refers to none of them, so it can outlive the body. */
+interface Reservation {
+  bytes: number;
+  /** Present while the body is still arriving. */
+  refuse: ((refusal: Refusal) => void) | undefined;
+}
+
 /** Reads request bodies within the limits on size, time and total memory. */
 export class BodyReader {
-  /** The bytes received, not those declared. A body counts until it is refused or its response closes. */
+  /** The bytes received, not those declared. A body counts until it is refused or released, or its response closes. */
   bytesInFlight = 0;
+  /** The bodies that have begun to arrive and are not whole, oldest first. */
+  private readonly unfinished = new Set<Reservation>();
 
   /** Rejects with a `Refusal`. */
-  read({ request, response, expectsContinue }: Exchange, limits: Limits): Promise<Buffer> {
+  read(exchange: Exchange, limits: Limits): Promise<Buffer> {
+    const reservation: Reservation = { bytes: 0, refuse: undefined };
+    const release = (): void => {
+      reservation.refuse?.(closedEarly());
+      this.release(reservation);
+    };
+    exchange.releaseBody = release;
+    exchange.response.once('close', release);
+    return this.collect(exchange, limits, reservation);
+  }
+
+  private collect(
+    { request, response, expectsContinue }: Exchange,
+    limits: Limits,
+    reservation: Reservation,
+  ): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       if (response.destroyed) throw closedEarly();
       const maxBytes = Number(request.headers['content-length'] ?? limits.body);
       if (maxBytes > limits.body) throw tooLarge(limits);
       if (expectsContinue && !request.complete) response.writeContinue();
       const body = new GrowingBuffer(maxBytes);
-      let counted = 0;
 
-      /** Safe to call more than once. */
-      const release = (): void => {
-        this.bytesInFlight -= counted;
-        counted = 0;
-      };
       const stopReading = (): Buffer => {
         clearTimeout(timer);
         request.off('data', onData).off('end', onEnd);
+        reservation.refuse = undefined;
+        this.unfinished.delete(reservation);
         return body.take();
       };
-      const refuse = (refusal: Refusal): void => {
+      const refuse = (reservation.refuse = (refusal): void => {
         stopReading();
         // Waiting for the response to close would let one body over the memory limit get all the others refused.
-        release();
+        this.release(reservation);
         reject(refusal);
-      };
+      });
       const onData = (chunk: Buffer): void => {
-        counted += chunk.length;
+        reservation.bytes += chunk.length;
         this.bytesInFlight += chunk.length;
-        if (counted > limits.body) refuse(tooLarge(limits));
-        else if (this.bytesInFlight > limits.bytes_in_flight) refuse(overMemoryLimit());
-        else body.append(chunk);
+        if (reservation.bytes < maxBytes) this.unfinished.add(reservation);
+        if (reservation.bytes > limits.body) refuse(tooLarge(limits));
+        else if (this.makeRoom(reservation, limits)) body.append(chunk);
+        else refuse(overMemoryLimit());
       };
       const onEnd = (): void => {
         resolve(stopReading());
@@ -97,12 +118,26 @@ export class BodyReader {
       const timer = setTimeout(() => {
         refuse(new Refusal('request_timeout', `The body did not arrive within ${limits.body_timeout} s.`));
       }, limits.body_timeout * 1000);
-
       request.on('data', onData).on('end', onEnd);
-      response.once('close', () => {
-        if (request.readableEnded) release();
-        else refuse(closedEarly());
-      });
     });
+  }
+
+  /**
+   * Refuses the unfinished bodies that began before this one, oldest first, until it fits. A proof cannot be checked
+   * before its body is whole, so otherwise anyone could block every caller with uploads that never end.
+   */
+  private makeRoom(reservation: Reservation, { bytes_in_flight: maxBytes }: Limits): boolean {
+    if (this.bytesInFlight <= maxBytes) return true;
+    for (const older of this.unfinished) {
+      if (older === reservation) break;
+      older.refuse?.(overMemoryLimit());
+      if (this.bytesInFlight <= maxBytes) return true;
+    }
+    return false;
+  }
+
+  private release(reservation: Reservation): void {
+    this.bytesInFlight -= reservation.bytes;
+    reservation.bytes = 0;
   }
 }

@@ -9,4 +9,6 @@ export interface Exchange {
   expectsContinue?: boolean;
   /** The caller asks for a WebSocket. `response` is then used only to refuse it. */
   upgrade?: { socket: Duplex; head: Buffer };
+  /** Set once a body is being read. Stops counting it against the memory limit, before the response closes. */
+  releaseBody?: () => void;
 }

@@ -7,15 +7,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Pems } from '../config/certificates.js';
 import type { Limits } from '../config/limits-schema.js';
 import { type Address, formatAddress } from '../config/values.js';
+import { freeHeapBytes } from '../core/heap.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { type HttpResponse, send, serialize } from './response.js';
 import type { Exchange } from './exchange.js';
+import { StalledConnections } from './stalled-connections.js';
 import { evictStalledHandshakes } from './tls-handshakes.js';
 
 /** How many connections over the limit are still accepted, for one response each. A new one evicts the oldest. */
 const SPARE_CONNECTIONS = 256;
 const MAX_PIPELINED = 32;
+const MEMORY_CHECK_MILLISECONDS = 100;
 
 export interface Handler {
   /**
@@ -24,12 +27,12 @@ export interface Handler {
    */
   handle(exchange: Exchange): Promise<void>;
   refuse(refusal: Refusal): HttpResponse;
-  /** Whether a connection over the limit has its one request served instead of refused. */
+  /** Whether a connection over the limit has its one request served instead of refused, as does any on a full heap. */
   readonly servesOverLimit?: boolean;
 }
 
 export interface ListenerSettings {
-  limits: Pick<Limits, 'headers' | 'headers_timeout' | 'idle_timeout' | 'connections'>;
+  limits: Pick<Limits, 'headers' | 'headers_timeout' | 'idle_timeout' | 'connections' | 'bytes_in_flight'>;
   tls: Pems | undefined;
 }
 
@@ -57,6 +60,17 @@ function refusalForParserError(error: Error, { headers }: ListenerSettings['limi
   return code.startsWith('HPE_') ? new Refusal('bad_request', 'The request is not well-formed HTTP/1.1.') : undefined;
 }
 
+function overloaded(what: string): Refusal {
+  return new Refusal('unavailable', `The gateway ${what}. Retry shortly.`, { retryAfter: 1 });
+}
+
+function stoppedWaiting(): Refusal {
+  return new Refusal(
+    'upstream_timeout',
+    'The gateway stopped before the answer came. The request may have had effect.',
+  );
+}
+
 function closeConnectionAfter(response: ServerResponse): void {
   if (!response.headersSent) response.setHeader('Connection', 'close');
 }
@@ -65,13 +79,18 @@ function closeConnectionAfter(response: ServerResponse): void {
 export class Listener {
   private readonly server: http.Server | https.Server;
   /** Every open connection, with its unfinished requests. The first is being served; the rest are pipelined behind it. */
-  private readonly connections = new Map<Duplex, Exchange[]>();
+  private readonly connections = new Map<Socket, Exchange[]>();
   private readonly surplus = new Set<Duplex>();
+  private readonly stalled = new StalledConnections();
+  private memoryCheck: NodeJS.Timeout | undefined;
+  private isHeapFull = false;
   private draining = false;
 
   constructor(
     private readonly handler: Handler,
     private settings: ListenerSettings,
+    /** Told how many stalled connections were cut to free memory. */
+    private readonly onCut?: (count: number) => void,
   ) {
     const { limits, tls } = settings;
     // `requestTimeout` is off because a streamed route has no time limit. `BodyReader` times the other bodies.
@@ -124,18 +143,32 @@ export class Listener {
       throw new InputError(`cannot listen on ${formatAddress(address)}: ${causeOf(error)}`);
     }
     this.server.on('error', onError);
+    this.memoryCheck = setInterval(this.checkMemory.bind(this), MEMORY_CHECK_MILLISECONDS).unref();
     const { port } = this.server.address() as AddressInfo;
     return `${this.server instanceof https.Server ? 'https' : 'http'}://${formatAddress({ host: address.host, port })}`;
   }
 
-  /** Stops accepting connections, lets requests in progress finish until `deadline`, and then closes every connection. */
+  /**
+   * Stops accepting connections, lets requests in progress finish until `deadline`, and then closes every connection.
+   * A caller that has had no response by then is told why.
+   */
   async drain(deadline: AbortSignal): Promise<void> {
     this.draining = true;
     this.server.close();
     const unfinished = (): Exchange[] => [...this.connections.values()].flat();
     for (const { response } of unfinished()) closeConnectionAfter(response);
     while (unfinished().length > 0 && !deadline.aborted) await sleep(20);
-    for (const socket of this.connections.keys()) socket.destroy();
+    clearInterval(this.memoryCheck);
+    for (const [socket, [first]] of this.connections) {
+      if (first && !first.upgrade && !first.response.headersSent) send(first, this.handler.refuse(stoppedWaiting()));
+      socket.destroy();
+    }
+  }
+
+  private checkMemory(): void {
+    this.isHeapFull = freeHeapBytes() < 0;
+    const count = this.stalled.check(this.connections, this.settings.limits.bytes_in_flight);
+    if (count > 0) this.onCut?.(count);
   }
 
   private onConnection(socket: Socket): void {
@@ -187,10 +220,11 @@ export class Listener {
       if (this.draining) closeConnectionAfter(response);
       if (this.surplus.has(request.socket)) {
         closeConnectionAfter(response);
-        if (!this.handler.servesOverLimit)
-          throw new Refusal('unavailable', 'The gateway has too many open connections. Retry shortly.', {
-            retryAfter: 1,
-          });
+        if (!this.handler.servesOverLimit) throw overloaded('has too many open connections');
+      }
+      if (this.isHeapFull && !this.handler.servesOverLimit) {
+        closeConnectionAfter(response);
+        throw overloaded('is short of memory');
       }
       await this.handler.handle(exchange);
     } catch (error) {
@@ -219,7 +253,8 @@ export class Listener {
     if (socket.writableEnded) return;
     const refusal = refusalForParserError(error, this.settings.limits);
     // The caller reads what is written now as the response to its oldest open request, so that must be the malformed one.
-    const isNext = this.connections
+    const connections: ReadonlyMap<Duplex, Exchange[]> = this.connections;
+    const isNext = connections
       .get(socket)
       ?.every(({ request, response }) => !request.complete && !response.headersSent);
     if (!refusal || !socket.writable || !isNext) {

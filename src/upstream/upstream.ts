@@ -13,6 +13,7 @@ import type { ResponseFilter } from './response-filters.js';
 import { hasNoBody, responseHeaders } from './response-headers.js';
 import { askingForPlainBody, readText } from './response-text.js';
 import { Relay } from './relay.js';
+import { sendingBodyOnce } from './request-body.js';
 import { acceptUnrequestedContinue } from './unrequested-continue.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
@@ -23,6 +24,8 @@ const OPEN_BRACE = 0x7b;
 export interface ResponseWatcher {
   /** The agent's response headers have arrived. */
   onHeaders(headers: IncomingHttpHeaders): void;
+  /** The body has been written to the agent. If this is given, the pool keeps no reference to the body after that. */
+  onSent?: () => void;
   /** The request failed before anything was sent, and the caller is still connected. Must not throw. */
   failed(refusal: Refusal): void;
 }
@@ -59,7 +62,7 @@ export class Upstream {
         else watcher.failed(upstreamFailure(error));
       },
     });
-    this.dispatch(permit, relay, filter);
+    this.dispatch(permit, relay, filter, watcher.onSent);
   }
 
   /** Sends a held request, and returns the start of the response for its sender. Throws if there was no response. */
@@ -88,10 +91,11 @@ export class Upstream {
     await this.pools.close();
   }
 
-  private dispatch(permit: Permit, relay: Relay, filter: ResponseFilter | undefined): void {
+  private dispatch(permit: Permit, relay: Relay, filter: ResponseFilter | undefined, onSent?: () => void): void {
     const destination = destinationOf(permit);
     const pool = this.pools.for(permit.snapshot, destination);
-    pool.dispatch(dispatchOptions(permit, destination, filter?.readsBody), filter?.(relay) ?? relay);
+    const options = dispatchOptions(permit, destination, filter?.readsBody);
+    pool.dispatch(onSent ? sendingBodyOnce(options, onSent) : options, filter?.(relay) ?? relay);
   }
 }
 

@@ -122,10 +122,10 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
     1,
     async (rig) => {
       rig.agent.respond = () => undefined;
-      const cutOff = expect(rig.push(planner)).rejects.toThrow();
+      const waiting = rig.push(planner);
       await expect.poll(() => rig.agent.received).toHaveLength(1);
       expect(await notBefore(1, () => rig.stop())).toBe(0);
-      await cutOff;
+      expect((await waiting).json.code).toBe('upstream_timeout');
       await rig.spawn();
     },
   ],
@@ -149,8 +149,13 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
       for (let count = 0; count < 64; count++)
         openSocket(rig).write(`${POST}Content-Length: ${MIB}\r\n\r\n${' '.repeat(MIB - 10)}`);
       await expect.poll(async () => (await resourceUsage(rig)).bytesInFlight).toBe(64 * MIB - 640);
-      expectRefused(rig, await rig.push(planner, sizedMessage(641)), 'unavailable');
-      expect((await rig.push(planner, sizedMessage(640))).status).toBe(200);
+      for (const [size, uploadsLeft] of [
+        [640, 64],
+        [641, 63],
+      ] as const) {
+        expect((await rig.push(planner, sizedMessage(size))).status).toBe(200);
+        await expect.poll(async () => (await resourceUsage(rig)).bytesInFlight).toBe(uploadsLeft * (MIB - 10));
+      }
     },
   ],
   proofs: [

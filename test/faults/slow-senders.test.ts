@@ -79,7 +79,7 @@ test('slow senders on the admin port stop neither a probe nor a revocation', asy
 
 test('large bodies that never end take no more than bytes_in_flight', async () => {
   const rig = await spawnCapped(({ limits }) => (limits.body_timeout = sized(30, 5)));
-  const finish = monitorHealth(rig, 'unfinished bodies', ['200', '503 unavailable']);
+  const finish = monitorHealth(rig, 'unfinished bodies');
   const almost = Buffer.concat([Buffer.from(`${POST}Content-Length: ${MIB}\r\n\r\n`), Buffer.alloc(MIB - 1000)]);
   const { open, outcomes } = await slowSenders(rig.url, sized(1000, 200), [almost]);
   let peak = 0;

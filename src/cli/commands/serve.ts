@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Overrides } from '../../config/snapshot.js';
 import { readPodEnvironment } from '../../kubernetes/sidecar/environment.js';
 import { withIpv4Fallback } from '../../kubernetes/sidecar/ipv4-fallback.js';
@@ -6,6 +7,8 @@ import type { CliCommand, CommonOptions } from '../options.js';
 import { stopSignal } from '../signals.js';
 
 const LOG_FLUSH_MILLISECONDS = 2000;
+/** With the default drain and the flush of the log, this ends the process within the 30 s that Kubernetes allows. */
+const CLOSING_SECONDS = 3;
 
 async function serveUntilStopped(options: CommonOptions & Overrides): Promise<void> {
   const stopped = stopSignal();
@@ -22,7 +25,10 @@ async function serveUntilStopped(options: CommonOptions & Overrides): Promise<vo
     log.info({ signal: await stopped }, 'draining');
     await stopSidecarTasks();
   } finally {
-    await gateway.stop();
+    // A store that does not respond can keep its connections open for long. All that was acknowledged is stored already.
+    const seconds = gateway.services.config.current.config.limits.drain_timeout + CLOSING_SECONDS;
+    if (await Promise.race([gateway.stop(), sleep(seconds * 1000, true, { ref: false })]))
+      log.warn({ seconds }, 'stopping without waiting any longer for the store');
   }
   log.info('stopped');
   log.flush();

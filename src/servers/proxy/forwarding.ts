@@ -11,6 +11,7 @@ import { publicUrl } from '../../upstream/public-url.js';
 import { chainFilters, isEventStream, type ResponseFilter } from '../../upstream/response-filters.js';
 import { pipeStream, pipeWebSocket } from '../../upstream/stream-proxy.js';
 import type { Upstream } from '../../upstream/upstream.js';
+import type { Forwarded } from './large-bodies.js';
 import type { OpenResponses } from './open-responses.js';
 
 export interface ForwardingParts {
@@ -38,8 +39,8 @@ function cardFilter(permit: Permit, log: Log): ResponseFilter | undefined {
 /** Sends an admitted request to the agent, and its response back. `onFailure` must respond before it returns. */
 export function forward(
   { upstream, openResponses, metrics, log }: ForwardingParts,
-  { request, response, upgrade, expectsContinue }: Exchange,
-  permit: Permit,
+  { request, response, upgrade, expectsContinue, releaseBody }: Exchange,
+  { permit, dropBody }: Forwarded,
   onFailure: (refusal: Refusal) => void,
   filter: ResponseFilter | undefined,
 ): void {
@@ -62,7 +63,13 @@ export function forward(
       const onHeaders = (headers: IncomingHttpHeaders): void => {
         open.isStream = isEventStream(headers);
       };
-      upstream.relay(permit, response, { onHeaders, failed }, chainFilters(card, filter));
+      const onSent =
+        dropBody &&
+        ((): void => {
+          dropBody();
+          releaseBody?.();
+        });
+      upstream.relay(permit, response, { onHeaders, onSent, failed }, chainFilters(card, filter));
     } else {
       if (expectsContinue) response.writeContinue();
       pipeStream(permit, request, response, metrics).catch(failed);

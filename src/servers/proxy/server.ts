@@ -23,6 +23,7 @@ import { rejection } from '../responses.js';
 import type { Server } from '../server.js';
 import { type EndpointParts, handleOwnRoute } from './endpoints/index.js';
 import { forward, type ForwardingParts } from './forwarding.js';
+import { forwardedOf } from './large-bodies.js';
 import { McpSessions } from './mcp-sessions.js';
 import { responseTo } from './protocol-responses.js';
 import { proxySource, type SourceParts } from './source.js';
@@ -150,8 +151,10 @@ export class ProxyServer implements Server {
     return { ...response, headers: { ...response.headers, ...permitHeaders(permit) } };
   }
 
-  private forward(exchange: Exchange, { request, permit, waived }: Permitted): void {
+  private forward(exchange: Exchange, { permit: admitted, waived }: Permitted): void {
     const { passes, senders } = this.parts;
+    const forwarded = forwardedOf(admitted);
+    const { request, permit } = forwarded;
     const adapter = request.route?.adapter;
     this.report.decided(permit.shadow ?? 'admit', request, waived);
     if (!waived) this.waiting.noteCancellation(request);
@@ -166,6 +169,6 @@ export class ProxyServer implements Server {
     const filter = adapter?.hasSessions
       ? this.sessions.filterFor(request)
       : request.snapshot.config.outbound && senders.watchPush(permit);
-    forward(this.parts, exchange, permit, onFailure, filter);
+    forward(this.parts, exchange, forwarded, onFailure, filter);
   }
 }

@@ -12,6 +12,7 @@ function requestKey({ route, call }: RequestSoFar, id: unknown): string {
 /** The held calls whose connections are open, so that a closed connection, a cancellation or a drain can end the wait. */
 export class WaitingCalls {
   private readonly byActor = new Map<string | undefined, Map<AbortController, string>>();
+  private bodyBytes = 0;
   private draining = false;
 
   /** Lasts until the exchange closes. */
@@ -21,12 +22,19 @@ export class WaitingCalls {
     const actor = request.identity?.name;
     const calls = this.byActor.get(actor) ?? new Map<AbortController, string>();
     this.byActor.set(actor, calls.set(ending, requestKey(request, request.call?.awaited?.id)));
+    // A waiting call keeps its body. Together they may take half the room, so that admitted calls still find some.
+    const size = request.http.body?.bytes.length ?? 0;
+    const fits = this.bodyBytes + size <= request.snapshot.config.limits.bytes_in_flight / 2;
+    const mayWait = fits && !this.draining && calls.size <= MAX_WAITING_PER_ACTOR;
+    const counted = mayWait ? size : 0;
+    this.bodyBytes += counted;
     response.once('close', () => {
+      this.bodyBytes -= counted;
       ending.abort();
       calls.delete(ending);
       if (calls.size === 0) this.byActor.delete(actor);
     });
-    return { signal: ending.signal, mayWait: !this.draining && calls.size <= MAX_WAITING_PER_ACTOR };
+    return { signal: ending.signal, mayWait };
   }
 
   /** An MCP client that times out may leave its connection open, and say so in a notification. */

@@ -1,0 +1,31 @@
+import { getHeapStatistics } from 'node:v8';
+import type { ResourceLimits } from 'node:worker_threads';
+import { InputError } from '../core/input-error.js';
+
+const MIB = 2 ** 20;
+/** Parsing a list of actors takes about this much heap for each character. */
+const HEAP_PER_CHARACTER = 80;
+/** Of a container's free memory. The rest is for the thread's other allocations, and for requests. */
+const THREAD_HEAP_SHARE = 0.6;
+const MIN_THREAD_HEAP_MIB = 32;
+
+export function tooLargeForMemory(file: string): InputError {
+  return new InputError(
+    `${file}: there is not enough memory to load a config of this size. Raise the container's memory limit, or ` +
+      'the heap with NODE_OPTIONS=--max-old-space-size=<MiB>, or list fewer actors',
+  );
+}
+
+/** Refuses a text that would exhaust this thread's heap. */
+export function requireHeapFor(file: string, text: string): void {
+  if (text.length * HEAP_PER_CHARACTER > getHeapStatistics().heap_size_limit) throw tooLargeForMemory(file);
+}
+
+/** A thread that reaches its own heap limit ends alone. One that reaches the container's limit gets the process killed. */
+export function threadLimits(): ResourceLimits {
+  const limit = process.constrainedMemory();
+  if (!limit) return {};
+  const room = (limit - process.memoryUsage.rss()) * THREAD_HEAP_SHARE;
+  const heap = Math.min(room, getHeapStatistics().heap_size_limit);
+  return { maxOldGenerationSizeMb: Math.max(Math.floor(heap / MIB), MIN_THREAD_HEAP_MIB) };
+}
