@@ -17,7 +17,7 @@ export const LAYERS = {
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
-  upstream: 'agent-card public-url relay response-filters response-headers stream-proxy upstream',
+  upstream: 'agent-card public-url relay response-filters response-headers stream-proxy upstream watch-messages',
   admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
   http: 'body-reader exchange listener response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',

@@ -103,7 +103,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     holdSteps,
     holdReview,
     holdQueue: new HoldQueue(store, holdSteps, holdReview, notifier.announceHold.bind(notifier)),
-    passes: new HoldPasses(store, reevaluator, holdSteps, holdReview, config),
+    passes: new HoldPasses(store, reevaluator, holdSteps, holdReview, config, committer),
     approvals: new HoldApprovals(store, holdSteps, holdReview, committer),
     delivery,
     deliveryLoop,

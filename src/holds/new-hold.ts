@@ -14,6 +14,10 @@ export function repeatKeyOf({ call, http }: RequestSoFar): string | undefined {
   return key ? sha256Hex(key) : undefined;
 }
 
+export function followUpKey(digest: string): string {
+  return `follow-up:${digest}`;
+}
+
 export function fingerprintOf({ http }: RequestSoFar): string {
   return sha256Hex(`${http.method} ${http.target} ${http.body?.sha256}`);
 }

@@ -6,8 +6,9 @@ import type { Effects, HoldOrRefusal } from '../admission/source.js';
 import type { LiveConfig } from '../config/live-config.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
-import type { ChangeContext } from '../receipts/committer.js';
+import type { ChangeContext, Committer } from '../receipts/committer.js';
 import { type Hold, type HoldReader, isPending } from '../store/hold.js';
+import { storeFollowUpPass } from './follow-ups.js';
 import type { HoldReevaluator } from './reevaluator.js';
 import type { HoldReview } from './review.js';
 import type { HoldSteps, HoldUpdate } from './steps.js';
@@ -52,6 +53,7 @@ export class HoldPasses {
     private readonly steps: HoldSteps,
     private readonly review: HoldReview,
     private readonly config: LiveConfig,
+    private readonly committer: Committer,
   ) {}
 
   /** Waits up to `hold_wait`. The outcome is a permit if the hold is released in time, and a refusal if it ends. */
@@ -74,6 +76,11 @@ export class HoldPasses {
       return waiter.refuse(() => Promise.reject(asRefusal(error)));
     }
     return { ...held, hold };
+  }
+
+  /** Lets the follow-up with this digest pass once, on the approvals of the pass that `request` has used. */
+  async extendTo(request: RequestSoFar, digest: string): Promise<void> {
+    await this.committer.change((context) => storeFollowUpPass(context, this.steps, request, digest));
   }
 
   /** The pass stays used, since the agent may have acted. */

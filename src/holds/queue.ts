@@ -9,7 +9,7 @@ import { requireRoom } from './caps.js';
 import { PASS_USED, refuseForEndedHold } from './passes.js';
 import type { HoldReview } from './review.js';
 import type { HoldSteps } from './steps.js';
-import { fingerprintOf, newHold, repeatKeyOf } from './new-hold.js';
+import { fingerprintOf, followUpKey, newHold, repeatKeyOf } from './new-hold.js';
 
 /** A larger call is digested only after its proof is spent, so that a replay cannot cause that work. */
 const MAX_EARLY_DIGEST_BYTES = 8 * 1024;
@@ -23,16 +23,25 @@ export function repeatsNoHold(request: EvaluatedRequest): NoHold | undefined {
   const { identity, call, http } = request;
   if (!identity || !mayRepeatHold(request)) return undefined;
   const isLarge = call.awaited && (http.body?.bytes.length ?? 0) > MAX_EARLY_DIGEST_BYTES;
-  const repeatKey = isLarge ? undefined : repeatKeyOf(request);
+  // A follow-up has two keys, and a precondition takes only one.
+  const repeatKey = isLarge || call.awaited?.followUps?.ownDigest ? undefined : repeatKeyOf(request);
   if (call.awaited) return { actor: identity.name, repeatKey, statuses: PENDING_STATUSES };
   return repeatKey === undefined ? undefined : { actor: identity.name, repeatKey, statuses: HOLD_STATUSES };
+}
+
+/** The pass that an approved call has left for this follow-up, unless it is used or has expired. */
+async function followUpPass(reader: HoldReader, { identity, call }: EvaluatedRequest): Promise<Hold | undefined> {
+  const digest = call.awaited?.followUps?.ownDigest?.();
+  const hold = identity && digest ? await reader.holdByRepeatKey(identity.name, followUpKey(digest)) : undefined;
+  return hold && (isPending(hold) || hold.status === 'rejected') && Date.now() < hold.expiresAt ? hold : undefined;
 }
 
 /** Throws a `Refusal` if the request's `Idempotency-Key` belongs to another request. */
 async function earlierHold(reader: HoldReader, request: EvaluatedRequest): Promise<Hold | undefined> {
   const [signer, key] = [request.identity?.signer, repeatKeyOf(request)];
-  const earlier = signer && key ? await reader.holdByRepeatKey(signer.name, key) : undefined;
-  if (earlier?.pass) return earlier.actor.key === signer?.key && Date.now() < earlier.expiresAt ? earlier : undefined;
+  if (!signer || !key) return undefined;
+  const earlier = (await followUpPass(reader, request)) ?? (await reader.holdByRepeatKey(signer.name, key));
+  if (earlier?.pass) return earlier.actor.key === signer.key && Date.now() < earlier.expiresAt ? earlier : undefined;
   if (earlier && earlier.fingerprint !== fingerprintOf(request))
     throw new Refusal('conflict', 'This Idempotency-Key belongs to another request. Use a new key for a new request.');
   return earlier;

@@ -39,7 +39,7 @@ function receiptOf(step: Step, hold: Hold, by: Name | undefined): ReceiptFields 
     floor,
     needs: needs?.length ? needs : undefined,
     body_sha256: bodySha256,
-    detail: response && { status: response.status },
+    detail: response ? { status: response.status } : hold.follows && { follows: hold.follows.hold },
   };
 }
 

@@ -14,6 +14,7 @@ import {
   rpcResponse,
 } from './json-rpc.js';
 import { requireNotInQuery } from './key-spelling.js';
+import { followUpsOf } from './mcp-follow-ups.js';
 import { requireHeadersAgree, requireUnambiguousHeaders, SESSION_HEADER, UnknownSession } from './mcp-headers.js';
 import { MCP_METHODS, MethodEntries, methodsWith } from './mcp-methods.js';
 import type { ProtocolDefinition } from './protocol-interface.js';
@@ -64,7 +65,10 @@ function readMessage(table: CallTable, extensions: MethodEntries, request: Route
     const cancels = rpcIdOf(cancelled, request.body, 'params', 'requestId');
     return { operation: method ? 'notification' : 'response', cancels };
   }
-  const awaited = id === undefined ? undefined : { id, digest: callDigest(request, OMITTED_FROM_DIGEST) };
+  const awaited =
+    id === undefined
+      ? undefined
+      : { id, digest: callDigest(request, OMITTED_FROM_DIGEST), followUps: followUpsOf(request, params) };
   if (!known) {
     const unrouted = table.unknown(method, MCP_METHODS.keys());
     extensions.requireSpelling(method);

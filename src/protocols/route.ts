@@ -27,9 +27,17 @@ export interface Call {
   /** The MCP session that the call belongs to. */
   session?: string;
   /** Set where the caller waits for a response. Retries of a call have the same digest. */
-  awaited?: { id?: RpcId; digest(): string };
+  awaited?: { id?: RpcId; digest(): string; followUps?: FollowUps };
   /** The id of a request that the caller no longer waits for. */
   cancels?: RpcId;
+}
+
+/** For a call that the server may answer by asking for it again, with more input. */
+export interface FollowUps {
+  /** Set if this call is written as a follow-up. */
+  ownDigest?: () => string;
+  /** The digest of the follow-up that this message of the server asks for, if it asks for one. */
+  digestAfter(message: unknown): string | undefined;
 }
 
 export interface Route {

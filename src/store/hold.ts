@@ -51,6 +51,8 @@ export interface Hold extends HoldVerdict {
   repeatKey?: string;
   /** Set if the hold is not delivered. Once released, it lets its sender make the call once, within `lifetime`. */
   pass?: { lifetime: number; operation?: string };
+  /** Set on the pass for a follow-up: the hold that was approved, and which of its follow-ups this is. */
+  follows?: { hold: string; round: number };
   /** Its size, for the caps. */
   bytes: number;
   pool: 'related' | 'strangers';

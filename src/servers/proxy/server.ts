@@ -15,6 +15,7 @@ import { TickBatcher } from '../../http/tick-batcher.js';
 import { parseTarget } from '../../protocols/target.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
+import { chainFilters } from '../../upstream/response-filters.js';
 import { permitHeaders } from '../../upstream/response-headers.js';
 import { DecisionReport } from '../decision-report.js';
 import type { MessageSenders } from '../message-senders.js';
@@ -24,6 +25,7 @@ import type { Server } from '../server.js';
 import { type EndpointParts, handleOwnRoute } from './endpoints/index.js';
 import { forward, type ForwardingParts } from './forwarding.js';
 import { forwardedOf } from './large-bodies.js';
+import { followUpFilter } from './mcp-follow-ups.js';
 import { McpSessions } from './mcp-sessions.js';
 import { responseTo } from './protocol-responses.js';
 import { proxySource, type SourceParts } from './source.js';
@@ -51,6 +53,9 @@ export class ProxyServer implements Server {
   private readonly report: DecisionReport;
   private readonly sessions: McpSessions;
   private readonly source: RequestSource;
+  private readonly reportError = (error: unknown): void => {
+    this.report.failed(asRefusal(error));
+  };
 
   constructor(private readonly parts: Parts & EndpointParts) {
     this.address = parts.config.current.config.listen;
@@ -161,13 +166,10 @@ export class ProxyServer implements Server {
     const onFailure = (refusal: Refusal): void => {
       this.report.upstreamFailed(refusal);
       send(exchange, { ...responseTo(request, { type: 'refusal', refusal }, adapter), headers: permitHeaders(permit) });
-      if (!request.hold) return;
-      passes.noteFailure(request.hold, refusal).catch((error: unknown) => {
-        this.report.failed(asRefusal(error));
-      });
+      if (request.hold) passes.noteFailure(request.hold, refusal).catch(this.reportError);
     };
     const filter = adapter?.hasSessions
-      ? this.sessions.filterFor(request)
+      ? chainFilters(followUpFilter(request, passes, this.reportError), this.sessions.filterFor(request))
       : request.snapshot.config.outbound && senders.watchPush(permit);
     forward(this.parts, exchange, forwarded, onFailure, filter);
   }
