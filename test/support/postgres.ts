@@ -62,12 +62,13 @@ export class Postgres {
     private readonly settings: Record<string, string>,
   ) {}
 
-  /** `settings` are the server's, such as `{ shared_buffers: '256MB' }`. */
-  static async create(settings: Record<string, string> = {}) {
+  /** `settings` are the server's, such as `{ shared_buffers: '256MB' }`. `files` go into its data folder, by name. */
+  static async create(settings: Record<string, string> = {}, files: Record<string, string> = {}) {
     const { port, release } = await reservePort();
     const postgres = new Postgres(port, release, settings);
     try {
       await postgres.initialise();
+      for (const [name, text] of Object.entries(files)) postgres.writePrivate(join('data', name), text);
       await postgres.start();
       return postgres;
     } catch (error) {
@@ -124,10 +125,14 @@ export class Postgres {
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  private async initialise() {
+  private writePrivate(file: string, text: string) {
     const { uid, gid } = this.runAs;
-    writeFileSync(join(this.folder, 'password'), this.password, { mode: 0o600 });
-    if (uid !== undefined) for (const name of ['', 'password']) chownSync(join(this.folder, name), uid, gid!);
+    writeFileSync(join(this.folder, file), text, { mode: 0o600 });
+    if (uid !== undefined) for (const name of ['', file]) chownSync(join(this.folder, name), uid, gid!);
+  }
+
+  private async initialise() {
+    this.writePrivate('password', this.password);
     const flags = '-D data -U cortexgate --pwfile=password -A scram-sha-256 -E UTF8 --no-locale --no-sync';
     await promisify(execFile)(program('initdb'), flags.split(' '), this.runAs);
   }

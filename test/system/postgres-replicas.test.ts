@@ -131,7 +131,7 @@ test('all replicas share one rate limit', async () => {
 });
 
 test("an owner's override made on one replica applies on all", async () => {
-  const owner = new Actor('ann.paint');
+  const owner = new Actor('ann.aint');
   const rigs = await start((config) => {
     config.owners = { [owner.name]: { public_key: owner.publicKey } };
     config.actors[planner.name].owner = owner.name;

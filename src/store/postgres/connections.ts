@@ -1,19 +1,10 @@
 import pg from 'pg';
-import { InputError } from '../../core/input-error.js';
 import type { Sql, SqlValue } from '../database.js';
+import { type Namespace, searchPathOf } from './namespace.js';
 
 const CONNECT_MILLISECONDS = 3000;
 /** The server times out first, so the client times out only when the server is unreachable. */
 const CLIENT_GRACE_MILLISECONDS = 1000;
-
-/** The URL without its credentials or options. */
-export function redactUrl(url: string): string {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  // A password with a bare / ? or # in it is read as a port and a path, and would be shown as those.
-  if (!parsed || `${parsed.pathname}${parsed.search}${parsed.hash}`.includes('@'))
-    throw new InputError('store: the URL cannot be read. Percent-encode any @ / ? # in its user name and password');
-  return `postgres://${parsed.host}${parsed.pathname}`;
-}
 
 /** PostgreSQL's text cannot hold a NUL. This encoding keeps texts distinct and in order, and leaves JSON as it is. */
 export function escapeText(text: string): string {
@@ -31,6 +22,13 @@ const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 types.setTypeParser(pg.types.builtins.TEXT, unescapeText);
 
+/** What `locateStore` found. */
+export interface DatabaseTarget {
+  url: string;
+  /** Without it, a connection keeps its role's search path. */
+  namespace?: Namespace;
+}
+
 export interface PoolSettings {
   /** Shown in `pg_stat_activity`. */
   name: string;
@@ -39,7 +37,10 @@ export interface PoolSettings {
 }
 
 /** Connects on first use, and reconnects after a loss. Every wait has a time-out. */
-export function createPool(url: string, { name, size, statementMilliseconds }: PoolSettings): pg.Pool {
+export function createPool(
+  { url, namespace }: DatabaseTarget,
+  { name, size, statementMilliseconds }: PoolSettings,
+): pg.Pool {
   const config = {
     connectionString: url,
     application_name: name,
@@ -56,7 +57,8 @@ export function createPool(url: string, { name, size, statementMilliseconds }: P
     client.on('error', () => undefined);
     // The store's guarantees depend on these settings, so they are not left to the server's defaults.
     return client.query(
-      `SET statement_timeout = ${statementMilliseconds};
+      `${namespace ? `SET search_path = ${searchPathOf(namespace)};` : ''}
+       SET statement_timeout = ${statementMilliseconds};
        SET idle_in_transaction_session_timeout = ${statementMilliseconds};
        SET default_transaction_isolation = 'read committed';
        SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`,

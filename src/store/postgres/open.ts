@@ -4,11 +4,12 @@ import type { ReceiptArchive } from '../archive.js';
 import type { Database } from '../database.js';
 import { readRevision } from '../sql-transaction.js';
 import type { Store } from '../store.js';
-import { redactUrl } from './connections.js';
+import { locateStore } from './locate.js';
 import { PostgresArchive } from './postgres-archive.js';
 import { PostgresDatabase } from './postgres-database.js';
 import { PostgresStore } from './postgres-store.js';
 import { migratePostgres } from './schema.js';
+import { redactUrl } from './url.js';
 
 const UNDEFINED_TABLE = '42P01';
 
@@ -25,16 +26,18 @@ function reserveFor(agent: string, database: Database): Promise<void> {
 /** Brings the database up to date, and joins the replicas that guard `agent`. */
 export async function openPostgresStore(url: string, agent: string): Promise<Store> {
   const location = redactUrl(url);
-  const database = new PostgresDatabase(url);
+  let database: PostgresDatabase | undefined;
   let store: PostgresStore | undefined;
   try {
-    await migratePostgres(database);
+    const target = await locateStore(url);
+    database = new PostgresDatabase(target);
+    await migratePostgres(database, target.namespace);
     await reserveFor(agent, database);
-    store = new PostgresStore(url, database, await readRevision(database));
+    store = new PostgresStore(target, database, await readRevision(database));
     await store.start();
     return store;
   } catch (error) {
-    await (store ?? database).close();
+    await (store ?? database)?.close();
     throw new InputError(`cannot open the store at ${location}: ${printable(causeOf(error))}`);
   }
 }
@@ -45,13 +48,17 @@ export async function withArchive<Result>(
   use: (archive: Pick<ReceiptArchive, 'chains' | 'batches'>, location: string) => Promise<Result>,
 ): Promise<Result> {
   const location = redactUrl(url);
-  const database = new PostgresDatabase(url);
+  let database: PostgresDatabase | undefined;
   try {
+    database = new PostgresDatabase(await locateStore(url));
     return await use(new PostgresArchive(database), location);
   } catch (error) {
-    const cause = codeOf(error) === UNDEFINED_TABLE ? 'no gateway has used it yet' : printable(causeOf(error));
+    const cause =
+      codeOf(error) === UNDEFINED_TABLE
+        ? "no gateway has used it yet, or the role may not use the store's schema"
+        : printable(causeOf(error));
     throw new InputError(`cannot read the receipts at ${location}: ${cause}`);
   } finally {
-    await database.close();
+    await database?.close();
   }
 }

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { Mutex } from '../../core/mutex.js';
 import type { Database, Sql, SqlValue } from '../database.js';
-import { createPool, type PoolSettings, sqlOn } from './connections.js';
+import { createPool, type DatabaseTarget, type PoolSettings, sqlOn } from './connections.js';
 
 const POOL: PoolSettings = { name: 'cortexgate', size: 8, statementMilliseconds: 5000 };
 /** "cortexgt" in ASCII. Advisory locks belong to one database. */
@@ -14,8 +14,8 @@ export class PostgresDatabase implements Database {
   private readonly transactions = new Mutex();
   private closing: Promise<void> | undefined;
 
-  constructor(private readonly url: string) {
-    this.pool = createPool(url, POOL);
+  constructor(private readonly target: DatabaseTarget) {
+    this.pool = createPool(target, POOL);
   }
 
   async rows<Row>(statement: string, parameters?: readonly SqlValue[]): Promise<Row[]> {
@@ -36,7 +36,7 @@ export class PostgresDatabase implements Database {
   suspend(outage: Error): void {
     if (!this.outage && !this.closing) {
       this.pool.end().catch(() => undefined);
-      this.pool = createPool(this.url, POOL);
+      this.pool = createPool(this.target, POOL);
     }
     this.outage = outage;
   }

@@ -4,6 +4,7 @@ import type { Sql } from '../database.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
 import type { Store } from '../store.js';
 import { changeIn, changeSince, raiseRevisionAbove } from './changes.js';
+import type { DatabaseTarget } from './connections.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
 import { ReplicaRegistry } from './replica-registry.js';
@@ -18,11 +19,11 @@ export class PostgresStore extends SqlStore implements Store {
   private readonly registry: ReplicaRegistry;
   private readonly poller: RevisionPoller;
 
-  constructor(url: string, database: PostgresDatabase, revision: number) {
+  constructor(target: DatabaseTarget, database: PostgresDatabase, revision: number) {
     super(database, revision);
     this.registry = new ReplicaRegistry(database);
     this.archive = new PostgresArchive(database, this.registry);
-    this.poller = new RevisionPoller(url, {
+    this.poller = new RevisionPoller(target, {
       poll: (sql) => this.catchUp(sql),
       onOutage: (outage) => {
         database.suspend(outage);

@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { causeOf } from '../../core/input-error.js';
 import type { Sql } from '../database.js';
-import { createPool, sqlOn } from './connections.js';
+import { createPool, type DatabaseTarget, sqlOn } from './connections.js';
 
 const POLL_MILLISECONDS = 150;
 /** Another replica's change takes effect here within this time, because an older revision is not used. */
@@ -24,10 +24,10 @@ export class RevisionPoller {
   private stopping: Promise<void> | undefined;
 
   constructor(
-    url: string,
+    target: DatabaseTarget,
     private readonly events: PollerEvents,
   ) {
-    this.pool = createPool(url, { name: 'cortexgate-revision', size: 1, statementMilliseconds: 2000 });
+    this.pool = createPool(target, { name: 'cortexgate-revision', size: 1, statementMilliseconds: 2000 });
   }
 
   /** Throws if the first poll fails. */

@@ -1,6 +1,7 @@
 import type { Database } from '../database.js';
 import { type ColumnTypes, migrate, type Migration } from '../migrations.js';
 import { FUNCTIONS } from './functions.js';
+import { createNamespace, type Namespace } from './namespace.js';
 
 const TYPES: ColumnTypes = { key: 'TEXT COLLATE "C"', bytes: 'BYTEA' };
 
@@ -24,7 +25,8 @@ const POSTGRES_MIGRATIONS: readonly Migration[] = [
   () => [...FUNCTIONS],
 ];
 
-export async function migratePostgres(database: Database): Promise<void> {
+export async function migratePostgres(database: Database, namespace: Namespace): Promise<void> {
+  await database.transaction((sql) => createNamespace(sql, namespace));
   await migrate(database, TYPES);
   await migrate(database, TYPES, POSTGRES_MIGRATIONS, 'postgres_schema');
 }
