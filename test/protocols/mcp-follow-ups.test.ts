@@ -92,6 +92,15 @@ test('one approval covers ten follow-ups', async () => {
     expect(await decisionOn(rig, { requestState: `s${round}` })).toBe(round <= 10 ? 'admit' : 'hold');
 });
 
+test('a large call keeps its follow-up, though the gateway drops a large body once it is sent', async () => {
+  const large = { arguments: { note: 'x'.repeat(20_000) } };
+  const rig = await start(await serve((request, response) => request.resume().on('end', () => alwaysAsk(response, 1))));
+  await post(rig, call(large));
+  await approve(rig, await waitForOneHold(rig));
+  expect(await decisionOn(rig, large)).toBe('admit');
+  expect(await decisionOn(rig, { ...large, requestState: 's1' })).toBe('admit');
+});
+
 test('an operator can reject the pass for a follow-up', async () => {
   const { rig } = await afterApprovedCall(alwaysAsk);
   const [pass] = await holdsOf(rig, 'released');

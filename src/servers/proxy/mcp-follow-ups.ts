@@ -6,6 +6,7 @@ import { watchMessages } from '../../upstream/watch-messages.js';
 /**
  * For a call that has used a pass: if the server asks for a follow-up, this stores a pass for it before the caller can
  * send it. If that fails, the caller still gets the response, and its follow-up is held like any other call.
+ * `request` must still have its body, which the pass stores.
  */
 export function followUpFilter(
   request: RequestSoFar,

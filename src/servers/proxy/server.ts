@@ -169,7 +169,7 @@ export class ProxyServer implements Server {
       if (request.hold) passes.noteFailure(request.hold, refusal).catch(this.reportError);
     };
     const filter = adapter?.hasSessions
-      ? chainFilters(followUpFilter(request, passes, this.reportError), this.sessions.filterFor(request))
+      ? chainFilters(followUpFilter(admitted.request, passes, this.reportError), this.sessions.filterFor(request))
       : request.snapshot.config.outbound && senders.watchPush(permit);
     forward(this.parts, exchange, forwarded, onFailure, filter);
   }
