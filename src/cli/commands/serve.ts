@@ -4,7 +4,7 @@ import { readPodEnvironment } from '../../kubernetes/sidecar/environment.js';
 import { withIpv4Fallback } from '../../kubernetes/sidecar/ipv4-fallback.js';
 import { overridesFrom } from '../load-config.js';
 import type { CliCommand, CommonOptions } from '../options.js';
-import { stopSignal } from '../signals.js';
+import { reloadSignal, stopSignal } from '../signals.js';
 
 const LOG_FLUSH_MILLISECONDS = 2000;
 /** With the default drain and the flush of the log, this ends the process within the 30 s that Kubernetes allows. */
@@ -12,14 +12,20 @@ const CLOSING_SECONDS = 3;
 
 async function serveUntilStopped(options: CommonOptions & Overrides): Promise<void> {
   const stopped = stopSignal();
+  const onReloadSignal = reloadSignal();
   const { startGateway } = await import('../../app/start-gateway.js');
   const { startSidecarTasks } = await import('../../kubernetes/sidecar/tasks.js');
   const pod = readPodEnvironment(process.env);
   const overrides = overridesFrom(options);
   for (const port of ['listen', 'admin'] as const) overrides[port] &&= await withIpv4Fallback(overrides[port]);
   const gateway = await startGateway(options.config, { overrides });
-  const { log, metrics } = gateway.services;
+  const { config, log, metrics } = gateway.services;
   metrics.addProcessMetrics();
+  onReloadSignal(() => {
+    log.info({ signal: 'SIGHUP' }, 'reading the config');
+    // The gateway logs and counts a config that it refuses.
+    config.reload().catch(() => undefined);
+  });
   try {
     const stopSidecarTasks = await startSidecarTasks(pod, gateway.services);
     log.info({ signal: await stopped }, 'draining');
@@ -39,7 +45,7 @@ async function serveUntilStopped(options: CommonOptions & Overrides): Promise<vo
 export function serve(program: CliCommand): void {
   program
     .command('serve')
-    .description('run the gateway; SIGTERM or SIGINT drains it')
+    .description('run the gateway; SIGHUP reloads its config, and SIGTERM or SIGINT drains it')
     .option('--listen <host:port>', "the proxy port, in place of the config's (env: CORTEXGATE_LISTEN)")
     .option('--admin <host:port>', 'the admin port (env: CORTEXGATE_ADMIN)')
     .option('--upstream <url>', "the agent's address (env: CORTEXGATE_UPSTREAM)")

@@ -2,11 +2,13 @@ import { parseAddress } from '../../../config/values.js';
 import type { Defaults } from '../../../kubernetes/annotations.js';
 import { withIpv4Fallback } from '../../../kubernetes/sidecar/ipv4-fallback.js';
 import type { CliCommand } from '../../options.js';
-import { stopSignal } from '../../signals.js';
+import { reloadSignal, stopSignal } from '../../signals.js';
 import { withResourceOptions } from './sidecar-options.js';
 
 async function injectUntilStopped(options: Defaults & { listen: string; cert: string; key: string }): Promise<void> {
   const stopped = stopSignal();
+  // The certificate is read again every second, so SIGHUP has nothing to add.
+  reloadSignal();
   const { startInjector } = await import('../../../kubernetes/injector.js');
   const { createLog } = await import('../../../telemetry/log.js');
   const log = createLog('info');
