@@ -39,7 +39,9 @@ function activeKeyIn(response: z.output<typeof responseSchema>, name: Name): Pub
   const isOtherName = [response.domain, record.domain].some(
     (domain) => typeof domain === 'string' && parseName(domain) !== name,
   );
-  if (response.status === 'not_found' || record.status !== 'active' || isOtherName || !written) return undefined;
+  // The hub's own client takes a record without a status as active.
+  const { status = 'active' } = record;
+  if (response.status === 'not_found' || status !== 'active' || isOtherName || !written) return undefined;
   const key = orRefusal(() => parsePublicKey(written));
   return key instanceof Refusal ? undefined : key;
 }
