@@ -14,7 +14,7 @@ const MAX_TUNNEL_MILLISECONDS = 10_000;
 type ConnectOptions = ConnectionOptions & { signal?: AbortSignal };
 
 /** The proxy opened no tunnel, so the target has received nothing. */
-class ProxyError extends Error {
+export class ProxyError extends Error {
   readonly code = 'PROXY_FAILED';
 
   constructor(proxy: URL, authority: string, cause: unknown) {

@@ -61,7 +61,10 @@ export async function startClaimServers(hosts: string[], { certified = hosts, ..
     ...settings,
     dnsServers: [dns.address],
   };
-  rig.gateway = await startGateway(rig.configFile, { log: pino({ level: 'silent' }), network });
+  rig.gateway = await startGateway(rig.configFile, {
+    log: pino({}, { write: (line) => rig.logs.push(JSON.parse(line)) }),
+    network,
+  });
   ({ url: rig.url, adminUrl: rig.adminUrl } = rig.gateway);
   return { rig, dns, site, network };
 }

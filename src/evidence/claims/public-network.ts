@@ -1,11 +1,28 @@
 import { Resolver } from 'node:dns/promises';
+import type { IncomingHttpHeaders } from 'node:http';
 import { isIP } from 'node:net';
 import { Client } from 'undici';
 import { readCapped } from '../../core/read-capped.js';
+import { connector } from '../../network/connector.js';
+import { proxyFor } from '../../network/proxy-settings.js';
 import { isPublicAddress } from './public-address.js';
 
 const MAX_RESPONSE_BYTES = 256 * 1024;
 const MAX_REDIRECTS = 3;
+export const GITHUB_API_HOST = 'api.github.com';
+
+interface Page {
+  status: number;
+  headers: IncomingHttpHeaders;
+  text: string;
+}
+
+/** A server responded with neither the page nor a redirect. */
+export class StatusError extends Error {
+  constructor(readonly page: Page) {
+    super(`the answer was ${page.status}`);
+  }
+}
 
 /** Only code can change these settings, so no config can open a private address to callers. */
 export interface NetworkSettings {
@@ -43,24 +60,27 @@ export class PublicNetwork {
   async get(start: URL): Promise<string> {
     let url = start;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects += 1) {
-      const { status, location, text } = await this.getOnce(url);
+      const page = await this.getOnce(url);
+      const { status, headers, text } = page;
       if (status === 200) return text;
-      if (![301, 302, 303, 307, 308].includes(status) || typeof location !== 'string')
-        throw new Error(`the answer was ${status}`);
-      url = new URL(location, url);
+      if (![301, 302, 303, 307, 308].includes(status) || typeof headers.location !== 'string')
+        throw new StatusError(page);
+      url = new URL(headers.location, url);
     }
     throw new Error('too many redirects');
   }
 
-  private async getOnce(url: URL): Promise<{ status: number; location: unknown; text: string }> {
+  private async getOnce(url: URL): Promise<Page> {
     if (url.protocol !== 'https:' || url.port !== '' || url.username || url.password)
       throw new Error('not a plain https URL');
     const host = url.hostname.replace(/^\[|\]$/g, '');
-    const address = await this.publicAddressOf(host);
-    // Connects to the address that was checked, so that DNS rebinding cannot redirect the request.
+    const proxy = proxyFor(url);
+    // The connection or the tunnel goes to the address that was checked, so that DNS rebinding cannot redirect it. No
+    // caller controls GitHub's name, so a proxy may resolve that: many allow only names, on networks without public DNS.
+    const address = proxy && host === GITHUB_API_HOST ? host : await this.publicAddressOf(host);
     const client = new Client(`https://${isIP(address) === 6 ? `[${address}]` : address}:${this.settings.httpsPort}`, {
       // undici ignores a request's own signal until the handshake is over.
-      connect: { ca: this.settings.ca, rejectUnauthorized: true, signal: this.deadline },
+      connect: connector({ ca: this.settings.ca, rejectUnauthorized: true, signal: this.deadline }, () => proxy),
     });
     try {
       // The certificate is checked against the name in the Host header.
@@ -72,7 +92,7 @@ export class PublicNetwork {
         signal: this.deadline,
       });
       const text = (await readCapped(response.body, MAX_RESPONSE_BYTES)).toString();
-      return { status: response.statusCode, location: response.headers.location, text };
+      return { status: response.statusCode, headers: response.headers, text };
     } finally {
       await client.destroy();
     }
