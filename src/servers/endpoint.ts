@@ -70,10 +70,18 @@ export class EndpointRequest {
     return this.parameters[name] ?? '';
   }
 
-  nameParameter(name: string): Name {
-    const parsedName = parseName(this.parameter(name));
+  nameParameter(name: string, parse = parseName): Name {
+    const parsedName = parse(this.parameter(name));
     if (!parsedName) throw new Refusal('bad_request', `${quoted(this.parameter(name))} is not an actor's name.`);
     return parsedName;
+  }
+
+  /** Refuses a query that has any other key. */
+  requireOnlyQueryKeys(accepted: readonly string[]): void {
+    const unknown = [...this.received.target.query.keys()].find((key) => !accepted.includes(key));
+    if (unknown === undefined) return;
+    const advice = accepted.length > 0 ? `The keys are ${accepted.toSorted().join(', ')}.` : 'This request takes none.';
+    throw new Refusal('bad_request', `The query has the unknown key ${quoted(unknown)}. ${advice}`);
   }
 
   query<Schema extends z.ZodObject>(schema: Schema): z.output<Schema> {

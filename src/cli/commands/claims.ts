@@ -1,5 +1,5 @@
 import type { ClaimState } from '../../client/claims.js';
-import { requireName } from '../../core/names.js';
+import { requireName, requireStoredName } from '../../core/names.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import type { CliCommand, RemoteOptions } from '../options.js';
 import { formatVerifications, show, table } from '../output.js';
@@ -32,7 +32,7 @@ async function approve(options: RemoteOptions & { publicKey?: string }, name: st
 }
 
 async function remove(options: RemoteOptions, name: string): Promise<void> {
-  const removed = await callAdmin<{ domain: string }>(options, 'DELETE', `claims/${requireName(name)}`);
+  const removed = await callAdmin<{ domain: string }>(options, 'DELETE', `claims/${requireStoredName(name)}`);
   show(options, removed, () => `The claim on ${removed.domain} is removed.`);
 }
 

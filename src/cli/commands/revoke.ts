@@ -1,5 +1,5 @@
 import type { RevocationResult, RevocationView } from '../../servers/admin/endpoints/revocations.js';
-import { requireName } from '../../core/names.js';
+import { requireName, requireStoredName } from '../../core/names.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { exitWith } from '../exit.js';
 import type { CliCommand, RemoteOptions } from '../options.js';
@@ -25,7 +25,7 @@ async function list(options: RemoteOptions): Promise<void> {
 }
 
 async function undo(options: RemoteOptions, name: string): Promise<void> {
-  const lifted = await callAdmin<{ agent: string }>(options, 'DELETE', `revocations/${requireName(name)}`);
+  const lifted = await callAdmin<{ agent: string }>(options, 'DELETE', `revocations/${requireStoredName(name)}`);
   show(options, lifted, () => `${lifted.agent} is no longer revoked. The holds and channels that ended stay ended.`);
 }
 

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Name } from '../../core/names.js';
+import { type Name, parseName } from '../../core/names.js';
 import type { PublicKey } from '../../proof/keys.js';
 import type { EvidenceReader, RecordReader } from '../../store/records.js';
 import type { SubjectIndex } from '../subjects.js';
@@ -17,7 +17,8 @@ export class ClaimedNames {
   ) {}
 
   async keyOf(name: Name): Promise<PublicKey | undefined> {
-    if (!(await this.subjects.has(name))) return undefined;
+    // Version 0.1.0 took claims on names that are no longer valid. They prove nothing, so their holds are not delivered.
+    if (!(await this.subjects.has(name)) || !parseName(name)) return undefined;
     return this.cached(name, async () => (await this.store.get(ACTIVE_CLAIMS, name))?.key);
   }
 

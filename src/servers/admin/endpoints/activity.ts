@@ -46,6 +46,7 @@ export interface ActivityView {
 export const ACTIVITY_ENDPOINT: AdminEndpoint<ActivityParts> = {
   methods: ['GET'],
   path: '/admin/activity',
+  query: activityQuery,
   ownersToo: true,
   async handle(request, { committer: { chain } }) {
     const query = request.query(activityQuery);

@@ -41,14 +41,15 @@ async function viewActor(request: EndpointRequest, parts: ActorParts, name: Name
   };
 }
 
+const listQuery = z.object({ ...pageQuery, search: z.string().trim().toLowerCase().default('') });
+
 export const ACTORS_ENDPOINT: AdminEndpoint<ActorParts> = {
   methods: ['GET'],
   path: '/admin/actors',
+  query: listQuery,
   ownersToo: true,
   async handle(request, parts) {
-    const { search, after, limit } = request.query(
-      z.object({ ...pageQuery, search: z.string().trim().toLowerCase().default('') }),
-    );
+    const { search, after, limit } = request.query(listQuery);
     const claimed = async (): Promise<Name[]> => (await parts.store.list(ACTIVE_CLAIMS)).map(({ name }) => name);
     const names = visibleActors(request) ?? [
       ...new Set([...request.snapshot.keys.byName.keys(), ...(await claimed())]),

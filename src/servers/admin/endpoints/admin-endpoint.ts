@@ -5,16 +5,32 @@ import type { Endpoint } from '../../endpoint.js';
 export interface AdminEndpoint<Parts = never> extends Endpoint<Parts> {
   /** The action that it counts as; `ains_admin` unless given. */
   action?: 'ains_rotate_key' | 'cortex_policy_update';
+  /** The schema that `handle` reads its query with. Any other key is refused, and without a schema every key is. */
+  query?: z.ZodObject;
   /** Owners may call it too. The endpoint must then keep each to its own settings and agents. */
   ownersToo?: boolean;
   /** It only takes authority away, so it runs even when its receipt cannot be written. */
   admitsWithoutCommit?: boolean;
 }
 
+/** Checks the query first, so that a mistyped key neither widens a list nor changes the wrong thing. */
+export function withQueryCheck<Parts>(endpoint: AdminEndpoint<Parts>): AdminEndpoint<Parts> {
+  const keys = Object.keys(endpoint.query?.shape ?? {});
+  return {
+    ...endpoint,
+    handle(request, parts) {
+      request.requireOnlyQueryKeys(keys);
+      return endpoint.handle(request, parts);
+    },
+  };
+}
+
 export const pageQuery = {
   after: z.string().max(256).optional(),
   limit: value.count.pipe(z.number().min(1).max(1000)).default(100),
 };
+
+export const plainListQuery = z.object(pageQuery);
 
 export const note = z.string().max(1000);
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as value from '../../../config/values.js';
+import { parseStoredName } from '../../../core/names.js';
 import { viewClaim } from '../../../evidence/claims/records.js';
 import { rotateClaim } from '../../../evidence/claims/rotation.js';
 import { ok } from '../../endpoint.js';
@@ -19,6 +20,7 @@ export const CLAIM_ENDPOINTS: AdminEndpoint<ClaimParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/claims',
+    query: listQuery,
     async handle(request, { claims }) {
       const { status, ...page } = request.query(listQuery);
       const wanted = (await claims.all()).filter((claim) => status === undefined || claim.status === status);
@@ -42,7 +44,7 @@ export const CLAIM_ENDPOINTS: AdminEndpoint<ClaimParts>[] = [
     methods: ['DELETE'],
     path: '/admin/claims/{name}',
     async handle(request, parts) {
-      const { name } = await parts.claims.remove(request.nameParameter('name'), request.actor.name);
+      const { name } = await parts.claims.remove(request.nameParameter('name', parseStoredName), request.actor.name);
       await parts.afterKeyChange();
       return ok({ domain: name, status: 'removed' });
     },

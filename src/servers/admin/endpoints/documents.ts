@@ -9,12 +9,15 @@ export interface DocumentParts {
   documents: Documents;
 }
 
+const listQuery = z.object({ ...pageQuery, subject: value.name.optional() });
+
 export const DOCUMENT_ENDPOINTS: AdminEndpoint<DocumentParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/documents',
+    query: listQuery,
     async handle(request, { documents }) {
-      const { subject, ...page } = request.query(z.object({ ...pageQuery, subject: value.name.optional() }));
+      const { subject, ...page } = request.query(listQuery);
       const { items, next } = pageWithin(await documents.all(subject), page, ({ id }) => id);
       return ok({ documents: items.map(viewDocument), next });
     },

@@ -48,6 +48,7 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/holds',
+    query: listQuery,
     ownersToo: true,
     async handle(request, { store }) {
       const { status, actor, order, after, limit } = request.query(listQuery);

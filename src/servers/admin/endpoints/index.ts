@@ -2,7 +2,7 @@ import { PathIndex } from '../../../protocols/path-index.js';
 import type { PartsOf } from '../../endpoint.js';
 import { ACTIVITY_ENDPOINT } from './activity.js';
 import { ACTORS_ENDPOINT } from './actors.js';
-import type { AdminEndpoint } from './admin-endpoint.js';
+import { type AdminEndpoint, withQueryCheck } from './admin-endpoint.js';
 import { CLAIM_ENDPOINTS } from './claims.js';
 import { DOCUMENT_ENDPOINTS } from './documents.js';
 import { HOLD_ENDPOINTS } from './holds.js';
@@ -31,4 +31,4 @@ const ALL = [
 
 export type EndpointParts = PartsOf<typeof ALL>;
 
-export const ADMIN_ENDPOINTS = new PathIndex<AdminEndpoint<EndpointParts>>(ALL);
+export const ADMIN_ENDPOINTS = new PathIndex<AdminEndpoint<EndpointParts>>(ALL.map(withQueryCheck<EndpointParts>));

@@ -15,7 +15,7 @@ import {
 import { type EndpointRequest, ok } from '../../endpoint.js';
 import { isStricter, loosestTier, TIERS } from '../../../policy/autonomy.js';
 import type { Transaction } from '../../../store/commit.js';
-import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
+import { type AdminEndpoint, pageQuery, pageWithin, plainListQuery } from './admin-endpoint.js';
 import { isOperator } from '../roles.js';
 import type { Committer } from '../../../receipts/committer.js';
 import type { EvidenceLoader } from '../../../evidence/loader.js';
@@ -88,14 +88,18 @@ function settingsHandler(
   };
 }
 
+const feedQuery = z.object({ limit: pageQuery.limit });
+const contextQuery = z.object(contextField);
+
 export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/owners',
+    query: plainListQuery,
     ownersToo: true,
     async handle(request, parts) {
       const names = isOperator(request) ? [...request.snapshot.config.owners.keys()] : [request.actor.name];
-      const { items, next } = pageWithin(names, request.query(z.object(pageQuery)), (name) => name);
+      const { items, next } = pageWithin(names, request.query(plainListQuery), (name) => name);
       return ok({ owners: await Promise.all(items.map((owner) => view(request, parts, owner))), next });
     },
   },
@@ -108,9 +112,10 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/owners/{owner}/feed',
+    query: feedQuery,
     ownersToo: true,
     async handle(request, { feed }) {
-      const { limit } = request.query(z.object({ limit: pageQuery.limit }));
+      const { limit } = request.query(feedQuery);
       return ok({ feed: (await feed.read(ownerIn(request))).slice(0, limit) });
     },
   },
@@ -132,10 +137,11 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
   {
     methods: ['DELETE'],
     path: '/admin/owners/{owner}/overrides/{class}',
+    query: contextQuery,
     ownersToo: true,
     handle: settingsHandler('override_removed', async (request, owner, transaction) => {
       const { context } = request.body(z.strictObject({ ...contextField, tier: z.unknown().optional() }));
-      const key = overrideKey(request, owner, context ?? request.query(z.object(contextField)).context);
+      const key = overrideKey(request, owner, context ?? request.query(contextQuery).context);
       const override = await transaction.get(OVERRIDES.collection, overrideId(key));
       if (!override) throw new Refusal('not_found', `You have set no such override as an ${key.by}.`);
       await transaction.remove(OVERRIDES.collection, override);

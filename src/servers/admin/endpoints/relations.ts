@@ -14,7 +14,7 @@ import {
 } from '../../../evidence/relations.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
 import { isLive, type Relation } from '../../../policy/facts.js';
-import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
+import { type AdminEndpoint, pageWithin, plainListQuery } from './admin-endpoint.js';
 import type { Committer } from '../../../receipts/committer.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { RecordReader } from '../../../store/records.js';
@@ -92,6 +92,7 @@ export const RELATION_ENDPOINTS: AdminEndpoint<RelationParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/relations',
+    query: plainListQuery,
     async handle(request, parts) {
       const { snapshot } = request;
       const actors = new Set([
@@ -102,7 +103,7 @@ export const RELATION_ENDPOINTS: AdminEndpoint<RelationParts>[] = [
           type === 'relation' ? [subject] : [],
         ),
       ]);
-      const { items, next } = pageWithin([...actors], request.query(z.object(pageQuery)), (name) => name);
+      const { items, next } = pageWithin([...actors], request.query(plainListQuery), (name) => name);
       const relations: RelationView[] = [];
       for (const actor of items) relations.push(...(await relationsOf(actor, snapshot, parts)));
       return ok({ relations, next });

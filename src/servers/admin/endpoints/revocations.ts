@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import * as value from '../../../config/values.js';
-import type { Name } from '../../../core/names.js';
+import { type Name, parseStoredName } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
 import { Refusal } from '../../../core/refusal.js';
 import type { Revocation } from '../../../evidence/revocations.js';
 import { ok } from '../../endpoint.js';
-import { type AdminEndpoint, note, pageQuery, pageWithin } from './admin-endpoint.js';
+import { type AdminEndpoint, note, pageWithin, plainListQuery } from './admin-endpoint.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { Revocations } from '../../../evidence/revocations.js';
 import type { HoldReview } from '../../../holds/review.js';
@@ -66,12 +66,9 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/revocations',
+    query: plainListQuery,
     async handle(request, { revocations }) {
-      const { items, next } = pageWithin(
-        await revocations.list(),
-        request.query(z.object(pageQuery)),
-        ({ name }) => name,
-      );
+      const { items, next } = pageWithin(await revocations.list(), request.query(plainListQuery), ({ name }) => name);
       return ok({ revocations: items.map(viewRevocation), next });
     },
   },
@@ -79,7 +76,7 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
     methods: ['DELETE'],
     path: '/admin/revocations/{agent}',
     async handle(request, parts) {
-      const agent = request.nameParameter('agent');
+      const agent = request.nameParameter('agent', parseStoredName);
       // What the key had authorised must be ended for good before the key counts again.
       if (!(await parts.store.replicasAgree(request.snapshot.hash)))
         throw new Refusal('conflict', 'The replicas have different configs. Lift the revocation once they agree.');

@@ -19,6 +19,7 @@ export const SNAFT_ENDPOINTS: AdminEndpoint<SnaftParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/snaft',
+    query: listQuery,
     async handle(request, { snaft }) {
       const { status, ...page } = request.query(listQuery);
       const wanted = (await snaft.all())
