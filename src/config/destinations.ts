@@ -1,4 +1,5 @@
 import type { Route } from '../protocols/route.js';
+import { type FixedHeaders, secretsOf } from './fixed-headers.js';
 import type { RouteConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
@@ -10,6 +11,10 @@ export interface Destination {
   readonly basePath: string;
   /** An MCP server's path and query, which take the place of the request's. */
   readonly endpoint?: string;
+  /** They take the place of the caller's, and may be credentials. */
+  readonly headers: FixedHeaders;
+  /** What is masked in the server's responses. */
+  readonly secrets: readonly string[];
 }
 
 export interface Destinations {
@@ -19,27 +24,38 @@ export interface Destinations {
   readonly byRoute: ReadonlyMap<Route, Destination>;
 }
 
-function destinationAt(written: string, isEndpoint = false): Destination {
+function destinationAt(written: string, headers: FixedHeaders, isEndpoint = false): Destination {
   const { origin, pathname, search } = new URL(written);
-  return { origin, basePath: pathname.replace(/\/+$/, ''), endpoint: isEndpoint ? pathname + search : undefined };
+  const endpoint = isEndpoint ? pathname + search : undefined;
+  return { origin, basePath: pathname.replace(/\/+$/, ''), endpoint, headers, secrets: secretsOf(headers) };
 }
 
 /** `report` takes paths within the route. */
 function ownDestination(config: Config, given: RouteConfig, report: Report): Destination | undefined {
-  const { upstream, protocol } = given;
+  const { upstream, upstream_headers: headers, protocol } = given;
   if (upstream === undefined) {
     if (config.upstream === undefined) report([], 'has no server: give it an upstream, or set the top-level one');
+    if (headers.size > 0)
+      report(
+        ['upstream_headers'],
+        'needs an upstream on this route. For the agent, set the top-level upstream_headers',
+      );
     return undefined;
   }
   if (protocol !== 'mcp' && /[?#]/.test(upstream))
     report(['upstream'], "must not have a query or a fragment: a request's path is added to it");
-  return destinationAt(upstream, protocol === 'mcp');
+  return destinationAt(upstream, headers, protocol === 'mcp');
 }
 
 /** `routes` has the config's routes in their order, and then those that a protocol adds for the agent card. */
 export function compileDestinations(config: Config, routes: readonly Route[], report: Report): Destinations {
   const given = config.policy.routes;
   if (config.upstream === undefined && given.length === 0 && !config.outbound) report(['upstream'], 'is required');
+  if (config.upstream === undefined && config.upstream_headers.size > 0)
+    report(
+      ['upstream_headers'],
+      'needs the top-level upstream. A route with its own upstream takes its own upstream_headers',
+    );
   const own = given.map((route, index) =>
     ownDestination(config, route, (within, message) => {
       report(['policy', 'routes', index, ...within], message);
@@ -52,7 +68,10 @@ export function compileDestinations(config: Config, routes: readonly Route[], re
     const destination = index < own.length ? own[index] : cardServer;
     if (destination) byRoute.set(route, destination);
   }
-  return { agent: config.upstream === undefined ? undefined : destinationAt(config.upstream), byRoute };
+  return {
+    agent: config.upstream === undefined ? undefined : destinationAt(config.upstream, config.upstream_headers),
+    byRoute,
+  };
 }
 
 /** Returns nothing for a built-in route of a config that has no top-level `upstream`. */

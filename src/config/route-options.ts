@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { parsePattern } from '../protocols/path-index.js';
 import type { Route } from '../protocols/route.js';
 import { SEPARATORS } from '../protocols/target.js';
+import { fixedHeaders } from './fixed-headers.js';
 import * as value from './values.js';
 import type { Report } from './yaml-file.js';
 
 /** The keys of a route that fit it to its callers. None of them bears on which action a request has. */
 export const routeOptions = {
   upstream: value.httpUrl.optional().describe("This route's own server. On an MCP route, the server's whole URL."),
+  upstream_headers: fixedHeaders.describe("Headers for this route's own server, in place of the caller's."),
   hold_wait: value.timeout.optional().describe('How long a held call stays open here, in place of limits.hold_wait.'),
   other_signatures: value
     .oneOf(['reject', 'forward'])

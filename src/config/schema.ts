@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { SCHEME_NAMES } from '../proof/registry.js';
+import { fixedHeaders } from './fixed-headers.js';
 import { limitsSchema } from './limits-schema.js';
 import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
@@ -24,6 +25,7 @@ const certificate = z.strictObject({
 export const configSchema = z.strictObject({
   name: value.name.describe('The agent behind this gateway. Bound signatures carry it as their tag.'),
   upstream: value.baseUrl.optional().describe("The agent's address, for every route that names none of its own."),
+  upstream_headers: fixedHeaders.describe("Headers for the agent, such as a credential, in place of the caller's."),
   upstream_tls: value
     .section({
       ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),

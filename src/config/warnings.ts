@@ -9,7 +9,8 @@ import { parsePattern } from '../protocols/path-index.js';
 import { BUILT_IN_ROUTES, reservedBy } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
 import type { CompiledConfig } from './compile-config.js';
-import type { Problem } from './yaml-file.js';
+import { type FixedHeaders, MIN_SECRET_LENGTH, unmaskedCredentials } from './fixed-headers.js';
+import type { KeyPath, Problem } from './yaml-file.js';
 
 function unprovableTiming({ intents, settings }: CompiledConfig): Problem[] {
   const timed = [...intents.values()].filter(({ floor }) => digitsOf(floor).T > 0).map(({ action }) => action);
@@ -37,6 +38,18 @@ function doubledPaths({ config }: CompiledConfig): Problem[] {
     const message = `the agent is asked for ${base}${path}, because a request's path is added to that of upstream. If that is not meant, take the repeated part out of upstream`;
     return { path: ['policy', 'routes', index], message };
   });
+}
+
+function shortCredentials({ config }: CompiledConfig): Problem[] {
+  const message = `has fewer than ${MIN_SECRET_LENGTH} characters, so it is not masked in responses. Is a variable empty?`;
+  const under = (path: KeyPath, headers: FixedHeaders): Problem[] =>
+    unmaskedCredentials(headers).map((name) => ({ path: [...path, name], message }));
+  return [
+    ...under(['upstream_headers'], config.upstream_headers),
+    ...config.policy.routes.flatMap((route, index) =>
+      under(['policy', 'routes', index, 'upstream_headers'], route.upstream_headers),
+    ),
+  ];
 }
 
 /** A segment, or a method, that no route names: only a wildcard matches it. */
@@ -113,7 +126,12 @@ function unmeetableFloors({ config, intents, settings, routes, keys }: CompiledC
 
 /** Finds settings that are valid but probably mistakes. */
 export function warningsFor(compiled: CompiledConfig): Problem[] {
-  return [unprovableTiming, unmeetableFloors, shadowedRoutes, doubledPaths, unknownRelationIntents].flatMap((check) =>
-    check(compiled),
-  );
+  return [
+    unprovableTiming,
+    unmeetableFloors,
+    shadowedRoutes,
+    doubledPaths,
+    shortCredentials,
+    unknownRelationIntents,
+  ].flatMap((check) => check(compiled));
 }

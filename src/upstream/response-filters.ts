@@ -7,7 +7,11 @@ import { readText } from './response-text.js';
 const MAX_BUFFERED_BYTES = 256 * 1024;
 
 /** These describe the bytes that the agent sent, and would be false of a rewritten body. */
-const ABOUT_BYTES = ['content-encoding', 'content-digest', 'repr-digest', 'digest', 'content-md5', 'etag'];
+const ABOUT_BYTES = /^(?:content-(?:length|encoding|digest|md5)|repr-digest|digest|etag)$/;
+
+export function withoutHeadersAboutBytes(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !ABOUT_BYTES.test(name)));
+}
 
 /** Wraps a handler, to see, delay or change the agent's response before the caller gets it. */
 export interface ResponseFilter {
@@ -135,8 +139,11 @@ async function rewritten(response: Buffered, maxBytes: number, rewrite: JsonRewr
   const changed = value instanceof Refusal ? undefined : await rewrite(value, text);
   if (changed === undefined) return response;
   const body = Buffer.from(changed);
-  const headers = Object.fromEntries(Object.entries(response.headers).filter(([name]) => !ABOUT_BYTES.includes(name)));
-  headers['content-type'] &&= headers['content-type'].toString().replace(/(?<=charset=)[^;]*/i, 'utf-8');
+  const headers = withoutHeadersAboutBytes(response.headers);
+  headers['content-type'] &&= [headers['content-type']]
+    .flat()
+    .join()
+    .replace(/(?<=charset=)[^;]*/i, 'utf-8');
   headers['content-length'] = String(body.length);
   return { status: response.status, headers, chunks: [body] };
 }

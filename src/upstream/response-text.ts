@@ -12,7 +12,7 @@ const DECOMPRESSORS = new Map<string, () => Transform>([
   ['br', createBrotliDecompress],
 ]);
 
-type Body = AsyncIterable<Buffer> | Iterable<Buffer>;
+export type Body = AsyncIterable<Buffer> | Iterable<Buffer>;
 
 /** Request headers that ask for the whole body, uncompressed, since a caller may accept a coding that the gateway lacks. */
 export function askingForPlainBody(headers: readonly string[]): string[] {
@@ -20,8 +20,13 @@ export function askingForPlainBody(headers: readonly string[]): string[] {
   return [...others, 'accept-encoding', 'identity'];
 }
 
-function decompressed(body: Body, encoding: string): Body {
-  const codings = (encoding.toLowerCase().match(/[^\s,]+/g) ?? []).filter((coding) => coding !== 'identity');
+export function codingsOf(encoding: string): string[] {
+  return (encoding.toLowerCase().match(/[^\s,]+/g) ?? []).filter((coding) => coding !== 'identity');
+}
+
+/** Throws for a coding that it lacks. */
+export function decompressed(body: Body, encoding: string): Body {
+  const codings = codingsOf(encoding);
   return codings.reduceRight((source, coding) => {
     const create = DECOMPRESSORS.get(coding);
     if (!create || codings.length > MAX_CODINGS) throw new Error('unsupported Content-Encoding');
@@ -37,17 +42,19 @@ function charsetOf(type = ''): string | undefined {
 /**
  * The text of a response, by its `Content-Encoding` and charset, up to `maxBytes` after decompression. It never rejects:
  * a body that is longer, broken or undecodable gives as much as could be read, and is not `complete`.
+ * `change` gets the decompressed bytes before they are cut and decoded.
  */
 export async function readText(
   body: Body,
   headers: IncomingHttpHeaders,
   maxBytes: number,
+  change: (plain: Body) => Body = (plain) => plain,
 ): Promise<{ text: string; complete: boolean }> {
   let text = '';
   let remaining = maxBytes;
   try {
     const decoder = new TextDecoder(charsetOf(headers['content-type']?.toString()));
-    for await (const chunk of decompressed(body, headers['content-encoding']?.toString() ?? '')) {
+    for await (const chunk of change(decompressed(body, headers['content-encoding']?.toString() ?? ''))) {
       text += decoder.decode(chunk.subarray(0, remaining), { stream: true });
       if ((remaining -= chunk.length) < 0) return { text, complete: false };
     }

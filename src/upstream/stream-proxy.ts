@@ -1,4 +1,10 @@
-import type { ClientRequest, IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import {
+  type ClientRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type ServerResponse,
+  STATUS_CODES,
+} from 'node:http';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { createProxyServer, type ProxyServer } from 'http-proxy-3';
@@ -7,6 +13,7 @@ import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
 import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { headersFor, hidingCredentials, maskedFields, maskFor } from './credentials.js';
 import { destinationOf, targetAt } from './destination.js';
 import { type Controller, Relay, type ResponseHandler } from './relay.js';
 import { flushHead, responseHeaders } from './response-headers.js';
@@ -16,7 +23,7 @@ import { upstreamFailure, upstreamTimeout } from './upstream-failure.js';
 function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<string, string>): ProxyServer {
   const destination = destinationOf(permit);
   const url = new URL(destination.origin);
-  request.headers = { ...receivedFields(permit.headers), host: url.host, ...framing };
+  request.headers = { ...receivedFields(headersFor(permit, destination)), host: url.host, ...framing };
   request.url = targetAt(destination, permit.target);
   const agent = httpAgent(url, { ...permit.snapshot.certificates.upstream, rejectUnauthorized: true });
   // `toProxy` keeps the library from parsing the target and writing it anew.
@@ -121,7 +128,7 @@ export function pipeStream(
     });
     proxy.on('proxyReq', (outgoing) => {
       outgoing.once('response', startResponseTimer(outgoing, permit, metrics));
-      dispatchResponse(outgoing, relay);
+      dispatchResponse(outgoing, hidingCredentials(permit, destinationOf(permit))?.(relay) ?? relay);
       flushHead(outgoing);
     });
     proxy.web(request, response, { method: permit.method }, failed);
@@ -133,6 +140,16 @@ interface Upgrade {
   head: Buffer;
 }
 
+/** The library copies a refused upgrade to the caller past any mask, so only its status and its headers may be left. */
+function dropRefusalText(outgoing: ClientRequest): void {
+  outgoing.once('response', (refusal) => {
+    refusal.statusMessage = STATUS_CODES[refusal.statusCode ?? 0] ?? '';
+    refusal.headers['content-length'] = '0';
+  });
+  // By the next tick the library has added its own listener, so this one runs after it.
+  process.nextTick(() => outgoing.once('response', (refusal) => refusal.removeAllListeners('data').resume()));
+}
+
 /** Opens a WebSocket. None of the caller's bytes reach the agent before the agent has responded with 101. */
 export function pipeWebSocket(
   permit: Permit,
@@ -142,6 +159,7 @@ export function pipeWebSocket(
   onFailure: (refusal: Refusal) => void,
 ): void {
   const proxy = proxyFor(permit, request, { connection: 'Upgrade', upgrade: 'websocket' });
+  const mask = maskFor(destinationOf(permit));
   let responded = false;
   proxy.on('proxyReqWs', (outgoing) => {
     const stopTimer = startResponseTimer(outgoing, permit, metrics);
@@ -151,7 +169,7 @@ export function pipeWebSocket(
       stopTimer();
       responded = true;
       agentResponse.headers = {
-        ...responseHeaders(permit, agentResponse.headers),
+        ...responseHeaders(permit, maskedFields(mask, agentResponse.headers)),
         connection: 'Upgrade',
         upgrade: 'websocket',
       };
@@ -160,9 +178,13 @@ export function pipeWebSocket(
     outgoing.once('response', (agentResponse) => {
       stopTimer();
       responded = true;
-      agentResponse.headers = { ...responseHeaders(permit, agentResponse.headers), connection: 'close' };
+      agentResponse.headers = {
+        ...responseHeaders(permit, maskedFields(mask, agentResponse.headers)),
+        connection: 'close',
+      };
       agentResponse.once('error', () => socket.destroy());
     });
+    if (mask) dropRefusalText(outgoing);
   });
   // The library closes the socket as soon as this callback returns, so `onFailure` must respond synchronously.
   proxy.ws(request, socket, head, {}, (error) => {

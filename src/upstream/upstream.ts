@@ -7,11 +7,12 @@ import { retryTime } from '../core/retry-after.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { headersFor, hidingCredentials, maskedBody, maskFor } from './credentials.js';
 import { destinationOf, targetAt } from './destination.js';
 import { Pools } from './pools.js';
-import type { ResponseFilter } from './response-filters.js';
+import { chainFilters, type ResponseFilter } from './response-filters.js';
 import { hasNoBody, responseHeaders } from './response-headers.js';
-import { askingForPlainBody, readText } from './response-text.js';
+import { askingForPlainBody, type Body, readText } from './response-text.js';
 import { Relay } from './relay.js';
 import { sendingBodyOnce } from './request-body.js';
 import { acceptUnrequestedContinue } from './unrequested-continue.js';
@@ -46,7 +47,8 @@ export class Upstream {
 
   relay(permit: Permit, response: ServerResponse, watcher: ResponseWatcher, filter?: ResponseFilter): void {
     const started = performance.now();
-    let mayRetry = isRead(permit.method);
+    // A pass is for one request, and the server may have acted on one that it did not answer.
+    let mayRetry = isRead(permit.method) && !permit.request.hold;
     const relay: Relay = new Relay(response, {
       onHeaders: (status, headers) => {
         if (status < 200) return responseHeaders(permit, headers);
@@ -82,7 +84,9 @@ export class Upstream {
     const retryAt = retryTime(headers['retry-after'], Date.now());
     // The status shows that the request was delivered, so a body that cannot be read is only marked as truncated.
     body.on('error', () => undefined);
-    const { text, complete } = await readText(body, headers, MAX_STORED_RESPONSE_BYTES);
+    const mask = maskFor(destination);
+    const masked = mask && ((plain: Body): Body => maskedBody(mask, plain));
+    const { text, complete } = await readText(body, headers, MAX_STORED_RESPONSE_BYTES, masked);
     body.destroy();
     return { response: { status, body: text, truncated: complete || hasNoBody(status) ? undefined : true }, retryAt };
   }
@@ -95,7 +99,8 @@ export class Upstream {
     const destination = destinationOf(permit);
     const pool = this.pools.for(permit.snapshot, destination);
     const options = dispatchOptions(permit, destination, filter?.readsBody);
-    pool.dispatch(onSent ? sendingBodyOnce(options, onSent) : options, filter?.(relay) ?? relay);
+    const handler = chainFilters(hidingCredentials(permit, destination), filter)?.(relay) ?? relay;
+    pool.dispatch(onSent ? sendingBodyOnce(options, onSent) : options, handler);
   }
 }
 
@@ -109,11 +114,9 @@ function looksLikeRequest(body: Buffer): boolean {
   return body[0] !== OPEN_BRACE && /^[\w-]*[^!-~]/.test(body.toString('latin1', 0, 32));
 }
 
-function dispatchOptions(
-  { snapshot, method, target, headers, body }: Permit,
-  destination: Destination,
-  readsBody = false,
-): Dispatcher.DispatchOptions {
+function dispatchOptions(permit: Permit, destination: Destination, readsBody = false): Dispatcher.DispatchOptions {
+  const { snapshot, method, target, body } = permit;
+  const headers = headersFor(permit, destination);
   return {
     method,
     path: targetAt(destination, target),
