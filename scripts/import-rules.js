@@ -17,6 +17,7 @@ export const LAYERS = {
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
+  mailbox: 'inbox mailbox new-message views',
   upstream: 'agent-card public-url relay response-filters response-headers stream-proxy upstream watch-messages',
   admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
   http: 'body-reader exchange listener response tick-batcher',
@@ -25,13 +26,13 @@ export const LAYERS = {
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view`,
   receipts: 'chain committer receipt recent segments verify',
-  store: `append-file archive change-of-store commit hold preconditions records state-folder store
+  store: `append-file archive change-of-store commit hold message preconditions records state-folder store
     postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
   config: `certificates destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,
   network: 'connector proxy-settings',
-  protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mcp-headers path-index
+  protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mailbox mcp-headers path-index
     protocol-interface registry route route-table target`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
   policy: 'advice autonomy derive-posture evaluate facts intent verdict',

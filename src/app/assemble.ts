@@ -21,6 +21,8 @@ import { HoldQueue } from '../holds/queue.js';
 import { HoldReevaluator } from '../holds/reevaluator.js';
 import { HoldReview } from '../holds/review.js';
 import { HoldSteps } from '../holds/steps.js';
+import { Inbox } from '../mailbox/inbox.js';
+import { Mailbox } from '../mailbox/mailbox.js';
 import { Feed } from '../notifications/feed.js';
 import { Notifier } from '../notifications/notifier.js';
 import { WebhookSender } from '../notifications/webhook-sender.js';
@@ -59,6 +61,8 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
   const upstream = new Upstream(metrics);
   const openResponses = new OpenResponses(evaluator, directory, config, backgroundErrors(log, 'checking open streams'));
   const senders = new MessageSenders();
+  const mailbox = new Mailbox(committer, directory);
+  const inbox = new Inbox(store.messages, committer, revocations);
 
   const feed = new Feed(store, committer);
   const notifier = new Notifier(config, committer, feed);
@@ -73,7 +77,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
   );
   const holdSteps = new HoldSteps(committer, config, metrics);
   const holdReview = new HoldReview(store, reevaluator, holdSteps, config, backgroundErrors(log, 'reviewing holds'));
-  const delivery = new HoldDelivery(store, reevaluator, holdSteps, upstream, config);
+  const delivery = new HoldDelivery(store, reevaluator, holdSteps, upstream, mailbox, config);
   const deliveryLoop = new LeaseLoop(delivery, backgroundErrors(log, 'delivering holds'));
   holdSteps.on('step', (step, hold) => {
     if (step === 'released') deliveryLoop.task.request();
@@ -96,6 +100,8 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     upstream,
     openResponses,
     senders,
+    mailbox,
+    inbox,
     feed,
     notifier,
     webhooks,
@@ -113,6 +119,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
       openResponses.task.request();
       holdReview.request();
       await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
+      await inbox.rejectRevoked();
     },
   };
 }

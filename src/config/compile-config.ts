@@ -4,9 +4,11 @@ import type { Name } from '../core/names.js';
 import type { Intent } from '../policy/intent.js';
 import type { PolicySettings } from '../policy/verdict.js';
 import type { PublicKey } from '../proof/keys.js';
+import { mailboxRoutes } from '../protocols/mailbox.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
 import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.js';
+import { withRespondIntent } from './compile-mailbox.js';
 import { compileClasses, compileIntents, compileRoutes } from './compile-policy.js';
 import { compileDestinations, type Destinations } from './destinations.js';
 import type { Config } from './schema.js';
@@ -48,7 +50,7 @@ export function compileConfig(
 ): CompiledConfig & { keys: KeyIndex; agents: Map<Name, Name[]> } {
   const folder = dirname(resolve(file));
   const classes = compileClasses(config, report);
-  const intents = compileIntents(config, classes, report);
+  const intents = compileIntents(withRespondIntent(config), classes, report);
   const isAttested = (what: 'lane' | 'airlock'): boolean =>
     [...config.attesters.values()].some(({ attests }) => attests.includes(what));
   const routes = compileRoutes(config, intents, report);
@@ -65,7 +67,7 @@ export function compileConfig(
       classes,
     },
     intents,
-    routes: new RouteTable(routes),
+    routes: new RouteTable(routes, config.mailbox ? mailboxRoutes(config.upstream !== undefined) : []),
     destinations: compileDestinations(config, routes, report),
     certificates: loadCertificates(config, folder, report, referencedFiles),
     trustedProxies: blockListOf(config.trusted_proxies),

@@ -50,7 +50,8 @@ function ownDestination(config: Config, given: RouteConfig, report: Report): Des
 /** `routes` has the config's routes in their order, and then those that a protocol adds for the agent card. */
 export function compileDestinations(config: Config, routes: readonly Route[], report: Report): Destinations {
   const given = config.policy.routes;
-  if (config.upstream === undefined && given.length === 0 && !config.outbound) report(['upstream'], 'is required');
+  if (config.upstream === undefined && given.length === 0 && !config.outbound && !config.mailbox)
+    report(['upstream'], 'is required');
   if (config.upstream === undefined && config.upstream_headers.size > 0)
     report(
       ['upstream_headers'],

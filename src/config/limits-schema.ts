@@ -27,6 +27,9 @@ export const limitsSchema = section({
   hold_bytes: bytes.prefault('1GiB').describe('All pending holds together. Strangers get at most half.'),
   finished_holds: count.default(10_000).describe('Finished holds whose outcome can still be read.'),
   finished_hold_ttl: duration.prefault('7d').describe('How long the outcome of a hold can be read.'),
+  unread_messages: count.default(10_000).describe('Unread messages in one mailbox.'),
+  message_bytes: bytes.prefault('1GiB').describe('All messages together, read or not. One sender gets at most half.'),
+  message_ttl: duration.prefault('72h').describe('How long a mailbox keeps a message, read or not.'),
   receipt_bytes: bytes.prefault('1GiB').describe('Beyond this, the oldest receipts are deleted.'),
   decision_cache: count.default(50_000).describe('Cached decisions; 0 turns the cache off.'),
 });

@@ -26,6 +26,7 @@ export const configSchema = z.strictObject({
   name: value.name.describe('The agent behind this gateway. Bound signatures carry it as their tag.'),
   upstream: value.baseUrl.optional().describe("The agent's address, for every route that names none of its own."),
   upstream_headers: fixedHeaders.describe("Headers for the agent, such as a credential, in place of the caller's."),
+  mailbox: value.flag.default(false).describe('Keep I-Poll messages here, for agents that pull them.'),
   upstream_tls: value
     .section({
       ca: value.text.optional().describe("A PEM file of authorities to trust, in place of the system's."),

@@ -18,6 +18,7 @@ const STATUS_BY_CODE = {
   unsupported_body: 415,
   rate_limited: 429,
   too_many_holds: 429,
+  mailbox_full: 429,
   upstream_unreachable: 502,
   unavailable: 503,
   upstream_timeout: 504,

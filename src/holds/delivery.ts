@@ -3,6 +3,7 @@ import type { RequestSource } from '../admission/source.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Lease, LeasedQueue } from '../core/lease-loop.js';
 import type { Name } from '../core/names.js';
+import { mailboxOperation } from '../protocols/mailbox.js';
 import { type Hold, type HoldReader, isPending, PENDING_STATUSES } from '../store/hold.js';
 import type { Delivery } from '../upstream/upstream.js';
 import { type HoldReevaluator, requestOfHold } from './reevaluator.js';
@@ -33,6 +34,7 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
     private readonly reevaluator: HoldReevaluator,
     private readonly steps: HoldSteps,
     private readonly upstream: { deliver(permit: Permit, signal: AbortSignal): Promise<Delivery> },
+    private readonly mailbox: { deliver(permit: Permit): Promise<Delivery> },
     private readonly config: LiveConfig,
   ) {}
 
@@ -60,7 +62,9 @@ export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
       { effects: this.recordAirlock(hold), forwardedHeaders: () => [...stored.headers, 'idempotency-key', hold.id] },
     );
     if (outcome.type !== 'permit') return changesFor(hold, reevaluation) ?? {};
-    const delivery = await this.upstream.deliver(outcome.permit, signal).catch(() => undefined);
+    const delivery = mailboxOperation(outcome.request.route)
+      ? await this.mailbox.deliver(outcome.permit)
+      : await this.upstream.deliver(outcome.permit, signal).catch(() => undefined);
     return { ...reevaluation.verdict, ...changesAfter(hold, delivery) };
   }
 

@@ -1,17 +1,27 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { routeOf } from '../admission/routes.js';
 import { shadowCoversClasses } from '../admission/shadow.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { BackgroundTask } from '../core/background-task.js';
 import type { Name } from '../core/names.js';
 import { orRefusal } from '../core/refusal.js';
+import { mailboxOperation } from '../protocols/mailbox.js';
 import { type Hold, type HoldReader, isPending, NEVER_DUE, PENDING_STATUSES } from '../store/hold.js';
 import type { EvidenceReader } from '../store/records.js';
-import type { HoldReevaluator, Reevaluation } from './reevaluator.js';
+import { type HoldReevaluator, type Reevaluation, requestOfHold } from './reevaluator.js';
 import { type HoldSteps, ifUnchanged } from './steps.js';
 
 const PAGE_SIZE = 50;
 const MAX_ACTORS_NAMED = 500;
+
+/** Shadow mode releases no holds, apart from those of the requests that it does not cover. */
+function isShadowed(snapshot: Snapshot, hold: Hold, { verdict }: Reevaluation): boolean {
+  return (
+    shadowCoversClasses(snapshot, verdict.classes) &&
+    !mailboxOperation(routeOf(requestOfHold(snapshot, hold, undefined))?.entry)
+  );
+}
 
 /** The changes that a new verdict makes to a hold, if any. */
 export function changesFor(hold: Hold, { decision, verdict }: Reevaluation): Partial<Hold> | undefined {
@@ -63,11 +73,7 @@ export class HoldReview {
     const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
     const snapshot = this.config.current;
     const reevaluation = await this.reevaluator.assess(snapshot, hold, request);
-    if (
-      reevaluation.decision === 'admit' &&
-      (shadowCoversClasses(snapshot, reevaluation.verdict.classes) || !mayRelease())
-    )
-      return hold;
+    if (reevaluation.decision === 'admit' && (isShadowed(snapshot, hold, reevaluation) || !mayRelease())) return hold;
     const changes = changesFor(hold, reevaluation);
     // A released hold keeps the reason that its last delivery attempt gave it, unless its status changes.
     if (!changes || (hold.status === 'released' && !changes.status)) return hold;

@@ -7,6 +7,22 @@ export function parseWithNumbersAsText(text: string): unknown {
   return JSON.parse(text.replace(TOKEN, (token) => (/^[-\d]/.test(token) ? `"${token}"` : token)));
 }
 
+/** The text of a member of a valid JSON object, exactly as it is written, if that member is an object or an array. */
+export function memberText(text: string, key: string): string | undefined {
+  let [depth, previous, start] = [0, '', -1];
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    if (token === '{' || token === '[') {
+      if (depth === 1 && JSON.parse(previous) === key) start = index;
+      depth += 1;
+    } else if (token === '}' || token === ']') {
+      depth -= 1;
+      if (depth === 1 && start >= 0) return text.slice(start, index + 1);
+    }
+    previous = token;
+  }
+  return undefined;
+}
+
 /** Keys to leave out, as a tree: `true` drops a member, and an object looks inside it. */
 export interface Omissions {
   readonly [key: string]: Omissions | true;

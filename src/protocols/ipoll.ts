@@ -16,7 +16,7 @@ function nameIn(text: string, key: string): Name {
   return name;
 }
 
-function pollTypeIn(text: string, key: string): PollType {
+export function pollTypeIn(text: string, key: string): PollType {
   const spelled = text.trim().toUpperCase();
   const type = POLL_TYPES.find((known) => known === spelled);
   if (!type) throw badRequest(`${key} must be one of ${POLL_TYPES.join(', ')}, not ${quoted(text)}.`);
@@ -37,6 +37,10 @@ function longOrShortField<T>(message: JsonObject, longKey: string, shortKey: str
   return long ?? short;
 }
 
+export function recipientIn(message: JsonObject): Name | undefined {
+  return longOrShortField(message, 'to_agent', 'to', nameIn);
+}
+
 /** Text that is not a valid class name becomes `unknown`, so that arbitrary text from a caller is not passed on. */
 function declaredClassOf(message: JsonObject): string | undefined {
   const declared = message.object('metadata')?.text('action_class')?.trim().toLowerCase();
@@ -49,7 +53,7 @@ function readMessage({ body, headers, target, maxJsonDepth }: RouteRequest, defa
   return {
     operation: longOrShortField(message, 'poll_type', 'type', pollTypeIn) ?? defaultType,
     sender: longOrShortField(message, 'from_agent', 'from', nameIn),
-    recipient: longOrShortField(message, 'to_agent', 'to', nameIn),
+    recipient: recipientIn(message),
     declaredClass: declaredClassOf(message),
     json: true,
   };

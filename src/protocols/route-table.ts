@@ -72,9 +72,15 @@ function ambiguousPath(): Refusal {
 }
 
 export class RouteTable {
+  private readonly builtIn: PathIndex<Route>;
   private readonly configured: PathIndex<Route>;
 
-  constructor(readonly routes: readonly Route[]) {
+  /** `replacements` take the place of the built-in routes that have their paths. */
+  constructor(
+    readonly routes: readonly Route[],
+    replacements: readonly Route[] = [],
+  ) {
+    this.builtIn = new PathIndex([...replacements, ...BUILT_IN_ROUTES]);
     this.configured = new PathIndex(routes);
   }
 
@@ -107,7 +113,8 @@ export class RouteTable {
   match(method: string, segments: readonly string[]): RouteMatch | undefined {
     const accepts = (route: Route): boolean => acceptsMethod(route, method);
     return (
-      BUILT_IN.find(segments, accepts) ?? (reservedBy(segments) ? undefined : this.configured.find(segments, accepts))
+      this.builtIn.find(segments, accepts) ??
+      (reservedBy(segments) ? undefined : this.configured.find(segments, accepts))
     );
   }
 }

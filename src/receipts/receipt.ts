@@ -9,8 +9,8 @@ import type { SchemeName } from '../proof/registry.js';
 
 /** A receipt never has a body, a query or a header. These field names are a stored format. */
 export interface ReceiptFields {
-  /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, or chain maintenance. */
-  event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'chain';
+  /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, a change in a mailbox, or chain maintenance. */
+  event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'message' | 'chain';
   /** For all but decisions: what happened, such as `approved` or `relation_granted`. */
   step?: string;
   actor?: Name;

@@ -30,6 +30,18 @@ const MIGRATIONS: readonly Migration[] = [
     `CREATE TABLE quotas (id ${key} PRIMARY KEY, used BIGINT NOT NULL, resets_at BIGINT NOT NULL)`,
     "INSERT INTO counters (name, value) VALUES ('revision', 0)",
   ],
+  ({ key }) => [
+    `CREATE TABLE messages (
+       seq BIGINT PRIMARY KEY, id ${key} NOT NULL UNIQUE, sender ${key} NOT NULL, recipient ${key} NOT NULL,
+       type TEXT NOT NULL, session_id TEXT, repeat_key TEXT, status TEXT NOT NULL, responses BIGINT NOT NULL,
+       leased_until BIGINT NOT NULL, expires_at BIGINT NOT NULL, bytes BIGINT NOT NULL, data TEXT NOT NULL)`,
+    'CREATE INDEX messages_by_status ON messages (recipient, status, seq, leased_until, expires_at)',
+    'CREATE INDEX messages_by_recipient ON messages (recipient, seq)',
+    'CREATE INDEX messages_by_sender ON messages (sender, seq)',
+    'CREATE INDEX messages_by_expiry ON messages (expires_at)',
+    'CREATE INDEX messages_by_repeat_key ON messages (repeat_key) WHERE repeat_key IS NOT NULL',
+    `CREATE TABLE message_bytes (sender ${key} PRIMARY KEY, bytes BIGINT NOT NULL)`,
+  ],
 ];
 
 /** Brings a database up to date in one transaction. `counter` names the row that holds its version. */

@@ -27,7 +27,7 @@ export interface RecordReader {
   get<T>(collection: Collection<T>, id: string): Promise<T | undefined>;
   list<T>(collection: Collection<T>, filter?: RecordFilter): Promise<T[]>;
   count(collection: Collection<never>, subject?: string): Promise<number>;
-  /** Whether any record or hold is about this name. */
+  /** Whether any record, hold or message is about this name. */
   mentions(name: Name): Promise<boolean>;
 }
 

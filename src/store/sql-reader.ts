@@ -11,6 +11,7 @@ import {
 } from './hold.js';
 import type { SqlCondition } from './preconditions.js';
 import type { Collection, RecordFilter, RecordReader } from './records.js';
+import { SqlMessages } from './sql-messages.js';
 
 /** A condition and its parameter or parameters. It is left out where there is no parameter. */
 type Condition = [clause: string, parameter: SqlValue | readonly string[] | undefined];
@@ -42,7 +43,11 @@ const NO_OLDER_DELIVERY = `NOT EXISTS (SELECT 1 FROM holds AS older
 
 /** The store's reads, in the SQL that SQLite and PostgreSQL share. */
 export class SqlReader implements RecordReader, HoldReader {
-  constructor(protected readonly sql: Sql) {}
+  readonly messages: SqlMessages;
+
+  constructor(protected readonly sql: Sql) {
+    this.messages = new SqlMessages(sql);
+  }
 
   async get<T>({ kind }: Collection<T>, id: string): Promise<T | undefined> {
     return (await this.select<T>('SELECT data FROM records WHERE kind = ? AND id = ?', [kind, id]))[0];
@@ -75,9 +80,9 @@ export class SqlReader implements RecordReader, HoldReader {
   }
 
   async mentions(name: Name): Promise<boolean> {
-    const statement =
-      'SELECT 1 AS found FROM records WHERE subject = ? UNION ALL SELECT 1 FROM holds WHERE actor = ? LIMIT 1';
-    return (await this.sql.rows(statement, [name, name])).length > 0;
+    const statement = `SELECT 1 AS found FROM records WHERE subject = ? UNION ALL SELECT 1 FROM holds WHERE actor = ?
+      UNION ALL SELECT 1 FROM messages WHERE sender = ? OR recipient = ? LIMIT 1`;
+    return (await this.sql.rows(statement, [name, name, name, name])).length > 0;
   }
 
   async hold(id: string): Promise<Hold | undefined> {

@@ -1,6 +1,7 @@
 import type { SealedBatch } from './archive.js';
 import type { GroupTransaction } from './commit.js';
 import type { Database, Sql } from './database.js';
+import { deleteExpiredMessages } from './sql-messages.js';
 import { SqlReader } from './sql-reader.js';
 import { SqlTransaction } from './sql-transaction.js';
 
@@ -57,6 +58,7 @@ export abstract class SqlStore extends SqlReader {
         [finishedHoldsKept],
       );
     });
+    await deleteExpiredMessages(this.database, now);
   }
 
   close(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { CommitStore } from './commit.js';
 import type { HoldReader } from './hold.js';
+import type { MessageReader } from './message.js';
 import type { EvidenceReader, RecordReader } from './records.js';
 
 /** The replicas that share a store. With the embedded store there is only one. */
@@ -16,10 +17,15 @@ export interface Replicas {
 interface StoreMaintenance {
   /** `subjects` are the names that the change was about, where they are known. */
   onEvidenceChange(listener: (subjects?: readonly string[]) => void): void;
-  /** Deletes stale proofs, expired records and old finished holds. */
+  /** Deletes stale proofs, expired records and messages, and old finished holds. */
   cleanUp(now: number, finishedHoldsKept: number): Promise<void>;
   close(): Promise<void>;
 }
 
 /** What SQLite and PostgreSQL each implement. Users of the store take only the part that they need. */
-export type Store = RecordReader & EvidenceReader & HoldReader & CommitStore & Replicas & StoreMaintenance;
+export type Store = RecordReader &
+  EvidenceReader &
+  HoldReader &
+  CommitStore &
+  Replicas &
+  StoreMaintenance & { readonly messages: MessageReader };

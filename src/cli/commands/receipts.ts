@@ -62,7 +62,7 @@ export function receipts(program: CliCommand): void {
     .option('--action <action>', "only this action's")
     .option('--hold <id>', "only this hold's")
     .choiceOption('--decision <decision>', 'only these', ['admit', 'hold', 'reject'])
-    .choiceOption('--event <event>', 'only these', ['decision', 'hold', 'evidence', 'endpoint', 'chain'])
+    .choiceOption('--event <event>', 'only these', ['decision', 'hold', 'evidence', 'endpoint', 'message', 'chain'])
     .option('--limit <n>', 'at most this many; 0 is all', asCount, 50)
     .run(list);
   offlineCommand('verify', 'check every link and every signature')

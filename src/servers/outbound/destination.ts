@@ -42,6 +42,8 @@ function toRecipient(snapshot: Snapshot, recipient: Name, target: string): PeerT
 
 /** An ACK for a sender that is no peer stays with this gateway's agent, from which that sender can pull it. */
 function toSender(snapshot: Snapshot, request: RouteRequest, senders: MessageSenders): PeerTarget | undefined {
+  // Only the mailbox knows the messages that the agent pulled from it, and their senders pull the responses there.
+  if (snapshot.config.mailbox) return undefined;
   const { recipient } = readResponse(request);
   if (recipient) return toRecipient(snapshot, recipient, request.target.raw);
   const sender = senders.of(readJsonObject(request.body, request.headers, request.maxJsonDepth).field('poll_id'));

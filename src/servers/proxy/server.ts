@@ -12,6 +12,7 @@ import type { Exchange } from '../../http/exchange.js';
 import type { ListenerSettings } from '../../http/listener.js';
 import { type HttpResponse, send } from '../../http/response.js';
 import { TickBatcher } from '../../http/tick-batcher.js';
+import { mailboxOperation } from '../../protocols/mailbox.js';
 import { parseTarget } from '../../protocols/target.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
@@ -25,6 +26,7 @@ import type { Server } from '../server.js';
 import { type EndpointParts, handleOwnRoute } from './endpoints/index.js';
 import { forward, type ForwardingParts } from './forwarding.js';
 import { forwardedOf } from './large-bodies.js';
+import { handleMailboxRoute, type MailboxParts } from './mailbox.js';
 import { followUpFilter } from './mcp-follow-ups.js';
 import { McpSessions } from './mcp-sessions.js';
 import { responseTo } from './protocol-responses.js';
@@ -34,7 +36,7 @@ import { WaitingCalls } from './waiting-calls.js';
 /** A batch that was admitted needs about this many turns of the event loop to reach the agent and get its responses. */
 const TURNS_PER_BATCH = 6;
 
-interface Parts extends SourceParts, ForwardingParts {
+interface Parts extends SourceParts, ForwardingParts, MailboxParts {
   config: LiveConfig;
   store: RecordReader;
   committer: Committer;
@@ -87,7 +89,10 @@ export class ProxyServer implements Server {
     const { committer, metrics } = this.parts;
     const request = await this.read(exchange);
     const started = performance.now();
-    let outcome = await admit(request, this.source, committer, () => {
+    const operation = mailboxOperation(routeOf(request)?.entry);
+    // Behind a mailbox there is no agent to check again, so shadow mode would let anyone read and write it.
+    const source = operation ? { ...this.source, canShadow: false } : this.source;
+    let outcome = await admit(request, source, committer, () => {
       metrics.decisionDuration.observe((performance.now() - started) / 1000);
     });
     if (outcome.type === 'hold' && outcome.hold.pass) outcome = await this.waitForPass(exchange, outcome);
@@ -96,8 +101,13 @@ export class ProxyServer implements Server {
       if (outcome.type === 'hold') this.report.decided('hold', outcome.request);
       else this.report.decided('reject', outcome.request, outcome.refusal);
       send(exchange, responseTo(outcome.request, outcome, routeOf(request)?.entry.adapter));
+    } else if (operation) {
+      send(
+        exchange,
+        this.ownResponse(outcome, await handleMailboxRoute(operation, outcome.permit, this.parts, exchange)),
+      );
     } else if (outcome.request.actions?.[0].intent.servedBy === 'gateway') {
-      send(exchange, await this.respondItself(outcome));
+      send(exchange, this.ownResponse(outcome, await handleOwnRoute(outcome.permit, this.parts)));
     } else {
       this.forward(exchange, outcome);
     }
@@ -149,8 +159,7 @@ export class ProxyServer implements Server {
     return this.parts.passes.wait(held, { ...this.waiting.add(exchange, request), refuse });
   }
 
-  private async respondItself({ request, permit }: Permitted): Promise<HttpResponse> {
-    const response = await handleOwnRoute(permit, this.parts);
+  private ownResponse({ request, permit }: Permitted, response: HttpResponse | Refusal): HttpResponse {
     if (response instanceof Refusal) return this.refuse(response, request);
     this.report.decided('admit', request);
     return { ...response, headers: { ...response.headers, ...permitHeaders(permit) } };

@@ -1,0 +1,3 @@
+import { mailboxContract } from './contract.js';
+
+mailboxContract(() => Promise.resolve(undefined));
