@@ -33,7 +33,7 @@ export const LAYERS = {
     yaml-file`,
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mailbox mcp-headers path-index
-    protocol-interface registry route route-table target`,
+    plain-wait protocol-interface registry route route-table target`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
   policy: 'advice autonomy derive-posture evaluate facts intent verdict',
   core: '*',

@@ -1,4 +1,4 @@
-import type { HoldState } from '../client/holds.js';
+import { type HoldState, isPending } from '../client/holds.js';
 import { exitWith } from './exit.js';
 import { asText, fieldList, type Fields, formatTime, show } from './output.js';
 
@@ -22,6 +22,10 @@ export function holdFields(hold: HoldState): Fields {
     needs: waiting ? hold.needs : undefined,
     reason: hold.reason || undefined,
     note: hold.note,
+    next:
+      hold.pass && isPending(hold)
+        ? `${waiting ? 'Once it is approved, its' : 'Its'} sender makes the same call again.`
+        : undefined,
     expires: waiting ? formatTime(hold.expires_at) : undefined,
     answer: hold.response && `${hold.response.status} ${asText(hold.response.body).trimEnd()}`,
   };

@@ -3,6 +3,13 @@ import type { Posture } from '../core/posture.js';
 import type { RefusalCode } from '../core/refusal.js';
 import type { CheckAnswer } from '../policy/advice.js';
 import type { Need } from '../policy/verdict.js';
+import type { HoldState } from './holds.js';
+
+/** Repeats a body's code and reason in the place where most SDKs look for an error. */
+export interface SdkError {
+  code: RefusalCode | 'held';
+  message: string;
+}
 
 /** The body of a gateway's rejection. Only a proven caller is told the action, its floor and what it needs. */
 export interface Rejection {
@@ -13,6 +20,8 @@ export interface Rejection {
   action?: string | null;
   required_posture?: Posture | null;
   needs?: readonly Need[];
+  /** Absent from a gateway of version 0.1.0. */
+  error?: SdkError;
 }
 
 /** The gateway refused a request, or got no response from the agent. Branch on `code`, and show `reason`. */
@@ -30,6 +39,15 @@ export class GatewayError extends Error {
     super(`${rejection.code}: ${rejection.reason}`);
     this.code = rejection.code;
     this.reason = rejection.reason;
+  }
+}
+
+/** The request has not run, and the gateway will not deliver it. Once its hold is `released`, send it again. */
+export class StillHeld extends Error {
+  override readonly name = 'StillHeld';
+
+  constructor(readonly hold: HoldState) {
+    super(`held as ${hold.id}: ${hold.reason}`);
   }
 }
 

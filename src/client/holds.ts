@@ -15,6 +15,8 @@ export interface HoldState {
   created_at: string;
   expires_at: string;
   note?: string;
+  /** The gateway does not deliver this hold. Once it is `released`, the sender makes the same call again. */
+  pass?: true;
   /** The agent's response. */
   response?: { status: number; body?: unknown };
 }
@@ -27,9 +29,10 @@ export function readHold(transport: Transport, id: string): Promise<HoldState> {
   return transport.call('GET', `/api/cortex/holds/${encodeURIComponent(id)}`);
 }
 
-/** Returns the hold once it has ended, or its current state after `timeout` seconds. */
+/** Returns the hold once it has ended or its pass can be used, or its current state after `timeout` seconds. */
 export function waitForHold(transport: Transport, id: string, options?: WaitOptions): Promise<HoldState> {
-  return pollWhile(() => readHold(transport, id), isPending, options);
+  const awaitsGateway = (hold: HoldState): boolean => (hold.pass ? hold.status === 'held' : isPending(hold));
+  return pollWhile(() => readHold(transport, id), awaitsGateway, options);
 }
 
 /** A sender's own holds. */
@@ -40,7 +43,7 @@ export class Holds {
     return readHold(this.transport, id);
   }
 
-  /** Returns the hold once it has ended, or its current state after `timeout` seconds. */
+  /** Returns the hold once it has ended or its pass can be used, or its current state after `timeout` seconds. */
   wait(id: string, options?: WaitOptions): Promise<HoldState> {
     return waitForHold(this.transport, id, options);
   }

@@ -33,7 +33,7 @@ export {
   type Succession,
   successionProof,
 } from './documents.js';
-export { ConnectionError, GatewayError, PermissionDenied, type Rejection } from './errors.js';
+export { ConnectionError, GatewayError, PermissionDenied, type Rejection, type SdkError, StillHeld } from './errors.js';
 export { type AcceptedDocument, Evidence } from './evidence.js';
 export { Holds, type HoldState, isPending, readHold, waitForHold } from './holds.js';
 export { type Delivery, IPoll, type Message, type PollType, type SendOptions } from './ipoll.js';

@@ -2,7 +2,8 @@ import { InputError } from '../core/input-error.js';
 import type { Posture } from '../core/posture.js';
 import { parseJson } from '../core/text.js';
 import type { Decision } from '../policy/verdict.js';
-import { ConnectionError, GatewayError, type Rejection } from './errors.js';
+import { ConnectionError, GatewayError, type Rejection, StillHeld } from './errors.js';
+import type { HoldState } from './holds.js';
 import { type Send, signingFetch, type SigningOptions, unsignedFetch } from './signing-fetch.js';
 
 export interface ConnectionOptions extends Pick<SigningOptions, 'ca'> {
@@ -85,7 +86,7 @@ export class Connection {
     });
   }
 
-  /** Returns the outcome of an admitted or held request. Throws a `GatewayError` for a rejection. */
+  /** Returns the outcome of an admitted or queued request. Throws a `GatewayError` for a rejection, and `StillHeld` for a 428. */
   async exchange(
     method: string,
     target: string,
@@ -101,6 +102,7 @@ export class Connection {
     const outcome = await outcomeOf(response).catch((error: unknown) => {
       throw ConnectionError.from(this.url, error);
     });
+    if (outcome.status === 428 && outcome.decision === 'hold') throw new StillHeld(outcome.body as HoldState);
     const rejection = rejectionIn(outcome);
     if (!rejection) return outcome;
     throw new GatewayError(outcome.status, rejection, Number(response.headers.get('retry-after')) || undefined);

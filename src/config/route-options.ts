@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { parsePattern } from '../protocols/path-index.js';
+import { waitingRoute } from '../protocols/plain-wait.js';
 import type { Route } from '../protocols/route.js';
 import { SEPARATORS } from '../protocols/target.js';
 import { fixedHeaders } from './fixed-headers.js';
@@ -10,6 +11,10 @@ import type { Report } from './yaml-file.js';
 export const routeOptions = {
   upstream: value.httpUrl.optional().describe("This route's own server. On an MCP route, the server's whole URL."),
   upstream_headers: fixedHeaders.describe("Headers for this route's own server, in place of the caller's."),
+  on_hold: value
+    .oneOf(['queue', 'wait'])
+    .optional()
+    .describe('queue, the default, answers 202 and delivers later. wait keeps the request open, and then answers 428.'),
   hold_wait: value.timeout.optional().describe('How long a held call stays open here, in place of limits.hold_wait.'),
   other_signatures: value
     .oneOf(['reject', 'forward'])
@@ -28,5 +33,9 @@ export function withOptions(route: Route, given: RouteOptions, report: Report): 
   const { hold_wait: holdWait, other_signatures: otherSignatures, allow_in_path: allowInPath } = given;
   if (allowInPath.length > 0 && (route.adapter || parsePattern(route.path).at(-1) !== 'rest'))
     report(['allow_in_path'], 'needs a path that ends in /**, and no protocol: servers differ on where a segment ends');
-  return { ...route, holdWait, forwardsOtherSignatures: otherSignatures === 'forward', allowInPath };
+  if (given.on_hold === 'wait' && route.stream) report(['on_hold'], 'cannot be wait: a streamed request is never held');
+  if (given.on_hold === 'queue' && route.adapter)
+    report(['on_hold'], 'cannot be queue: calls of a protocol always wait');
+  const base = given.on_hold === 'wait' && !route.adapter ? waitingRoute(route) : route;
+  return { ...base, holdWait, forwardsOtherSignatures: otherSignatures === 'forward', allowInPath };
 }

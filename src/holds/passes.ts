@@ -11,6 +11,7 @@ import { type Hold, type HoldReader, isPending } from '../store/hold.js';
 import { storeFollowUpPass } from './follow-ups.js';
 import type { HoldReevaluator } from './reevaluator.js';
 import type { HoldReview } from './review.js';
+import { markOfUse } from './sdk-retries.js';
 import type { HoldSteps, HoldUpdate } from './steps.js';
 
 /** An approval at another replica raises no event here, so a waiting call also polls the store. */
@@ -90,7 +91,9 @@ export class HoldPasses {
 
   private async use(hold: Hold, request: RequestSoFar, signal: AbortSignal): Promise<Outcome> {
     const take: HoldUpdate = ({ status, expiresAt }) =>
-      status === 'released' && Date.now() < expiresAt && !signal.aborted ? PASS_USED : undefined;
+      status === 'released' && Date.now() < expiresAt && !signal.aborted
+        ? { ...PASS_USED, ...markOfUse(hold, request) }
+        : undefined;
     const takePass: Effects = async (context) => {
       if (await this.steps.updateIn(context, hold.id, take)) return undefined;
       throw new Refusal('conflict', 'The pass is no longer there to be used.');

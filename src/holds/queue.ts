@@ -8,6 +8,7 @@ import type { NoHold } from '../store/preconditions.js';
 import { requireRoom } from './caps.js';
 import { PASS_USED, refuseForEndedHold } from './passes.js';
 import type { HoldReview } from './review.js';
+import { retriesUsedPass } from './sdk-retries.js';
 import type { HoldSteps } from './steps.js';
 import { fingerprintOf, followUpKey, newHold, repeatKeyOf } from './new-hold.js';
 
@@ -79,7 +80,8 @@ export class HoldQueue {
   private async joinOrCreate(context: ChangeContext, request: EvaluatedRequest): Promise<HoldOrRefusal> {
     const { transaction, afterCommit } = context;
     const earlier = await earlierHold(transaction, request);
-    if (earlier?.pass && earlier.status === 'rejected') return refuseForEndedHold(context, this.steps, earlier);
+    if (earlier?.pass && (earlier.status === 'rejected' || retriesUsedPass(earlier, request)))
+      return refuseForEndedHold(context, this.steps, earlier);
     const joins = earlier && (!earlier.pass || isPending(earlier));
     const [hold, heldRequest] = joins ? [earlier] : newHold(request);
     if (heldRequest) {

@@ -34,7 +34,18 @@ export interface HoldDetail extends HoldView, Pick<SenderHoldView, 'response'> {
 function summary(hold: Hold): Omit<SenderHoldView, 'response'> {
   const { id, status, action, posture, floor, needs, reason, createdAt, expiresAt, note } = hold;
   const times = { created_at: isoTime(createdAt), expires_at: isoTime(expiresAt) };
-  return { id, status, action, route_posture: posture, required_posture: floor, needs, reason, ...times, note };
+  return {
+    id,
+    status,
+    action,
+    route_posture: posture,
+    required_posture: floor,
+    needs,
+    reason,
+    ...times,
+    note,
+    pass: hold.pass && true,
+  };
 }
 
 export function viewForSender(hold: Hold): SenderHoldView {

@@ -50,7 +50,12 @@ export interface Hold extends HoldVerdict {
   /** The key by which a repeat finds this hold: a digest of its `Idempotency-Key` or, for a pass, of the call. */
   repeatKey?: string;
   /** Set if the hold is not delivered. Once released, it lets its sender make the call once, within `lifetime`. */
-  pass?: { lifetime: number; operation?: string };
+  pass?: {
+    lifetime: number;
+    operation?: string;
+    /** A digest of the `Idempotency-Key` of the plain request that used it. */
+    usedWith?: string;
+  };
   /** Set on the pass for a follow-up: the hold that was approved, and which of its follow-ups this is. */
   follows?: { hold: string; round: number };
   /** Its size, for the caps. */

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, OutgoingMessage } from 'node:http';
 import type { Permit } from '../admission/permit.js';
 import { connectionOptions, HOP_BY_HOP } from '../core/headers.js';
+import { NO_RETRY_HEADERS, waitsOverHttp } from '../protocols/plain-wait.js';
 import { publicUrl, type UrlMap } from './public-url.js';
 
 export type ResponseHeaders = Record<string, string | string[]>;
@@ -47,8 +48,10 @@ export function responseHeaders(permit: Permit, fromAgent: IncomingHttpHeaders):
   return permitHeaders(permit, headers);
 }
 
-/** Adds to `headers` the `Cortex-*` response headers of a request that the gateway let through, and returns them. */
-export function permitHeaders({ posture, receipt, shadow }: Permit, headers: ResponseHeaders = {}): ResponseHeaders {
+/** Adds to `headers` the gateway's own response headers for a request that the gateway let through, and returns them. */
+export function permitHeaders(permit: Permit, headers: ResponseHeaders = {}): ResponseHeaders {
+  const { request, posture, receipt, shadow } = permit;
+  if (request.hold && waitsOverHttp(request)) Object.assign(headers, NO_RETRY_HEADERS);
   headers['cortex-decision'] = shadow ?? 'admit';
   headers['cortex-posture'] = posture;
   if (shadow) headers['cortex-mode'] = 'shadow';

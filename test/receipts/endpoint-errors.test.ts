@@ -19,6 +19,7 @@ test.each([
   expect(response.status).toBe(status);
   expect(response.json).toEqual({
     decision: 'reject',
+    error: { code, message: response.json.reason },
     code,
     reason: expect.any(String),
     route_posture: posture,

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Option } from 'commander';
 import { ConnectionError, GatewayError } from '../../client/errors.js';
 import { type HoldState, waitForHold } from '../../client/holds.js';
-import { outcomeOf, rejectionIn } from '../../client/transport.js';
+import { outcomeOf, rejectionIn, type Transport } from '../../client/transport.js';
 import { InputError, messageOf } from '../../core/input-error.js';
 import { printable } from '../../core/text.js';
 import { connect } from '../connect.js';
@@ -58,10 +58,22 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
   const absolute = /^https?:\/\//i.test(target) ? URL.parse(target) : null;
   const url = absolute ? new URL('/', absolute).href : options.url;
   const transport = connect({ ...options, url }, options.admin ? 'operator' : 'caller');
-  const response = await transport.fetch(
-    absolute ? absolute.pathname + absolute.search : target,
-    await initFrom(options),
-  );
+  const init = await initFrom(options);
+  const send = (): Promise<Response> => transport.fetch(absolute ? absolute.pathname + absolute.search : target, init);
+  const hold = await reportResponse(options, transport, await send());
+  if (!hold) return;
+  const later = options.wait ? await waitForHold(transport, hold.id, { timeout: options.wait }) : hold;
+  const mayRepeat = options.wait && later.pass && later.status === 'released';
+  const left = mayRepeat ? await reportResponse(options, transport, await send()) : later;
+  if (left) reportHold(options, left);
+}
+
+/** Prints a response and sets the exit code. A hold is returned instead of printed. */
+async function reportResponse(
+  options: RequestOptions,
+  transport: Transport,
+  response: Response,
+): Promise<HoldState | undefined> {
   const throwConnectionError = (error: unknown): never => {
     throw ConnectionError.from(transport.url, error);
   };
@@ -76,20 +88,19 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
   exitWith(decision === 'hold' ? 'held' : decision === 'reject' ? 'rejected' : response.ok ? 'done' : 'agentFailed');
   if (response.ok && decision !== 'hold' && !options.json) {
     await streamBody(response).catch(throwConnectionError);
-    return;
+    return undefined;
   }
   const outcome = await outcomeOf(response).catch(throwConnectionError);
+  if (decision === 'hold') return outcome.body as HoldState;
   const rejection = rejectionIn(outcome);
   if (rejection) {
     reportRejection(new GatewayError(outcome.status, rejection), options.json);
-  } else if (decision === 'hold') {
-    const hold = outcome.body as HoldState;
-    reportHold(options, options.wait ? await waitForHold(transport, hold.id, { timeout: options.wait }) : hold);
   } else if (options.json) {
     printJson(outcome);
   } else {
     print(`${outcome.status} ${asText(outcome.body)}`.trimEnd().split('\n'));
   }
+  return undefined;
 }
 
 export function request(program: CliCommand): void {

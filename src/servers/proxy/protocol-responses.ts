@@ -4,16 +4,12 @@ import { NO_BODY } from '../../http/body-reader.js';
 import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
 import { MAX_UNPROVEN_BODY_BYTES } from '../../protocols/json-rpc.js';
-import { holdResponse, rejection } from '../responses.js';
+import { waitsOverHttp } from '../../protocols/plain-wait.js';
+import { heldCallText, holdResponse, rejection, stillHeldResponse } from '../responses.js';
 import { corsHeaders, WebPageRefusal } from './web-pages.js';
 
-/** The text is for the caller's model: it says that nothing was done, and what to do next. */
 function noticeOf(result: HoldOrRefusal, detail: object): Notice {
-  if (result.type === 'hold') {
-    const { id, reason } = result.hold;
-    const next = 'Once it is approved, make the same call again, with the same arguments.';
-    return { hold: id, text: `This call has not run: the gateway holds it as ${id}. ${reason} ${next}`, detail };
-  }
+  if (result.type === 'hold') return { hold: result.hold.id, text: heldCallText(result.hold), detail };
   const { refusal } = result;
   const prefix = refusal.status < 500 ? `The gateway refused this call (${refusal.code}). ` : '';
   return { refusal, text: prefix + refusal.reason, detail };
@@ -28,8 +24,9 @@ function publicLocation({ snapshot }: RequestSoFar, { headers }: HttpResponse): 
 
 /** The response to a request that was held or refused, in the caller's own protocol if its route has an adapter. */
 export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter?: ProtocolAdapter): HttpResponse {
+  const held = waitsOverHttp(request) ? stillHeldResponse : holdResponse;
   const plain =
-    result.type === 'hold' ? holdResponse(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
+    result.type === 'hold' ? held(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
   const headers = { ...plain.headers, ...publicLocation(request, plain), ...corsHeaders(request) };
   if (!adapter || (result.type === 'refusal' && result.refusal instanceof WebPageRefusal)) return { ...plain, headers };
   const { snapshot, http, target, identity } = request;
