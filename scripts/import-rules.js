@@ -12,7 +12,7 @@ export const LAYERS = {
   tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload
     policy/case-file policy/replay policy/run-cases`,
   kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
-  app: 'start-gateway',
+  app: 'accept-loss back-up start-gateway',
   servers: `server */server message-senders outbound/own-gateway proxy/open-responses
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
@@ -25,9 +25,9 @@ export const LAYERS = {
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view`,
-  receipts: 'chain committer receipt recent segments verify',
-  store: `append-file archive change-of-store commit hold message preconditions records state-folder store
-    postgres/open sqlite/sqlite-store`,
+  receipts: 'chain checkpoint committer receipt recent reconcile segments tail verify',
+  store: `append-file archive backup change-of-store commit hold loss message preconditions records shared-store-file
+    state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
   config: `certificates destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,

@@ -4,6 +4,7 @@ import { messageOf } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
 import { backgroundErrors } from '../telemetry/log.js';
 import type { Services } from './assemble.js';
+import { saveCheckpoint } from './state-checks.js';
 
 /** How often each kind of background work runs when nothing asks for it sooner, in milliseconds. */
 const EVERY = {
@@ -63,8 +64,27 @@ function heartbeatOf({ config, log, store }: Services, recheckKeys: BackgroundTa
   return heartbeat;
 }
 
-/** Starts the work that no request waits for. Returns the function that stops it. */
-export function startMaintenance(services: Services): (deadline: AbortSignal) => Promise<void> {
+/** Logs a loss of the shared store for as long as it lasts, and writes a receipt for each time in `accepted`. */
+async function reportLosses({ log, store, committer }: Services, accepted: number[]): Promise<void> {
+  if (store.loss) {
+    log.error({ code: store.loss.code }, store.loss.message);
+    return;
+  }
+  for (let at = accepted[0]; at !== undefined; accepted.shift(), at = accepted[0]) {
+    const detail = { happened_at: new Date(at).toISOString() };
+    await committer.commit({ receipts: [{ event: 'chain', step: 'loss_accepted', detail }] });
+    log.warn(detail, 'an operator has accepted that the database lost state');
+  }
+}
+
+/**
+ * Starts the work that no request waits for. Returns the function that stops it.
+ * The store adds to `acceptedLosses` the times at which an operator accepted a loss.
+ */
+export function startMaintenance(
+  services: Services,
+  acceptedLosses: number[],
+): (deadline: AbortSignal) => Promise<void> {
   const { config, log, metrics, store, committer, revocations, openResponses, notifier } = services;
   const { holdReview, delivery, deliveryLoop, webhooks, webhookLoop } = services;
   const task = (name: string, run: () => Promise<void>): BackgroundTask =>
@@ -80,6 +100,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
     const { limits } = config.current.config;
     await store.cleanUp(Date.now(), limits.finished_holds);
     await store.archive?.cleanUp(limits.receipt_bytes);
+    await saveCheckpoint(committer.chain, store);
   });
   const heartbeat = heartbeatOf(services, recheckKeys);
 
@@ -95,6 +116,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
   });
   // A gateway that is not ready gets no requests, so it must find out by itself that it can write again.
   const recovery = task('recovering', () => committer.recover().finally(() => revocations.saveOutstanding()));
+  const losses = task('recording a loss', () => reportLosses(services, acceptedLosses));
 
   const logFailure = backgroundErrors(log, 'writing receipts');
   committer.on('failed', (error) => {
@@ -116,6 +138,7 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
   if (store.archive) heartbeat.repeat(EVERY.heartbeat);
   cleanUp.repeat(EVERY.cleanUp);
   recovery.repeat(EVERY.recovery);
+  losses.repeat(EVERY.recovery);
   recordReloads.repeat(EVERY.recovery);
   notify.repeat(EVERY.notifications);
   expiry.repeat(EVERY.delivery);
@@ -124,7 +147,17 @@ export function startMaintenance(services: Services): (deadline: AbortSignal) =>
 
   return async (deadline) => {
     await config.stop();
-    const tasks = [recheckKeys, cleanUp, recovery, recordReloads, notify, expiry, holdReview.task, openResponses.task];
+    const tasks = [
+      recheckKeys,
+      cleanUp,
+      recovery,
+      losses,
+      recordReloads,
+      notify,
+      expiry,
+      holdReview.task,
+      openResponses.task,
+    ];
     await Promise.all(tasks.map((running) => running.stop()));
     await deliveryLoop.stop(deadline);
     await Promise.all([webhookLoop.stop(AbortSignal.abort()), webhooks.close()]);

@@ -1,21 +1,20 @@
 import { LiveConfig } from '../config/live-config.js';
 import { loadConfig } from '../config/load-config.js';
 import type { Overrides } from '../config/snapshot.js';
-import { causeOf, InputError } from '../core/input-error.js';
 import type { NetworkSettings } from '../evidence/claims/public-network.js';
 import { fastestEd25519 } from '../proof/ed25519.js';
-import type { KeyPair } from '../proof/key-file.js';
-import { Chain } from '../receipts/chain.js';
 import { Committer } from '../receipts/committer.js';
-import { receiptsFolder } from '../receipts/segments.js';
-import { loadGatewayKey, lockStateFolder } from '../store/state-folder.js';
+import { requireNeverShared } from '../store/change-of-store.js';
+import { type Loss, StateLossError } from '../store/loss.js';
+import { lockStateFolder } from '../store/state-folder.js';
 import { countPending } from '../store/hold.js';
 import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { assemble, type Services } from './assemble.js';
 import { startMaintenance } from './maintenance.js';
-import { openStore } from './open-store.js';
+import { openChain, openStore } from './open-store.js';
 import { type Closer, startServers } from './servers.js';
+import { lossesInFolder, lossesInStore, saveCheckpoint } from './state-checks.js';
 
 export interface GatewayOptions {
   overrides?: Overrides;
@@ -36,27 +35,32 @@ export interface RunningGateway {
   stop(): Promise<void>;
 }
 
-function openChain(stateFolder: string, keyPair: KeyPair): Chain {
-  try {
-    return new Chain(receiptsFolder(stateFolder), keyPair);
-  } catch (error) {
-    throw new InputError(`cannot open the receipts in ${receiptsFolder(stateFolder)}: ${causeOf(error)}`);
-  }
+function requireNoLoss(losses: Loss[]): void {
+  if (losses.length > 0) throw new StateLossError(losses);
 }
 
 async function openServices(
   config: LiveConfig,
   log: Log,
   closers: Closer[],
+  acceptedLosses: number[],
   network?: NetworkSettings,
 ): Promise<Services> {
-  const { stateFolder, config: settings } = config.current;
+  const { stateFolder, config: settings, hash } = config.current;
   closers.push(lockStateFolder(stateFolder));
-  const chain = openChain(stateFolder, loadGatewayKey(stateFolder, settings.name));
+  if (settings.store === undefined) requireNeverShared(stateFolder);
+  requireNoLoss(lossesInFolder(config.current));
+  const chain = openChain(config.current);
   const store = await openStore(config.current);
   closers.push(() => store.close());
+  requireNoLoss(await lossesInStore(chain, store));
+  const checkpoint = (): Promise<void> =>
+    saveCheckpoint(chain, store).catch(backgroundErrors(log, 'saving a checkpoint'));
+  await checkpoint();
   const committer = new Committer(store, chain, config);
-  closers.push(() => committer.close());
+  closers.push(checkpoint, () => committer.close());
+  await store.watch?.({ stateFolder, chain, onLossAccepted: (at) => acceptedLosses.push(at) });
+  await store.announce(hash);
   // A shared store may take long to reconcile, so the gateway starts without waiting, and is not ready meanwhile.
   if (!store.archive) await committer.recover().catch(backgroundErrors(log, 'reconciling the receipts'));
   if (chain.droppedBytes > 0) {
@@ -100,14 +104,15 @@ export async function startGateway(
   const stop = (): Promise<void> => (stopping ??= closeAll());
 
   try {
-    const services = await openServices(config, log, closers, network);
+    const acceptedLosses: number[] = [];
+    const services = await openServices(config, log, closers, acceptedLosses, network);
     observe(services);
     const beforeServers = closers.length;
     const { proxy: url = '', admin: adminUrl = '', outbound: outboundUrl } = await startServers(services, closers);
     const urls = { url, adminUrl, outboundUrl };
     // Maintenance starts last, so that a gateway which cannot listen delivers nothing. It stops after the drain, so
     // that a revocation still takes effect while the ports drain.
-    closers.splice(beforeServers, 0, startMaintenance(services));
+    closers.splice(beforeServers, 0, startMaintenance(services, acceptedLosses));
     const { name, upstream } = config.current.config;
     log.info(
       { ...urls, agent: name, upstream, receiptKey: services.committer.chain.key, policy: config.current.hash },

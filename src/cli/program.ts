@@ -25,6 +25,7 @@ import { rotate } from './commands/rotate.js';
 import { send } from './commands/send.js';
 import { serve } from './commands/serve.js';
 import { snaft } from './commands/snaft.js';
+import { state } from './commands/state.js';
 import { EXIT_HELP } from './exit.js';
 import { CliCommand } from './options.js';
 
@@ -55,6 +56,7 @@ const COMMANDS = [
   posture,
   policy,
   receipts,
+  state,
   bench,
   inject,
   injector,

@@ -35,7 +35,7 @@ export class ChainWriter {
   ) {}
 
   get healthy(): boolean {
-    return this.reconciled && !this.failing;
+    return this.isReconciled && !this.failing;
   }
 
   /** Spends each usage, and writes the receipts of those that are allowed. It never throws. */
@@ -45,7 +45,7 @@ export class ChainWriter {
     let denials: SpendResult['denials'] = [];
     try {
       // Proofs are spent even while no receipt can be written, so that a revocation cannot be replayed meanwhile.
-      const failure = this.reconciled
+      const failure = this.isReconciled
         ? undefined
         : await reconcile(chain, store).catch((error: unknown) => ({ error }));
       this.reconciled = !failure;
@@ -107,6 +107,10 @@ export class ChainWriter {
 
   requireHealthy(): void {
     if (!this.healthy) throw new Error('receipts cannot be written');
+  }
+
+  private get isReconciled(): boolean {
+    return this.reconciled && !this.store.archive?.needsUpload;
   }
 
   /** The change has taken effect, so a failure here must not be reported as its own. `reconcile` appends it later. */

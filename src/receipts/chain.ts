@@ -1,14 +1,17 @@
-import { mkdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { sha256Hex } from '../core/hash.js';
 import { fastestEd25519 } from '../proof/ed25519.js';
 import type { KeyPair } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
-import { AppendFile } from '../store/append-file.js';
+import { AppendFile, syncFile, syncFolderOf } from '../store/append-file.js';
 import type { SealedBatch } from '../store/archive.js';
+import type { ChainCheckpoint } from './checkpoint.js';
 import { chainIdOf, type ReceiptFields, sealedBytes, withSeal } from './receipt.js';
 import { listSegments, type Segment, segmentAt } from './segments.js';
-import { repairTail } from './tail.js';
+import { linesBackward, repairTail, withSizes } from './tail.js';
+import { parseReceipt } from './verify.js';
 
 const MAX_SEGMENT_BYTES = 64 * 2 ** 20;
 
@@ -24,6 +27,8 @@ export class Chain {
   private readonly segments: (Segment & { bytes: number })[];
   private file: AppendFile | undefined;
   private closing: Promise<void> | undefined;
+  /** The receipts up to this one may be deleted at any moment. */
+  private prunable = 0;
 
   constructor(
     readonly folder: string,
@@ -33,11 +38,27 @@ export class Chain {
     this.key = keyPair.key;
     this.id = chainIdOf(keyPair.key);
     this.sign = fastestEd25519().signer(keyPair.seed);
-    this.segments = listSegments(folder, this.id).map((segment) => ({
-      ...segment,
-      bytes: statSync(segment.path).size,
-    }));
+    this.segments = withSizes(listSegments(folder, this.id));
     ({ seq: this.seq, head: this.head, droppedBytes: this.droppedBytes } = repairTail(this.segments));
+    // A process that was killed left its last files unsynced, and `sync` covers only what this one writes.
+    for (const { path } of this.segments.slice(-2)) {
+      syncFile(path);
+      syncFolderOf(path);
+    }
+  }
+
+  /** Where the chain is now. It is safe from the loss of power after the next `sync`. */
+  checkpoint(): ChainCheckpoint {
+    const kept = this.segments.filter(({ firstSeq, bytes }) => firstSeq > this.prunable && bytes > 0);
+    const files = Object.fromEntries(kept.map(({ path, bytes }) => [basename(path), bytes]));
+    return { chain: this.id, seq: this.seq, head: this.head, files };
+  }
+
+  /** The time of the last receipt, or NaN if there is none. */
+  lastWrittenAt(): number {
+    const last = this.segments.findLast(({ bytes }) => bytes > 0);
+    const [line] = last ? linesBackward(last.path) : [];
+    return Date.parse(parseReceipt(line?.text ?? '')?.at ?? '');
   }
 
   /** Signs the next batch. The chain does not advance until the batch is appended. */
@@ -80,7 +101,8 @@ export class Chain {
     let bytes = this.segments.reduce((sum, segment) => sum + segment.bytes, 0);
     let firstKept = 0;
     while (bytes > capBytes && firstKept < this.segments.length - 1) bytes -= this.segments[firstKept++]?.bytes ?? 0;
-    return firstKept === 0 ? undefined : (this.segments[firstKept]?.firstSeq ?? 1) - 1;
+    if (firstKept === 0) return undefined;
+    return (this.prunable = (this.segments[firstKept]?.firstSeq ?? 1) - 1);
   }
 
   async prune(throughSeq: number): Promise<void> {

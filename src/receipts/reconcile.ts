@@ -26,6 +26,7 @@ async function download(chain: Chain, archive: ReceiptArchive, end: ChainEnd): P
 }
 
 async function upload(chain: Chain, archive: ReceiptArchive, end: ChainEnd): Promise<void> {
+  await archive.requireNoLoss();
   const segments = listSegments(chain.folder, chain.id).filter(
     (_segment, index, all) => (all[index + 1]?.firstSeq ?? Infinity) > end.seq + 1,
   );
@@ -50,6 +51,8 @@ async function upload(chain: Chain, archive: ReceiptArchive, end: ChainEnd): Pro
     text = '';
   }
   if (stored.seq !== chain.seq) throw forked(chain, stored.seq + 1);
+  // From here on, a copy that lacks receipts is a new loss.
+  await archive.requireNoLoss();
 }
 
 /** A batch that does not come next is in the file already, or follows receipts that someone has deleted. */
@@ -60,7 +63,8 @@ function appendIfNext(chain: Chain, text: string | undefined): void {
 
 /**
  * Makes the receipts file end where the database's copy does, or throws. The database is ahead after a crash or a failed
- * write that followed its commit. The file is ahead when the gateway has moved to a shared store, or that was restored.
+ * write that followed its commit. The file is ahead when the gateway has moved to a shared store, or when an
+ * operator has accepted that the database lost receipts.
  */
 export async function reconcile(chain: Chain, store: CommitStore): Promise<void> {
   const { archive } = store;

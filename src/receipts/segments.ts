@@ -17,14 +17,17 @@ export function segmentAt(folder: string, chain: string, firstSeq: number): Segm
   return { chain, firstSeq, path: join(folder, `${chain}-${String(firstSeq).padStart(12, '0')}.jsonl`) };
 }
 
+/** Undefined if the name is not that of a segment. */
+export function segmentNamed(folder: string, name: string): Segment | undefined {
+  const [, chain, firstSeq] = /^([0-9a-f]{16})-(\d{12,})\.jsonl$/.exec(name) ?? [];
+  return chain === undefined ? undefined : { chain, firstSeq: Number(firstSeq), path: join(folder, name) };
+}
+
 /** The segments of one chain, or of all. They are sorted by chain, and then oldest first. */
 export function listSegments(folder: string, ofChain?: string): Segment[] {
-  return (existsSync(folder) ? readdirSync(folder).sort() : []).flatMap((name) => {
-    const [, chain, firstSeq] = /^([0-9a-f]{16})-(\d{12,})\.jsonl$/.exec(name) ?? [];
-    return chain === undefined || chain !== (ofChain ?? chain)
-      ? []
-      : { chain, firstSeq: Number(firstSeq), path: join(folder, name) };
-  });
+  return (existsSync(folder) ? readdirSync(folder).sort() : [])
+    .flatMap((name) => segmentNamed(folder, name) ?? [])
+    .filter(({ chain }) => chain === (ofChain ?? chain));
 }
 
 export interface Line {

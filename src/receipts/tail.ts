@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, readSync, rmSync, truncateSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { GENESIS, splitSeal } from './receipt.js';
 import type { Segment } from './segments.js';
 
@@ -27,6 +27,10 @@ export function* linesBackward(path: string): Generator<{ text: string; end: num
   } finally {
     closeSync(descriptor);
   }
+}
+
+export function withSizes(segments: readonly Segment[]): (Segment & { bytes: number })[] {
+  return segments.map((segment) => ({ ...segment, bytes: statSync(segment.path).size }));
 }
 
 /**

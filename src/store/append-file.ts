@@ -1,4 +1,5 @@
 import { closeSync, fdatasync, fstatSync, fsyncSync, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -13,6 +14,23 @@ export function syncFolderOf(file: string): void {
   } finally {
     closeSync(folder);
   }
+}
+
+/** Makes a file survive the loss of power, whichever process wrote it. */
+export function syncFile(file: string): void {
+  const descriptor = openSync(file, 'r+');
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** After a crash or the loss of power, the file has either its old text or the new one. */
+export async function replaceFile(file: string, text: string): Promise<void> {
+  await writeFile(`${file}.new`, text, { flush: true });
+  await rename(`${file}.new`, file);
+  syncFolderOf(file);
 }
 
 /**

@@ -13,6 +13,14 @@ export interface ChainEnd {
   head: string | null;
 }
 
+/** What a replica has outside the shared store, by which it can tell that the store has gone back in time. */
+export interface LocalReplica {
+  stateFolder: string;
+  chain: { readonly id: string; readonly seq: number; lastWrittenAt(): number };
+  /** Called when this replica learns that an operator accepted a loss, at that time. */
+  onLossAccepted(at: number): void;
+}
+
 /** A shared store's copy of every replica's receipt chain. Each commit adds to it. */
 export interface ReceiptArchive {
   chains(): Promise<string[]>;
@@ -20,6 +28,10 @@ export interface ReceiptArchive {
   batches(chain: string, afterSeq?: number): AsyncIterable<string>;
   /** Registers the chain that this replica writes, and returns where its copy ends. */
   open(chain: string): Promise<ChainEnd>;
+  /** Whether the copy is known to lack receipts of this replica, which it may be given. */
+  readonly needsUpload: boolean;
+  /** Throws if the copy lacks receipts of this replica because of a loss that no operator has accepted. */
+  requireNoLoss(): Promise<void>;
   /** Replaces the copy with an empty one that continues after `afterSeq`. */
   restart(chain: string, afterSeq: number): Promise<void>;
   /** Throws unless the batch comes next in the copy. */

@@ -1,25 +1,26 @@
-import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError, messageOf } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
-import { syncFolderOf } from './append-file.js';
 import type { CommitStore } from './commit.js';
 import { countPending } from './hold.js';
+import { sharedStoreFile } from './shared-store-file.js';
 import { SqlReader } from './sql-reader.js';
 import { loggedProofs } from './sqlite/proof-log.js';
 import { SqliteDatabase } from './sqlite/sqlite-database.js';
+import { databaseFile, hasDatabase } from './state-folder.js';
 
-const MARKER = 'uses-shared-store';
 const PROOFS_PER_BATCH = 2000;
 
-/** Counts what a change of store would lose. Secrets, feeds and the copy of the last receipts do not matter. */
+/** Counts what a change of store would lose. Secrets, feeds, checkpoints and the copy of the last receipts do not matter. */
 async function inventory(file: string): Promise<string[]> {
   const database = new SqliteDatabase(file);
   try {
     if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'records'")).length === 0) return [];
     const records = await database.rows<{ kind: string; total: number }>(
       `SELECT kind, COUNT(*) AS total FROM records
-       WHERE kind NOT IN ('secret', 'feed', 'last_receipts') AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
+       WHERE kind NOT IN ('secret', 'feed', 'last_receipts', 'chain_checkpoint', 'proof_checkpoint')
+         AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
       [Date.now()],
     );
     const holds = { kind: 'pending hold', total: countPending(await new SqlReader(database).holdUsage()) };
@@ -31,8 +32,8 @@ async function inventory(file: string): Promise<string[]> {
 
 /** Setting `store` must not silently lift a revocation or drop a hold. */
 export async function requireEmptyEmbeddedStore(stateFolder: string): Promise<void> {
-  const file = join(stateFolder, 'cortexgate.db');
-  if (!statSync(file, { throwIfNoEntry: false })?.size) return;
+  if (!hasDatabase(stateFolder)) return;
+  const file = databaseFile(stateFolder);
   const left = await inventory(file).catch((error: unknown) => {
     throw new InputError(`cannot tell what the embedded store ${file} holds: ${messageOf(error)}`);
   });
@@ -56,19 +57,12 @@ export async function migrateProofs(stateFolder: string, store: CommitStore, age
   rmSync(folder, { recursive: true });
 }
 
-export function markShared(stateFolder: string): void {
-  const marker = join(stateFolder, MARKER);
-  if (existsSync(marker)) return;
-  writeFileSync(marker, '');
-  syncFolderOf(marker);
-}
-
 /** Removing `store` must not silently lift a revocation or drop a hold either. */
 export function requireNeverShared(stateFolder: string): void {
-  const marker = join(stateFolder, MARKER);
+  const marker = sharedStoreFile(stateFolder);
   if (!existsSync(marker)) return;
   throw new InputError(
     'store is not set, but this gateway has kept its revocations and holds in PostgreSQL. ' +
-      `Set it again; to go on without them, delete ${marker}`,
+      `Set it again; to go on without them, delete ${marker} and run: cortexgate accept-loss`,
   );
 }

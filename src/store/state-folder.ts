@@ -1,10 +1,12 @@
-import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'libsql';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
 import { type KeyPair, keyPairOf, readKeyFile, writeKeyFile } from '../proof/key-file.js';
 import { syncFolderOf } from './append-file.js';
+
+export class FolderInUseError extends InputError {}
 
 /**
  * Creates the folder and locks it for this process. Returns the function that unlocks it.
@@ -19,15 +21,29 @@ export function lockStateFolder(folder: string): () => void {
     return () => opened.close();
   } catch (error) {
     lock?.close();
-    const cause = codeOf(error) === 'SQLITE_BUSY' ? 'another cortexgate process has it open' : causeOf(error);
-    throw new InputError(`cannot use the state folder ${folder}: ${cause}`);
+    if (codeOf(error) === 'SQLITE_BUSY')
+      throw new FolderInUseError(`cannot use the state folder ${folder}: another cortexgate process has it open`);
+    throw new InputError(`cannot use the state folder ${folder}: ${causeOf(error)}`);
   }
+}
+
+export function databaseFile(stateFolder: string): string {
+  return join(stateFolder, 'cortexgate.db');
+}
+
+export function hasDatabase(stateFolder: string): boolean {
+  return Boolean(statSync(databaseFile(stateFolder), { throwIfNoEntry: false })?.size);
+}
+
+/** The file that marks a state folder as a back-up. It holds the time when that was taken. */
+export function backupMarker(stateFolder: string): string {
+  return join(stateFolder, 'is-a-backup');
 }
 
 /** Held requests may carry credentials, and SQLite would make its files readable by everyone. */
 export function makePrivateDatabaseFile(folder: string): void {
   try {
-    closeSync(openSync(join(folder, 'cortexgate.db'), 'a', 0o600));
+    closeSync(openSync(databaseFile(folder), 'a', 0o600));
   } catch (error) {
     throw new InputError(`cannot use the state folder ${folder}: ${causeOf(error)}`);
   }

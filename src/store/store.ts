@@ -1,5 +1,7 @@
+import type { LocalReplica } from './archive.js';
 import type { CommitStore } from './commit.js';
 import type { HoldReader } from './hold.js';
+import type { Loss, StateLossError } from './loss.js';
 import type { MessageReader } from './message.js';
 import type { EvidenceReader, RecordReader } from './records.js';
 
@@ -12,6 +14,22 @@ export interface Replicas {
    * be new: refuse it, but end nothing permanently. Call this after reading the record.
    */
   replicasAgree(policy: string): Promise<boolean>;
+  /**
+   * For a shared store: compares it with this replica, now and at every poll. Throws if it has lost something, or if a
+   * copy of this replica is running.
+   */
+  watch?(replica: LocalReplica): Promise<void>;
+  /** Set while `watch` finds a loss. The store then serves nothing. */
+  readonly loss?: StateLossError;
+}
+
+interface LossChecks {
+  /** The losses that the store itself shows, and that no operator has accepted. */
+  losses(): Promise<Loss[]>;
+  /** Ends those losses. Proofs dated before `refuseBefore`, in Unix seconds, may have been used and are refused. */
+  acceptLoss(refuseBefore: number): Promise<void>;
+  /** For the embedded store: records how far its log of proofs reaches. It must not overlap `cleanUp`. */
+  saveProofCheckpoint?(): Promise<void>;
 }
 
 interface StoreMaintenance {
@@ -28,4 +46,5 @@ export type Store = RecordReader &
   HoldReader &
   CommitStore &
   Replicas &
+  LossChecks &
   StoreMaintenance & { readonly messages: MessageReader };

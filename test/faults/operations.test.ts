@@ -27,14 +27,16 @@ test('the commands on the operations page back up, restore and replace the keys'
   ];
   const before = await keys();
   const held = (await rig.push(stranger)).json.id;
-  await rig.stop();
-  expect(runBlockUnder('Back up', rig)).toContain(before[0]);
-
-  await rig.start();
+  expect(runBlockUnder('Back up', rig)).toContain('Backed up');
   await rig.admin('POST', '/revoke', { agent: planner.name });
   await rig.stop();
   expect(runBlockUnder('Restore', rig)).toMatch(/revoked +planner\.aint/);
-  expect(runBlockUnder('The receipt key', rig)).toContain(before[0]);
+  await rig.start();
+  const [restoredKey] = await keys();
+  expect(restoredKey).not.toBe(before[0]);
+  before.push(restoredKey);
+  await rig.stop();
+  expect(runBlockUnder('The receipt key', rig)).toContain(restoredKey);
   const database = new Sqlite(join(rig.folder, 'state/cortexgate.db'));
   database.exec(blockUnder('The keys in the store'));
   database.close();

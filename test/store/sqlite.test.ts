@@ -30,7 +30,7 @@ test('cleaning up stale proofs frees their capacity and deletes their file', asy
   const stale = Array.from({ length: 8 }, () => newReplayKey(undefined, 1_700_000_000));
   expect(await spend(store, stale, 4)).toContain('memory_full');
   await store.cleanUp(Date.now(), 1);
-  expect(readdirSync(join(folder, 'proofs'))).toEqual(['forgotten.json']);
+  expect(readdirSync(join(folder, 'proofs'))).toEqual(['2.bin', 'forgotten.json']);
   expect(await spend(store, [stale[0], newReplayKey()], 4)).toEqual(['forgotten', 'spent']);
   await store.close();
 });

@@ -111,16 +111,6 @@ test('after a commit whose response was lost, the local chain catches up from th
   await expectChainsMatch(rig);
 });
 
-test('a database that lost its newest receipts gets them again', async () => {
-  const { url, rig } = await startWithLink();
-  await rig.push(planner);
-  const [{ head }] = await query(url, 'SELECT head FROM chains');
-  await rig.push(planner);
-  await query(url, `DELETE FROM receipts WHERE last_seq > 1; UPDATE chains SET seq = 1, head = '${head}'`);
-  await expect.poll(async () => (await rig.push(planner)).status).toBe(200);
-  expect(await expectChainsMatch(rig)).toMatchObject({ firstSeq: 1 });
-});
-
 test('receipts that were changed in the database fail to verify, and are not taken into the local chain', async () => {
   const { url, rig } = await startWithLink();
   await rig.push(planner);

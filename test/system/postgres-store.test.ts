@@ -92,12 +92,12 @@ test('a change or a removal at another replica is reported with its subjects', a
   await expect.poll(() => notified).toEqual([['ann.aint']]);
 });
 
-test('a database that is restored to an earlier state repeats no revision', async () => {
+test('a database that is set back to an earlier revision is not used', async () => {
   const { url, one } = await twoStores();
   for (const id of 'abc') await put(one, { id, about: id, counts: true });
   await query(url, "DELETE FROM evidence_changes; UPDATE counters SET value = 1 WHERE name = 'revision'");
-  await expect.poll(() => one.revision()).toBeGreaterThan(3);
-  expect((await one.subjectsSince(3)).sort()).toEqual(['a', 'b', 'c']);
+  await expect(put(one, { id: 'd', about: 'd', counts: true })).rejects.toThrow('gone back');
+  await expect.poll(() => one.count(NOTES).catch(String)).toMatch('gone back');
 });
 
 test('replicas agree once the last one has the config, has stopped, or has not been heard from', async () => {

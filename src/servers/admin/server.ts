@@ -79,6 +79,7 @@ export class AdminServer implements Server {
   private whyNotReady(): string | undefined {
     const { committer, store } = this.parts;
     if (!this.status.ready) return 'The gateway is starting or draining.';
+    if (store.loss) return 'The store has lost state, and waits for an operator to accept that.';
     if (orRefusal(() => store.revision()) instanceof Refusal) return 'The store cannot be reached.';
     return committer.healthy ? undefined : 'Receipts cannot be written.';
   }

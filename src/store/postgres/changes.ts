@@ -18,8 +18,8 @@ export async function changeSince(sql: Sql, since: number): Promise<EvidenceChan
 }
 
 /**
- * For a database that a restore or a failover has set back. It would reuse revisions that replicas have seen,
- * and they would miss those changes. So its revision is raised above them, and all evidence counts as new.
+ * For a database whose loss was accepted. It would reuse revisions that replicas have seen, and they would miss those
+ * changes. So its revision is raised above them, and all evidence counts as new.
  */
 export async function raiseRevisionAbove(sql: Sql, revision: number): Promise<void> {
   await sql.run(

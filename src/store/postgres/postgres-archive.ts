@@ -1,5 +1,6 @@
 import type { ChainEnd, ReceiptArchive, SealedBatch } from '../archive.js';
 import type { Database, Sql, SqlValue } from '../database.js';
+import type { LossDetector } from './loss-detector.js';
 import { IS_RUNNING, type ReplicaRegistry } from './replica-registry.js';
 
 const BATCHES_PER_PAGE = 100;
@@ -12,6 +13,9 @@ export function batchParameters({ chain, firstSeq, lastSeq, head, text }: Sealed
 }
 
 export class PostgresArchive implements ReceiptArchive {
+  /** Set once the replica's own state is known. */
+  detector: LossDetector | undefined;
+
   constructor(
     private readonly database: Database,
     private readonly registry?: ReplicaRegistry,
@@ -51,6 +55,14 @@ export class PostgresArchive implements ReceiptArchive {
     return end;
   }
 
+  get needsUpload(): boolean {
+    return this.detector?.needsUpload ?? false;
+  }
+
+  async requireNoLoss(): Promise<void> {
+    await this.detector?.check(this.database, 0);
+  }
+
   restart(chain: string, afterSeq: number): Promise<void> {
     return this.database.transaction(async (sql) => {
       await sql.run(`${DROP} WHERE name = ?`, [chain]);
@@ -69,15 +81,19 @@ export class PostgresArchive implements ReceiptArchive {
     ]);
   }
 
+  /** The time of a deletion is kept, so that a replica that comes back does not take its missing chain for a loss. */
   async cleanUp(capBytes: number): Promise<void> {
     await this.database.transaction((sql) =>
       sql.run(
-        `${DROP} WHERE id IN (
+        `WITH dropped AS (${DROP} WHERE id IN (
            SELECT id FROM (
              SELECT id, head, sum(bytes) OVER (ORDER BY written_at DESC, id DESC) - bytes AS newer FROM chains
              WHERE name IS NOT NULL AND written_at < now() - interval '10 minutes'
                AND NOT EXISTS (SELECT FROM replicas WHERE chain = chains.name AND ${IS_RUNNING})) AS stopped
-           WHERE newer >= ? OR head IS NULL)`,
+           WHERE newer >= ? OR head IS NULL) RETURNING head)
+         INSERT INTO counters (name, value)
+         SELECT 'chains_deleted_at', floor(extract(epoch FROM now()) * 1000) FROM dropped WHERE head IS NOT NULL LIMIT 1
+         ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
         [Math.ceil(capBytes)],
       ),
     );

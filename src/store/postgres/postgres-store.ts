@@ -1,10 +1,13 @@
-import type { SealedBatch } from '../archive.js';
+import type { LocalReplica, SealedBatch } from '../archive.js';
 import type { Denial, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
+import type { Loss, StateLossError } from '../loss.js';
 import { type EvidenceChange, SqlStore } from '../sql-store.js';
 import type { Store } from '../store.js';
-import { changeIn, changeSince, raiseRevisionAbove } from './changes.js';
+import { holdChainLock, requireOnlyWriter } from './chain-lock.js';
+import { changeIn, changeSince } from './changes.js';
 import type { DatabaseTarget } from './connections.js';
+import { acceptLoss, LossDetector, reportedLosses } from './loss-detector.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
 import { ReplicaRegistry } from './replica-registry.js';
@@ -12,12 +15,15 @@ import { RevisionPoller } from './revision-poller.js';
 import { deleteExpiredUsage, spend } from './spending.js';
 
 const CHANGES_KEPT = 1000;
+const WENT_BACK = 'the database has gone back to an earlier revision';
 
 /** The store that replicas share. */
 export class PostgresStore extends SqlStore implements Store {
   readonly archive: PostgresArchive;
   private readonly registry: ReplicaRegistry;
   private readonly poller: RevisionPoller;
+  /** The chain whose lock the polling connection holds. */
+  private lockedChain: string | undefined;
 
   constructor(target: DatabaseTarget, database: PostgresDatabase, revision: number) {
     super(database, revision);
@@ -41,6 +47,28 @@ export class PostgresStore extends SqlStore implements Store {
     return this.poller.start();
   }
 
+  async watch(replica: LocalReplica): Promise<void> {
+    const detector = new LossDetector(replica);
+    // The folder is marked before anything is stored, so that `store` cannot be removed from the config unnoticed.
+    await detector.save();
+    await this.poller.withConnection((sql) => requireOnlyWriter(sql, replica));
+    this.lockedChain = replica.chain.id;
+    this.archive.detector = detector;
+    await this.poller.withConnection((sql) => this.catchUp(sql));
+  }
+
+  get loss(): StateLossError | undefined {
+    return this.archive.detector?.loss;
+  }
+
+  losses(): Promise<Loss[]> {
+    return reportedLosses(this.database);
+  }
+
+  acceptLoss(refuseBefore: number): Promise<void> {
+    return this.database.transaction((sql) => acceptLoss(sql, refuseBefore));
+  }
+
   override revision(): number {
     this.poller.requireFresh();
     return this.knownRevision;
@@ -50,8 +78,9 @@ export class PostgresStore extends SqlStore implements Store {
   async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
     const [since, sentAt] = [this.knownRevision, performance.now()];
     const { denials, changes } = await spend(this.database, batch, since);
+    if (changes.revision < since) throw new Error(WENT_BACK);
     this.advanceTo(changeIn(changes, since));
-    if (changes.revision >= since) this.poller.confirm(sentAt);
+    this.poller.confirm(sentAt);
     const resealed = denials.some(Boolean) && batch.seal(denials);
     if (resealed) await this.archive.append(resealed);
     return denials;
@@ -89,6 +118,8 @@ export class PostgresStore extends SqlStore implements Store {
 
   /** Records each change for the other replicas, because `subjectsSince` misses removed records. */
   protected override async publish(sql: Sql, { revision, subjects }: EvidenceChange): Promise<EvidenceChange> {
+    // To reuse a revision would hide the loss from the next poll.
+    if (revision <= this.knownRevision) throw new Error(WENT_BACK);
     await sql.run(
       `WITH old AS (DELETE FROM evidence_changes WHERE revision <= ?)
        INSERT INTO evidence_changes (revision, subjects) VALUES (?, ?)`,
@@ -98,12 +129,12 @@ export class PostgresStore extends SqlStore implements Store {
   }
 
   private async catchUp(sql: Sql): Promise<void> {
+    // The lock is taken at every poll, because the connection may be a new one.
+    if (this.lockedChain !== undefined) await holdChainLock(sql, this.lockedChain);
+    await this.archive.detector?.check(sql, this.knownRevision);
     const since = this.knownRevision;
-    let change = await changeSince(sql, since);
-    if (change.revision < since) {
-      await raiseRevisionAbove(sql, since);
-      change = { ...(await changeSince(sql, since)), subjects: undefined };
-    }
+    const change = await changeSince(sql, since);
+    if (change.revision < since) throw new Error(WENT_BACK);
     this.advanceTo(change);
   }
 }

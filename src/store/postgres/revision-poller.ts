@@ -1,6 +1,7 @@
 import type pg from 'pg';
 import { causeOf } from '../../core/input-error.js';
 import type { Sql } from '../database.js';
+import { StateLossError } from '../loss.js';
 import { createPool, type DatabaseTarget, sqlOn } from './connections.js';
 
 const POLL_MILLISECONDS = 150;
@@ -36,6 +37,11 @@ export class RevisionPoller {
     if (this.outage) throw this.outage;
   }
 
+  /** Runs `work` on the polling connection. Polls go on meanwhile, between its statements. */
+  withConnection(work: (sql: Sql) => Promise<void>): Promise<void> {
+    return work(sqlOn(this.pool));
+  }
+
   /** `sentAt` is when the query was sent, by `performance.now()`. Its result may be that old. */
   confirm(sentAt: number): void {
     this.confirmedAt = Math.max(this.confirmedAt, sentAt);
@@ -61,7 +67,10 @@ export class RevisionPoller {
       this.outage = undefined;
       if (wasLost) this.events.onRecovery();
     } catch (error) {
-      this.outage = Object.assign(new Error(`the database is out of reach: ${causeOf(error)}`), { code: 'OUTAGE' });
+      this.outage =
+        error instanceof StateLossError
+          ? error
+          : Object.assign(new Error(`the database is out of reach: ${causeOf(error)}`), { code: 'OUTAGE' });
       this.events.onOutage(this.outage);
     }
     if (!this.stopping) this.timer = setTimeout(() => void (this.polling = this.poll()), POLL_MILLISECONDS).unref();

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { REPLAY_KEY_BYTES, type ReplayKey } from '../../proof/prove.js';
-import { AppendFile, syncFolderOf } from '../append-file.js';
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { FRESH_SECONDS, REPLAY_KEY_BYTES, type ReplayKey } from '../../proof/prove.js';
+import { AppendFile, replaceFile, syncFile } from '../append-file.js';
+import type { FileSizes } from '../loss.js';
 import { ReplayMemory, type Span } from './replay-memory.js';
 
 const RECORD_BYTES = REPLAY_KEY_BYTES + 4;
@@ -48,6 +49,8 @@ export class ProofLog {
     for (const name of logFilesIn(folder)) {
       this.nextNumber = Math.max(this.nextNumber, parseInt(name, 10) + 1);
       const path = join(folder, name);
+      // A process that was killed left it unsynced, and a checkpoint must count only what is safe.
+      syncFile(path);
       const dates = this.datesOf(path);
       for (const { id, signedAt } of proofsIn(path)) {
         dates.add(signedAt);
@@ -58,31 +61,54 @@ export class ProofLog {
 
   append(keys: readonly ReplayKey[]): void {
     if (keys.length === 0) return;
-    this.current ??= new AppendFile(join(this.folder, `${this.nextNumber++}.bin`));
-    const dates = this.datesOf(this.current.path);
+    const file = this.currentFile();
+    const dates = this.datesOf(file.path);
     const records = Buffer.allocUnsafe(keys.length * RECORD_BYTES);
     keys.forEach(({ id, signedAt }, index) => {
       id.copy(records, index * RECORD_BYTES);
       records.writeUInt32LE(signedAt, index * RECORD_BYTES + REPLAY_KEY_BYTES);
       dates.add(signedAt);
     });
-    this.current.append(records);
+    file.append(records);
   }
 
   async sync(): Promise<void> {
     await Promise.all([this.current?.sync(), this.closing]);
   }
 
-  /** Starts a new file. A file with only forgotten proofs is deleted, after `forgotten.json` has been updated. */
-  async cleanUp(now: number): Promise<void> {
+  /**
+   * Syncs the files, and returns their sizes. One of them is new since this process started, even if it is empty, so
+   * that no earlier copy of the folder has them all.
+   */
+  async checkpoint(without: readonly string[] = []): Promise<FileSizes> {
+    this.currentFile();
+    const kept = [...this.dates.keys()].filter((path) => !without.includes(path));
+    const sizes = Object.fromEntries(kept.map((path) => [basename(path), statSync(path).size]));
+    await this.sync();
+    return sizes;
+  }
+
+  /** Refuses from now on the proofs that were fresh before `date`, in Unix seconds, and are dated before it. */
+  async forgetBefore(date: number): Promise<void> {
+    this.memory.forget([date - 2 * FRESH_SECONDS, date]);
+    await this.saveForgotten();
+  }
+
+  /**
+   * Starts a new file. A file with only forgotten proofs is deleted, after `forgotten.json` has been updated and
+   * `saveCheckpoint` has been given the files that remain.
+   */
+  async cleanUp(now: number, saveCheckpoint: (sizes: FileSizes) => Promise<void>): Promise<void> {
     this.memory.forgetStale(now);
-    const obsolete = [...this.dates].filter(([, dates]) => [...dates].every((date) => this.memory.hasForgotten(date)));
-    await this.close();
+    const stillEmpty = this.current?.size === 0 ? this.current.path : undefined;
+    const obsolete = [...this.dates]
+      .filter(([path, dates]) => path !== stillEmpty && [...dates].every((date) => this.memory.hasForgotten(date)))
+      .map(([path]) => path);
+    if (stillEmpty === undefined) await this.close();
     if (obsolete.length === 0) return;
-    await writeFile(`${this.forgottenFile}.new`, JSON.stringify(this.memory.forgotten), { flush: true });
-    await rename(`${this.forgottenFile}.new`, this.forgottenFile);
-    syncFolderOf(this.forgottenFile);
-    for (const [path] of obsolete) {
+    await this.saveForgotten();
+    await saveCheckpoint(await this.checkpoint(obsolete));
+    for (const path of obsolete) {
       await rm(path, { force: true });
       this.dates.delete(path);
     }
@@ -93,6 +119,18 @@ export class ProofLog {
     this.current = undefined;
     this.closing = closing;
     await closing.finally(() => (this.closing = Promise.resolve()));
+  }
+
+  private currentFile(): AppendFile {
+    if (!this.current) {
+      this.current = new AppendFile(join(this.folder, `${this.nextNumber++}.bin`));
+      this.datesOf(this.current.path);
+    }
+    return this.current;
+  }
+
+  private saveForgotten(): Promise<void> {
+    return replaceFile(this.forgottenFile, JSON.stringify(this.memory.forgotten));
   }
 
   private datesOf(path: string): Set<number> {

@@ -65,6 +65,11 @@ export class ReplayMemory {
     return bucket;
   }
 
+  /** Proofs of these dates are refused from now on. */
+  forget(span: Span): void {
+    this.forgotten = merged([...this.forgotten, span]);
+  }
+
   hasForgotten(signedAt: number): boolean {
     return this.forgotten.some(([start, end]) => signedAt >= start && signedAt < end);
   }
@@ -75,7 +80,7 @@ export class ReplayMemory {
       if (now < staleAt(index) || performance.now() < staleAtUptime) continue;
       this.buckets.delete(index);
       this.size -= keys.size;
-      this.forgotten = merged([...this.forgotten, [index * BUCKET_SECONDS, (index + 1) * BUCKET_SECONDS]]);
+      this.forget([index * BUCKET_SECONDS, (index + 1) * BUCKET_SECONDS]);
       for (const [actor, count] of addedByActor) {
         const left = (this.addedByActor.get(actor) ?? 0) - count;
         if (left > 0) this.addedByActor.set(actor, left);

@@ -4,20 +4,26 @@ import type { ReplayKey } from '../../proof/prove.js';
 import type { SealedBatch } from '../archive.js';
 import type { Denial, Usage, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
+import { type FileSizes, type Loss, shrunkFiles } from '../loss.js';
 import { migrate } from '../migrations.js';
 import { conditionOf, type Preconditions } from '../preconditions.js';
+import type { Collection } from '../records.js';
 import { SqlStore } from '../sql-store.js';
 import { readRevision } from '../sql-transaction.js';
+import { databaseFile } from '../state-folder.js';
 import type { Store } from '../store.js';
+import { CountedDatabase } from './counted-database.js';
 import { ProofLog } from './proof-log.js';
 import { Quotas } from './quotas.js';
 import { SqliteDatabase } from './sqlite-database.js';
 
 const LAST_RECEIPTS = 'last_receipts';
+const PROOF_CHECKPOINT: Collection<FileSizes> = { kind: 'proof_checkpoint', id: () => '', subject: () => '' };
 
 class SqliteStore extends SqlStore implements Store {
   constructor(
-    database: SqliteDatabase,
+    private readonly stateFolder: string,
+    protected override readonly database: CountedDatabase,
     revision: number,
     private readonly proofs: ProofLog,
     private readonly quotas: Quotas,
@@ -58,6 +64,29 @@ class SqliteStore extends SqlStore implements Store {
     return this.proofs.sync();
   }
 
+  async losses(): Promise<Loss[]> {
+    const losses: Loss[] = [];
+    const { missingCommits } = this.database;
+    if (missingCommits > 0)
+      losses.push({ part: 'store', cause: `the store ${databaseFile(this.stateFolder)} lacks its latest changes` });
+    const folder = join(this.stateFolder, 'proofs');
+    const shrunk = shrunkFiles(folder, (await this.get(PROOF_CHECKPOINT, '')) ?? {});
+    // An older store names files that have rightly been deleted since.
+    if (shrunk.length > 0 && missingCommits === 0)
+      losses.push({ part: 'proofs', cause: `the record of used proofs in ${folder} is missing or cut short` });
+    return losses;
+  }
+
+  async acceptLoss(refuseBefore: number): Promise<void> {
+    await this.proofs.forgetBefore(refuseBefore);
+    await this.saveProofCheckpoint();
+    await this.database.acceptLoss();
+  }
+
+  async saveProofCheckpoint(): Promise<void> {
+    await this.saveProofSizes(await this.proofs.checkpoint());
+  }
+
   announce(): Promise<void> {
     return Promise.resolve();
   }
@@ -67,7 +96,7 @@ class SqliteStore extends SqlStore implements Store {
   }
 
   override async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
-    await this.proofs.cleanUp(now);
+    await this.proofs.cleanUp(now, (sizes) => this.saveProofSizes(sizes));
     await this.database.transaction((sql) => this.quotas.save(sql, now));
     await super.cleanUp(now, finishedHoldsKept);
   }
@@ -87,6 +116,11 @@ class SqliteStore extends SqlStore implements Store {
     return sql.run(statement, [LAST_RECEIPTS, text]);
   }
 
+  private async saveProofSizes(sizes: FileSizes): Promise<void> {
+    if (JSON.stringify(sizes) === JSON.stringify(await this.get(PROOF_CHECKPOINT, ''))) return;
+    await this.transaction((transaction) => transaction.put(PROOF_CHECKPOINT, sizes));
+  }
+
   /** A failed read counts as unmet, so only that request is retried and the rest of its batch goes on. */
   private async areMet(preconditions: Preconditions): Promise<boolean> {
     const [condition, parameters] = conditionOf(preconditions, 'data');
@@ -97,10 +131,11 @@ class SqliteStore extends SqlStore implements Store {
 /** The embedded store. The caller must hold the lock on `stateFolder`. */
 export async function openSqliteStore(stateFolder: string): Promise<Store> {
   try {
-    const database = new SqliteDatabase(join(stateFolder, 'cortexgate.db'));
-    await migrate(database, { key: 'TEXT', bytes: 'BLOB' });
+    const sqlite = new SqliteDatabase(databaseFile(stateFolder));
+    await migrate(sqlite, { key: 'TEXT', bytes: 'BLOB' });
+    const database = await CountedDatabase.open(sqlite, join(stateFolder, 'commits'));
     const proofs = new ProofLog(join(stateFolder, 'proofs'));
-    return new SqliteStore(database, await readRevision(database), proofs, await Quotas.load(database));
+    return new SqliteStore(stateFolder, database, await readRevision(database), proofs, await Quotas.load(database));
   } catch (error) {
     throw new InputError(`cannot open the store in ${stateFolder}: ${messageOf(error)}`);
   }
