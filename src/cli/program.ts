@@ -12,6 +12,7 @@ import { init } from './commands/init.js';
 import { keygen } from './commands/keygen.js';
 import { inject } from './commands/kubernetes/inject.js';
 import { injector } from './commands/kubernetes/injector.js';
+import { mailbox } from './commands/mailbox.js';
 import { autonomy } from './commands/owners/autonomy.js';
 import { webConsole } from './commands/owners/console.js';
 import { policy } from './commands/policy.js';
@@ -40,6 +41,7 @@ const COMMANDS = [
   actors,
   serve,
   send,
+  mailbox,
   request,
   ask,
   holds,

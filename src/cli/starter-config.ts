@@ -10,6 +10,8 @@ export interface Starter {
   path?: string;
   /** A local client, for which an outbound listener signs. */
   caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
+  /** Keep I-Poll messages for an agent that pulls, in place of `upstream`. With `listen`, sign its calls there. */
+  mailbox?: { keyFile: string; listen?: string };
   /** Without keys, the config lists no actor and no operator. */
   keys?: { agent: string; operator: string; operatorName: string };
 }
@@ -47,16 +49,32 @@ outbound:
     ${scalar(name)}: ${scalar(caller.gatewayUrl)}`;
 }
 
+function agentSettings({ name, upstream, mailbox }: Starter): string {
+  if (!mailbox) {
+    return `# The agent behind this gateway, and its address. Let only the gateway reach that address.
+name: ${scalar(name)}
+upstream: ${scalar(upstream)}`;
+  }
+  const outbound = `outbound: { listen: ${scalar(mailbox.listen ?? '127.0.0.1:8081')}, key: ${scalar(mailbox.keyFile)} }`;
+  return `# The agent behind this gateway. It serves no HTTP: the gateway keeps its messages until it pulls them.
+name: ${scalar(name)}
+mailbox: true
+# To give other actors a mailbox here, name them, or all of them with "*".
+# also_serves: [helper.aint]
+
+# For an agent that cannot sign its responses, such as one on AInternet's Python package.
+# Any program on this machine that calls this listener acts as ${name}.
+${mailbox.listen === undefined ? '# ' : ''}${outbound}`;
+}
+
 /** What `init` writes. `config/cortexgate.yaml` is this, without keys. */
 export function starterConfig(starter: Starter): string {
-  const { name, upstream, listen, admin, keys, protocol, path } = starter;
+  const { name, listen, admin, keys, protocol, path, mailbox } = starter;
   const guarded = protocol && PROTOCOL_STARTERS[protocol];
   return `# Paths are relative to this file, and \${NAME} in a value reads the environment.
 # A running gateway picks up changes. Check them with: cortexgate policy validate
 
-# The agent behind this gateway, and its address. Let only the gateway reach that address.
-name: ${scalar(name)}
-upstream: ${scalar(upstream)}
+${agentSettings(starter)}
 
 # Where callers connect, and where health, metrics and the admin API are served.
 listen: ${scalar(listen)}
@@ -85,6 +103,5 @@ policy:
   # Without this waiver, no such caller's message could be admitted. Postures still show T0,
   # and each receipt says that timing was waived.
   waive_timing: true
-
-${guarded ? guarded.policy(scalar(path ?? guarded.path)) : PLAIN_POLICY}`;
+${mailbox ? '' : `\n${guarded ? guarded.policy(scalar(path ?? guarded.path)) : PLAIN_POLICY}`}`;
 }

@@ -36,7 +36,7 @@ export {
 export { ConnectionError, GatewayError, PermissionDenied, type Rejection, type SdkError, StillHeld } from './errors.js';
 export { type AcceptedDocument, Evidence } from './evidence.js';
 export { Holds, type HoldState, isPending, readHold, waitForHold } from './holds.js';
-export { type Delivery, IPoll, type Message, type PollType, type SendOptions } from './ipoll.js';
+export { type Delivery, IPoll, type Message, type PollType, type PullOptions, type SendOptions } from './ipoll.js';
 export {
   generateKeyPair,
   type KeyPair,

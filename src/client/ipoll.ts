@@ -1,4 +1,4 @@
-import { requireName } from '../core/names.js';
+import { parseName, requireName } from '../core/names.js';
 import type { Posture } from '../core/posture.js';
 import { ConnectionError } from './errors.js';
 import type { HoldState } from './holds.js';
@@ -12,7 +12,7 @@ export interface SendOptions {
   /** `action_class` in it declares the message's autonomy class. */
   metadata?: object;
   sessionId?: string;
-  /** If the message is held, a repeat with this key gets the same hold. */
+  /** A repeat with this key gets the same hold, or the same message in a gateway's mailbox. */
   idempotencyKey?: string;
 }
 
@@ -34,21 +34,37 @@ export interface Message {
   type: string;
   content: string;
   metadata?: unknown;
+  sessionId?: string;
+  /** The id of the message that this one responds to. */
+  replyTo?: string;
+  createdAt?: string;
+}
+
+export interface PullOptions {
+  /** True by default. A message that is left unread is pulled again, until it is responded to. */
+  markRead?: boolean;
+  limit?: number;
 }
 
 /** Accepts both sets of field names that inboxes use: `from`, `to`, `type` and their longer forms. */
 function messageOf(poll: Record<string, unknown>): Message {
   const text = (value: unknown): string =>
     typeof value === 'string' || typeof value === 'number' ? String(value) : '';
+  // A gateway's mailbox gives a name twice, and the longer key has it with its suffix.
+  const name = (short: unknown, long: unknown): string =>
+    text(parseName(text(short)) === long ? (long ?? short) : (short ?? long));
   return {
     id: text(poll.id),
-    from: text(poll.from ?? poll.from_agent),
-    to: text(poll.to ?? poll.to_agent),
+    from: name(poll.from, poll.from_agent),
+    to: name(poll.to, poll.to_agent),
     type: text(poll.type ?? poll.poll_type ?? 'PUSH')
       .trim()
       .toUpperCase(),
     content: text(poll.content),
     metadata: poll.metadata,
+    sessionId: text(poll.session_id) || undefined,
+    replyTo: text(poll.reply_to) || undefined,
+    createdAt: text(poll.created_at) || undefined,
   };
 }
 
@@ -62,17 +78,21 @@ export class IPoll {
     return this.post('/api/ipoll/push', message, options);
   }
 
-  /** Answers a message with an ACK. */
-  reply(pollId: string, response: string, options: Pick<SendOptions, 'idempotencyKey'> = {}): Promise<Delivery> {
-    return this.post('/api/ipoll/respond', { poll_id: pollId, response }, options);
+  /** Responds to a message with an ACK. */
+  reply(
+    pollId: string,
+    response: string,
+    options: Pick<SendOptions, 'idempotencyKey' | 'metadata'> = {},
+  ): Promise<Delivery> {
+    return this.post('/api/ipoll/respond', { poll_id: pollId, response, metadata: options.metadata }, options);
   }
 
-  /** Reads the signer's inbox, if the upstream keeps one. */
-  async pull({ markRead = true } = {}): Promise<Message[]> {
+  /** Reads the signer's inbox, in the gateway's mailbox or in a hub behind the gateway. */
+  async pull({ markRead = true, limit }: PullOptions = {}): Promise<Message[]> {
     const { url, options } = this.transport;
     const { status, body } = await this.transport.exchange(
       'GET',
-      `/api/ipoll/pull/${options.key.name}?mark_read=${String(markRead)}`,
+      `/api/ipoll/pull/${options.key.name}?mark_read=${String(markRead)}${limit === undefined ? '' : `&limit=${limit}`}`,
     );
     const { polls } = (body ?? {}) as { polls?: Record<string, unknown>[] };
     if (status < 300 && Array.isArray(polls)) return polls.map(messageOf);

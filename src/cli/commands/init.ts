@@ -1,5 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
+import { Option } from 'commander';
 import { keyFileBeside } from '../../client/key-location.js';
 import { parseSnapshot } from '../../config/snapshot.js';
 import { formatAddress, parseAddress } from '../../config/values.js';
@@ -14,7 +15,13 @@ import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 import { PROTOCOL_STARTERS, relationFlag } from '../starter-protocols.js';
 
 type InitOptions = CommonOptions &
-  Omit<Starter, 'caller' | 'path'> & { name: Name; operator: Name; caller: Name; outbound?: string };
+  Omit<Starter, 'caller' | 'path' | 'mailbox'> & {
+    name: Name;
+    operator: Name;
+    caller: Name;
+    outbound?: string;
+    mailbox?: boolean;
+  };
 
 /** With a protocol, a path in the URL is where the server serves it. It goes to the route, so that it is not doubled. */
 function endpointOf({ upstream, protocol }: InitOptions): Pick<Starter, 'upstream' | 'path'> {
@@ -25,7 +32,9 @@ function endpointOf({ upstream, protocol }: InitOptions): Pick<Starter, 'upstrea
 
 async function initialise(options: InitOptions): Promise<void> {
   const { withLoopbackHost } = await import('../../servers/outbound/own-gateway.js');
-  const { config, name, operator, listen, admin, upstream, protocol, outbound } = options;
+  const { config, name, operator, listen, admin, upstream, protocol } = options;
+  // With a mailbox the outbound listener signs for the agent itself, and otherwise for a caller.
+  const [forAgent, outbound] = options.mailbox ? [options.outbound] : [undefined, options.outbound];
   if (familyOf(operator) !== 'saint')
     throw new InputError("--operator: an operator's name must end in .saint or .maint");
   if (operator === name) throw new InputError('the agent cannot be its own operator: give another --operator');
@@ -49,7 +58,13 @@ async function initialise(options: InitOptions): Promise<void> {
           listen: formatAddress(parseAddress(outbound)),
           gatewayUrl: withLoopbackHost(`http://${formatAddress(parseAddress(listen))}`),
         };
-  const text = starterConfig({ name, ...endpointOf(options), listen, admin, keys, protocol, caller });
+  const mailbox = options.mailbox
+    ? {
+        keyFile: relative(dirname(config), fileOf(name)),
+        listen: forAgent === undefined ? undefined : formatAddress(parseAddress(forAgent)),
+      }
+    : undefined;
+  const text = starterConfig({ name, ...endpointOf(options), listen, admin, keys, protocol, caller, mailbox });
   parseSnapshot(config, text);
   makeFolderFor(config);
   const written: string[] = [];
@@ -71,14 +86,15 @@ async function initialise(options: InitOptions): Promise<void> {
   }));
   const flag = config === './cortexgate.yaml' ? '' : ` --config ${config}`;
   show(options, { config, agent, operator: operatorKey, caller: callerKey }, () => [
-    `Wrote ${config}, for ${name} at ${upstream}.`,
-    `Wrote ${fileOf(name)}, the agent's key.`,
+    `Wrote ${config}, ${mailbox ? `with a mailbox for ${name}` : `for ${name} at ${upstream}`}.`,
+    `Wrote ${fileOf(name)}, the agent's key.${mailbox?.listen ? ` Calls to http://${mailbox.listen} are signed with it.` : ''}`,
     `Wrote ${fileOf(operator)}, the operator's key. Keep it from the agent, and keep keys/ out of version control.`,
     caller && `Wrote ${fileOf(caller.name)}. Calls to http://${caller.listen}/peers/${name}/ are signed with it.`,
     '',
     'Next:',
     !caller && `  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`,
     `  cortexgate serve${flag}`,
+    mailbox && [`  cortexgate send ${name} Hello${flag}`, `  cortexgate pull${flag}`],
   ]);
 }
 
@@ -91,7 +107,17 @@ export function init(program: CliCommand): void {
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
     .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))
     .choiceOption('--protocol <protocol>', 'guard an MCP server or an A2A agent', Object.keys(PROTOCOL_STARTERS))
-    .option('--outbound <host:port>', 'also sign for a client on this machine, at this loopback address')
+    .addOption(
+      new Option('--mailbox', 'keep I-Poll messages for an agent that pulls them').conflicts([
+        'upstream',
+        'protocol',
+        'caller',
+      ]),
+    )
+    .option(
+      '--outbound <host:port>',
+      'also sign for a client on this machine, or with --mailbox for the agent, at this loopback address',
+    )
     .option('--caller <name>', "with --outbound, that client's name", asName, requireName('assistant.aint'))
     .run(initialise);
 }
