@@ -58,7 +58,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
   const evaluator = storeEvaluator(store, evidenceLoader, documents);
   const cachedEvaluator = new CachedEvaluator(evaluator, store, metrics);
 
-  const upstream = new Upstream(metrics);
+  const upstream = new Upstream(metrics, config, log);
   const openResponses = new OpenResponses(evaluator, directory, config, backgroundErrors(log, 'checking open streams'));
   const senders = new MessageSenders();
   const mailbox = new Mailbox(committer, directory);

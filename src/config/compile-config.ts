@@ -68,7 +68,7 @@ export function compileConfig(
     },
     intents,
     routes: new RouteTable(routes, config.mailbox ? mailboxRoutes(config.upstream !== undefined) : []),
-    destinations: compileDestinations(config, routes, report),
+    destinations: compileDestinations(config, routes, folder, report),
     certificates: loadCertificates(config, folder, report, referencedFiles),
     trustedProxies: blockListOf(config.trusted_proxies),
   };

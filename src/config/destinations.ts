@@ -2,6 +2,7 @@ import type { Route } from '../protocols/route.js';
 import { type FixedHeaders, secretsOf } from './fixed-headers.js';
 import type { RouteConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
+import { type ServerCommand, serverCommand } from './server-command.js';
 import type { Report } from './yaml-file.js';
 
 /** A server to which admitted requests are sent. */
@@ -15,7 +16,11 @@ export interface Destination {
   readonly headers: FixedHeaders;
   /** What is masked in the server's responses. */
   readonly secrets: readonly string[];
+  /** A stdio server that the gateway runs. Nothing is then sent to `origin`. */
+  readonly command?: ServerCommand;
 }
+
+const NO_ADDRESS = 'http://stdio.invalid';
 
 export interface Destinations {
   /** The top-level `upstream`. */
@@ -31,8 +36,10 @@ function destinationAt(written: string, headers: FixedHeaders, isEndpoint = fals
 }
 
 /** `report` takes paths within the route. */
-function ownDestination(config: Config, given: RouteConfig, report: Report): Destination | undefined {
+function ownDestination(config: Config, given: RouteConfig, folder: string, report: Report): Destination | undefined {
   const { upstream, upstream_headers: headers, protocol } = given;
+  const command = serverCommand(given, folder, report);
+  if (command) return { ...destinationAt(NO_ADDRESS, headers), command };
   if (upstream === undefined) {
     if (config.upstream === undefined) report([], 'has no server: give it an upstream, or set the top-level one');
     if (headers.size > 0)
@@ -48,7 +55,12 @@ function ownDestination(config: Config, given: RouteConfig, report: Report): Des
 }
 
 /** `routes` has the config's routes in their order, and then those that a protocol adds for the agent card. */
-export function compileDestinations(config: Config, routes: readonly Route[], report: Report): Destinations {
+export function compileDestinations(
+  config: Config,
+  routes: readonly Route[],
+  folder: string,
+  report: Report,
+): Destinations {
   const given = config.policy.routes;
   if (config.upstream === undefined && given.length === 0 && !config.outbound && !config.mailbox)
     report(['upstream'], 'is required');
@@ -58,7 +70,7 @@ export function compileDestinations(config: Config, routes: readonly Route[], re
       'needs the top-level upstream. A route with its own upstream takes its own upstream_headers',
     );
   const own = given.map((route, index) =>
-    ownDestination(config, route, (within, message) => {
+    ownDestination(config, route, folder, (within, message) => {
       report(['policy', 'routes', index, ...within], message);
     }),
   );

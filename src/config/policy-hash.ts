@@ -9,7 +9,13 @@ const HASH_LENGTH = 16;
  */
 const NON_POLICY_KEYS = [
   ...['listen', 'admin', 'tls', 'admin_tls', 'trusted_proxies', 'upstream', 'upstream_tls', 'outbound'],
-  ...['upstream_headers', 'policy.routes.*.upstream_headers', 'policy.routes.*.upstream'],
+  ...[
+    'upstream_headers',
+    'policy.routes.*.upstream_headers',
+    'policy.routes.*.command',
+    'policy.routes.*.env',
+    'policy.routes.*.upstream',
+  ],
   ...['state', 'store', 'log_level', 'operators.*.notify', 'owners.*.notify'],
   ...['limits.connections', 'limits.bytes_in_flight', 'limits.receipt_bytes', 'limits.decision_cache'],
   ...['limits.idle_timeout', 'limits.upstream_timeout', 'limits.drain_timeout'],

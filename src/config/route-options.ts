@@ -4,6 +4,7 @@ import { waitingRoute } from '../protocols/plain-wait.js';
 import type { Route } from '../protocols/route.js';
 import { SEPARATORS } from '../protocols/target.js';
 import { fixedHeaders } from './fixed-headers.js';
+import { commandOptions } from './server-command.js';
 import * as value from './values.js';
 import type { Report } from './yaml-file.js';
 
@@ -15,6 +16,7 @@ export const routeOptions = {
     .oneOf(['queue', 'wait'])
     .optional()
     .describe('queue, the default, answers 202 and delivers later. wait keeps the request open, and then answers 428.'),
+  ...commandOptions,
   hold_wait: value.timeout.optional().describe('How long a held call stays open here, in place of limits.hold_wait.'),
   other_signatures: value
     .oneOf(['reject', 'forward'])

@@ -2,11 +2,14 @@ import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Dispatcher } from 'undici';
 import type { Permit } from '../admission/permit.js';
 import type { Destination } from '../config/destinations.js';
+import type { LiveConfig } from '../config/live-config.js';
 import type { Refusal } from '../core/refusal.js';
 import { retryTime } from '../core/retry-after.js';
 import { isRead } from '../protocols/route.js';
 import type { Hold } from '../store/hold.js';
+import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { LazyCommandServers } from './commands/lazy-command-servers.js';
 import { headersFor, hidingCredentials, maskedBody, maskFor } from './credentials.js';
 import { destinationOf, targetAt } from './destination.js';
 import { Pools } from './pools.js';
@@ -40,8 +43,14 @@ export interface Delivery {
 /** Sends requests whose body is in memory to their routes' servers, over pooled connections. */
 export class Upstream {
   private readonly pools = new Pools();
+  private readonly commands: LazyCommandServers;
 
-  constructor(private readonly metrics: Metrics) {
+  constructor(
+    private readonly metrics: Metrics,
+    config: LiveConfig,
+    log: Log,
+  ) {
+    this.commands = new LazyCommandServers(config, log);
     acceptUnrequestedContinue();
   }
 
@@ -92,11 +101,15 @@ export class Upstream {
   }
 
   async close(): Promise<void> {
-    await this.pools.close();
+    await Promise.all([this.pools.close(), this.commands.close()]);
   }
 
   private dispatch(permit: Permit, relay: Relay, filter: ResponseFilter | undefined, onSent?: () => void): void {
     const destination = destinationOf(permit);
+    if (destination.command) {
+      this.commands.dispatch(permit, destination.command, filter?.(relay) ?? relay);
+      return;
+    }
     const pool = this.pools.for(permit.snapshot, destination);
     const options = dispatchOptions(permit, destination, filter?.readsBody);
     const handler = chainFilters(hidingCredentials(permit, destination), filter)?.(relay) ?? relay;
