@@ -1,6 +1,6 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
 import { promisify } from 'node:util';
@@ -42,7 +42,7 @@ async function openTunnel(proxy: URL, target: URL, signal: AbortSignal | undefin
     const { statusCode, socket } = await client.connect({ path: authority, headers });
     // Whoever uses the socket learns of a failure through listeners of its own.
     socket.on('error', () => undefined);
-    if (statusCode >= 200 && statusCode < 300) return socket as Socket;
+    if (statusCode >= 200 && statusCode < 300 && socket instanceof Socket) return socket;
     socket.destroy();
     throw new Error(`it answered ${statusCode}`);
   } catch (error) {

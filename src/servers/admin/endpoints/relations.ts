@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { relationSchema } from '../../../config/policy-schema.js';
 import type { Snapshot } from '../../../config/snapshot.js';
 import type { Name } from '../../../core/names.js';
