@@ -6,6 +6,7 @@ import { attest } from './commands/attest.js';
 import { bench } from './commands/bench.js';
 import { claim } from './commands/claim.js';
 import { claims } from './commands/claims.js';
+import { connectCommand } from './commands/connect.js';
 import { demo } from './commands/demo.js';
 import { holds } from './commands/holds.js';
 import { init } from './commands/init.js';
@@ -43,6 +44,7 @@ const COMMANDS = [
   send,
   mailbox,
   request,
+  connectCommand,
   ask,
   holds,
   snaft,
