@@ -12,6 +12,13 @@ import { databaseFile, hasDatabase } from './state-folder.js';
 
 const PROOFS_PER_BATCH = 2000;
 
+/** The store is not migrated here, so one from before the mailbox has no such table. */
+async function countUnreadMessages(database: SqliteDatabase): Promise<number> {
+  if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'messages'")).length === 0) return 0;
+  const statement = "SELECT COUNT(*) AS total FROM messages WHERE status = 'pending' AND expires_at > ?";
+  return (await database.rows<{ total: number }>(statement, [Date.now()]))[0]?.total ?? 0;
+}
+
 /** Counts what a change of store would lose. Secrets, feeds, checkpoints and the copy of the last receipts do not matter. */
 async function inventory(file: string): Promise<string[]> {
   const database = new SqliteDatabase(file);
@@ -24,13 +31,14 @@ async function inventory(file: string): Promise<string[]> {
       [Date.now()],
     );
     const holds = { kind: 'pending hold', total: countPending(await new SqlReader(database).holdUsage()) };
-    return [holds, ...records].filter(({ total }) => total > 0).map(({ kind, total }) => `${kind}: ${total}`);
+    const messages = { kind: 'unread message', total: await countUnreadMessages(database) };
+    return [holds, messages, ...records].filter(({ total }) => total > 0).map(({ kind, total }) => `${kind}: ${total}`);
   } finally {
     await database.close();
   }
 }
 
-/** Setting `store` must not silently lift a revocation or drop a hold. */
+/** Setting `store` must not silently lift a revocation, or drop a hold or a message. */
 export async function requireEmptyEmbeddedStore(stateFolder: string): Promise<void> {
   if (!hasDatabase(stateFolder)) return;
   const file = databaseFile(stateFolder);

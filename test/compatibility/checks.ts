@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { pino } from 'pino';
@@ -23,10 +23,11 @@ type LoadDump = (sql: string, writtenAt: number) => Promise<string>;
 const readFacts = (fixture: string) => JSON.parse(readFileSync(join(fixture, 'facts.json'), 'utf8'));
 
 /** Starts a gateway on a copy of a fixture, with the clock set to this many seconds after the fixture was written. */
-async function openCopy(fixture: string, secondsLater: number, loadDump?: LoadDump) {
+async function openCopy(fixture: string, secondsLater: number, loadDump?: LoadDump, moreConfig = '') {
   const { writtenAt, receipts } = readFacts(fixture);
   const [folder, agent, webhook, errors] = [scratchFolder(), await Agent.start(), await Agent.start(), [] as string[]];
   cpSync(fixture, folder, { recursive: true });
+  appendFileSync(join(folder, 'cortexgate.yaml'), moreConfig);
   // git keeps no file modes.
   chmodSync(join(folder, 'state/gateway.key.json'), 0o600);
   vi.stubEnv('FIXTURE_UPSTREAM', agent.url);
@@ -87,6 +88,30 @@ export function describeFixtures(store: 'sqlite' | 'postgres', loadDump?: LoadDu
         headers: { 'idempotency-key': facts.holds[status], 'cortex-actor': stranger.name },
       }));
       await expect.poll(() => agent.received).toMatchObject(deliveries);
+      await expectChainContinues();
+    });
+
+    test('takes a mailbox, in which its holds arrive under their ids', async () => {
+      const { send, admin, push, agent, expectChainContinues } = await openCopy(
+        fixture,
+        1,
+        loadDump,
+        'mailbox: true\n',
+      );
+      const unread = async (actor) => (await send(actor, 'GET', `/api/ipoll/pull/${actor.name}`)).json.polls;
+      await expect.poll(() => unread(worker)).toHaveLength(1);
+      const pushed = (await push(colleague, 'new')).json.id;
+      await admin('POST', `/holds/${facts.holds.held}/approve`);
+      await expect
+        .poll(() => unread(worker))
+        .toMatchObject([
+          { id: facts.holds.released, content: 'released', from_agent: stranger.name },
+          { id: pushed, content: 'new' },
+          { id: facts.holds.held, content: 'held' },
+        ]);
+      await send(worker, 'POST', '/api/ipoll/respond', { poll_id: facts.holds.held, response: 'done' });
+      expect(await unread(stranger)).toMatchObject([{ content: 'done' }]);
+      expect(agent.received).toEqual([]);
       await expectChainContinues();
     });
 
