@@ -26,16 +26,17 @@ export const LAYERS = {
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view`,
   receipts: 'chain checkpoint committer receipt recent reconcile segments tail verify',
-  store: `append-file archive backup change-of-store commit hold loss message preconditions records shared-store-file
+  store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
   config: `certificates destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,
+  expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mailbox mcp-headers path-index
-    plain-wait protocol-interface registry route route-table target`,
+    plain-wait protocol-interface registry request-values route route-table target`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
-  policy: 'advice autonomy derive-posture evaluate facts intent verdict',
+  policy: 'advice autonomy budget derive-posture evaluate expression facts intent rules shown verdict',
   core: '*',
 };
 

@@ -35,7 +35,7 @@ function adviceSource(snapshot: Snapshot, { actor, intent, recipient }: Subject,
   return {
     authenticate: () => actor && { name: actor, bound, challenged: false },
     isOpen: () => true,
-    classify: () => ({ actions: [{ intent, holdable, gatewayRead }], call: {}, recipient }),
+    classify: () => ({ actions: [{ intent, holdable, gatewayRead }], call: {}, values: 'any', recipient }),
     evaluator,
   };
 }

@@ -4,10 +4,12 @@ import type { Documents } from '../evidence/documents/documents.js';
 import { factsOf } from '../evidence/facts-of.js';
 import type { StoredEvidence } from '../evidence/kind.js';
 import type { EvidenceLoader } from '../evidence/loader.js';
+import type { BudgetEntry, Charge } from '../policy/budget.js';
 import { evaluate } from '../policy/evaluate.js';
 import { NO_FACTS, unchangedPeriod } from '../policy/facts.js';
 import type { DecisionInput, Evaluation } from '../policy/verdict.js';
-import type { EvidenceReader } from '../store/records.js';
+import { budgetEntries } from '../store/budgets.js';
+import type { EvidenceReader, RecordReader } from '../store/records.js';
 import type { Metrics } from '../telemetry/metrics.js';
 
 /** A hub can drop a key that signed someone's evidence, and the store's revision does not show that. */
@@ -26,6 +28,10 @@ export interface EvaluationResult extends Readonly<Evaluation> {
 export interface Evaluator {
   evaluate(snapshot: Snapshot, input: DecisionInput): EvaluationResult | Promise<EvaluationResult>;
   findAirlock?: Documents['findAirlock'];
+  /** What has been spent of a budget. By default nothing has. */
+  budgetEntries?: (charge: Charge) => Promise<readonly BudgetEntry[]>;
+  /** The time that rules see. By default it is the present. */
+  now?: () => number;
 }
 
 export function evaluateWith(
@@ -41,9 +47,14 @@ export function evaluateWith(
 }
 
 /** Reads the store for every evaluation. */
-export function storeEvaluator(store: EvidenceReader, loader: EvidenceLoader, documents: Documents): Evaluator {
+export function storeEvaluator(
+  store: EvidenceReader & RecordReader,
+  loader: EvidenceLoader,
+  documents: Documents,
+): Evaluator {
   return {
     findAirlock: documents.findAirlock.bind(documents),
+    budgetEntries: (charge) => budgetEntries(store, charge),
     async evaluate(snapshot, input) {
       if (!input.caller) return evaluateWith(snapshot, input);
       const revision = store.revision();
@@ -68,6 +79,7 @@ function cacheKey(input: PlainData<DecisionInput>): string {
 /** The decision cache. An entry ends with the config, with any change of evidence, and with the first evidence to expire. */
 export class CachedEvaluator implements Evaluator {
   readonly findAirlock: Evaluator['findAirlock'];
+  readonly budgetEntries: Evaluator['budgetEntries'];
   private cache: { snapshot: Snapshot; entries?: LRUCache<string, EvaluationResult> } | undefined;
 
   constructor(
@@ -76,6 +88,7 @@ export class CachedEvaluator implements Evaluator {
     private readonly metrics: Pick<Metrics, 'decisionCache'>,
   ) {
     this.findAirlock = uncached.findAirlock;
+    this.budgetEntries = uncached.budgetEntries;
   }
 
   async evaluate(snapshot: Snapshot, input: DecisionInput): Promise<EvaluationResult> {

@@ -7,15 +7,18 @@ import type { Refusal } from '../core/refusal.js';
 import type { AirlockDocument } from '../evidence/documents/records.js';
 import { type Caller, derivePosture } from '../policy/derive-posture.js';
 import { NO_FACTS } from '../policy/facts.js';
+import type { RuleSet } from '../policy/rules.js';
 import type { ActionInput } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import type { Proof, ReplayKey } from '../proof/prove.js';
 import type { SignedRequest } from '../proof/registry.js';
+import type { RequestValues } from '../protocols/request-values.js';
 import type { RouteMatch } from '../protocols/route-table.js';
 import type { Call, Route } from '../protocols/route.js';
 import { parseTarget, type Target } from '../protocols/target.js';
 import type { Hold } from '../store/hold.js';
 import type { EvaluationResult } from './evaluator.js';
+import type { ActionRuling } from './stages/rules.js';
 
 /** A request that has been read within the limits. Nothing that it says is believed yet. */
 export interface ReceivedRequest {
@@ -30,6 +33,8 @@ export interface ReceivedRequest {
   readonly hold?: Hold;
   /** An Airlock attestation was spent on this request earlier, so it needs no other. */
   readonly airlocked?: boolean;
+  /** It was counted toward its budgets earlier, so they no longer apply to it. */
+  readonly charged?: boolean;
 }
 
 export interface Identity extends Readonly<Caller> {
@@ -46,7 +51,9 @@ export interface ProvenRequest extends ReceivedRequest {
   readonly identity: Identity | undefined;
 }
 
-export interface Action extends Readonly<Pick<ActionInput, 'intent' | 'holdable' | 'gatewayRead' | 'declaredClass'>> {
+export interface Action extends Readonly<Omit<ActionInput, 'findings' | 'airlocked' | 'approved'>> {
+  /** The short forms that cover the call. They apply on top of the intent's own rules. */
+  readonly shortForms?: readonly RuleSet[];
   /** The part of the request that asks for this action, such as `tools/call:refund`. */
   readonly operation?: string;
 }
@@ -57,6 +64,10 @@ export interface Classification {
   /** An operation that the request does as well, and that has no action. */
   readonly operationWithoutAction?: string;
   readonly call: Call;
+  /** What rules read of the request. `any` asks about any request, and leaves out the rules that read one. */
+  readonly values?: RequestValues | 'any';
+  /** Why rules cannot be sure to read what the agent would. */
+  readonly unreadable?: Refusal;
   readonly recipient: Name;
   readonly route?: Route;
   /** Where the request is to go, if that is not the agent. */
@@ -72,6 +83,8 @@ export interface ClassifiedRequest extends ProvenRequest, Classification {
 /** The policy has decided. Nothing is stored yet. */
 export interface EvaluatedRequest extends ClassifiedRequest {
   readonly evaluation: EvaluationResult;
+  /** One for each action, in their order. Absent if the config has no rules. */
+  readonly rulings: readonly (ActionRuling | undefined)[] | undefined;
   /** The unspent attestation that the evaluation counted on. */
   readonly airlock: AirlockDocument | undefined;
   /** Set when the verdict is a rejection. */
@@ -138,6 +151,13 @@ export function withProofSpent(identity: Identity | undefined): Identity | undef
 /** The action that a response or a receipt names: the one whose verdict decided, or else the first. */
 export function decidingAction({ actions, evaluation }: RequestSoFar): Action | undefined {
   return actions?.[evaluation?.decidingIndex ?? 0];
+}
+
+export function decidingRuling({
+  rulings,
+  evaluation,
+}: Pick<RequestSoFar, 'rulings' | 'evaluation'>): ActionRuling | undefined {
+  return rulings?.[evaluation?.decidingIndex ?? 0];
 }
 
 /** Before the evaluation no evidence has been loaded, so the posture is what the proof alone shows. */

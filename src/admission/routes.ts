@@ -1,9 +1,15 @@
+import type { Snapshot } from '../config/snapshot.js';
+import { orRefusal, Refusal } from '../core/refusal.js';
 import { isOpen } from '../policy/evaluate.js';
+import { readsAny } from '../policy/expression.js';
+import { decidingExpressions } from '../policy/rules.js';
 import { CARD_ACTION } from '../protocols/a2a.js';
+import { plainValues, readValues } from '../protocols/request-values.js';
 import type { RouteMatch } from '../protocols/route-table.js';
-import { type Call, isRead, type Route } from '../protocols/route.js';
+import { type Call, isRead, type Route, type RouteRequest } from '../protocols/route.js';
 import { noEntry, noRoute } from './refusals.js';
 import type { Action, Classification, ProvenRequest, ReceivedRequest } from './request.js';
+import { ruleSetsOf } from './stages/rules.js';
 
 const NO_BODY = Buffer.alloc(0);
 
@@ -27,7 +33,7 @@ export function classifyByRoute(request: ProvenRequest): Classification {
   const match = routeOf(request);
   if (!match) throw noRoute();
   const { snapshot, http, target, identity } = request;
-  const call = match.entry.read({
+  const routeRequest: RouteRequest = {
     method: http.method,
     target,
     headers: http.headers,
@@ -35,27 +41,64 @@ export function classifyByRoute(request: ProvenRequest): Classification {
     parameters: match.parameters,
     actor: identity?.name,
     maxJsonDepth: snapshot.config.limits.json_depth,
+  };
+  return withValues(snapshot, classifyCall(request, match.entry, match.entry.read(routeRequest)), routeRequest);
+}
+
+/** Reads as much of the request as the rules of its actions do. Only `show` never makes a request unreadable. */
+function withValues(snapshot: Snapshot, classification: Classification, request: RouteRequest): Classification {
+  const { actions, call } = classification;
+  const ruleSets = actions.flatMap((action) => ruleSetsOf(snapshot, action));
+  if (ruleSets.length === 0) return classification;
+  const deciding = ruleSets.flatMap(decidingExpressions);
+  const reads = [...deciding, ...ruleSets.flatMap(({ show }) => show)].flatMap((expression) => expression.reads);
+  const read = orRefusal(() => readValues(request, call, reads));
+  if (!(read instanceof Refusal))
+    return { ...classification, values: read.values, call: read.json && !call.json ? { ...call, json: true } : call };
+  const isNeeded = deciding.some((expression) => readsAny(expression, ['args', 'query']));
+  return { ...classification, values: plainValues(request), unreadable: isNeeded ? read : undefined };
+}
+
+type Covering = Pick<Action, 'intent' | 'operation' | 'shortForms' | 'addedClasses'>;
+
+/** The intents that cover an operation, each with its short forms. There are none if the route lacks the operation. */
+function coveringIntents({ intents, ruleSets }: Snapshot, route: Route, operation: string | undefined): Covering[] {
+  const first = route.actionFor(operation) ?? '';
+  const others = route.otherActionsFor?.(operation ?? '') ?? [];
+  const only = others.length === 0 && intents.get(first);
+  if (only) return [{ intent: only, operation }];
+  const names = [first, ...others];
+  const allShortForms = names.flatMap((name) => (intents.has(name) ? [] : (ruleSets.get(name) ?? [])));
+  return [...new Set(names.map((name) => intents.get(ruleSets.get(name)?.action ?? name)))].flatMap((intent) => {
+    const shortForms = allShortForms.filter(({ action }) => action === intent?.action);
+    return intent
+      ? { intent, operation, shortForms, addedClasses: shortForms.flatMap((form) => form.class ?? []) }
+      : [];
   });
-  return classifyCall(request, match.entry, call);
 }
 
 /** Finds the actions of a call that has been read already. */
 export function classifyCall({ snapshot, http }: ReceivedRequest, route: Route, call: Call): Classification {
   const { operation, declaredClass, awaited } = call;
-  const intent = snapshot.intents.get(route.actionFor(operation) ?? '');
-  if (!intent) throw route.adapter && operation ? noEntry(operation) : noRoute();
   const reads = isRead(http.method);
   const holdable = !reads && !route.stream && (!route.adapter || awaited !== undefined);
-  const actions: [Action, ...Action[]] = [
-    { intent, operation, declaredClass, holdable, gatewayRead: reads && intent.servedBy === 'gateway' },
-  ];
+  const [first, ...others] = coveringIntents(snapshot, route, operation).map((covering): Action => {
+    const gatewayRead = reads && covering.intent.servedBy === 'gateway';
+    return { declaredClass, holdable, gatewayRead, ...covering };
+  });
+  if (!first) throw route.adapter && operation ? noEntry(operation) : noRoute();
+  const actions: [Action, ...Action[]] = [first, ...others];
   let operationWithoutAction: string | undefined;
   for (const additional of call.additionalOperations ?? []) {
-    const other = snapshot.intents.get(route.actionFor(additional) ?? '');
-    if (!other) operationWithoutAction ??= additional;
-    // An approval covers one action, so an additional one is never held.
-    else if (actions.every((action) => action.intent !== other))
-      actions.push({ intent: other, operation: additional, holdable: false });
+    const found = coveringIntents(snapshot, route, additional);
+    if (found.length === 0) operationWithoutAction ??= additional;
+    // An approval covers one operation, so an additional one is never held.
+    for (const covering of found)
+      if (!actions.some((action) => isJudgedAs(action, covering))) actions.push({ ...covering, holdable: false });
   }
   return { actions, operationWithoutAction, call, route, recipient: call.recipient ?? snapshot.config.name };
+}
+
+function isJudgedAs(action: Action, { intent, shortForms = [] }: Covering): boolean {
+  return action.intent === intent && shortForms.every((form) => action.shortForms?.includes(form));
 }

@@ -21,16 +21,13 @@ function isOwnAction(action: string): boolean {
 export function shadowCoversActions(snapshot: Snapshot, actions: readonly Action[]): boolean {
   return (
     snapshot.config.mode === 'shadow' &&
-    actions.every(
-      ({ intent, declaredClass }) =>
-        shadowCoversClasses(snapshot, classesOf(intent, declaredClass)) && !isOwnAction(intent.action),
-    )
+    actions.every((action) => shadowCoversClasses(snapshot, classesOf(action)) && !isOwnAction(action.intent.action))
   );
 }
 
 /** Whether shadow mode forwards the request in spite of this refusal. */
-export function isWaived({ shadowed }: RequestSoFar, { status }: Refusal): boolean {
-  return shadowed === true && (status === 401 || status === 403 || status === 429);
+export function isWaived({ shadowed, unreadable }: RequestSoFar, refusal: Refusal): boolean {
+  return shadowed === true && ([401, 403, 429].includes(refusal.status) || refusal === unreadable);
 }
 
 /** Adds the refusal to a request. In shadow mode even one with a bad proof is classified, because it may be a payment. */

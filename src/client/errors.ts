@@ -18,6 +18,8 @@ export interface Rejection {
   reason: string;
   route_posture: Posture;
   action?: string | null;
+  /** The effect, rule or budget that denies it. */
+  rule?: string;
   required_posture?: Posture | null;
   needs?: readonly Need[];
   /** Absent from a gateway of version 0.1.0. */

@@ -12,6 +12,8 @@ export interface HoldState {
   required_posture: Posture;
   needs: readonly Need[];
   reason: string;
+  /** The effect, rule or budget that holds or denies it. */
+  rule?: string;
   created_at: string;
   expires_at: string;
   note?: string;

@@ -2,6 +2,7 @@ import { BlockList, isIPv6 } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import type { Name } from '../core/names.js';
 import type { Intent } from '../policy/intent.js';
+import type { RuleSet } from '../policy/rules.js';
 import type { PolicySettings } from '../policy/verdict.js';
 import type { PublicKey } from '../proof/keys.js';
 import { mailboxRoutes } from '../protocols/mailbox.js';
@@ -9,7 +10,8 @@ import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
 import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.js';
 import { withRespondIntent } from './compile-mailbox.js';
-import { compileClasses, compileIntents, compileRoutes } from './compile-policy.js';
+import { compileClasses, compileIntentRules, compileIntents } from './compile-policy.js';
+import { compileRoutes } from './compile-routes.js';
 import { compileDestinations, type Destinations } from './destinations.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
@@ -24,6 +26,8 @@ export interface CompiledConfig {
   agents: ReadonlyMap<Name, readonly Name[]>;
   settings: PolicySettings;
   intents: ReadonlyMap<string, Intent>;
+  /** By name: those of the intents that have any, and every short form. */
+  ruleSets: ReadonlyMap<string, RuleSet>;
   routes: RouteTable;
   destinations: Destinations;
   certificates: Certificates;
@@ -51,9 +55,10 @@ export function compileConfig(
   const folder = dirname(resolve(file));
   const classes = compileClasses(config, report);
   const intents = compileIntents(withRespondIntent(config), classes, report);
+  const ruleSets = compileIntentRules(config, report);
   const isAttested = (what: 'lane' | 'airlock'): boolean =>
     [...config.attesters.values()].some(({ attests }) => attests.includes(what));
-  const routes = compileRoutes(config, intents, report);
+  const routes = compileRoutes(config, { classes, intents, ruleSets }, report);
   return {
     file,
     config,
@@ -67,6 +72,7 @@ export function compileConfig(
       classes,
     },
     intents,
+    ruleSets,
     routes: new RouteTable(routes, config.mailbox ? mailboxRoutes(config.upstream !== undefined) : []),
     destinations: compileDestinations(config, routes, folder, report),
     certificates: loadCertificates(config, folder, report, referencedFiles),

@@ -1,15 +1,14 @@
-import { InputError } from '../core/input-error.js';
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
-import { checkEntry } from '../protocols/call-table.js';
-import { PROTOCOL_DEFINITIONS, PROTOCOLS } from '../protocols/registry.js';
-import { plainRoute, type Route } from '../protocols/route.js';
-import type { IntentConfig, RouteConfig } from './policy-schema.js';
-import { withOptions } from './route-options.js';
+import type { RuleSet } from '../policy/rules.js';
+import { PROTOCOL_DEFINITIONS } from '../protocols/registry.js';
+import { compileRuleSet } from './compile-rules.js';
+import type { IntentConfig } from './policy-schema.js';
+import { ruleKeys } from './rules-schema.js';
 import type { Config } from './schema.js';
-import type { KeyPath, Report } from './yaml-file.js';
+import { type KeyPath, type Report, reportWithin } from './yaml-file.js';
 
-function protocolsInUse({ policy }: Config): typeof PROTOCOL_DEFINITIONS {
+export function protocolsInUse({ policy }: Config): typeof PROTOCOL_DEFINITIONS {
   return PROTOCOL_DEFINITIONS.filter(({ name }) => policy.routes.some(({ protocol }) => protocol === name));
 }
 
@@ -27,6 +26,12 @@ export function compileClasses({ autonomy }: Config, report: Report): Map<string
     classes.set(name, { tier: tier ?? builtIn?.tier ?? 'ask_first', minScore: min_score ?? builtIn?.minScore });
   }
   return classes;
+}
+
+/** `report` takes paths within the intent or the short form. */
+export function checkClass(name: string | undefined, classes: ReadonlyMap<string, ClassRule>, report: Report): void {
+  if (name === undefined || classes.has(name)) return;
+  report(['class'], `is not a class: use one of ${[...classes.keys()].join(', ')}, or add it under autonomy.classes`);
 }
 
 function mergeIntent(base: Intent, given: IntentConfig): Intent {
@@ -57,12 +62,7 @@ export function compileIntents(
   for (const [action, given] of config.policy.intents) {
     const at = (key: string): KeyPath => ['policy', 'intents', action, key];
     const base = intents.get(action) ?? newIntent(action);
-    if (given.class !== undefined && !classes.has(given.class)) {
-      report(
-        at('class'),
-        `is not a class: use one of ${[...classes.keys()].join(', ')}, or add it under autonomy.classes`,
-      );
-    }
+    checkClass(given.class, classes, reportWithin(report, ['policy', 'intents', action]));
     if (base.servedBy === 'admin') {
       const fixed = Object.keys(given).filter((key) => key !== 'required_posture');
       for (const key of fixed) report(at(key), 'cannot be set: an admin action takes only required_posture');
@@ -74,42 +74,13 @@ export function compileIntents(
   return intents;
 }
 
-/** `report` takes paths within the route. */
-function compileRoute({ method, path, action, stream, protocol, calls }: RouteConfig, report: Report): Route {
-  const definition = PROTOCOL_DEFINITIONS.find(({ name }) => name === protocol);
-  if (!definition) {
-    if (calls.size > 0) report(['calls'], `needs ${PROTOCOLS.map((name) => `protocol: ${name}`).join(' or ')}`);
-    return plainRoute(action, { methods: method?.map((name) => (name === 'HEAD' ? 'GET' : name)), path, stream });
+/** The rule sets of the intents that have any. Routes add those of their short forms. */
+export function compileIntentRules({ policy }: Config, report: Report): Map<string, RuleSet> {
+  const ruleSets = new Map<string, RuleSet>();
+  for (const [action, given] of policy.intents) {
+    if (!Object.keys(ruleKeys).some((key) => key in given)) continue;
+    const within = reportWithin(report, ['policy', 'intents', action]);
+    ruleSets.set(action, compileRuleSet(action, action, { ...given, class: undefined }, within));
   }
-  if (stream) report(['stream'], 'cannot be set with a protocol: the body must be read, and answers stream anyway');
-  if (method) report(['method'], 'cannot be set with a protocol, which has its own HTTP methods');
-  for (const entry of calls.keys()) {
-    try {
-      checkEntry(definition.methodsWith?.([entry]) ?? definition.methods, entry);
-      if (calls.has(`${entry}:*`)) throw new InputError(`means the same as ${entry}:*`);
-    } catch (error) {
-      if (!(error instanceof InputError)) throw error;
-      report(['calls', entry], error.message);
-    }
-  }
-  return definition.route(action, path, calls);
-}
-
-export function compileRoutes(config: Config, intents: ReadonlyMap<string, Intent>, report: Report): Route[] {
-  const routes = config.policy.routes.map((given, index) => {
-    const path = ['policy', 'routes', index];
-    const reportWithin: Report = (within, message) => {
-      report([...path, ...within], message);
-    };
-    const route = withOptions(compileRoute(given, reportWithin), given, reportWithin);
-    for (const action of route.actions) {
-      const intent = intents.get(action);
-      if (!intent) report(path, `names the action ${action}, which is not under policy.intents`);
-      else if (intent.servedBy !== 'upstream') report(path, `cannot carry ${action}, which the gateway answers itself`);
-      else if (route.stream && intent.requireAirlock)
-        report(path, `cannot be streamed: ${action} needs its body attested`);
-    }
-    return route;
-  });
-  return [...routes, ...protocolsInUse(config).flatMap(({ extraRoutes = [] }) => extraRoutes)];
+  return ruleSets;
 }

@@ -6,6 +6,7 @@ import { MESSAGE_ACTIONS } from '../policy/intent.js';
 import { parsePattern } from '../protocols/path-index.js';
 import { PROTOCOLS } from '../protocols/registry.js';
 import { routeOptions } from './route-options.js';
+import { actionOrShortForm, ruleKeys } from './rules-schema.js';
 import * as value from './values.js';
 
 export const relationSchema = z.strictObject({
@@ -33,6 +34,7 @@ const intentSchema = z.strictObject({
   class: value.className.optional().describe("The autonomy class, whose tier the acting agent's owner decides."),
   context: value.word.optional().describe("Lets an owner's override apply to some intents of a class."),
   rate_limit: value.rate.optional().describe('For each actor, as in 100/hour.'),
+  ...ruleKeys,
 });
 
 const method = z
@@ -46,7 +48,7 @@ const pathPattern = z
   .trim()
   .transform(value.parsedBy((path) => (parsePattern(path), path)));
 
-const routeSchema = z.strictObject({
+export const routeSchema = z.strictObject({
   method: value.listOf(method).optional().describe('One method or several; any, if left out. GET stands for HEAD too.'),
   path: pathPattern.describe('{name} is one segment, and a final /** the rest.'),
   action: value.action.describe('A built-in action, or one under intents.'),
@@ -56,8 +58,8 @@ const routeSchema = z.strictObject({
     .optional()
     .describe('Take the action from the call. action is then for calls that do no work.'),
   calls: value
-    .mapOf(value.text, value.action)
-    .describe('With a protocol: the action of each method, method:name or method:*.'),
+    .mapOf(value.text, actionOrShortForm)
+    .describe('With a protocol: the action, effect or rules of each method or method:name. A name may have *.'),
   ...routeOptions,
 });
 

@@ -14,6 +14,13 @@ export interface Problem {
 
 export type Report = (path: KeyPath, message: string) => void;
 
+/** A `Report` that takes paths below `path`. */
+export function reportWithin(report: Report, path: KeyPath): Report {
+  return (within, message) => {
+    report([...path, ...within], message);
+  };
+}
+
 /** `${NAME}`, or its escaped form `$${NAME}`. */
 const VARIABLE = /\$(\$?)\{(\w+)\}/g;
 const MAX_PROBLEMS_SHOWN = 10;
@@ -54,6 +61,12 @@ function describeIssue(issue: z.core.$ZodIssue): Problem[] {
         message: `unknown key${snakeCase === key ? '' : `; keys are written like ${snakeCase}`}`,
       };
     });
+  }
+  if (issue.code === 'invalid_union') {
+    // A mistake within a mapping is reported at its own key.
+    const within = issue.errors.flat().filter(({ path, code }) => path.length > 0 || code === 'unrecognized_keys');
+    if (within.length > 0)
+      return within.flatMap((each) => describeIssue({ ...each, path: [...issue.path, ...each.path] }));
   }
   const missing = issue.input === undefined && (issue.code === 'invalid_type' || issue.code === 'invalid_union');
   return [

@@ -42,6 +42,12 @@ export function parseDuration(value: string | number): number {
   );
 }
 
+/** In the largest unit that divides it: `1d`, `90m`. */
+export function formatDuration(seconds: number): string {
+  const unit = ['d', 'h', 'm'].find((name) => seconds % parseDuration(`1${name}`) === 0) ?? 's';
+  return `${seconds / parseDuration(`1${unit}`)}${unit}`;
+}
+
 export function parseBytes(value: string | number): number {
   return Math.floor(
     parseWithUnit(value, BYTES) ??

@@ -47,11 +47,12 @@ function approvalOf(hold: Hold, decision: PersonDecision): Approval | undefined 
       earlier.by.key === by.key &&
       earlier.action === hold.action &&
       needs.every((need) => earlier.needs.includes(need)) &&
-      hold.classes.every((name) => earlier.classes.includes(name)),
+      hold.classes.every((name) => earlier.classes.includes(name)) &&
+      (hold.rules ?? []).every((name) => earlier.rules?.includes(name)),
   );
   if (isRepeat && decision.forSeconds === undefined) return undefined;
   if (needs.length > 0 && hold.approvals.length < MAX_APPROVALS) {
-    return { by, role, action: hold.action, classes: hold.classes, needs, at: Date.now(), note };
+    return { by, role, action: hold.action, classes: hold.classes, rules: hold.rules, needs, at: Date.now(), note };
   }
   if (hold.approvals.some((earlier) => earlier.by.name === by.name)) return undefined;
   throw new Refusal(

@@ -3,6 +3,8 @@ import type { Evaluator } from '../admission/evaluator.js';
 import { noRoute } from '../admission/refusals.js';
 import {
   type Classification,
+  decidingAction,
+  decidingRuling,
   type EvaluatedRequest,
   type RequestSoFar,
   offlineRequest,
@@ -15,6 +17,7 @@ import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import { Refusal } from '../core/refusal.js';
 import type { Directory } from '../evidence/directory.js';
 import { mayAttest } from '../evidence/documents/records.js';
+import { isStricter } from '../policy/autonomy.js';
 import type { Decision } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import type { Committer } from '../receipts/committer.js';
@@ -25,13 +28,20 @@ export interface Reevaluation {
   verdict: HoldVerdict;
 }
 
-export function holdVerdictOf({ actions: [action], recipient, evaluation }: Evaluated): HoldVerdict {
-  const { classes, posture, floor, needs, reason } = evaluation.verdict;
-  const { intent, declaredClass } = action;
-  return { action: intent.action, recipient, declaredClass, classes, posture, floor, needs, reason };
+export function holdVerdictOf(request: Evaluated): HoldVerdict {
+  const { actions, recipient, evaluation } = request;
+  const { classes, posture, floor, needs, reason, findings } = evaluation.verdict;
+  const { intent, declaredClass } = actions[evaluation.decidingIndex] ?? actions[0];
+  const { shown, approvalsNeeded = 1 } = decidingRuling(request) ?? {};
+  const rules = findings.filter(({ tier }) => !isStricter('ask_first', tier)).map(({ name }) => name);
+  return {
+    ...{ action: intent.action, recipient, declaredClass, classes, posture, floor, needs, reason, shown },
+    rules: rules.length > 0 ? rules : undefined,
+    approvalsNeeded: approvalsNeeded > 1 ? approvalsNeeded : undefined,
+  };
 }
 
-type Evaluated = Pick<EvaluatedRequest, 'actions' | 'recipient' | 'evaluation'>;
+type Evaluated = Pick<EvaluatedRequest, 'actions' | 'recipient' | 'evaluation' | 'rulings'>;
 
 /** Without the stored request, only the method, the path and the hash of the body are known. */
 export function requestOfHold(snapshot: Snapshot, hold: Hold, stored: HeldRequest | undefined): ReceivedRequest {
@@ -125,13 +135,13 @@ export class HoldReevaluator {
   }
 
   private async reevaluationOf(hold: Hold, request: RequestSoFar): Promise<Reevaluation> {
-    const { snapshot, actions, recipient, evaluation, refusal } = request;
+    const { snapshot, actions, recipient, evaluation, rulings, refusal } = request;
     if (refusal?.code === 'unavailable') throw refusal;
     const decision = evaluation?.verdict.decision ?? 'reject';
     if (decision === 'reject' && !(await this.mayEndPermanently(snapshot, hold.actor)))
       throw new Refusal('unavailable', 'The replicas have different configs, so this hold waits until they agree.');
-    if (actions && recipient && evaluation?.decidingIndex === 0)
-      return { decision, verdict: holdVerdictOf({ actions, recipient, evaluation }) };
+    if (actions && recipient && evaluation && decidingAction(request)?.holdable)
+      return { decision, verdict: holdVerdictOf({ actions, recipient, evaluation, rulings }) };
     const { action, declaredClass, classes, posture, floor } = hold;
     const unchanged = { action, recipient: hold.recipient, declaredClass, classes, posture, floor };
     return { decision, verdict: { ...unchanged, needs: [], reason: refusal?.reason ?? hold.reason } };

@@ -70,7 +70,9 @@ export class HoldReview {
   async reviewOne(seen: Hold, { reclassify = true, mayRelease = (): boolean => true } = {}): Promise<Hold> {
     const hold = await this.withoutLapsedApprovals(seen);
     if (!isPending(hold) || hold.delivering || Date.now() >= hold.expiresAt) return hold;
-    const request = reclassify ? await this.store.heldRequest(hold.id) : undefined;
+    // Rules read the stored request.
+    const needsRequest = reclassify || this.config.current.ruleSets.size > 0;
+    const request = needsRequest ? await this.store.heldRequest(hold.id) : undefined;
     const snapshot = this.config.current;
     const reevaluation = await this.reevaluator.assess(snapshot, hold, request);
     if (reevaluation.decision === 'admit' && (isShadowed(snapshot, hold, reevaluation) || !mayRelease())) return hold;

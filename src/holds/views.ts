@@ -3,6 +3,7 @@ import type { HoldState } from '../client/holds.js';
 import { headerFields, headerValue } from '../core/headers.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
+import type { Shown } from '../policy/shown.js';
 import type { Approval, HeldRequest, Hold } from '../store/hold.js';
 
 /** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
@@ -20,6 +21,10 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   path: string;
   /** The MCP or A2A call, as in `tools/call:refund`. Such a hold is not delivered: its sender calls again. */
   call?: string;
+  /** The values under `show`. They are the caller's text. */
+  shown?: Shown;
+  /** Set if more than one person must approve. */
+  approvals_needed?: number;
   bytes: number;
   body_sha256: string;
   attempts: number;
@@ -42,6 +47,7 @@ function summary(hold: Hold): Omit<SenderHoldView, 'response'> {
     required_posture: floor,
     needs,
     reason,
+    rule: hold.rules?.[0],
     ...times,
     note,
     pass: hold.pass && true,
@@ -70,6 +76,8 @@ export function viewHold(hold: Hold): HoldView {
     method,
     path,
     call: hold.pass?.operation,
+    shown: hold.shown,
+    approvals_needed: hold.approvalsNeeded,
     bytes,
     body_sha256: bodySha256,
     attempts,

@@ -1,14 +1,15 @@
 import { DARK, digitsOf, meetsFloor, type Posture } from '../core/posture.js';
-import { isGuardedClass, isStricter, type ResolvedTier, resolveTier } from './autonomy.js';
-import { derivePosture } from './derive-posture.js';
+import { isGuardedClass, isStricter, type ResolvedTier, resolveTier, type Tier } from './autonomy.js';
+import { type Caller, derivePosture } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
 import { approvalGap, floorGaps } from './gaps.js';
 import type { Intent } from './intent.js';
+import { reasonOf, strictestFindings } from './rules.js';
 import type { ActionInput, DecisionInput, Evaluation, Need, PolicySettings, Verdict } from './verdict.js';
 
 export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
 
-type VerdictBase = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy'>;
+type VerdictBase = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy' | 'tier' | 'findings'>;
 
 /** Whether a caller without a proof can meet the intent. */
 export function isOpen(intent: Intent, settings: PolicySettings): boolean {
@@ -16,8 +17,9 @@ export function isOpen(intent: Intent, settings: PolicySettings): boolean {
   return !asksMore && meetsFloor(DARK, intent.floor, settings);
 }
 
-export function classesOf(intent: Intent, declaredClass: string | undefined): string[] {
-  return [...new Set([intent.class, declaredClass])].filter((name) => name !== undefined);
+export function classesOf(action: Pick<ActionInput, 'intent' | 'addedClasses' | 'declaredClass'>): string[] {
+  const { intent, addedClasses = [], declaredClass } = action;
+  return [...new Set([intent.class, ...addedClasses, declaredClass])].filter((name) => name !== undefined);
 }
 
 export function isReceipted({ gatewayRead, intent }: Pick<ActionInput, 'gatewayRead' | 'intent'>): boolean {
@@ -37,6 +39,21 @@ function strictestTier(
     if (!strictest || winsTie || isStricter(resolved.tier, strictest.tier)) strictest = resolved;
   }
   return strictest;
+}
+
+/** Findings only tighten: those that are looser than the class count for nothing. */
+function tierWithFindings(classTier: Tier | undefined, { findings }: ActionInput): Pick<Verdict, 'tier' | 'findings'> {
+  const strictest = strictestFindings(findings ?? []);
+  const tier = strictest[0]?.tier;
+  return tier && !(classTier && isStricter(classTier, tier))
+    ? { tier, findings: strictest }
+    : { tier: classTier, findings: [] };
+}
+
+function denied(base: VerdictBase, caller: Caller | undefined): Verdict {
+  const { findings, autonomy } = base;
+  const byClass = `${autonomy?.class} is set to never for ${caller?.name}, so no approval can pass it.`;
+  return rejected(base, 'denied', findings.length > 0 ? reasonOf(findings) : byClass);
 }
 
 function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now: number): Set<Need | undefined> {
@@ -62,33 +79,30 @@ function evaluateAction(
   now: number,
 ): Verdict {
   const { intent } = action;
-  const classes = classesOf(intent, action.declaredClass);
+  const classes = classesOf(action);
   const autonomy = strictestTier(classes, intent, settings, facts);
   const posture: Posture = caller
     ? derivePosture(caller, intent, facts, isReceipted(action) ? settings.audit : 'none', now)
     : DARK;
   const timingWaived = settings.waiveTiming && digitsOf(posture).T < digitsOf(intent.floor).T;
-  const base: VerdictBase = { posture, floor: intent.floor, timingWaived, classes, autonomy };
+  const { tier, findings } = tierWithFindings(autonomy?.tier, action);
+  const base: VerdictBase = { posture, floor: intent.floor, timingWaived, classes, autonomy, tier, findings };
 
   if (!caller) {
-    const unattended = !autonomy || isStricter('ask_first', autonomy.tier);
-    return isOpen(intent, settings) && unattended ? admitted(base) : rejected(base, 'unsigned', UNSIGNED_REASON);
+    const open = isOpen(intent, settings);
+    if (open && findings[0]?.tier === 'never') return denied(base, caller);
+    const unattended = !tier || isStricter('ask_first', tier);
+    return open && unattended ? admitted(base) : rejected(base, 'unsigned', UNSIGNED_REASON);
   }
 
   const found = [
     ...floorGaps({ action, recipient, caller, settings, facts, posture, classes, now }),
-    ...approvalGap(autonomy, facts.autonomy),
+    ...approvalGap(base, facts.autonomy),
   ];
   const approved = approvedNeeds(action, facts, now);
   const gaps = found.filter(({ need }) => !approved.has(need));
   const permanent = gaps.filter(({ need }) => need === undefined);
-  if (permanent.length === 0 && autonomy?.tier === 'never') {
-    return rejected(
-      base,
-      'denied',
-      `${autonomy.class} is set to never for ${caller.name}, so no approval can pass it.`,
-    );
-  }
+  if (permanent.length === 0 && tier === 'never') return denied(base, caller);
   if (gaps.length === 0) return admitted(base, found.length > 0);
 
   const needs = gaps.flatMap(({ need }) => need ?? []);

@@ -4,7 +4,8 @@ import { type Autonomy, isGuardedClass, type ResolvedTier } from './autonomy.js'
 import type { Caller } from './derive-posture.js';
 import { type Facts, isLive } from './facts.js';
 import { MESSAGE_ACTIONS } from './intent.js';
-import type { ActionInput, Gap, PolicySettings } from './verdict.js';
+import { reasonOf } from './rules.js';
+import type { ActionInput, Gap, PolicySettings, Verdict } from './verdict.js';
 
 /** The highest digits that this gateway can ever assert. */
 const HIGHEST = { C: 5, T: 5, A: 7 } as const;
@@ -130,18 +131,27 @@ export function floorGaps(input: GapInput): Gap[] {
   return CHECKS.map((check) => check(input, comparison)).filter((gap) => gap !== undefined);
 }
 
+function whyClassAsks(resolved: ResolvedTier, { owner, score = 0 }: Autonomy): string {
+  if (resolved.unlocksAt !== undefined) {
+    const current = owner ? `this owner has ${score}` : 'this agent has no owner, which counts as 0';
+    return `needs sync_score ${resolved.unlocksAt}; ${current}`;
+  }
+  if (isGuardedClass(resolved.class)) return 'always waits for a person';
+  if (resolved.source === 'default') return 'waits for a person, and no score unlocks it';
+  return `waits for a person, as ${resolved.source === 'operator' ? 'an operator' : 'the owner'} has set`;
+}
+
 /** The gap for an action whose tier asks a person first. */
-export function approvalGap(resolved: ResolvedTier | undefined, { owner, score = 0 }: Autonomy): Gap[] {
-  if (resolved?.tier !== 'ask_first') return [];
-  const why = (): string => {
-    if (resolved.unlocksAt !== undefined) {
-      const current = owner ? `this owner has ${score}` : 'this agent has no owner, which counts as 0';
-      return `needs sync_score ${resolved.unlocksAt}; ${current}`;
-    }
-    if (isGuardedClass(resolved.class)) return 'always waits for a person';
-    if (resolved.source === 'default') return 'waits for a person, and no score unlocks it';
-    return `waits for a person, as ${resolved.source === 'operator' ? 'an operator' : 'the owner'} has set`;
-  };
-  const reason = `${resolved.class} ${why()}. ${owner ? 'The owner or an operator' : 'An operator'} can approve it.`;
+export function approvalGap(
+  { tier, autonomy, findings }: Pick<Verdict, 'tier' | 'autonomy' | 'findings'>,
+  settings: Autonomy,
+): Gap[] {
+  if (tier !== 'ask_first') return [];
+  const sentences = [
+    reasonOf(findings),
+    autonomy?.tier === 'ask_first' && `${autonomy.class} ${whyClassAsks(autonomy, settings)}.`,
+    `${settings.owner ? 'The owner or an operator' : 'An operator'} can approve it.`,
+  ];
+  const reason = sentences.filter(Boolean).join(' ');
   return [{ need: 'approval', digits: [], reason, command: 'cortexgate holds approve ID' }];
 }

@@ -1,9 +1,10 @@
 import type { Axis, Posture } from '../core/posture.js';
 import type { AuditMode, Caller } from './derive-posture.js';
-import type { ClassRule, ResolvedTier } from './autonomy.js';
+import type { ClassRule, ResolvedTier, Tier } from './autonomy.js';
 import type { Approvable } from './facts.js';
 import type { Name } from '../core/names.js';
 import type { Intent } from './intent.js';
+import type { Finding } from './rules.js';
 
 export type Decision = 'admit' | 'hold' | 'reject';
 export type Need = Approvable | 'lane' | 'airlock';
@@ -33,6 +34,10 @@ export interface ActionInput {
   intent: Intent;
   /** The autonomy class that the message claims for itself. */
   declaredClass?: string;
+  /** The classes of the short forms that cover the call. */
+  addedClasses?: readonly string[];
+  /** The effects, rules and budgets that apply to this request. */
+  findings?: readonly Finding[];
   /** False for a GET, a HEAD or a stream, none of which can be kept for later. */
   holdable: boolean;
   /** A read that the gateway answers itself, which gets a receipt only if its floor asks for one. */
@@ -66,10 +71,14 @@ export interface Verdict {
   gaps: readonly Gap[];
   needs: readonly Need[];
   reason: string;
-  /** The intent's class and the declared one. */
+  /** The intent's class, those of its short forms and the declared one. */
   classes: readonly string[];
-  /** The tier of the stricter class. */
+  /** The tier of the strictest class. */
   autonomy?: ResolvedTier;
+  /** The strictest of that tier and those of the findings. */
+  tier?: Tier;
+  /** The effects, rules and budgets that have this tier, by name. The first is said to have decided. */
+  findings: readonly Finding[];
 }
 
 export interface Evaluation {

@@ -62,7 +62,13 @@ function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   if (!operation) return { operation: table.unknown(method, BY_WIRE_NAME.keys()), json: true };
   const digest = callDigest(request, { id: true, params: MESSAGE_ID }, DIGEST_HEADERS);
   const awaited = id === undefined ? undefined : { id, digest };
-  return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: true };
+  return {
+    operation,
+    additionalOperations: additionalOperationsOf(operation, params),
+    awaited,
+    json: true,
+    argumentsAt: ['params'],
+  };
 }
 
 /** Python's 0.3 client reads the response to these methods only as an event stream. Clients of 1.0 also read JSON. */
@@ -97,7 +103,7 @@ export function a2aRoute(action: string, path: string, calls: ReadonlyMap<string
   return {
     path: `${base}/**`,
     actions: [...table.actions, CARD_ACTION],
-    actionFor: (operation) => (operation === CARD ? CARD_ACTION : table.actionFor(operation)),
+    actionFor: (operation) => (operation === CARD ? CARD_ACTION : table.actionsFor(operation)[0]),
     read(request) {
       if (request.method !== 'POST' && request.body.length > 0) throw badRequest('Only a POST may have a body here.');
       if (isJsonRpc(request)) return readJsonRpc(table, request);

@@ -40,15 +40,30 @@ export function checkEntry(methods: Methods, entry: string): void {
   }
   if (name === undefined || name === '*') return;
   if (!known.namedBy) throw new InputError(`${method} takes no name`);
-  if (name.includes('*')) throw new InputError('* stands for a whole name, and cannot be part of one');
   if (name === '' || name !== name.trim())
     throw new InputError('needs a name after the colon, with no space around it');
 }
 
-/** Maps operations, `method` or `method:name`, to actions. An exact name beats `*`. */
+/** `parts` are the pieces of a pattern between its stars. Taking the earliest place for each needs no backtracking. */
+function matchesPattern([first = '', ...rest]: readonly string[], text: string): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let end = text.startsWith(first) ? first.length : Infinity;
+  for (const part of rest) end = text.includes(part, end) ? text.indexOf(part, end) + part.length : Infinity;
+  return end + last.length <= text.length && text.endsWith(last);
+}
+
+interface Pattern {
+  action: string;
+  written: readonly string[];
+  folded: readonly string[];
+}
+
+/** Maps operations, `method` or `method:name`, to actions. An exact name beats patterns, and a pattern a bare `*`. */
 export class CallTable {
   readonly actions: string[];
   private readonly entries = new Map<string, string>();
+  private readonly patterns: Pattern[] = [];
   private readonly byFoldedName = new Map<string, string>();
 
   constructor(
@@ -59,8 +74,14 @@ export class CallTable {
     this.actions = [...new Set([defaultAction, ...calls.values()])];
     for (const [entry, action] of calls) {
       const [method, name = '*'] = splitEntry(entry);
-      this.entries.set(name === '*' ? method : entry, action);
-      if (name !== '*') this.byFoldedName.set(this.fold(method, name), name);
+      if (name === '*') {
+        this.entries.set(method, action);
+      } else if (name.includes('*')) {
+        this.patterns.push({ action, written: entry.split('*'), folded: this.fold(method, name).split('*') });
+      } else {
+        this.entries.set(entry, action);
+        this.byFoldedName.set(this.fold(method, name), name);
+      }
     }
   }
 
@@ -82,11 +103,24 @@ export class CallTable {
     throw new RpcRefusal(RPC_CODES.invalidParams, `${quoted(name)} must be spelled ${quoted(meant)}.`);
   }
 
-  actionFor(operation = ''): string | undefined {
-    const [method] = splitEntry(operation);
+  /**
+   * Several if several patterns match. A server may read `Delete_x` as `delete_x`, or `/a/../b` as `/b`, so a name gets
+   * the actions of both readings, and none if either reading has none.
+   */
+  actionsFor(operation = ''): string[] {
+    const [method, name] = splitEntry(operation);
     const known = this.methods.get(method);
-    if (!known) return undefined;
-    return this.entries.get(operation) ?? this.entries.get(method) ?? (known.doesWork ? undefined : this.defaultAction);
+    if (!known) return [];
+    const exact = this.entries.get(operation);
+    if (exact !== undefined) return [exact];
+    const otherwise = this.entries.get(method) ?? (known.doesWork ? [] : this.defaultAction);
+    if (name === undefined || this.patterns.length === 0) return [otherwise].flat();
+    const matching = (form: 'written' | 'folded', text: string): string[] => {
+      const actions = this.patterns.flatMap((pattern) => (matchesPattern(pattern[form], text) ? pattern.action : []));
+      return actions.length > 0 ? actions : [otherwise].flat();
+    };
+    const readings = [matching('written', operation), matching('folded', this.fold(method, name))];
+    return readings.some((actions) => actions.length === 0) ? [] : [...new Set(readings.flat())].sort();
   }
 
   private fold(method: string, name: string): string {

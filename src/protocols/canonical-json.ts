@@ -23,6 +23,16 @@ export function memberText(text: string, key: string): string | undefined {
   return undefined;
 }
 
+/** Returns a function that gives the next string, number, word or bracket of valid JSON. */
+export function jsonTokens(text: string): () => string {
+  const tokens = text.matchAll(TOKEN);
+  return () => {
+    const token = tokens.next().value?.[0];
+    if (token === undefined) throw new Error('the JSON text ends early');
+    return token;
+  };
+}
+
 /** Keys to leave out, as a tree: `true` drops a member, and an object looks inside it. */
 export interface Omissions {
   readonly [key: string]: Omissions | true;
@@ -34,12 +44,7 @@ export interface Omissions {
  * and so does the order within an object whose keys some parser could treat as equal.
  */
 export function canonicalJson(text: string, omissions: Omissions = {}): string {
-  const tokens = text.matchAll(TOKEN);
-  const next = (): string => {
-    const token = tokens.next().value?.[0];
-    if (token === undefined) throw new Error('the JSON text ends early');
-    return token;
-  };
+  const next = jsonTokens(text);
 
   function members(omitted: Omissions): string {
     const kept: { key: string; written: string }[] = [];

@@ -68,7 +68,7 @@ export class JsonObject {
   }
 }
 
-function decode(bytes: Buffer, headers: HeaderFields): string {
+export function bodyText(bytes: Buffer, headers: HeaderFields): string {
   const encoding = headerValue(headers, 'content-encoding')?.toLowerCase() ?? 'identity';
   if (encoding !== 'identity') throw new Refusal('unsupported_body', 'Send the body without compression.');
   // UTF-16 without a byte order mark is valid UTF-8, but has a zero among its first two bytes.
@@ -86,7 +86,7 @@ function notJson(text: string, cause: unknown): Refusal {
 
 /** Reads a body as one JSON object, whatever its `Content-Type` says. */
 export function readJsonObject(bytes: Buffer, headers: HeaderFields, maxDepth: number): JsonObject {
-  const text = decode(bytes, headers);
+  const text = bodyText(bytes, headers);
   let listing: KeyListing;
   let value: unknown;
   try {

@@ -22,6 +22,8 @@ import type { Call, RouteRequest, Route } from './route.js';
 
 const MAX_SUBSCRIPTIONS = 1000;
 
+const ARGUMENTS_AT = ['params', 'arguments'];
+
 /** Operations that are not requests, and so have no method of their own. */
 const OTHER_OPERATIONS = ['GET', 'DELETE', 'notification', 'response'];
 
@@ -100,13 +102,15 @@ export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string
     adapter: ADAPTER,
     actions: table.actions,
     actionFor: (operation = '') =>
-      OTHER_OPERATIONS.includes(operation) ? action : table.actionFor(extensions.entryFor(operation) ?? operation),
+      OTHER_OPERATIONS.includes(operation) ? action : table.actionsFor(extensions.entryFor(operation) ?? operation)[0],
+    otherActionsFor: (operation) => table.actionsFor(operation).slice(1),
     read(request) {
       const { method, headers, target, body } = request;
       requireUnambiguousHeaders(headers);
       requireNotInQuery(target.query, ['sessionId', SESSION_HEADER]);
       const session = headers.get(SESSION_HEADER)?.[0];
-      if (method === 'POST') return { ...readMessage(table, extensions, request), session, json: true };
+      if (method === 'POST')
+        return { ...readMessage(table, extensions, request), session, json: true, argumentsAt: ARGUMENTS_AT };
       if (body.length > 0) throw badRequest('Send MCP messages with POST.');
       requireHeadersAgree(headers);
       return { operation: method === 'HEAD' ? 'GET' : method, session };

@@ -22,6 +22,8 @@ export interface Call {
   declaredClass?: string;
   /** The body was read as JSON, so it must be forwarded with a JSON content type. */
   json?: boolean;
+  /** The keys under which a JSON body has what rules see as `args`. By default that is the whole body. */
+  argumentsAt?: readonly string[];
   /** Further operations that the call carries out. Each must be admitted too. */
   additionalOperations?: readonly string[];
   /** The MCP session that the call belongs to. */
@@ -58,8 +60,10 @@ export interface Route {
   actions: readonly string[];
   /** Throws a `Refusal` for a request that is ambiguous or malformed. */
   read(request: RouteRequest): Call;
-  /** Returns undefined if the route has no such operation. */
+  /** The name of an action or of a short form. Returns undefined if the route has no such operation. */
   actionFor(operation: string | undefined): string | undefined;
+  /** The same for the further patterns that match the operation. The strictest outcome of them all applies. */
+  otherActionsFor?(operation: string): readonly string[];
 }
 
 /** A route with one action. It does not inspect requests unless `read` is given. */

@@ -3,11 +3,12 @@ import type { Name } from '../core/names.js';
 import type { Posture } from '../core/posture.js';
 import type { RefusalCode } from '../core/refusal.js';
 import type { Tier } from '../policy/autonomy.js';
+import type { Shown } from '../policy/shown.js';
 import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey } from '../proof/keys.js';
 import type { SchemeName } from '../proof/registry.js';
 
-/** A receipt never has a body, a query or a header. These field names are a stored format. */
+/** A receipt has no header, and of a body or a query only the values under `show`. These field names are a stored format. */
 export interface ReceiptFields {
   /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, a change in a mailbox, or chain maintenance. */
   event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'message' | 'chain';
@@ -27,6 +28,10 @@ export interface ReceiptFields {
   timing_waived?: true;
   class?: string;
   tier?: Tier;
+  /** The effect, rule or budget that gave the tier, and its reason. */
+  rule?: string;
+  reason?: string;
+  shown?: Shown;
   owner?: Name;
   hold?: string;
   method?: string;

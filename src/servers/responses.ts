@@ -17,6 +17,10 @@ export function rejection(refusal: Refusal, request?: RequestSoFar): HttpRespons
     action: intent?.action ?? null,
     required_posture: intent?.floor ?? null,
     needs: request.evaluation?.verdict.needs ?? [],
+    rule:
+      refusal === request.refusal && refusal.code === 'denied'
+        ? request.evaluation?.verdict.findings[0]?.name
+        : undefined,
   };
   const { code, reason } = refusal;
   const noRetry = code === 'conflict' && request && waitsOverHttp(request) ? NO_RETRY_HEADERS : {};

@@ -2,6 +2,7 @@ import type { Rate } from '../core/quantities.js';
 import type { ReplayKey } from '../proof/prove.js';
 import type { ReceiptArchive, SealedBatch } from './archive.js';
 import type { HeldRequest, Hold, HoldReader } from './hold.js';
+import type { MessageWriter } from './message.js';
 import type { Preconditions } from './preconditions.js';
 import type { Collection, RecordReader } from './records.js';
 
@@ -36,6 +37,7 @@ export interface UsageBatch {
 }
 
 export interface Transaction extends RecordReader, HoldReader {
+  readonly messages: MessageWriter;
   put<T>(collection: Collection<T>, record: T): Promise<void>;
   remove<T>(collection: Collection<T>, record: T): Promise<void>;
   insertHold(hold: Hold, request: HeldRequest): Promise<void>;

@@ -1,6 +1,7 @@
 import type { Name } from '../core/names.js';
 import type { Posture } from '../core/posture.js';
 import type { Approvable } from '../policy/facts.js';
+import type { Shown } from '../policy/shown.js';
 import type { Need } from '../policy/verdict.js';
 import type { Signer } from '../proof/keys.js';
 import type { Page } from './records.js';
@@ -10,12 +11,13 @@ export type HoldStatus = (typeof HOLD_STATUSES)[number];
 
 export const PENDING_STATUSES: readonly HoldStatus[] = ['held', 'released'];
 
-/** An approval covers only the action, classes and needs that the person was shown. */
+/** An approval covers only the action, classes, rules and needs that the person was shown. */
 export interface Approval {
   by: Signer;
   role: 'operator' | 'owner';
   action: string;
   classes: readonly string[];
+  rules?: readonly string[];
   needs: readonly Approvable[];
   at: number;
   note?: string;
@@ -31,6 +33,11 @@ export interface HoldVerdict {
   floor: Posture;
   needs: readonly Need[];
   reason: string;
+  /** The names of the effects, rules and budgets that ask for it or deny it. */
+  rules?: readonly string[];
+  shown?: Shown;
+  /** Set if more than one person must approve. */
+  approvalsNeeded?: number;
 }
 
 /** A held request, without its headers and body. Times are milliseconds since the epoch. */
@@ -68,6 +75,8 @@ export interface Hold extends HoldVerdict {
   approvals: readonly Approval[];
   /** The attester whose Airlock attestation was spent on it. Further attempts need no other. */
   airlockedBy?: Signer;
+  /** It has been counted toward its budgets. Further attempts are not. */
+  charged?: boolean;
   attempts: number;
   /** A replica has leased it for delivery until `dueAt`. */
   delivering?: boolean;

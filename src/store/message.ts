@@ -72,9 +72,3 @@ export interface MessageWriter extends MessageReader {
 export function sizeOf(message: Message): number {
   return Buffer.byteLength(JSON.stringify(message));
 }
-
-declare module './commit.js' {
-  interface Transaction {
-    readonly messages: MessageWriter;
-  }
-}

@@ -7,13 +7,28 @@ import type { RequestSource } from '../source.js';
 
 /** Stage 2: what would the request do? */
 export function classify(request: ProvenRequest, source: RequestSource): ClassifiedRequest {
-  const { actions, operationWithoutAction, call, recipient, route, destination } = source.classify(request);
+  const { actions, operationWithoutAction, call, values, unreadable, recipient, route, destination } =
+    source.classify(request);
   const shadowed = source.canShadow === true && shadowCoversActions(request.snapshot, actions);
-  return withResults(request, { actions, operationWithoutAction, call, recipient, route, destination, shadowed });
+  return withResults(request, {
+    actions,
+    operationWithoutAction,
+    call,
+    values,
+    unreadable,
+    recipient,
+    route,
+    destination,
+    shadowed,
+  });
 }
 
-/** Refuses an operation that has no action, and a sender, recipient or inbox that this caller may not name. */
-export function checkClassification({ snapshot, identity, call, operationWithoutAction }: ClassifiedRequest): void {
+/**
+ * Refuses an operation that has no action, a sender, recipient or inbox that this caller may not name, and arguments
+ * that rules cannot judge.
+ */
+export function checkClassification(request: ClassifiedRequest): void {
+  const { snapshot, identity, call, operationWithoutAction, unreadable } = request;
   const actor = identity?.name;
   if (operationWithoutAction !== undefined) throw noEntry(operationWithoutAction);
   if (!actor && (call.sender ?? call.inbox)) throw unsigned();
@@ -25,4 +40,5 @@ export function checkClassification({ snapshot, identity, call, operationWithout
   }
   if (call.recipient && !servesRecipient(snapshot, call.recipient)) throw wrongRecipient(call.recipient);
   if (call.inbox && call.inbox !== actor) throw new Refusal('not_yours', `${actor} may read only its own inbox.`);
+  if (unreadable) throw unreadable;
 }

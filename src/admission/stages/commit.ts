@@ -11,6 +11,7 @@ import {
   withProofSpent,
 } from '../request.js';
 import type { Effects, HoldOrRefusal, RequestSource } from '../source.js';
+import { chargeBudgets, chargesOf } from './budgets.js';
 import { receiptsOf } from './receipts.js';
 import { rateLimited, unspendableProof, usageOf } from './usage.js';
 
@@ -20,7 +21,8 @@ export type CommitResult =
   | (HoldOrRefusal & { request: RequestSoFar; receipt?: string })
   | { type: 'retry'; identity: Identity | undefined };
 
-class AirlockSpent extends Error {}
+/** An attestation or a budget that the evaluation counted on was spent by another request meanwhile. */
+class SpentMeanwhile extends Error {}
 
 /** Stage 4: spends the proof and the rate limits, and stores the decision's effects with its receipts. It never throws. */
 export async function commit(request: Assessment, source: RequestSource, committer: Committer): Promise<CommitResult> {
@@ -28,11 +30,12 @@ export async function commit(request: Assessment, source: RequestSource, committ
     const byVerdict = resultWithoutEffects(request);
     if (!request.evaluation) return await commitReceipts(request, byVerdict, committer);
     const spendsAirlock = !byVerdict && !request.shadowed && request.airlock !== undefined;
+    const changesStore = spendsAirlock || chargesOf(request).length > 0;
 
     // An admitted request nearly always has no effects. The commit checks that, which saves a look-up.
-    const preconditions = byVerdict || spendsAirlock ? undefined : source.preconditions?.(request);
+    const preconditions = byVerdict || changesStore ? undefined : source.preconditions?.(request);
     const effects = preconditions ? undefined : await effectsOf(request, source);
-    if (typeof effects === 'function' || (spendsAirlock && !effects))
+    if (typeof effects === 'function' || (changesStore && !effects))
       return await commitEffects(request, effects, committer);
     return await commitReceipts(request, effects ?? byVerdict, committer, preconditions);
   } catch (error) {
@@ -82,7 +85,7 @@ async function commitReceipts(
   return result ? { request, receipt, ...result } : { type: 'admitted', receipt };
 }
 
-/** For a decision that makes a hold, uses a pass, spends an attestation or the like. */
+/** For a decision that makes a hold, uses a pass, spends an attestation or a budget, or the like. */
 async function commitEffects(
   request: EvaluatedRequest,
   effects: Effects | undefined,
@@ -92,7 +95,8 @@ async function commitEffects(
   let result: HoldOrRefusal | undefined;
   const change = async (context: ChangeContext): Promise<void> => {
     result = (await effects?.(context)) ?? resultWithoutEffects(request);
-    if (!result && !shadowed && airlock && !(await spendAirlock(context, airlock))) throw new AirlockSpent();
+    if (!result && !shadowed && airlock && !(await spendAirlock(context, airlock))) throw new SpentMeanwhile();
+    if (!result && !(await chargeBudgets(context.transaction, request))) throw new SpentMeanwhile();
     for (const receipt of receiptsOf(request, result)) context.addReceipt(receipt);
   };
   try {
@@ -104,7 +108,7 @@ async function commitEffects(
   } catch (error) {
     // Only `change` throws these two, and it runs after the usage was spent.
     const identity = withProofSpent(request.identity);
-    if (error instanceof AirlockSpent) return { type: 'retry', identity };
+    if (error instanceof SpentMeanwhile) return { type: 'retry', identity };
     if (error instanceof Refusal) return commitReceipts({ ...request, identity }, refused(error), committer);
     throw error;
   }

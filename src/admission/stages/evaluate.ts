@@ -3,34 +3,54 @@ import { quoted } from '../../core/text.js';
 import { classesOf } from '../../policy/evaluate.js';
 import type { Approvable } from '../../policy/facts.js';
 import type { ActionInput, DecisionInput, Evaluation } from '../../policy/verdict.js';
-import type { Hold } from '../../store/hold.js';
+import type { Approval, Hold } from '../../store/hold.js';
 import type { Evaluator } from '../evaluator.js';
 import { type Action, type ClassifiedRequest, type EvaluatedRequest, withResults } from '../request.js';
+import { type ActionRuling, ruleOnActions } from './rules.js';
 
-/** What people have approved of a held request. An approval counts only for the action and classes that it was given for. */
-export function needsApprovedOnHold(hold: Hold, action: Action): Approvable[] {
-  const classes = classesOf(action.intent, action.declaredClass);
+/**
+ * What people have approved of a held request. An approval counts only for the action and classes that it was given
+ * for, and answers only the rules and budgets that were asking then.
+ */
+export function needsApprovedOnHold(hold: Hold, action: Action, ruling: ActionRuling | undefined): Approvable[] {
+  const classes = classesOf(action);
   const covering = hold.approvals.filter(
     (approval) => approval.action === action.intent.action && classes.every((name) => approval.classes.includes(name)),
   );
-  return [...new Set(covering.flatMap(({ needs }) => needs))];
+  const answersRules = ({ needs, rules = [] }: Approval): boolean =>
+    needs.includes('approval') &&
+    (ruling?.findings ?? []).every(({ tier, name }) => tier !== 'ask_first' || rules.includes(name));
+  const approvers = new Set(covering.filter(answersRules).map(({ by }) => by.name));
+  const isApproved = approvers.size >= (ruling?.approvalsNeeded ?? 1);
+  return [...new Set(covering.flatMap(({ needs }) => needs))].filter((need) => need !== 'approval' || isApproved);
 }
 
-/** The operation stays out: it is the caller's text, and only the action that it maps to may bear on the decision. */
-function actionInput({ intent, holdable, gatewayRead, declaredClass }: Action): ActionInput {
-  return { intent, holdable, gatewayRead, declaredClass };
-}
-
-function decisionInput(request: ClassifiedRequest, airlocked: boolean): DecisionInput {
-  const { identity, recipient, actions, hold } = request;
-  const [first, ...additional] = actions;
+function decisionInput(
+  { identity, recipient, actions, hold }: ClassifiedRequest,
+  rulings: EvaluatedRequest['rulings'],
+  airlocked: boolean,
+): DecisionInput {
+  // The operation and the arguments stay out: they are the caller's text, and only what they map to bears on the verdict.
+  const inputOf = (action: Action, index: number): ActionInput => {
+    const { intent, holdable, gatewayRead, declaredClass, addedClasses } = action;
+    const approved = hold && holdable ? needsApprovedOnHold(hold, action, rulings?.[index]) : undefined;
+    const findings = rulings?.[index]?.findings;
+    return {
+      intent,
+      holdable,
+      gatewayRead,
+      declaredClass,
+      addedClasses,
+      findings,
+      approved,
+      airlocked: airlocked && index === 0,
+    };
+  };
+  const [first, ...others] = actions;
   return {
     caller: identity && { name: identity.name, bound: identity.bound, challenged: identity.challenged },
     recipient,
-    actions: [
-      { airlocked, approved: hold && needsApprovedOnHold(hold, first), ...actionInput(first) },
-      ...additional.map(actionInput),
-    ],
+    actions: [inputOf(first, 0), ...others.map((action, index) => inputOf(action, index + 1))],
   };
 }
 
@@ -39,9 +59,12 @@ function refusalForVerdict(
   { verdict, decidingIndex }: Evaluation,
 ): Refusal | undefined {
   const { code, reason } = verdict;
-  if (!code || decidingIndex === 0) return code && new Refusal(code, reason);
-  const operation = quoted(actions[decidingIndex]?.operation ?? '');
-  return new Refusal(code, `This call also does ${operation}. ${reason} Leave that out, and ask for it separately.`);
+  const { operation } = actions[decidingIndex] ?? {};
+  if (!code || operation === actions[0].operation) return code && new Refusal(code, reason);
+  return new Refusal(
+    code,
+    `This call also does ${quoted(operation ?? '')}. ${reason} Leave that out, and ask for it separately.`,
+  );
 }
 
 /** Stage 3: what does the policy say? An Airlock attestation is single-use, so it is looked up for every request. */
@@ -51,6 +74,8 @@ export async function evaluateRequest(request: ClassifiedRequest, evaluator: Eva
     actions[0].intent.requireAirlock && !airlocked && identity && http.body
       ? await evaluator.findAirlock?.(snapshot, identity.name, recipient, http.body.sha256)
       : undefined;
-  const evaluation = await evaluator.evaluate(snapshot, decisionInput(request, airlocked || airlock !== undefined));
-  return withResults(request, { evaluation, airlock, refusal: refusalForVerdict(request, evaluation) });
+  const rulings = snapshot.ruleSets.size > 0 ? await ruleOnActions(request, evaluator) : undefined;
+  const input = decisionInput(request, rulings, airlocked || airlock !== undefined);
+  const evaluation = await evaluator.evaluate(snapshot, input);
+  return withResults(request, { evaluation, rulings, airlock, refusal: refusalForVerdict(request, evaluation) });
 }

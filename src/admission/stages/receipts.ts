@@ -21,7 +21,10 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     needs: verdict?.needs.length ? verdict.needs : undefined,
     timing_waived: verdict?.timingWaived ? true : undefined,
     class: verdict?.autonomy?.class,
-    tier: verdict?.autonomy?.tier,
+    tier: verdict?.tier,
+    rule: verdict?.findings[0]?.name,
+    reason: verdict?.findings[0]?.reason,
+    shown: request.rulings?.[position]?.shown,
     mode: request.shadowed ? 'shadow' : undefined,
     method: http.method,
     path: shortened(target.path, MAX_PATH_LENGTH),
@@ -50,7 +53,8 @@ function forwardingReceipts(request: RequestSoFar): ReceiptFields[] {
   return (actions ?? []).map((action, position) => {
     const receipt = decisionReceipt(request, position);
     if (!hold || position > 0) return receipt;
-    const detail = { attempt: hold.pass ? undefined : hold.attempts, approved: needsApprovedOnHold(hold, action) };
+    const approved = needsApprovedOnHold(hold, action, request.rulings?.[position]);
+    const detail = { attempt: hold.pass ? undefined : hold.attempts, approved };
     return { ...receipt, event: 'hold', step: hold.pass ? 'pass_used' : 'delivering', hold: hold.id, detail };
   });
 }

@@ -94,7 +94,7 @@ export class OpenResponses {
     if (identity?.signer && !(await this.directory.isValid(snapshot, identity.signer))) return false;
     if (!isStream) return true;
     const { evaluation, refusal } = await assess(
-      { ...receivedAgain(request, snapshot), airlocked: airlock !== undefined || airlocked },
+      { ...receivedAgain(request, snapshot), airlocked: airlock !== undefined || airlocked, charged: true },
       {
         authenticate: () => identity,
         isOpen: hasOpenAction,

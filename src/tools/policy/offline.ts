@@ -14,6 +14,8 @@ export interface OfflineDecision {
   posture?: Posture;
   needs: readonly Need[];
   tier?: string;
+  /** The effect, rule or budget that gave the tier. */
+  rule?: string;
   reason: string;
 }
 
@@ -39,12 +41,15 @@ export async function decideOffline(
   const stored = attested.lane ? evidence : { ...evidence, lanes: [] };
   const assessment = await assess(
     { ...request, airlocked: attested.airlock && request.airlocked },
-    { ...source, evaluator: { evaluate: (snapshot, input) => evaluateWith(snapshot, input, { stored, now }) } },
+    {
+      ...source,
+      evaluator: { evaluate: (snapshot, input) => evaluateWith(snapshot, input, { stored, now }), now: () => now },
+    },
   );
   const action = decidingAction(assessment)?.intent.action;
   if (assessment.evaluation) {
-    const { decision, code, posture, needs, autonomy, reason } = assessment.evaluation.verdict;
-    return { decision, code, action, posture, needs, tier: autonomy?.tier, reason };
+    const { decision, code, posture, needs, tier, findings, reason } = assessment.evaluation.verdict;
+    return { decision, code, action, posture, needs, tier, rule: findings[0]?.name, reason };
   }
   // An internal error is not a decision, so the tool reports it.
   if (assessment.refusal.code === 'unavailable') throw assessment.refusal.cause;

@@ -75,7 +75,7 @@ function requireEvidence(
 ): void {
   const { actor, code } = receipt;
   if (!servesRecipient(candidate, recipient)) return;
-  const hasClass = classesOf(action.intent, action.declaredClass).length > 0;
+  const hasClass = classesOf(action).length > 0;
   if (BEFORE_EVIDENCE.includes(code) && (hasClass || !isOpen(action.intent, candidate.settings)))
     throw new Undecidable('it now reaches the policy, but was refused before its evidence was read');
   const owner = ownerOf(candidate, actor);
