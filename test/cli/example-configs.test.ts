@@ -28,7 +28,7 @@ test('ainternet-matrix.yaml has the same intents as the built-in policy', () => 
 
 test('the schema requires only the name and the upstream, and allows no unknown key', () => {
   expect(JSON.parse(read('cortexgate.schema.json'))).toMatchObject({
-    required: ['name', 'upstream'],
+    required: ['name'],
     additionalProperties: false,
   });
 });

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { parse } from 'yaml';
 import { scratchFolder } from '../support/files.js';
 import { cliIn, expectOneLine, servedProject, start } from './support.js';
 
@@ -104,4 +105,21 @@ test('the demo runs its scenarios, and the commands that it prints work', async 
   for (const words of commands) expect(await cliIn(folder).run(words), words).toMatchObject({ code: 0, stderr: '' });
   demo.child.kill('SIGINT');
   expect(await demo.ended).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('request exits as held on a 428, and with --wait repeats the request once it is approved', async () => {
+  const { run, json, agent, config } = await servedProject();
+  const settings = parse(readFileSync(config, 'utf8'));
+  settings.policy.intents = { refund: { class: 'financial' } };
+  settings.policy.routes = [{ path: '/refunds', action: 'refund', on_hold: 'wait', hold_wait: 0.05 }];
+  writeFileSync(config, JSON.stringify(settings));
+  expect((await run('reload')).code).toBe(0);
+  const held = await json('request /refunds -d {}');
+  expect(held).toMatchObject({ exit: 3, status: 'held', pass: true });
+
+  const waiting = run('request /refunds -d {} --wait 10m');
+  await expect.poll(async () => (await run('receipts list --json')).stdout, { timeout: 60_000 }).toContain('repeated');
+  expect((await run(`holds approve ${held.id}`)).code).toBe(0);
+  expect(await waiting).toMatchObject({ code: 0, stdout: '{"status":"taken"}' });
+  expect(agent.received).toHaveLength(1);
 });
