@@ -18,9 +18,10 @@ export const LAYERS = {
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
   mailbox: 'inbox mailbox new-message views',
-  upstream: 'agent-card public-url relay response-filters response-headers stream-proxy upstream watch-messages',
+  upstream: `agent-card public-url relay request-body response-filters response-headers
+    stream-proxy upstream watch-messages`,
   admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
-  http: 'body-reader exchange listener response tick-batcher',
+  http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records

@@ -1,5 +1,5 @@
-import { getHeapStatistics } from 'node:v8';
 import type { ResourceLimits } from 'node:worker_threads';
+import { heapLimitBytes } from '../core/heap.js';
 import { InputError } from '../core/input-error.js';
 
 const MIB = 2 ** 20;
@@ -18,7 +18,7 @@ export function tooLargeForMemory(file: string): InputError {
 
 /** Refuses a text that would exhaust this thread's heap. */
 export function requireHeapFor(file: string, text: string): void {
-  if (text.length * HEAP_PER_CHARACTER > getHeapStatistics().heap_size_limit) throw tooLargeForMemory(file);
+  if (text.length * HEAP_PER_CHARACTER > heapLimitBytes()) throw tooLargeForMemory(file);
 }
 
 /** A thread that reaches its own heap limit ends alone. One that reaches the container's limit gets the process killed. */
@@ -26,6 +26,6 @@ export function threadLimits(): ResourceLimits {
   const limit = process.constrainedMemory();
   if (!limit) return {};
   const room = (limit - process.memoryUsage.rss()) * THREAD_HEAP_SHARE;
-  const heap = Math.min(room, getHeapStatistics().heap_size_limit);
+  const heap = Math.min(room, heapLimitBytes());
   return { maxOldGenerationSizeMb: Math.max(Math.floor(heap / MIB), MIN_THREAD_HEAP_MIB) };
 }

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
-import { TLSSocket } from 'node:tls';
 import type { Exchange } from './exchange.js';
+import { reset } from './reset.js';
 
 /** What a stalled transfer holds besides the bytes counted here: about two reads of the socket at its other end. */
 const OTHER_END_BYTES = 128 * 1024;
@@ -9,12 +9,6 @@ const OTHER_END_BYTES = 128 * 1024;
 function unsentToAgent(socket: Socket, [first]: readonly Exchange[]): number {
   const { readableLength, readableHighWaterMark } = !first || first.upgrade ? socket : first.request;
   return readableLength >= readableHighWaterMark ? readableLength : 0;
-}
-
-/** A reset also frees what the kernel still holds for the caller. Node offers none over TLS, or after `end`. */
-function cut(socket: Socket): void {
-  if (socket instanceof TLSSocket || socket.writableEnded) socket.destroy();
-  else socket.resetAndDestroy();
 }
 
 /**
@@ -50,7 +44,7 @@ export class StalledConnections {
       const bytes = standingStill.get(socket);
       // The last one stays, so that a response larger than the limit can still be sent.
       if (total <= maxBytes || bytes === undefined || this.stalled.size === 1) break;
-      cut(socket);
+      reset(socket);
       this.stalled.delete(socket);
       total -= bytes;
       count += 1;

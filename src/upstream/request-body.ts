@@ -1,6 +1,13 @@
 import type { Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 
+/** Smaller bodies are kept until their response ends. At the default limits, every connection can have one. */
+const MAX_KEPT_BYTES = 4 * 1024;
+
+export function isLargeBody(body: Buffer | undefined): boolean {
+  return body !== undefined && body.length > MAX_KEPT_BYTES;
+}
+
 /** The body comes in a list, because a finished generator still refers to its arguments. */
 function* yieldOnce(chunks: [Buffer], onSent: () => void): Generator<Buffer | undefined> {
   yield chunks.pop();

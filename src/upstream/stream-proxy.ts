@@ -11,6 +11,7 @@ import { createProxyServer, type ProxyServer } from 'http-proxy-3';
 import type { Permit } from '../admission/permit.js';
 import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
+import { reset } from '../http/reset.js';
 import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { headersFor, hidingCredentials, maskedFields, maskFor } from './credentials.js';
@@ -72,7 +73,11 @@ function dispatchResponse(outgoing: ClientRequest, handler: ResponseHandler): vo
   const controller: Controller = {
     pause: () => incoming?.pause(),
     resume: () => incoming?.resume(),
-    abort: (error) => (incoming ?? outgoing).destroy(error),
+    abort: (error) => {
+      // A close would wait in the kernel, behind the megabytes of an upload that the agent does not read.
+      if (outgoing.socket?.writableLength && !outgoing.destroyed) reset(outgoing.socket);
+      (incoming ?? outgoing).destroy(error);
+    },
   };
   handler.onRequestStart(controller);
   outgoing.on('information', ({ statusCode, rawHeaders }) => {

@@ -13,6 +13,7 @@ import { Refusal } from '../../core/refusal.js';
 import { throttle } from '../../core/throttle.js';
 import type { ResponseFilter } from '../../upstream/response-filters.js';
 import { Relay, type RelayEvents } from '../../upstream/relay.js';
+import { isLargeBody, sendingBodyOnce } from '../../upstream/request-body.js';
 import { type HttpResponse } from '../../http/response.js';
 import { rejection } from '../responses.js';
 import { BodyReader } from '../../http/body-reader.js';
@@ -90,7 +91,7 @@ class OutboundServer implements Server {
 
   async handle(exchange: Exchange): Promise<void> {
     const { config, committer, senders } = this.parts;
-    const { request, response, upgrade } = exchange;
+    const { request, upgrade } = exchange;
     const origin = requireLocalProgram(
       headerFields(request.rawHeaders),
       config.current.config.outbound?.allowed_origins,
@@ -105,7 +106,8 @@ class OutboundServer implements Server {
     const outcome = await admit(received, outboundSource(key.name, senders, this.status), committer);
     if (outcome.type === 'refusal') throw outcome.refusal;
     if (outcome.type === 'hold') throw new Error('an outbound call was held');
-    await this.signAndRelay(outcome.permit, key, origin, response);
+    // Awaiting this would keep the body in memory until the peer responds.
+    return this.signAndRelay(outcome.permit, key, origin, exchange);
   }
 
   refuse(refusal: Refusal): HttpResponse {
@@ -118,11 +120,11 @@ class OutboundServer implements Server {
   }
 
   /** `origin` is the one by which the agent reaches this listener. */
-  private async signAndRelay(
+  private signAndRelay(
     permit: Permit,
     key: OutboundKey,
     origin: string,
-    response: ServerResponse,
+    { response, releaseBody }: Exchange,
   ): Promise<void> {
     const { snapshot, method, body, request } = permit;
     const { destination, recipient, http, target } = request;
@@ -147,12 +149,13 @@ class OutboundServer implements Server {
     const isCard = method === 'GET' && CARD_PATHS.some((card) => target.path.endsWith(card));
     const filter = !isPeer && INBOX.test(target.path) ? this.parts.senders.watchInbox() : undefined;
     const onHeaders: RelayEvents['onHeaders'] = (_status, given) => callerHeaders(given, mapping, remoteOrigin + path);
-    try {
-      if (isCard) await passCard(dispatcher, options, response, onHeaders, mapping);
-      else await relay(dispatcher, options, response, onHeaders, filter);
-    } catch (error) {
+    const sent = releaseBody && isLargeBody(body) ? sendingBodyOnce(options, releaseBody) : options;
+    const begun = isCard
+      ? passCard(dispatcher, sent, response, onHeaders, mapping)
+      : relay(dispatcher, sent, response, onHeaders, filter);
+    return begun.catch((error: unknown) => {
       if (!response.destroyed) throw failureOf(recipient, error);
-    }
+    });
   }
 
   private ownFor({ certificates }: Snapshot): Agent {

@@ -2,9 +2,7 @@ import type { Permit } from '../../admission/permit.js';
 import type { RequestSoFar } from '../../admission/request.js';
 import { peekRpc } from '../../protocols/json-rpc.js';
 import { isRead } from '../../protocols/route.js';
-
-/** Smaller bodies are kept until their response ends. At the default limits, every connection can have one. */
-const MAX_KEPT_BYTES = 4 * 1024;
+import { isLargeBody } from '../../upstream/request-body.js';
 
 /** An admitted request, as it is kept until its response ends. */
 export interface Forwarded {
@@ -32,9 +30,9 @@ function noDigest(): never {
 /** An agent may take minutes to respond, so a large body is not kept that long. A read keeps its body for a retry. */
 export function forwardedOf(permit: Permit): Forwarded {
   const { request, body } = permit;
-  if (!body || body.length <= MAX_KEPT_BYTES || isRead(permit.method)) return { permit, request };
+  if (!body || !isLargeBody(body) || isRead(permit.method)) return { permit, request };
   const bytes = envelopeOf(request, body);
-  if (bytes.length > MAX_KEPT_BYTES) return { permit, request };
+  if (isLargeBody(bytes)) return { permit, request };
   const { http, call } = request;
   const kept = {
     ...request,
