@@ -14,6 +14,7 @@ const EVENT_STYLES = {
   acted: { tone: 'admit', verb: 'did' },
   held: { tone: 'hold', verb: 'asked to do' },
   refused: { tone: 'reject', verb: 'was refused' },
+  withheld: { tone: 'hold', verb: 'withheld a tool from' },
 } as const;
 
 export function Feed({ owner }: { owner: string }): VNode {

@@ -2,6 +2,7 @@ import type { ComponentProps, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
+import type { ToolView } from '../../src/evidence/tools/view.js';
 import { withQuery } from '../api/client.js';
 import { type Polled, usePoll, useSignedIn } from '../api/hooks.js';
 import { Switch } from '../components/controls.js';
@@ -9,7 +10,7 @@ import { Heading } from '../components/layout.js';
 import { Pager, usePages } from '../components/paging.js';
 import { Empty, Loaded } from '../components/states.js';
 import { Holds } from './holds.js';
-import { Claim, Proposal } from './review-cards.js';
+import { Claim, Proposal, Tool } from './review-cards.js';
 
 const PAGE_SIZE = 20;
 
@@ -37,14 +38,15 @@ function Cards({ noun, hint, children, ...paging }: CardsProps): VNode {
 
 export function Inbox(): VNode {
   const isOperator = useSignedIn().me.role === 'operator';
-  const [tab, setTab] = useState<'holds' | 'snaft' | 'claims'>('holds');
+  const [tab, setTab] = useState<'holds' | 'snaft' | 'claims' | 'tools'>('holds');
   const pages = usePages(tab);
-  function useList<List>(kind: typeof tab, status: string): Polled<List & { next?: string }> {
+  function useList<List>(kind: typeof tab, status?: string): Polled<List & { next?: string }> {
     const path = withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined });
     return usePoll(isOperator ? path : undefined, tab === kind ? 5 : 15);
   }
   const snaft = useList<{ proposals: ChannelView[] }>('snaft', 'pending');
   const claimed = useList<{ claims: ClaimView[] }>('claims', 'review');
+  const withheld = useList<{ tools: ToolView[] }>('tools');
 
   return (
     <div class="view inbox">
@@ -61,6 +63,7 @@ export function Inbox(): VNode {
               ['holds', 'Held requests'],
               ['snaft', withCount('Proposals', snaft.data?.proposals, snaft.data?.next)],
               ['claims', withCount('Claims', claimed.data?.claims, claimed.data?.next)],
+              ['tools', withCount('Tools', withheld.data?.tools, withheld.data?.next)],
             ]}
           />
         )}
@@ -88,6 +91,22 @@ export function Inbox(): VNode {
             <Cards pages={pages} next={next} noun="claims" hint="A completed claim to a name appears here for review.">
               {claims.map((claim, position) => (
                 <Claim key={claim.domain + claim.public_key} claim={claim} position={position} />
+              ))}
+            </Cards>
+          )}
+        </Loaded>
+      )}
+      {tab === 'tools' && (
+        <Loaded from={withheld}>
+          {({ tools, next }) => (
+            <Cards
+              pages={pages}
+              next={next}
+              noun="tools"
+              hint="On a route with pin_tools, a new or changed tool appears here."
+            >
+              {tools.map((tool, position) => (
+                <Tool key={tool.hash} tool={tool} position={position} />
               ))}
             </Cards>
           )}

@@ -2,11 +2,13 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
+import type { ToolView } from '../../src/evidence/tools/view.js';
 import { useAction } from '../api/hooks.js';
 import { Button, TextInput } from '../components/controls.js';
 import { formatDuration } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { ErrorNotice } from '../components/states.js';
+import { SafeText } from '../components/text.js';
 import { useTimeout } from '../components/timeout.js';
 
 const CLICK_DELAY_MILLISECONDS = 700;
@@ -92,6 +94,44 @@ export function Claim({ claim, position }: { claim: ClaimView; position: number 
         </Button>
         <Button kind="danger" inactive={inactive} onPress={remove}>
           Reject
+        </Button>
+      </div>
+    </Card>
+  );
+}
+
+const LINE_TAGS = { '+': 'ins', '-': 'del', ' ': 'span' } as const;
+
+/** The acceptance names the displayed hash, so that it cannot apply to a later change. */
+export function Tool({ tool, position }: { tool: ToolView; position: number }): VNode {
+  const { send, busy, error } = useAction();
+  const inactive = !useIsClickable(position) || busy;
+  const { route, name, hash, status, difference } = tool;
+  const accept = (): void => {
+    send(['POST', '/tools/accept', { route, name, hash }], () => `Accepted the tool ${name}.`);
+  };
+  return (
+    <Card title={`A tool on ${route} ${status === 'new' ? 'is new' : 'has changed'}`} at={tool.seen_at}>
+      <dl class="facts">
+        <Fact name="Name" text={name} />
+        <Fact name="Until it is accepted">It is left out of lists, and calls to it are denied.</Fact>
+      </dl>
+      <div class="body">
+        <pre class="difference raw">
+          {difference.map(({ sign, text }, index) => {
+            const Line = LINE_TAGS[sign];
+            return (
+              <Line key={index} class={{ '+': 'admit', '-': 'reject', ' ': '' }[sign]}>
+                {sign} <SafeText>{text}</SafeText>
+              </Line>
+            );
+          })}
+        </pre>
+      </div>
+      <ErrorNotice>{error}</ErrorNotice>
+      <div class="row">
+        <Button kind="primary" inactive={inactive} onPress={accept}>
+          Accept
         </Button>
       </div>
     </Card>

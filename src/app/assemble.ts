@@ -14,6 +14,7 @@ import { EvidenceLoader } from '../evidence/loader.js';
 import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
 import { SubjectIndex } from '../evidence/subjects.js';
+import { ToolPins } from '../evidence/tools/pins.js';
 import { HoldApprovals } from '../holds/approvals.js';
 import { HoldDelivery } from '../holds/delivery.js';
 import { HoldPasses } from '../holds/passes.js';
@@ -94,6 +95,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     challenges: new Challenges(committer),
     snaft: new Snaft(store, committer),
     claims: new Claims(store, directory, committer),
+    toolPins: new ToolPins(store, committer, notifier.announceTool.bind(notifier)),
     verifier: new ClaimVerifier(network),
     evaluator,
     cachedEvaluator,

@@ -28,6 +28,7 @@ import { send } from './commands/send.js';
 import { serve } from './commands/serve.js';
 import { snaft } from './commands/snaft.js';
 import { state } from './commands/state.js';
+import { tools } from './commands/tools.js';
 import { EXIT_HELP } from './exit.js';
 import { CliCommand } from './options.js';
 
@@ -47,6 +48,7 @@ const COMMANDS = [
   connectCommand,
   ask,
   holds,
+  tools,
   snaft,
   relations,
   attest,

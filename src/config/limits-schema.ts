@@ -24,6 +24,10 @@ export const limitsSchema = section({
   mcp_processes: count.default(64).describe('Running servers of routes with a command.'),
   mcp_processes_per_actor: count.default(16).describe("Beyond this, an actor's longest unused server ends."),
   mcp_process_idle: timeout.prefault('10m').describe('How long a server runs with no request and no open stream.'),
+  tasks_per_actor: count
+    .default(10_000)
+    .describe("With own_tasks: beyond this, an actor's longest unused tasks are lost."),
+  task_ttl: duration.prefault('30d').describe('With own_tasks: how long the owner of an unused task is remembered.'),
   holds: count.default(100_000).describe('Pending holds of actors with a relation.'),
   holds_per_actor: count.default(1000).describe('Pending holds of one actor.'),
   stranger_holds: count.default(200).describe('Pending holds of all actors without a relation together.'),

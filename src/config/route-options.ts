@@ -5,6 +5,7 @@ import type { Route } from '../protocols/route.js';
 import { SEPARATORS } from '../protocols/target.js';
 import { fixedHeaders } from './fixed-headers.js';
 import { commandOptions } from './server-command.js';
+import { serverOptions, withServerOptions } from './server-options.js';
 import * as value from './values.js';
 import type { Report } from './yaml-file.js';
 
@@ -26,18 +27,20 @@ export const routeOptions = {
     .listOf(value.text.toUpperCase().pipe(z.enum(SEPARATORS)))
     .default([])
     .describe('Which of "%2F" and ";" may be in the part of a path that the final /** matches.'),
+  ...serverOptions,
 };
 
 type RouteOptions = z.output<z.ZodObject<typeof routeOptions>>;
 
 /** `report` takes paths within the route. */
-export function withOptions(route: Route, given: RouteOptions, report: Report): Route {
+export function withOptions(route: Route, given: RouteOptions & { protocol?: string }, report: Report): Route {
   const { hold_wait: holdWait, other_signatures: otherSignatures, allow_in_path: allowInPath } = given;
   if (allowInPath.length > 0 && (route.adapter || parsePattern(route.path).at(-1) !== 'rest'))
     report(['allow_in_path'], 'needs a path that ends in /**, and no protocol: servers differ on where a segment ends');
   if (given.on_hold === 'wait' && route.stream) report(['on_hold'], 'cannot be wait: a streamed request is never held');
   if (given.on_hold === 'queue' && route.adapter)
     report(['on_hold'], 'cannot be queue: calls of a protocol always wait');
-  const base = given.on_hold === 'wait' && !route.adapter ? waitingRoute(route) : route;
+  const guarded = withServerOptions(route, given, report);
+  const base = given.on_hold === 'wait' && !route.adapter ? waitingRoute(route) : guarded;
   return { ...base, holdWait, forwardsOtherSignatures: otherSignatures === 'forward', allowInPath };
 }

@@ -4,7 +4,8 @@ import type { Need } from '../policy/verdict.js';
 
 /** Something that an agent did or tried, for feeds and notifications. It has no query, and nothing of a body but `call`. */
 export interface ActivityEvent {
-  type: 'acted' | 'held' | 'refused';
+  /** `withheld` is for a new or changed MCP tool. Its `actor` is the gateway, and `call` names the tool. */
+  type: 'acted' | 'held' | 'refused' | 'withheld';
   at: string;
   actor: Name;
   action: string;
@@ -34,17 +35,16 @@ export function digestOf(event: ActivityEvent): Digest {
   return { counts: { [event.type]: 1 }, events: [event] };
 }
 
-/** When the list is full, holds are kept before other events, because they wait for a person. */
+/** When the list is full, holds and withheld tools are kept before other events, because they wait for a person. */
 export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest {
   if (!earlier) return later;
   const counts = { ...earlier.counts };
-  for (const type of ['acted', 'held', 'refused'] as const) {
+  for (const type of ['acted', 'held', 'refused', 'withheld'] as const) {
     if (later.counts[type]) counts[type] = (counts[type] ?? 0) + later.counts[type];
   }
   const all = [...earlier.events, ...later.events];
-  const kept = new Set(
-    [...all.filter(({ type }) => type === 'held'), ...all.filter(({ type }) => type !== 'held')].slice(0, MAX_LISTED),
-  );
+  const waits = ({ type }: ActivityEvent): boolean => type === 'held' || type === 'withheld';
+  const kept = new Set([...all.filter(waits), ...all.filter((event) => !waits(event))].slice(0, MAX_LISTED));
   return { counts, events: all.filter((event) => kept.has(event)) };
 }
 

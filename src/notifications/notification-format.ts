@@ -11,14 +11,20 @@ const MAX_SLACK_LINES = 10;
 const VERBS = { acted: 'did', held: 'is waiting to do', refused: 'was refused' } as const;
 
 function sentence({ type, actor, action, class: name, hold }: ActivityEvent): string {
+  if (type === 'withheld') return 'a new or changed tool is withheld';
   return `${actor} ${VERBS[type]} ${action}${name ? ` (${name})` : ''}${hold ? `, hold ${hold}` : ''}`;
 }
 
 function headline(gateway: Name, notification: Notification): string {
   const [only] = notification.events;
   if (only && totalOf(notification) === 1) return `At ${gateway}, ${sentence(only)}.`;
-  const { held = 0, acted = 0 } = notification.counts;
-  return `At ${gateway}: ${[held > 0 && `${held} held`, acted > 0 && `${acted} done and reported`].filter(Boolean).join(', ')}.`;
+  const { held = 0, acted = 0, withheld = 0 } = notification.counts;
+  const parts = [
+    held > 0 && `${held} held`,
+    acted > 0 && `${acted} done and reported`,
+    withheld > 0 && `${withheld} new or changed ${withheld > 1 ? 'tools' : 'tool'} withheld`,
+  ];
+  return `At ${gateway}: ${parts.filter(Boolean).join(', ')}.`;
 }
 
 /** A single event's fields are repeated at the top level, for simple receivers. */

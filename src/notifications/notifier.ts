@@ -3,6 +3,7 @@ import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import { shortened } from '../core/text.js';
+import type { WithheldTool } from '../evidence/tools/view.js';
 import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
 import type { Committer } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
@@ -84,6 +85,24 @@ export class Notifier {
     });
     for (const recipient of new Set([...snapshot.config.operators.keys(), ownerOf(snapshot, actor.name)])) {
       if (recipient && notifyAddress(snapshot, recipient)) await enqueue(transaction, recipient, digest);
+    }
+  }
+
+  /** Runs in the transaction that withholds the tool. Only operators can accept one, so only they are told. */
+  async announceTool(transaction: Transaction, { route, name, pinned, at }: WithheldTool): Promise<void> {
+    const snapshot = this.config.current;
+    const digest = digestOf({
+      type: 'withheld',
+      at: isoTime(at),
+      actor: snapshot.config.name,
+      action: 'tools/list',
+      class: null,
+      request: requestLine('POST', route),
+      call: shortened(`tools/call:${name}`, MAX_CALLER_TEXT),
+      reason: `The tool ${pinned ? 'has changed' : 'is new'}. Read the difference in the console, or with cortexgate tools list.`,
+    });
+    for (const operator of snapshot.config.operators.keys()) {
+      if (notifyAddress(snapshot, operator)) await enqueue(transaction, operator, digest);
     }
   }
 

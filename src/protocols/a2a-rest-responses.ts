@@ -1,6 +1,7 @@
 import { headerValue } from '../core/headers.js';
 import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
 import { RPC_CODES } from './json-rpc.js';
+import { UnknownTask } from './task-ids.js';
 
 const STATUS_NAMES: Record<number, string> = {
   401: 'UNAUTHENTICATED',
@@ -33,11 +34,14 @@ export function restResponse(request: RawRequest, operation: string | undefined,
     return { status: 200, headers: { 'content-type': 'text/event-stream' }, body };
   }
   const status = refusal?.status ?? 409;
-  if (legacy) return { status, body: { code: hold ? RPC_CODES.held : RPC_CODES.refused, message, data: detail } };
+  // Clients know a missing task by A2A's own code or reason.
+  const isUnknownTask = refusal instanceof UnknownTask;
+  const code = isUnknownTask ? refusal.rpcCode : hold ? RPC_CODES.held : RPC_CODES.refused;
+  if (legacy) return { status, body: { code, message, data: detail } };
   const info = {
     '@type': 'type.googleapis.com/google.rpc.ErrorInfo',
-    domain: 'cortexgate',
-    reason: (refusal?.code ?? 'held').toUpperCase(),
+    domain: isUnknownTask ? 'a2a-protocol.org' : 'cortexgate',
+    reason: isUnknownTask ? 'TASK_NOT_FOUND' : (refusal?.code ?? 'held').toUpperCase(),
     metadata: { hold },
   };
   const name = STATUS_NAMES[status] ?? (status >= 500 ? 'UNAVAILABLE' : 'INVALID_ARGUMENT');

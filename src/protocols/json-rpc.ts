@@ -3,6 +3,7 @@ import type { RawRequest, Notice, RenderedResponse } from './adapter.js';
 import { parseWithNumbersAsText } from './canonical-json.js';
 import { isPlainObject, type JsonObject, readJsonObject } from './json-body.js';
 import { requireNotInQuery } from './key-spelling.js';
+import { UnknownTask } from './task-ids.js';
 
 /** An id as JSON text, because a JavaScript number cannot hold every integer that a client may use. */
 export type RpcId = string & { readonly isJsonText: true };
@@ -84,7 +85,7 @@ export function peekRpc(request: RawRequest): { id?: RpcId; method?: unknown; pa
 
 function rpcCodeOf(refusal: Refusal | undefined): number {
   if (!refusal) return RPC_CODES.held;
-  if (refusal instanceof RpcRefusal) return refusal.rpcCode;
+  if (refusal instanceof RpcRefusal || refusal instanceof UnknownTask) return refusal.rpcCode;
   if (refusal.code === 'no_route') return RPC_CODES.methodNotFound;
   if (refusal.status === 400 || refusal.status === 415) return RPC_CODES.invalidRequest;
   return refusal.status >= 500 ? RPC_CODES.internalError : RPC_CODES.refused;
@@ -92,7 +93,7 @@ function rpcCodeOf(refusal: Refusal | undefined): number {
 
 /** A hold or a policy refusal is sent with status 200: clients treat any other as a transport failure, and hide it. */
 export function isPolicyOutcome({ refusal }: Notice): boolean {
-  return !refusal || [403, 409, 429].includes(refusal.status);
+  return !refusal || refusal instanceof UnknownTask || [403, 409, 429].includes(refusal.status);
 }
 
 /** A response as one line of JSON text. */

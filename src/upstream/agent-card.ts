@@ -1,6 +1,7 @@
+import { parseJson } from '../core/text.js';
 import { isPlainObject } from '../protocols/json-body.js';
 import type { UrlMap } from './public-url.js';
-import { type ResponseFilter, rewriteJson } from './response-filters.js';
+import { type ResponseFilter, rewriteBody } from './response-filters.js';
 
 const MAX_CARD_BYTES = 1024 * 1024;
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
@@ -17,7 +18,9 @@ function isSigned(value: unknown): boolean {
  * URL is mapped, and all other bytes stay. A change would break a card's signature, so `onSigned` is called instead.
  */
 export function rewriteCard(map: UrlMap, onSigned?: () => void): ResponseFilter {
-  return rewriteJson(MAX_CARD_BYTES, (value, text) => {
+  return rewriteBody(MAX_CARD_BYTES, (text) => {
+    const value = parseJson(text);
+    if (value === undefined) return undefined;
     const changed = text.replace(JSON_STRING, (literal) => {
       const written = JSON.parse(literal) as string;
       const url = WHOLE_URL.test(written) ? map(written) : undefined;

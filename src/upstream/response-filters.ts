@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { orRefusal, Refusal } from '../core/refusal.js';
+import { Refusal } from '../core/refusal.js';
 import type { Controller, ResponseHandler } from './relay.js';
 import { hasNoBody } from './response-headers.js';
 import { readText } from './response-text.js';
@@ -115,8 +115,8 @@ export function observeBody(maxBytes: number, read: (body: string) => void): Res
   });
 }
 
-/** Gets a JSON response both parsed and as text, in which large numbers are exact. Returns undefined to change nothing. */
-export type JsonRewrite = (value: unknown, text: string) => string | undefined | Promise<string | undefined>;
+/** Returns undefined to change nothing. */
+type BodyRewrite = (text: string, status: number) => string | undefined | Promise<string | undefined>;
 
 interface Buffered {
   status: number;
@@ -124,19 +124,18 @@ interface Buffered {
   chunks: Buffer[];
 }
 
-function unreadable(maxBytes: number): Refusal {
+export function unreadable(maxBytes: number): Refusal {
   return new Refusal(
     'upstream_unreachable',
     `The gateway must read this answer, but it is over ${maxBytes} bytes or cannot be decoded.`,
   );
 }
 
-async function rewritten(response: Buffered, maxBytes: number, rewrite: JsonRewrite): Promise<Buffered> {
+async function rewritten(response: Buffered, maxBytes: number, rewrite: BodyRewrite): Promise<Buffered> {
   if (response.chunks.length === 0) return response;
   const { text, complete } = await readText(response.chunks, response.headers, maxBytes);
   if (!complete) throw unreadable(maxBytes);
-  const value = orRefusal((): unknown => JSON.parse(text));
-  const changed = value instanceof Refusal ? undefined : await rewrite(value, text);
+  const changed = await rewrite(text, response.status);
   if (changed === undefined) return response;
   const body = Buffer.from(changed);
   const headers = withoutHeadersAboutBytes(response.headers);
@@ -149,11 +148,11 @@ async function rewritten(response: Buffered, maxBytes: number, rewrite: JsonRewr
 }
 
 /**
- * Holds back a successful response until it is whole, and lets `rewrite` change it if it is JSON. Any other response,
+ * Holds back a successful response until it is whole, and lets `rewrite` change its text. Any other response,
  * and an event stream, passes as it is. If the body is over `maxBytes` or cannot be decoded, or `rewrite` throws, the
  * caller gets a 502 and none of it.
  */
-export function rewriteJson(maxBytes: number, rewrite: JsonRewrite): ResponseFilter {
+export function rewriteBody(maxBytes: number, rewrite: BodyRewrite): ResponseFilter {
   return readingBody((next) => {
     let buffered: Buffered | undefined;
     let bytes = 0;

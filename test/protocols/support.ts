@@ -18,12 +18,12 @@ export function signAs(actor: Actor, config, rig: Rig, peers = {}) {
   config.outbound = { listen: '127.0.0.1:0', key: 'outbound.json', peers };
 }
 
-/** Starts the planner's own gateway, and returns the URL at which its outbound listener reaches the worker. */
-export async function throughOutbound(workerRig: Rig) {
+/** Starts an actor's own gateway, and returns the URL at which its outbound listener reaches the worker. */
+export async function throughOutbound(workerRig: Rig, actor = planner) {
   const home = await Rig.start((config, rig) => {
-    config.name = planner.name;
+    config.name = actor.name;
     config.limits.drain_timeout = 0.1;
-    signAs(planner, config, rig, { [worker.name]: workerRig.url });
+    signAs(actor, config, rig, { [worker.name]: workerRig.url });
   });
   return `${home.gateway!.outboundUrl}/peers/${worker.name}`;
 }

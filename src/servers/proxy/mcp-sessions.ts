@@ -17,7 +17,7 @@ interface Session {
   expiresAt: number;
 }
 
-type Renewal = (transaction: Transaction) => Promise<void>;
+export type Renewal = (transaction: Transaction) => Promise<void>;
 
 const SESSIONS: Collection<Session> = {
   kind: 'mcp_session',
@@ -36,7 +36,7 @@ function sessionOf({ route, identity, snapshot }: RequestSoFar, sessionId: strin
 }
 
 /** Renewing on every request would cost each a synced write, so it waits until a tenth of the lifetime has passed. */
-function renewalThreshold({ expiresAt }: Session): number {
+export function renewalThreshold({ expiresAt }: { expiresAt: number }): number {
   return expiresAt - (expiresAt - Date.now()) / 10;
 }
 

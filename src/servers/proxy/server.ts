@@ -30,13 +30,14 @@ import { handleMailboxRoute, type MailboxParts } from './mailbox.js';
 import { followUpFilter } from './mcp-follow-ups.js';
 import { McpSessions } from './mcp-sessions.js';
 import { responseTo } from './protocol-responses.js';
+import { type GuardParts, ServerGuard } from './server-guard.js';
 import { proxySource, type SourceParts } from './source.js';
 import { WaitingCalls } from './waiting-calls.js';
 
 /** A batch that was admitted needs about this many turns of the event loop to reach the agent and get its responses. */
 const TURNS_PER_BATCH = 6;
 
-interface Parts extends SourceParts, ForwardingParts, MailboxParts {
+interface Parts extends SourceParts, GuardParts, ForwardingParts, MailboxParts {
   config: LiveConfig;
   store: RecordReader;
   committer: Committer;
@@ -54,6 +55,7 @@ export class ProxyServer implements Server {
   private readonly waiting = new WaitingCalls();
   private readonly report: DecisionReport;
   private readonly sessions: McpSessions;
+  private readonly guard: ServerGuard;
   private readonly source: RequestSource;
   private readonly reportError = (error: unknown): void => {
     this.report.failed(asRefusal(error));
@@ -63,7 +65,8 @@ export class ProxyServer implements Server {
     this.address = parts.config.current.config.listen;
     this.report = new DecisionReport(parts);
     this.sessions = new McpSessions(parts.store, parts.committer);
-    this.source = proxySource(parts, this.sessions);
+    this.guard = new ServerGuard(parts);
+    this.source = proxySource(parts, this.sessions, this.guard);
   }
 
   settings({ config, certificates }: Snapshot): ListenerSettings {
@@ -144,7 +147,7 @@ export class ProxyServer implements Server {
     return receivedRequest(snapshot, request, target, body, known);
   }
 
-  private waitForPass(exchange: Exchange, held: Outcome & { type: 'hold' }): Promise<Outcome> {
+  private async waitForPass(exchange: Exchange, held: Outcome & { type: 'hold' }): Promise<Outcome> {
     const { request } = held;
     const refuse = (effects: Effects): Promise<Outcome> => {
       const { evaluator } = this.parts;
@@ -156,7 +159,12 @@ export class ProxyServer implements Server {
       };
       return admit(receivedAgain(request, request.snapshot), { ...this.source, ...again }, this.parts.committer);
     };
-    return this.parts.passes.wait(held, { ...this.waiting.add(exchange, request), refuse });
+    const outcome = await this.parts.passes.wait(held, { ...this.waiting.add(exchange, request), refuse });
+    // The tool may have changed while the call waited, and the approval was for the tool as it was.
+    const found = outcome.type === 'permit' ? await this.guard.check(outcome.request).catch(asRefusal) : undefined;
+    if (!(found instanceof Refusal)) return outcome;
+    await this.parts.passes.noteFailure(held.hold, found).catch(this.reportError);
+    return refuse(() => Promise.reject(found));
   }
 
   private ownResponse({ request, permit }: Permitted, response: HttpResponse | Refusal): HttpResponse {
@@ -180,6 +188,7 @@ export class ProxyServer implements Server {
     const filter = adapter?.hasSessions
       ? chainFilters(followUpFilter(admitted.request, passes, this.reportError), this.sessions.filterFor(request))
       : request.snapshot.config.outbound && senders.watchPush(permit);
-    forward(this.parts, exchange, forwarded, onFailure, filter);
+    const guarding = this.guard.filterFor(request, this.report.upstreamFailed.bind(this.report));
+    forward(this.parts, exchange, forwarded, onFailure, chainFilters(guarding, filter));
   }
 }

@@ -12,6 +12,7 @@ import { type HoldQueue, repeatsNoHold } from '../../holds/queue.js';
 import { withoutOtherSignatures } from '../../proof/prove.js';
 import { claimantLookup } from './endpoints/claims.js';
 import { type McpSessions, ownSession } from './mcp-sessions.js';
+import type { ServerGuard } from './server-guard.js';
 import { requireAllowedPage } from './web-pages.js';
 
 export interface SourceParts {
@@ -37,15 +38,21 @@ function withOwnProofOnly(request: ReceivedRequest): ReceivedRequest {
 }
 
 /** How a request on the proxy port is proven, classified and stored. */
-export function proxySource(parts: SourceParts, sessions: McpSessions): RequestSource {
+export function proxySource(parts: SourceParts, sessions: McpSessions, guard: ServerGuard): RequestSource {
   const { directory, challenges, cachedEvaluator, holdQueue } = parts;
-  const inSession = async (request: EvaluatedRequest, id: string): Promise<Effects | HoldOrRefusal | undefined> => {
-    const renewal = await sessions.check(request, id);
-    // It counts toward the rate limit, so that session ids cannot be guessed at will.
-    if (renewal instanceof Refusal) return { type: 'refusal', refusal: renewal, counted: true };
+  const afterChecks = async (request: EvaluatedRequest): Promise<Effects | HoldOrRefusal | undefined> => {
+    const { session } = request.call;
+    const ofSession = session === undefined ? undefined : await sessions.check(request, session);
+    const found = ofSession instanceof Refusal ? ofSession : await guard.check(request);
+    // It counts toward the rate limit, so that the ids of sessions and tasks cannot be guessed at will.
+    if (found instanceof Refusal) return { type: 'refusal', refusal: found, counted: true };
+    const renewals = [ofSession, found].filter((step) => typeof step === 'function');
     const effects = await holdQueue.effectsOf(request);
-    if (!renewal || typeof effects === 'object') return effects;
-    return (context) => renewal(context.transaction).then(() => effects?.(context));
+    if (renewals.length === 0 || typeof effects === 'object') return effects;
+    return async (context) => {
+      for (const renew of renewals) await renew(context.transaction);
+      return effects?.(context);
+    };
   };
   return {
     authenticate(request) {
@@ -61,12 +68,12 @@ export function proxySource(parts: SourceParts, sessions: McpSessions): RequestS
     evaluator: cachedEvaluator,
     canShadow: true,
     preconditions(request) {
+      if (guard.needsCheck(request)) return undefined;
       const [noHold, record] = [repeatsNoHold(request), ownSession(request)];
       return noHold || record ? { noHold, record } : undefined;
     },
     effects(request) {
-      const { session } = request.call;
-      return session === undefined || request.refusal ? holdQueue.effectsOf(request) : inSession(request, session);
+      return request.refusal || !request.route?.adapter ? holdQueue.effectsOf(request) : afterChecks(request);
     },
     forwardedHeaders: agentHeaders,
   };

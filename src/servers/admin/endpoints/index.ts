@@ -13,6 +13,7 @@ import { RELOAD_ENDPOINT } from './reload.js';
 import { REVOCATION_ENDPOINTS } from './revocations.js';
 import { SIGN_IN_ENDPOINTS } from './sign-in.js';
 import { SNAFT_ENDPOINTS } from './snaft.js';
+import { TOOL_ENDPOINTS } from './tools.js';
 
 const ALL = [
   ...HOLD_ENDPOINTS,
@@ -21,6 +22,7 @@ const ALL = [
   ...REVOCATION_ENDPOINTS,
   ...DOCUMENT_ENDPOINTS,
   ...CLAIM_ENDPOINTS,
+  ...TOOL_ENDPOINTS,
   ...OWNER_ENDPOINTS,
   ...SIGN_IN_ENDPOINTS,
   ACTORS_ENDPOINT,
