@@ -18,14 +18,14 @@ export const LAYERS = {
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
   mailbox: 'inbox mailbox new-message views',
-  upstream: `agent-card public-url relay request-body response-filters response-headers
-    stream-proxy upstream watch-messages`,
-  admission: 'admit advice agent-headers evaluator permit refusals request routes shadow signatures source',
+  upstream: `agent-card public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
+    upstream watch-messages`,
+  admission: `admit advice agent-headers evaluator listing permit refusals request routes shadow signatures source`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
-    claims/rotation claims/verifier documents/documents documents/records documents/view`,
+    claims/rotation claims/verifier documents/documents documents/records documents/view tools/pins tools/view`,
   receipts: 'chain checkpoint committer receipt recent reconcile segments tail verify',
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
@@ -34,8 +34,9 @@ export const LAYERS = {
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',
-  protocols: `a2a a2a-paths adapter call-table ipoll json-body json-rpc key-spelling mailbox mcp-headers path-index
-    plain-wait protocol-interface registry request-values route route-table target`,
+  protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox
+    mcp-headers mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
+    server-message target task-ids`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
   policy: 'advice autonomy budget derive-posture evaluate expression facts intent rules shown verdict',
   core: '*',

@@ -38,15 +38,16 @@ export async function isAlwaysRefused(
 ): Promise<boolean> {
   const call = orRefusal(() => callOf(request, route, listed));
   if (call instanceof Refusal) return true;
-  // An Airlock attestation is for one body, so some arguments may have one.
+  // An Airlock attestation is for one body, so some arguments may have one. A budget that is used up will renew.
   const hypothetical = {
     ...offlineRequest(request.snapshot, { method: 'POST', target: request.http.target }),
     airlocked: true,
+    charged: true,
   };
   const assessment = await assess(hypothetical, {
     authenticate: () => request.identity,
     isOpen: () => true,
-    classify: (proven) => classifyCall(proven, route, call),
+    classify: (proven) => ({ ...classifyCall(proven, route, call), values: 'any' }),
     evaluator,
     canShadow: true,
   });

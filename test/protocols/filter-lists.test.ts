@@ -2,7 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
-import { FRAMES, listed, rpc, startGuarded, tool } from './server-support.js';
+import { decisionOn, FRAMES, listed, rpc, startGuarded, tool } from './server-support.js';
 import { post } from './support.js';
 
 const FILTER = { filter_lists: true };
@@ -70,6 +70,21 @@ test('a list is filtered on a resumed stream and on the stream of another call',
     expect(text).toContain('look');
     expect(text).not.toContain('wipe');
   }
+});
+
+test('a tool stays if some arguments, or a later time, would pass its rules', async () => {
+  const calls = {
+    'tools/call:read_*': 'allow',
+    'tools/call:*_secret': 'deny',
+    'tools/call:write': { rules: [{ unless: "args.path == '/out'", then: 'deny' }] },
+    'tools/call:admin': { rules: [{ when: `actor == '${planner.name}'`, then: 'deny' }] },
+    'tools/call:once': { budget: { limit: 1, per: '1d', then: 'deny' } },
+  };
+  const { rig, server } = await startGuarded({ ...FILTER, calls });
+  server.result = () => ({ tools: ['read_file', 'read_secret', 'write', 'admin', 'once'].map((name) => tool(name)) });
+  expect([await decisionOn(rig, 'once'), await decisionOn(rig, 'once')]).toEqual(['admit', 'reject']);
+  expect(await listed(rig)).toEqual(['read_file', 'write', 'once']);
+  expect(await listed(rig, undefined, stranger)).toContain('admin');
 });
 
 test('a stream keeps its ids, comments and order, however it is cut into chunks', async () => {
