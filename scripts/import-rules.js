@@ -13,7 +13,7 @@ export const LAYERS = {
     policy/case-file policy/replay policy/run-cases`,
   kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
   app: 'accept-loss back-up start-gateway',
-  servers: `server */server message-senders outbound/own-gateway proxy/open-responses
+  servers: `server */server message-senders outbound/listeners outbound/own-gateway proxy/open-responses
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
@@ -30,7 +30,7 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `certificates destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
+  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',

@@ -31,6 +31,7 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
         <div class="receipt">
           {comparison && <PostureTiles {...comparison} />}
           <dl class="facts">
+            <Fact name="Service" text={receipt.service} />
             <Fact name="Request" code={`${receipt.method} ${receipt.path}`} />
             <Fact name="Why">{why}</Fact>
             <Fact name="Recipient">{receipt.recipient}</Fact>

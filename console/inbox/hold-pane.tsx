@@ -16,6 +16,7 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
   const { request } = hold;
   return (
     <dl class="facts">
+      <Fact name="Service" text={hold.service} />
       <Fact name="Request" code={`${hold.method} ${request?.target ?? hold.path}`} />
       <Fact name="Call" code={hold.call} />
       <Fact name="Content type" code={request?.content_type} />

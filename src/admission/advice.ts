@@ -30,7 +30,7 @@ function adviceSource(snapshot: Snapshot, { actor, intent, recipient }: Subject,
   const needsBinding = intent.requireBound || digitsOf(intent.floor).M === 9 || isGuardedClass(intent.class ?? '');
   const takesBoundProofs = intent.servedBy === 'admin' || acceptsBoundProofs(snapshot.config.proofs);
   const bound = needsBinding && takesBoundProofs && !onAllRoutes(({ stream }) => stream === true);
-  const holdable = !onAllRoutes((route) => onlyReads(route) || route.stream === true);
+  const holdable = !onAllRoutes((route) => (onlyReads(route) && !route.waits) || route.stream === true);
   const gatewayRead = intent.servedBy === 'gateway' && onAllRoutes(onlyReads);
   return {
     authenticate: () => actor && { name: actor, bound, challenged: false },

@@ -15,7 +15,7 @@ export interface PermitFields {
   readonly shadow: Decision | undefined;
   readonly method: string;
   readonly target: string;
-  /** Alternating names and values: exactly what the agent gets. */
+  /** Alternating names and values: what the agent gets, before the config's own headers are added. */
   readonly headers: readonly string[];
   /** Absent on a streamed route. */
   readonly body: Buffer | undefined;

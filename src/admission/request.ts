@@ -27,6 +27,8 @@ export interface ReceivedRequest {
   readonly http: Readonly<SignedRequest>;
   readonly target: Target;
   readonly peer: { readonly address: string; readonly encrypted: boolean };
+  /** Set for the agent's own call to a service. `target` is then below that service's URL. */
+  readonly service?: string;
   /** Its route in `snapshot`, if the listener has looked that up already. */
   readonly match?: RouteMatch;
   /** Set when a held request is decided again. The hold lists only the approvals that are still valid. */
@@ -42,8 +44,8 @@ export interface Identity extends Readonly<Caller> {
   readonly signer?: Signer;
   /** Absent unless the request arrived with it just now. */
   readonly proof?: Proof;
-  /** What the commit must spend. Until it has, the request may be a replay. */
-  readonly unspent?: { readonly proof: ReplayKey; readonly challenge?: ReplayKey };
+  /** What the commit must spend. Until it has, the request may be a replay, and is not counted toward a rate limit. */
+  readonly unspent?: { readonly proof?: ReplayKey; readonly challenge?: ReplayKey };
 }
 
 /** The caller is known. A request to an open route may have no identity. */
@@ -102,11 +104,12 @@ export type Assessment = EvaluatedRequest | RefusedRequest;
 /** Builds a request that did not arrive on a socket: a stored one, or a hypothetical one. Throws for a bad target. */
 export function offlineRequest(
   snapshot: Snapshot,
-  { method, target, headers = [], body, sha256 }: OfflineParts,
+  { method, target, headers = [], body, sha256, service }: OfflineParts,
 ): ReceivedRequest {
   const digested = body && { bytes: body, sha256: sha256 ?? sha256Hex(body) };
   return {
     snapshot,
+    service,
     target: parseTarget(target, { separators: true }),
     peer: { address: '', encrypted: false },
     http: {
@@ -127,6 +130,7 @@ interface OfflineParts {
   headers?: readonly string[];
   body?: Buffer;
   sha256?: string;
+  service?: string;
 }
 
 /** A copy of a request with a stage's results added. On Node.js 20 a spread that adds keys is several times slower. */
@@ -139,8 +143,8 @@ export function withResults<Before extends ReceivedRequest, Results extends obje
 
 /** The same request as it was received, to be decided again under `snapshot`. */
 export function receivedAgain(request: RequestSoFar, snapshot: Snapshot): ReceivedRequest {
-  const { http, target, peer, hold } = request;
-  return { snapshot, http, target, peer, hold };
+  const { http, target, peer, hold, service } = request;
+  return { snapshot, http, target, peer, hold, service };
 }
 
 /** The identity once its proof has been spent. */

@@ -1,5 +1,7 @@
+import type { Service } from '../config/compile-services.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { orRefusal, Refusal } from '../core/refusal.js';
+import { quoted } from '../core/text.js';
 import { isOpen } from '../policy/evaluate.js';
 import { readsAny } from '../policy/expression.js';
 import { decidingExpressions } from '../policy/rules.js';
@@ -13,8 +15,15 @@ import { ruleSetsOf } from './stages/rules.js';
 
 const NO_BODY = Buffer.alloc(0);
 
-export function routeOf({ snapshot, http, target, match }: ReceivedRequest): RouteMatch | undefined {
-  return match ?? snapshot.routes.unambiguousMatch(http.method, target);
+/** The routes and the servers of a service, or else the proxy port's. Throws a `Refusal` if there is no such service. */
+export function routingOf(snapshot: Snapshot, service: string | undefined): Service {
+  const routing = service === undefined ? snapshot : snapshot.services.get(service);
+  if (routing) return routing;
+  throw new Refusal('no_route', `${quoted(service ?? '')} is not under outbound.services.`);
+}
+
+export function routeOf({ snapshot, service, http, target, match }: ReceivedRequest): RouteMatch | undefined {
+  return match ?? routingOf(snapshot, service).routes.unambiguousMatch(http.method, target);
 }
 
 /** Whether the request's route has an action that needs no proof. */
@@ -81,7 +90,7 @@ function coveringIntents({ intents, ruleSets }: Snapshot, route: Route, operatio
 export function classifyCall({ snapshot, http }: ReceivedRequest, route: Route, call: Call): Classification {
   const { operation, declaredClass, awaited } = call;
   const reads = isRead(http.method);
-  const holdable = !reads && !route.stream && (!route.adapter || awaited !== undefined);
+  const holdable = (!reads || route.waits === true) && !route.stream && (!route.adapter || awaited !== undefined);
   const [first, ...others] = coveringIntents(snapshot, route, operation).map((covering): Action => {
     const gatewayRead = reads && covering.intent.servedBy === 'gateway';
     return { declaredClass, holdable, gatewayRead, ...covering };

@@ -1,7 +1,7 @@
 import { throttle } from '../core/throttle.js';
 import { Listener } from '../http/listener.js';
 import { AdminServer } from '../servers/admin/server.js';
-import { outboundServer } from '../servers/outbound/server.js';
+import { outboundServers } from '../servers/outbound/listeners.js';
 import { ProxyServer } from '../servers/proxy/server.js';
 import type { Server, ServerStatus } from '../servers/server.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
@@ -11,11 +11,13 @@ import type { Services } from './assemble.js';
  * Every listener, by name. They open in this order and close in the reverse, so that probes are answered, and the agent
  * can make its own calls, while the proxy port drains.
  */
-const SERVERS: Record<string, (services: Services, status: ServerStatus) => Server | undefined> = {
-  admin: (services, status) => new AdminServer(services, status),
-  outbound: outboundServer,
-  proxy: (services) => new ProxyServer(services),
-};
+function serversOf(services: Services, status: ServerStatus): Record<string, Server> {
+  return {
+    admin: new AdminServer(services, status),
+    ...outboundServers(services, status),
+    proxy: new ProxyServer(services),
+  };
+}
 
 export type Closer = (deadline: AbortSignal) => void | Promise<void>;
 
@@ -32,9 +34,7 @@ function reportCuts(log: Log, listener: string): (count: number) => void {
 export async function startServers(services: Services, closers: Closer[]): Promise<ServerStatus['urls']> {
   const { config, log } = services;
   const status = { urls: {} as ServerStatus['urls'], ready: false };
-  for (const [name, create] of Object.entries(SERVERS)) {
-    const server = create(services, status);
-    if (!server) continue;
+  for (const [name, server] of Object.entries(serversOf(services, status))) {
     const listener = new Listener(server, server.settings(config.current), reportCuts(log, name));
     config.on('loaded', (snapshot) => {
       listener.configure(server.settings(snapshot));

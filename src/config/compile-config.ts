@@ -12,6 +12,7 @@ import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.j
 import { withRespondIntent } from './compile-mailbox.js';
 import { compileClasses, compileIntentRules, compileIntents } from './compile-policy.js';
 import { compileRoutes } from './compile-routes.js';
+import { compileServices, type Service } from './compile-services.js';
 import { compileDestinations, type Destinations } from './destinations.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
@@ -30,6 +31,7 @@ export interface CompiledConfig {
   ruleSets: ReadonlyMap<string, RuleSet>;
   routes: RouteTable;
   destinations: Destinations;
+  services: ReadonlyMap<string, Service>;
   certificates: Certificates;
   trustedProxies: BlockList | undefined;
 }
@@ -75,6 +77,7 @@ export function compileConfig(
     ruleSets,
     routes: new RouteTable(routes, config.mailbox ? mailboxRoutes(config.upstream !== undefined) : []),
     destinations: compileDestinations(config, routes, folder, report),
+    services: compileServices(config, { classes, intents, ruleSets }, report),
     certificates: loadCertificates(config, folder, report, referencedFiles),
     trustedProxies: blockListOf(config.trusted_proxies),
   };

@@ -1,15 +1,15 @@
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
-import { BUILT_IN_INTENTS, type Intent, newIntent } from '../policy/intent.js';
+import { BUILT_IN_INTENTS, type Intent, newIntent, SERVICE_ACTION } from '../policy/intent.js';
 import type { RuleSet } from '../policy/rules.js';
 import { PROTOCOL_DEFINITIONS } from '../protocols/registry.js';
 import { compileRuleSet } from './compile-rules.js';
-import type { IntentConfig } from './policy-schema.js';
+import type { IntentConfig, RouteConfig } from './policy-schema.js';
 import { ruleKeys } from './rules-schema.js';
 import type { Config } from './schema.js';
 import { type KeyPath, type Report, reportWithin } from './yaml-file.js';
 
-export function protocolsInUse({ policy }: Config): typeof PROTOCOL_DEFINITIONS {
-  return PROTOCOL_DEFINITIONS.filter(({ name }) => policy.routes.some(({ protocol }) => protocol === name));
+export function protocolsOf(routes: readonly Pick<RouteConfig, 'protocol'>[]): typeof PROTOCOL_DEFINITIONS {
+  return PROTOCOL_DEFINITIONS.filter(({ name }) => routes.some(({ protocol }) => protocol === name));
 }
 
 export function compileClasses({ autonomy }: Config, report: Report): Map<string, ClassRule> {
@@ -57,7 +57,12 @@ export function compileIntents(
   classes: ReadonlyMap<string, ClassRule>,
   report: Report,
 ): Map<string, Intent> {
-  const builtIn = [...BUILT_IN_INTENTS, ...protocolsInUse(config).flatMap(({ intents = [] }) => intents)];
+  const ofServices = [...(config.outbound?.services.values() ?? [])].flatMap(({ routes }) => routes);
+  const builtIn = [
+    ...BUILT_IN_INTENTS,
+    ...protocolsOf([...config.policy.routes, ...ofServices]).flatMap(({ intents = [] }) => intents),
+    ...(ofServices.length > 0 ? [newIntent(SERVICE_ACTION)] : []),
+  ];
   const intents = new Map(builtIn.map((intent) => [intent.action, intent]));
   for (const [action, given] of config.policy.intents) {
     const at = (key: string): KeyPath => ['policy', 'intents', action, key];

@@ -6,7 +6,7 @@ import { decidingExpressions, EFFECTS, type RuleSet } from '../policy/rules.js';
 import { checkEntry } from '../protocols/call-table.js';
 import { PROTOCOL_DEFINITIONS, PROTOCOLS } from '../protocols/registry.js';
 import { plainRoute, type Route } from '../protocols/route.js';
-import { checkClass, protocolsInUse } from './compile-policy.js';
+import { checkClass, protocolsOf } from './compile-policy.js';
 import { compileRuleSet, isEffect } from './compile-rules.js';
 import type { RouteConfig } from './policy-schema.js';
 import { withOptions } from './route-options.js';
@@ -40,7 +40,7 @@ export function compileEntry(
   return name;
 }
 
-function protocolRoute(given: RouteConfig, policy: PolicyParts, report: Report): Route {
+function protocolRoute(given: RouteConfig, policy: PolicyParts, report: Report, place: string): Route {
   const { method, path, action, stream, protocol, calls } = given;
   const definition = PROTOCOL_DEFINITIONS.find(({ name }) => name === protocol);
   if (!definition) {
@@ -50,9 +50,10 @@ function protocolRoute(given: RouteConfig, policy: PolicyParts, report: Report):
   if (stream) report(['stream'], 'cannot be set with a protocol: the body must be read, and answers stream anyway');
   if (method) report(['method'], 'cannot be set with a protocol, which has its own HTTP methods');
   const entries = new Map<string, string>();
+  const ownAction = policy.ruleSets.get(action)?.action ?? action;
   for (const [entry, value] of calls) {
     const within = reportWithin(report, ['calls', entry]);
-    entries.set(entry, compileEntry(value, { name: `${entry} at ${path}`, action }, policy, within));
+    entries.set(entry, compileEntry(value, { name: `${entry} at ${place}`, action: ownAction }, policy, within));
     try {
       checkEntry(definition.methodsWith?.([entry]) ?? definition.methods, entry);
       if (calls.has(`${entry}:*`)) throw new InputError(`means the same as ${entry}:*`);
@@ -71,9 +72,9 @@ function checkStreamed(entry: string, { intents, ruleSets }: PolicyParts, report
     report([], `cannot be streamed: the rules of ${entry} read args or query, so its body must be read`);
 }
 
-/** `report` takes paths within the route. */
-export function compileRoute(given: RouteConfig, policy: PolicyParts, report: Report): Route {
-  const route = withOptions(protocolRoute(given, policy, report), given, report);
+/** `report` takes paths within the route. `place` stands for the route in the names of its short forms. */
+export function compileRoute(given: RouteConfig, policy: PolicyParts, report: Report, place = given.path): Route {
+  const route = withOptions(protocolRoute(given, policy, report, place), given, report);
   const actions = [...new Set(route.actions.map((entry) => policy.ruleSets.get(entry)?.action ?? entry))];
   for (const action of actions) {
     const intent = policy.intents.get(action);
@@ -89,5 +90,5 @@ export function compileRoutes(config: Config, policy: PolicyParts, report: Repor
   const routes = config.policy.routes.map((given, index) =>
     compileRoute(given, policy, reportWithin(report, ['policy', 'routes', index])),
   );
-  return [...routes, ...protocolsInUse(config).flatMap(({ extraRoutes = [] }) => extraRoutes)];
+  return [...routes, ...protocolsOf(config.policy.routes).flatMap(({ extraRoutes = [] }) => extraRoutes)];
 }

@@ -16,6 +16,8 @@ export interface Destination {
   readonly headers: FixedHeaders;
   /** What is masked in the server's responses. */
   readonly secrets: readonly string[];
+  /** Set for a service that the agent calls. It is told nothing of the gateway or of its decision. */
+  readonly service?: string;
   /** A stdio server that the gateway runs. Nothing is then sent to `origin`. */
   readonly command?: ServerCommand;
 }
@@ -23,13 +25,13 @@ export interface Destination {
 const NO_ADDRESS = 'http://stdio.invalid';
 
 export interface Destinations {
-  /** The top-level `upstream`. */
+  /** The top-level `upstream`, or a service's `url`. */
   readonly agent: Destination | undefined;
   /** The routes that name a server of their own. */
   readonly byRoute: ReadonlyMap<Route, Destination>;
 }
 
-function destinationAt(written: string, headers: FixedHeaders, isEndpoint = false): Destination {
+export function destinationAt(written: string, headers: FixedHeaders, isEndpoint = false): Destination {
   const { origin, pathname, search } = new URL(written);
   const endpoint = isEndpoint ? pathname + search : undefined;
   return { origin, basePath: pathname.replace(/\/+$/, ''), endpoint, headers, secrets: secretsOf(headers) };

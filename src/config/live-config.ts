@@ -17,6 +17,8 @@ const FIXED_AT_START: Record<string, (snapshot: Snapshot) => unknown> = {
   tls: ({ config }) => config.tls !== undefined,
   admin_tls: ({ config }) => config.admin_tls !== undefined,
   'outbound.listen': ({ config }) => config.outbound?.listen,
+  'outbound.services.*.listen': ({ config }) =>
+    new Map([...(config.outbound?.services ?? [])].flatMap(([name, { listen }]) => (listen ? [[name, listen]] : []))),
   'limits.headers': ({ config }) => config.limits.headers,
 };
 

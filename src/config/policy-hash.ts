@@ -8,7 +8,9 @@ const HASH_LENGTH = 16;
  * secrets, which a reader of receipts could guess against the hash. Any key that is not listed counts as policy.
  */
 const NON_POLICY_KEYS = [
-  ...['listen', 'admin', 'tls', 'admin_tls', 'trusted_proxies', 'upstream', 'upstream_tls', 'outbound'],
+  ...['listen', 'admin', 'tls', 'admin_tls', 'trusted_proxies', 'upstream', 'upstream_tls'],
+  ...['listen', 'key', 'allowed_origins', 'peers'].map((key) => `outbound.${key}`),
+  ...['url', 'headers', 'listen'].map((key) => `outbound.services.*.${key}`),
   ...[
     'upstream_headers',
     'policy.routes.*.upstream_headers',

@@ -10,6 +10,7 @@ import { BUILT_IN_ROUTES, reservedBy } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
 import type { CompiledConfig } from './compile-config.js';
 import { type FixedHeaders, MIN_SECRET_LENGTH, unmaskedCredentials } from './fixed-headers.js';
+import { isLoopback } from './outbound-schema.js';
 import type { KeyPath, Problem } from './yaml-file.js';
 
 function unprovableTiming({ intents, settings }: CompiledConfig): Problem[] {
@@ -46,10 +47,24 @@ function shortCredentials({ config }: CompiledConfig): Problem[] {
     unmaskedCredentials(headers).map((name) => ({ path: [...path, name], message }));
   return [
     ...under(['upstream_headers'], config.upstream_headers),
+    ...[...(config.outbound?.services ?? [])].flatMap(([name, { headers }]) =>
+      under(['outbound', 'services', name, 'headers'], headers),
+    ),
     ...config.policy.routes.flatMap((route, index) =>
       under(['policy', 'routes', index, 'upstream_headers'], route.upstream_headers),
     ),
   ];
+}
+
+function unencryptedServices({ config }: CompiledConfig): Problem[] {
+  return [...(config.outbound?.services ?? [])].flatMap(([name, { url, headers }]) => {
+    const { protocol, hostname } = new URL(url);
+    if (protocol === 'https:' || headers.size === 0 || isLoopback(hostname.replace(/[[\]]/g, ''))) return [];
+    return {
+      path: ['outbound', 'services', name, 'url'],
+      message: 'is not https, so its headers cross the network unencrypted',
+    };
+  });
 }
 
 /** A segment, or a method, that no route names: only a wildcard matches it. */
@@ -132,6 +147,7 @@ export function warningsFor(compiled: CompiledConfig): Problem[] {
     shadowedRoutes,
     doubledPaths,
     shortCredentials,
+    unencryptedServices,
     unknownRelationIntents,
   ].flatMap((check) => check(compiled));
 }

@@ -28,7 +28,7 @@ export async function storeFollowUpPass(
     status: 'held',
     version: 1,
     follows,
-    repeatKey: followUpKey(digest),
+    repeatKey: followUpKey(request, digest),
     reason: `The server asked for input on the call of hold ${follows.hold}, so its follow-up may pass once.`,
     bodySha256: http.body.sha256,
     bytes: http.body.bytes.length + target.raw.length + headers.join('').length,

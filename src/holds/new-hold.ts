@@ -7,15 +7,20 @@ import { digitsOf } from '../core/posture.js';
 import type { HeldRequest, Hold } from '../store/hold.js';
 import { holdVerdictOf } from './reevaluator.js';
 
+/** The same call to another service, or to the agent, is another call. */
+function atService(service: string | undefined, key: string): string {
+  return service === undefined ? key : `${key}@${service}`;
+}
+
 /** The key by which a repeat finds its hold: a digest of the call if its caller waits, or else of its `Idempotency-Key`. */
-export function repeatKeyOf({ call, http }: RequestSoFar): string | undefined {
-  if (call?.awaited) return `call:${call.awaited.digest()}`;
+export function repeatKeyOf({ call, http, service }: RequestSoFar): string | undefined {
+  if (call?.awaited) return atService(service, `call:${call.awaited.digest()}`);
   const key = headerValue(http.headers, 'idempotency-key');
   return key ? sha256Hex(key) : undefined;
 }
 
-export function followUpKey(digest: string): string {
-  return `follow-up:${digest}`;
+export function followUpKey({ service }: RequestSoFar, digest: string): string {
+  return atService(service, `follow-up:${digest}`);
 }
 
 export function fingerprintOf({ http }: RequestSoFar): string {
@@ -41,6 +46,7 @@ export function newHold(request: EvaluatedRequest): [Hold, HeldRequest] {
     actor: identity.signer,
     bound: identity.bound,
     challenged: identity.challenged,
+    service: request.service,
     method,
     path: target.path,
     bodySha256: body.sha256,

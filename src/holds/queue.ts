@@ -31,9 +31,11 @@ export function repeatsNoHold(request: EvaluatedRequest): NoHold | undefined {
 }
 
 /** The pass that an approved call has left for this follow-up, unless it is used or has expired. */
-async function followUpPass(reader: HoldReader, { identity, call }: EvaluatedRequest): Promise<Hold | undefined> {
+async function followUpPass(reader: HoldReader, request: EvaluatedRequest): Promise<Hold | undefined> {
+  const { identity, call } = request;
   const digest = call.awaited?.followUps?.ownDigest?.();
-  const hold = identity && digest ? await reader.holdByRepeatKey(identity.name, followUpKey(digest)) : undefined;
+  const hold =
+    identity && digest ? await reader.holdByRepeatKey(identity.name, followUpKey(request, digest)) : undefined;
   return hold && (isPending(hold) || hold.status === 'rejected') && Date.now() < hold.expiresAt ? hold : undefined;
 }
 

@@ -46,7 +46,14 @@ type Evaluated = Pick<EvaluatedRequest, 'actions' | 'recipient' | 'evaluation' |
 /** Without the stored request, only the method, the path and the hash of the body are known. */
 export function requestOfHold(snapshot: Snapshot, hold: Hold, stored: HeldRequest | undefined): ReceivedRequest {
   const { target, headers, body } = stored ?? { target: hold.path, body: Buffer.alloc(0) };
-  return offlineRequest(snapshot, { method: hold.method, target, headers, body, sha256: hold.bodySha256 });
+  return offlineRequest(snapshot, {
+    method: hold.method,
+    target,
+    headers,
+    body,
+    sha256: hold.bodySha256,
+    service: hold.service,
+  });
 }
 
 function classifyAgain(request: ProvenRequest, hold: Hold): Classification {

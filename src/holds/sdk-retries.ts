@@ -1,7 +1,6 @@
 import type { RequestSoFar } from '../admission/request.js';
 import { sha256Hex } from '../core/hash.js';
 import { headerValue } from '../core/headers.js';
-import { waitsOverHttp } from '../protocols/plain-wait.js';
 import type { Hold } from '../store/hold.js';
 
 function idempotencyDigest({ http }: RequestSoFar): string | undefined {
@@ -11,7 +10,7 @@ function idempotencyDigest({ http }: RequestSoFar): string | undefined {
 
 /** What a plain request leaves on the pass that it uses, so that its retries are known for one more lifetime. */
 export function markOfUse({ pass }: Hold, request: RequestSoFar): Partial<Hold> | undefined {
-  if (!pass || !waitsOverHttp(request)) return undefined;
+  if (!pass || !request.route?.waits) return undefined;
   return { pass: { ...pass, usedWith: idempotencyDigest(request) }, expiresAt: Date.now() + pass.lifetime };
 }
 
@@ -20,7 +19,7 @@ export function markOfUse({ pass }: Hold, request: RequestSoFar): Partial<Hold> 
  * `Idempotency-Key`, as Stripe's does, or counts its attempts in a header, as OpenAI's and Anthropic's do.
  */
 export function retriesUsedPass({ pass, status }: Hold, request: RequestSoFar): boolean {
-  if (!pass || (status !== 'delivered' && status !== 'failed') || !waitsOverHttp(request)) return false;
+  if (!pass || (status !== 'delivered' && status !== 'failed') || !request.route?.waits) return false;
   const isCountedRetry = Number(headerValue(request.http.headers, 'x-stainless-retry-count')) > 0;
   return isCountedRetry || (pass.usedWith !== undefined && pass.usedWith === idempotencyDigest(request));
 }

@@ -34,6 +34,7 @@ function receiptOf(step: Step, hold: Hold, by: Name | undefined): ReceiptFields 
     hold: id,
     actor: actor.name,
     by,
+    service: hold.service,
     action,
     posture,
     floor,

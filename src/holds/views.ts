@@ -17,6 +17,8 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   actor: Name;
   recipient: Name;
   classes: readonly string[];
+  /** Set for the agent's own call to a service. */
+  service?: string;
   method: string;
   path: string;
   /** The MCP or A2A call, as in `tools/call:refund`. Such a hold is not delivered: its sender calls again. */
@@ -73,6 +75,7 @@ export function viewHold(hold: Hold): HoldView {
     actor: actor.name,
     recipient,
     classes,
+    service: hold.service,
     method,
     path,
     call: hold.pass?.operation,

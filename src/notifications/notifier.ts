@@ -16,9 +16,13 @@ import { enqueue, notifyAddress } from './outbox.js';
 const TYPES = { admit: 'acted', hold: 'held', reject: 'refused' } as const;
 const MAX_CALLER_TEXT = 200;
 
-function requestLine(method: string | undefined, path: string | undefined): string | undefined {
+function requestLine({
+  service,
+  method,
+  path,
+}: Pick<ReceiptFields, 'service' | 'method' | 'path'>): string | undefined {
   if (path === undefined) return undefined;
-  return `${method} ${shortened(path, MAX_CALLER_TEXT)}`;
+  return `${method} ${service === undefined ? '' : `/services/${service}`}${shortened(path, MAX_CALLER_TEXT)}`;
 }
 
 /** The strictest class is shown, so that a sender cannot disguise a payment by declaring a harmless class. */
@@ -47,7 +51,7 @@ export class Notifier {
     if (!owner) return;
     // In shadow mode the agent has acted, whatever would have been decided.
     const type = mode === 'shadow' ? 'acted' : TYPES[decision];
-    const request = requestLine(fields.method, fields.path);
+    const request = requestLine(fields);
     const event: ActivityEvent = {
       type,
       at: isoTime(Date.now()),
@@ -69,8 +73,8 @@ export class Notifier {
   /** Runs in the transaction that stores the hold, so that a crash cannot lose its notification. */
   async announceHold(transaction: Transaction, hold: Hold): Promise<void> {
     const snapshot = this.config.current;
-    const { id, actor, action, classes, needs, reason, method, path, pass, createdAt } = hold;
-    const request = requestLine(method, path);
+    const { id, actor, action, classes, needs, reason, pass, createdAt } = hold;
+    const request = requestLine(hold);
     const digest = digestOf({
       type: 'held',
       at: isoTime(createdAt),

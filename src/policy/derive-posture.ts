@@ -10,6 +10,8 @@ export interface Caller {
   bound: boolean;
   /** The nonce is one that this gateway issued. */
   challenged: boolean;
+  /** The gateway's own agent calls a service. The operator's route for that call is a relation that covers it. */
+  callsService?: true;
 }
 
 export type AuditMode = 'sign-ahead' | 'durable';
@@ -20,13 +22,14 @@ function covers({ intents }: Relation, intent: Intent): boolean {
   return intent.servedBy !== 'admin' && (intents.includes(intent.action) || intents.includes('*'));
 }
 
-function coveringRelations(facts: Facts, intent: Intent): Relation[] {
+function coveringRelations({ callsService }: Caller, facts: Facts, intent: Intent): Relation[] {
   const intents = [intent.action];
   if (intent.servedBy === 'admin') return facts.operator ? [{ intents, consent: 4 }] : [];
   const granted = facts.grants
     .filter((grant) => grant.action === intent.action && grant.needs.includes('relation'))
     .map(({ expiresAt }): Relation => ({ intents, consent: 4, expiresAt }));
-  return [...facts.relations.filter((relation) => covers(relation, intent)), ...granted];
+  const ofRoute: Relation[] = callsService ? [{ intents, consent: 4 }] : [];
+  return [...facts.relations.filter((relation) => covers(relation, intent)), ...granted, ...ofRoute];
 }
 
 /** Each digit is the highest whose evidence is in `facts`. Without an intent, no relation covers the request. */
@@ -38,7 +41,7 @@ export function derivePosture(
   now: number,
 ): Posture {
   const live = (evidence: { expiresAt?: number }): boolean => isLive(evidence, now);
-  const coveringOrExpired = intent ? coveringRelations(facts, intent) : [];
+  const coveringOrExpired = intent ? coveringRelations(caller, facts, intent) : [];
   const covering = coveringOrExpired.filter(live);
   const counted = covering.length > 0 ? covering : facts.relations.filter(live);
 

@@ -78,3 +78,6 @@ export function canonicalAction(text: string): string {
   const action = text.trim().toLowerCase();
   return ALIASES.get(action) ?? action;
 }
+
+/** The action of a service's route that has an effect or rules in place of an action. */
+export const SERVICE_ACTION = 'service_call';

@@ -1,5 +1,5 @@
 import { sha256Hex } from '../core/hash.js';
-import type { Call, Route, RouteRequest } from './route.js';
+import type { Route, RouteRequest } from './route.js';
 
 /** The SDKs of Stripe, OpenAI and others obey these. A retry of a call that has had its pass would make a new hold. */
 export const NO_RETRY_HEADERS = { 'x-should-retry': 'false', 'stripe-should-retry': 'false' } as const;
@@ -14,14 +14,10 @@ function digestOf({ method, target, headers, body }: RouteRequest): string {
 export function waitingRoute(route: Route): Route {
   return {
     ...route,
+    waits: true,
     read(request) {
       let digest: string | undefined;
       return { ...route.read(request), awaited: { digest: () => (digest ??= digestOf(request)) } };
     },
   };
-}
-
-/** Whether the request is on a plain route with `on_hold: wait`. */
-export function waitsOverHttp({ route, call }: { route?: Route; call?: Call }): boolean {
-  return call?.awaited !== undefined && !route?.adapter;
 }

@@ -73,14 +73,16 @@ function ambiguousPath(): Refusal {
 
 export class RouteTable {
   private readonly builtIn: PathIndex<Route>;
+  private readonly reservedBy: typeof reservedBy;
   private readonly configured: PathIndex<Route>;
 
-  /** `replacements` take the place of the built-in routes that have their paths. */
+  /** `replacements` take the place of the built-in routes that have their paths. With `none`, no path is built in. */
   constructor(
     readonly routes: readonly Route[],
-    replacements: readonly Route[] = [],
+    replacements: readonly Route[] | 'none' = [],
   ) {
-    this.builtIn = new PathIndex([...replacements, ...BUILT_IN_ROUTES]);
+    this.builtIn = new PathIndex(replacements === 'none' ? [] : [...replacements, ...BUILT_IN_ROUTES]);
+    this.reservedBy = replacements === 'none' ? () => undefined : reservedBy;
     this.configured = new PathIndex(routes);
   }
 
@@ -103,9 +105,9 @@ export class RouteTable {
     const match = this.match(method, segments);
     const lenient = lenientSegments(segments);
     if (!lenient || (match && !lenientSegments(wildcardSegments(match.entry, segments)))) return match;
-    const other = this.match(method, lenient)?.entry ?? reservedBy(lenient);
+    const other = this.match(method, lenient)?.entry ?? this.reservedBy(lenient);
     const losesSegments = match !== undefined && lenient.length < segments.length;
-    if (other ? other === (match?.entry ?? reservedBy(segments)) : !losesSegments) return match;
+    if (other ? other === (match?.entry ?? this.reservedBy(segments)) : !losesSegments) return match;
     throw ambiguousPath();
   }
 
@@ -114,7 +116,7 @@ export class RouteTable {
     const accepts = (route: Route): boolean => acceptsMethod(route, method);
     return (
       this.builtIn.find(segments, accepts) ??
-      (reservedBy(segments) ? undefined : this.configured.find(segments, accepts))
+      (this.reservedBy(segments) ? undefined : this.configured.find(segments, accepts))
     );
   }
 }

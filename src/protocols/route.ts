@@ -48,6 +48,10 @@ export interface Route {
   path: string;
   /** The body is piped, not read. */
   stream?: boolean;
+  /** Set on a route under `outbound.services`. */
+  service?: string;
+  /** A plain route whose held requests wait for a pass. Even a GET can then be held. */
+  waits?: boolean;
   /** Seconds for which a held call stays open, in place of `limits.hold_wait`. */
   holdWait?: number;
   /** A signature that is not for this gateway goes to the agent unchecked, and proves nothing. */
@@ -73,6 +77,11 @@ export function plainRoute(
   read: Route['read'] = () => ({}),
 ): Route {
   return { ...where, actions: [action], read, actionFor: () => action };
+}
+
+/** Tells a route from one of the same path at a service, for what is stored about its server. */
+export function routeName({ service, path }: Pick<Route, 'service' | 'path'>): string {
+  return service === undefined ? path : `${service}:${path}`;
 }
 
 export function acceptsMethod({ methods }: Pick<Route, 'methods'>, method: string): boolean {

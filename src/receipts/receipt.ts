@@ -34,6 +34,8 @@ export interface ReceiptFields {
   shown?: Shown;
   owner?: Name;
   hold?: string;
+  /** The service that the agent called. `path` is then below its URL. */
+  service?: string;
   method?: string;
   path?: string;
   operation?: string;

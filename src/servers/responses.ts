@@ -3,7 +3,7 @@ import type { Rejection, SdkError } from '../client/errors.js';
 import { DARK, type Posture } from '../core/posture.js';
 import type { Refusal } from '../core/refusal.js';
 import { type SenderHoldView, viewForSender } from '../holds/views.js';
-import { NO_RETRY_HEADERS, waitsOverHttp } from '../protocols/plain-wait.js';
+import { NO_RETRY_HEADERS } from '../protocols/plain-wait.js';
 import type { Hold } from '../store/hold.js';
 import type { HttpResponse } from '../http/response.js';
 
@@ -23,7 +23,7 @@ export function rejection(refusal: Refusal, request?: RequestSoFar): HttpRespons
         : undefined,
   };
   const { code, reason } = refusal;
-  const noRetry = code === 'conflict' && request && waitsOverHttp(request) ? NO_RETRY_HEADERS : {};
+  const noRetry = code === 'conflict' && request?.route?.waits ? NO_RETRY_HEADERS : {};
   const retry = refusal.retryAfter === undefined ? {} : { 'retry-after': String(refusal.retryAfter) };
   return {
     status: refusal.status,

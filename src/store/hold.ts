@@ -49,6 +49,8 @@ export interface Hold extends HoldVerdict {
   actor: Signer;
   bound: boolean;
   challenged: boolean;
+  /** Set for the agent's own call to a service. `path` is then below its URL. */
+  service?: string;
   method: string;
   path: string;
   bodySha256: string;

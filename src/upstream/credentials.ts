@@ -3,6 +3,7 @@ import { PassThrough, Readable } from 'node:stream';
 import type { Permit } from '../admission/permit.js';
 import type { Destination } from '../config/destinations.js';
 import { Refusal } from '../core/refusal.js';
+import { PROOF_HEADERS } from '../proof/prove.js';
 import type { Controller, ResponseHandler } from './relay.js';
 import { passingOn, type ResponseFilter, withoutHeadersAboutBytes } from './response-filters.js';
 import { hasNoBody } from './response-headers.js';
@@ -18,16 +19,21 @@ export function maskFor(destination: Destination): SecretMask | undefined {
   return masks.get(destination);
 }
 
+function isForAgentOnly(name: string): boolean {
+  return /^(?:cortex|x-forwarded)-/.test(name) || PROOF_HEADERS.has(name);
+}
+
 /**
  * The headers to send, as alternating names and values. Credentials are added here and no earlier, so that no permit,
  * hold or receipt has them. With them the whole body is asked for, since ranges could fetch an echo piece by piece.
  */
-export function headersFor({ headers }: Permit, { headers: fixed, secrets }: Destination): readonly string[] {
-  if (fixed.size === 0) return headers;
+export function headersFor({ headers }: Permit, { headers: fixed, secrets, service }: Destination): readonly string[] {
+  if (fixed.size === 0 && service === undefined) return headers;
   // Servers that turn headers into variables read `X_Api_Key` as `X-Api-Key`.
   const asRead = (name = ''): string => name.replace(/[^a-z0-9-]/g, '-');
   const replaced = new Set([...fixed.keys()].map(asRead));
-  const kept = headers.filter((_value, index) => !replaced.has(asRead(headers[index - (index % 2)])));
+  const isDropped = (name: string): boolean => replaced.has(name) || (service !== undefined && isForAgentOnly(name));
+  const kept = headers.filter((_value, index) => !isDropped(asRead(headers[index - (index % 2)])));
   return [...(secrets.length > 0 ? askingForPlainBody(kept) : kept), ...[...fixed].flat()];
 }
 

@@ -2,9 +2,10 @@ import { Pool } from 'undici';
 import type { Destination } from '../config/destinations.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { connector } from '../network/connector.js';
+import { tlsFor } from './destination.js';
 
-function settingsOf({ certificates }: Snapshot, { origin }: Destination): string {
-  return JSON.stringify([origin, certificates.upstream]);
+function settingsOf(snapshot: Snapshot, destination: Destination): string {
+  return JSON.stringify([destination.origin, tlsFor(snapshot, destination)]);
 }
 
 /** A pool of connections for each server. A reload ends a pool only if it changes that server's address or certificates. */
@@ -25,7 +26,7 @@ export class Pools {
 
   private open(snapshot: Snapshot, destination: Destination): Pool {
     const settings = settingsOf(snapshot, destination);
-    const tls = { ...snapshot.certificates.upstream, rejectUnauthorized: true };
+    const tls = tlsFor(snapshot, destination);
     const pool = this.bySettings.get(settings) ?? new Pool(destination.origin, { connect: connector(tls) });
     this.bySettings.set(settings, pool);
     this.byDestination.set(destination, pool);
@@ -33,8 +34,12 @@ export class Pools {
   }
 
   private closeUnused(snapshot: Snapshot): void {
-    const { agent, byRoute } = (this.snapshot = snapshot).destinations;
-    const used = new Set([agent, ...byRoute.values()].map((one) => one && settingsOf(snapshot, one)));
+    this.snapshot = snapshot;
+    const all = [snapshot, ...snapshot.services.values()].flatMap(({ destinations: { agent, byRoute } }) => [
+      agent,
+      ...byRoute.values(),
+    ]);
+    const used = new Set(all.map((one) => one && settingsOf(snapshot, one)));
     this.byDestination.clear();
     for (const [settings, pool] of this.bySettings) {
       if (used.has(settings)) continue;

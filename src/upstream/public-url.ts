@@ -3,7 +3,7 @@ import type { Permit } from '../admission/permit.js';
 import type { Destination } from '../config/destinations.js';
 import { isLoopback } from '../config/outbound-schema.js';
 import { headerFields } from '../core/headers.js';
-import { destinationOf } from './destination.js';
+import { destinationOf, targetAt } from './destination.js';
 
 /** Returns what to put in place of a URL, or undefined to leave it as it is. */
 export type UrlMap = (url: string) => string | undefined;
@@ -50,12 +50,28 @@ function publicPath({ request }: Permit, { basePath, endpoint }: Destination, ur
   return url.pathname.replace(/\/$/, '') === basePath ? request.target.path : undefined;
 }
 
+/** The agent would resolve a relative URL against the outbound listener, where it could name another service or a peer. */
+function urlForAgent(permit: Permit, service: Destination, written: string): string | undefined {
+  const url = URL.parse(written, service.origin + targetAt(service, permit.target));
+  const path = url?.origin === service.origin ? publicPath(permit, service, url) : undefined;
+  if (url && path !== undefined) return permit.request.http.origin + path + url.search + url.hash;
+  return URL.canParse(written) ? undefined : url?.href;
+}
+
+/** Whether a service's redirect, once mapped, would have the agent call something else on this machine. */
+export function leadsPastService({ request: { service, http } }: Permit, location: string): boolean {
+  if (service === undefined) return false;
+  const url = URL.parse(location);
+  return !url || (isLoopback(bareHost(url)) && !`${url.origin}${url.pathname}/`.startsWith(`${http.origin}/`));
+}
+
 /**
  * The URL by which this caller reaches, through the gateway, what the request's server calls `written`. Returns
  * undefined for a URL that is not below the server's, and for a relative one that needs no change.
  */
 export function publicUrl(permit: Permit, written: string): string | undefined {
   const destination = destinationOf(permit);
+  if (destination.service !== undefined) return urlForAgent(permit, destination, written);
   const { origin, basePath, endpoint } = destination;
   const isAbsolute = /^(?:[a-z]+:)?\/\//i.test(written);
   if (!isAbsolute && !((endpoint ?? basePath) && written.startsWith('/'))) return undefined;

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders, OutgoingMessage } from 'node:http';
 import type { Permit } from '../admission/permit.js';
 import { connectionOptions, HOP_BY_HOP } from '../core/headers.js';
-import { NO_RETRY_HEADERS, waitsOverHttp } from '../protocols/plain-wait.js';
-import { publicUrl, type UrlMap } from './public-url.js';
+import { NO_RETRY_HEADERS } from '../protocols/plain-wait.js';
+import { leadsPastService, publicUrl, type UrlMap } from './public-url.js';
 
 export type ResponseHeaders = Record<string, string | string[]>;
 
@@ -43,6 +43,8 @@ export function mapHeaderUrls(headers: ResponseHeaders, map: UrlMap): void {
 export function responseHeaders(permit: Permit, fromAgent: IncomingHttpHeaders): ResponseHeaders {
   const headers = passedFields(fromAgent);
   mapHeaderUrls(headers, (url) => publicUrl(permit, url));
+  if (headers.location && [headers.location].flat().some((url) => leadsPastService(permit, url)))
+    delete headers.location;
   // Content-Length goes last, because Node garbles or refuses a non-ASCII Content-Disposition that follows it.
   if (fromAgent['content-length'] !== undefined) headers['content-length'] = fromAgent['content-length'];
   return permitHeaders(permit, headers);
@@ -51,7 +53,7 @@ export function responseHeaders(permit: Permit, fromAgent: IncomingHttpHeaders):
 /** Adds to `headers` the gateway's own response headers for a request that the gateway let through, and returns them. */
 export function permitHeaders(permit: Permit, headers: ResponseHeaders = {}): ResponseHeaders {
   const { request, posture, receipt, shadow } = permit;
-  if (request.hold && waitsOverHttp(request)) Object.assign(headers, NO_RETRY_HEADERS);
+  if (request.hold && request.route?.waits) Object.assign(headers, NO_RETRY_HEADERS);
   headers['cortex-decision'] = shadow ?? 'admit';
   headers['cortex-posture'] = posture;
   if (shadow) headers['cortex-mode'] = 'shadow';

@@ -15,7 +15,7 @@ import { reset } from '../http/reset.js';
 import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { headersFor, hidingCredentials, maskedFields, maskFor } from './credentials.js';
-import { destinationOf, targetAt } from './destination.js';
+import { destinationOf, targetAt, tlsFor } from './destination.js';
 import { type Controller, Relay, type ResponseHandler } from './relay.js';
 import { flushHead, responseHeaders } from './response-headers.js';
 import { upstreamFailure, upstreamTimeout } from './upstream-failure.js';
@@ -26,7 +26,7 @@ function proxyFor(permit: Permit, request: IncomingMessage, framing: Record<stri
   const url = new URL(destination.origin);
   request.headers = { ...receivedFields(headersFor(permit, destination)), host: url.host, ...framing };
   request.url = targetAt(destination, permit.target);
-  const agent = httpAgent(url, { ...permit.snapshot.certificates.upstream, rejectUnauthorized: true });
+  const agent = httpAgent(url, tlsFor(permit.snapshot, destination));
   // `toProxy` keeps the library from parsing the target and writing it anew.
   return createProxyServer({ target: url.origin, agent, toProxy: true, prependPath: false, selfHandleResponse: true });
 }
@@ -40,7 +40,7 @@ function startResponseTimer(outgoing: ClientRequest, permit: Permit, metrics: Me
   let wasStuck = false;
   const timer = setTimeout(() => {
     const isStuck = outgoing.writableLength > 0 || outgoing.socket?.connecting === true;
-    if (outgoing.writableFinished || (isStuck && wasStuck)) outgoing.destroy(upstreamTimeout());
+    if (outgoing.writableFinished || (isStuck && wasStuck)) outgoing.destroy(upstreamTimeout(permit));
     else timer.refresh();
     wasStuck = isStuck;
   }, permit.snapshot.config.limits.upstream_timeout * 1000);
@@ -124,7 +124,7 @@ export function pipeStream(
   return new Promise((resolve, reject) => {
     response.once('close', resolve);
     const failed = (error: unknown): void => {
-      reject(upstreamFailure(error));
+      reject(upstreamFailure(permit, error));
     };
     const relay = new Relay(response, {
       onHeaders: (_status, headers) => responseHeaders(permit, headers),
@@ -193,7 +193,7 @@ export function pipeWebSocket(
   });
   // The library closes the socket as soon as this callback returns, so `onFailure` must respond synchronously.
   proxy.ws(request, socket, head, {}, (error) => {
-    if (!responded && !socket.destroyed) onFailure(upstreamFailure(error));
+    if (!responded && !socket.destroyed) onFailure(upstreamFailure(permit, error));
     responded = true;
   });
 }

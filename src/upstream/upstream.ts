@@ -70,7 +70,7 @@ export class Upstream {
         const retries = mayRetry && isDroppedConnection(error);
         mayRetry = false;
         if (retries) this.dispatch(permit, relay, filter);
-        else watcher.failed(upstreamFailure(error));
+        else watcher.failed(upstreamFailure(permit, error));
       },
     });
     this.dispatch(permit, relay, filter, watcher.onSent);

@@ -26,7 +26,7 @@ export function needsApprovedOnHold(hold: Hold, action: Action, ruling: ActionRu
 }
 
 function decisionInput(
-  { identity, recipient, actions, hold }: ClassifiedRequest,
+  { identity, recipient, actions, hold, service }: ClassifiedRequest,
   rulings: EvaluatedRequest['rulings'],
   airlocked: boolean,
 ): DecisionInput {
@@ -48,7 +48,12 @@ function decisionInput(
   };
   const [first, ...others] = actions;
   return {
-    caller: identity && { name: identity.name, bound: identity.bound, challenged: identity.challenged },
+    caller: identity && {
+      name: identity.name,
+      bound: identity.bound,
+      challenged: identity.challenged,
+      callsService: service === undefined ? undefined : true,
+    },
     recipient,
     actions: [inputOf(first, 0), ...others.map((action, index) => inputOf(action, index + 1))],
   };

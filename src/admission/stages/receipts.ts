@@ -26,6 +26,7 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     reason: verdict?.findings[0]?.reason,
     shown: request.rulings?.[position]?.shown,
     mode: request.shadowed ? 'shadow' : undefined,
+    service: request.service,
     method: http.method,
     path: shortened(target.path, MAX_PATH_LENGTH),
     operation: action?.operation,

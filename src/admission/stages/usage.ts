@@ -19,7 +19,7 @@ export function usageOf(
   const { identity, shadowed } = request;
   const { proof, challenge } = identity?.unspent ?? {};
   // Quotas are counted together with the proof, so that a retry or a delivery is not counted again.
-  const quotas = counted && (proof || !identity) ? quotasOf(request) : undefined;
+  const quotas = counted && (identity?.unspent ?? !identity) ? quotasOf(request) : undefined;
   if (!proof && !quotas && !preconditions) return undefined;
   return { preconditions, challenge: shadowed ? undefined : challenge, proof, quotas };
 }

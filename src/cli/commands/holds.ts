@@ -44,6 +44,7 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
       recipient: hold.recipient,
       since: formatTime(hold.created_at),
       'approved by': hold.approvals.length > 0 ? hold.approvals.map(({ by }) => by) : undefined,
+      service: hold.service,
       request: `${hold.method} ${hold.request?.target ?? hold.path}`,
       call: hold.call,
       [hold.request?.body_encoding === 'base64' ? 'body (base64)' : 'body']: hold.request?.body,

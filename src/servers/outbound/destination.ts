@@ -62,5 +62,8 @@ export function destinationOf(snapshot: Snapshot, request: RouteRequest, senders
     return toRecipient(snapshot, readPush(request).recipient ?? own.name, target.raw);
   if (method === 'POST' && path === '/api/ipoll/respond') return toSender(snapshot, request, senders) ?? own;
   if (OWN_GATEWAY_SERVES.test(path)) return own;
-  throw new Refusal('no_route', 'This listener signs /peers/{name}/…, and I-Poll, Cortex and SNAFT requests.');
+  throw new Refusal(
+    'no_route',
+    'This listener takes /services/{name}/…, /peers/{name}/…, and I-Poll, Cortex and SNAFT requests.',
+  );
 }

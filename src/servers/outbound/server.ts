@@ -7,7 +7,7 @@ import type { LiveConfig } from '../../config/live-config.js';
 import type { Snapshot } from '../../config/snapshot.js';
 import type { Address } from '../../config/values.js';
 import { headerFields } from '../../core/headers.js';
-import { codeOf, messageOf } from '../../core/input-error.js';
+import { codeOf } from '../../core/input-error.js';
 import { readCapped } from '../../core/read-capped.js';
 import { Refusal } from '../../core/refusal.js';
 import { throttle } from '../../core/throttle.js';
@@ -16,7 +16,6 @@ import { Relay, type RelayEvents } from '../../upstream/relay.js';
 import { isLargeBody, sendingBodyOnce } from '../../upstream/request-body.js';
 import { type HttpResponse } from '../../http/response.js';
 import { rejection } from '../responses.js';
-import { BodyReader } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
 import { declaresBody, NO_BODY } from '../../http/body-reader.js';
 import { connector } from '../../network/connector.js';
@@ -31,9 +30,10 @@ import { receivedRequest } from '../receive.js';
 import type { Server, ServerStatus } from '../server.js';
 import { outboundSource } from './source.js';
 import { requireLocalProgram } from './local-caller.js';
-import { loadOutboundKey, type OutboundKey } from './outbound-key.js';
+import type { LiveOutboundKey, OutboundKey } from './outbound-key.js';
 import { ownDispatcher } from './own-gateway.js';
 import { callerHeaders, localCard, type Mapping, peerHeaders } from './rewriting.js';
+import { type ServiceCalls, serviceIn } from './service-calls.js';
 
 const MAX_CARD_BYTES = 1024 * 1024;
 const INBOX = /^\/api\/ipoll\/(?:pull|history)\b/;
@@ -49,58 +49,46 @@ interface Parts {
   log: Log;
   committer: Committer;
   senders: MessageSenders;
+  key: LiveOutboundKey;
+  services: ServiceCalls;
 }
 
-/** Returns nothing if the config has no outbound listener. */
-export function outboundServer(parts: Parts, status: ServerStatus): Server | undefined {
-  const listen = parts.config.current.config.outbound?.listen;
-  // A resolver might take "localhost" to an address that is not loopback.
-  return (
-    listen &&
-    new OutboundServer({ ...listen, host: listen.host === 'localhost' ? '127.0.0.1' : listen.host }, parts, status)
-  );
-}
-
-/** The loopback port for the agent's own calls, which it signs and relays. */
-class OutboundServer implements Server {
-  private readonly bodies = new BodyReader();
+/** The loopback port for the agent's own calls, which it signs and relays, or hands to `ServiceCalls`. */
+export class OutboundServer implements Server {
   private readonly peers = new Agent({ connect: connector({ rejectUnauthorized: true }) });
   private readonly mayLog = throttle(20);
   private own: { cert: string | undefined; dispatcher: Agent } | undefined;
-  private key: OutboundKey | undefined;
 
   constructor(
     readonly address: Address,
     private readonly parts: Parts,
     private readonly status: ServerStatus,
-  ) {
-    this.key = loadOutboundKey(parts.config.current);
-    parts.config.on('loaded', (snapshot) => {
-      try {
-        this.key = loadOutboundKey(snapshot);
-      } catch (error) {
-        this.key = undefined;
-        parts.log.error(`outbound calls are refused until this is mended: ${messageOf(error)}`);
-      }
-    });
-  }
+  ) {}
 
   settings({ config }: Snapshot): ListenerSettings {
     return { limits: config.limits, tls: undefined };
   }
 
+  onDraining(): void {
+    this.parts.services.drain();
+  }
+
   async handle(exchange: Exchange): Promise<void> {
-    const { config, committer, senders } = this.parts;
+    const { config, committer, senders, services } = this.parts;
     const { request, upgrade } = exchange;
+    const service = serviceIn(request.url ?? '');
+    if (service) {
+      await services.handle(exchange, service);
+      return;
+    }
     const origin = requireLocalProgram(
       headerFields(request.rawHeaders),
       config.current.config.outbound?.allowed_origins,
     );
     if (upgrade) throw new Refusal('bad_request', 'The outbound listener opens no WebSocket.');
     const target = parseTarget(request.url ?? '', { separators: true });
-    const body = declaresBody(request) ? await this.bodies.read(exchange, config.current.config.limits) : NO_BODY;
-    const { key } = this;
-    if (!key) throw new Refusal('unavailable', "The outbound listener has no key. See the gateway's log.");
+    const body = declaresBody(request) ? await services.bodies.read(exchange, config.current.config.limits) : NO_BODY;
+    const key = this.parts.key.require();
 
     const received = receivedRequest(config.current, request, target, body);
     const outcome = await admit(received, outboundSource(key.name, senders, this.status), committer);

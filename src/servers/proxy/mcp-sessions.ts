@@ -3,6 +3,7 @@ import { sha256Hex } from '../../core/hash.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
 import { type ResponseFilter, delayResponse } from '../../upstream/response-filters.js';
 import { SESSION_HEADER, UnknownSession } from '../../protocols/mcp-headers.js';
+import { routeName } from '../../protocols/route.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { Transaction } from '../../store/commit.js';
 import type { HasRecord } from '../../store/preconditions.js';
@@ -28,7 +29,7 @@ const SESSIONS: Collection<Session> = {
 
 function sessionOf({ route, identity, snapshot }: RequestSoFar, sessionId: string): Session {
   return {
-    id: sha256Hex(`${route?.path} ${sessionId}`),
+    id: sha256Hex(`${route && routeName(route)} ${sessionId}`),
     actor: identity?.name ?? '',
     key: identity?.signer?.key ?? '',
     expiresAt: Date.now() + snapshot.config.limits.mcp_session_ttl * 1000,

@@ -4,7 +4,6 @@ import { NO_BODY } from '../../http/body-reader.js';
 import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
 import { MAX_UNPROVEN_BODY_BYTES } from '../../protocols/json-rpc.js';
-import { waitsOverHttp } from '../../protocols/plain-wait.js';
 import { heldCallText, holdResponse, rejection, stillHeldResponse } from '../responses.js';
 import { corsHeaders, WebPageRefusal } from './web-pages.js';
 
@@ -16,15 +15,18 @@ function noticeOf(result: HoldOrRefusal, detail: object): Notice {
 }
 
 /** Behind an ingress that strips a prefix, a bare path would lead past the gateway. */
-function publicLocation({ snapshot }: RequestSoFar, { headers }: HttpResponse): { location: string } | undefined {
-  const base = snapshot.config.public_url;
+function publicLocation(
+  { snapshot, service }: RequestSoFar,
+  { headers }: HttpResponse,
+): { location: string } | undefined {
+  const base = service === undefined ? snapshot.config.public_url : undefined;
   const hasPrefix = base !== undefined && base !== URL.parse(base)?.origin;
   return hasPrefix && headers?.location ? { location: base + headers.location } : undefined;
 }
 
 /** The response to a request that was held or refused, in the caller's own protocol if its route has an adapter. */
 export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter?: ProtocolAdapter): HttpResponse {
-  const held = waitsOverHttp(request) ? stillHeldResponse : holdResponse;
+  const held = request.route?.waits ? stillHeldResponse : holdResponse;
   const plain =
     result.type === 'hold' ? held(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
   const headers = { ...plain.headers, ...publicLocation(request, plain), ...corsHeaders(request) };

@@ -1,5 +1,11 @@
 import { admit, type Outcome } from '../../admission/admit.js';
-import { type RequestSoFar, type ReceivedRequest, receivedAgain, withProofSpent } from '../../admission/request.js';
+import {
+  type Identity,
+  type RequestSoFar,
+  type ReceivedRequest,
+  receivedAgain,
+  withProofSpent,
+} from '../../admission/request.js';
 import { routeOf } from '../../admission/routes.js';
 import type { Effects, RequestSource } from '../../admission/source.js';
 import type { LiveConfig } from '../../config/live-config.js';
@@ -45,6 +51,8 @@ interface Parts extends SourceParts, GuardParts, ForwardingParts, MailboxParts {
   senders: MessageSenders;
 }
 
+export type PipelineParts = Parts & EndpointParts;
+
 type Permitted = Outcome & { type: 'permit' };
 
 /** The proxy port, in front of the agent. */
@@ -89,12 +97,17 @@ export class ProxyServer implements Server {
   }
 
   async handle(exchange: Exchange): Promise<void> {
+    await this.serve(exchange, await this.read(exchange));
+  }
+
+  /** Decides on a request that has been read, and responds. `identity` is for a caller that is known without a proof. */
+  async serve(exchange: Exchange, request: ReceivedRequest, identity?: Identity): Promise<void> {
     const { committer, metrics } = this.parts;
-    const request = await this.read(exchange);
     const started = performance.now();
     const operation = mailboxOperation(routeOf(request)?.entry);
     // Behind a mailbox there is no agent to check again, so shadow mode would let anyone read and write it.
-    const source = operation ? { ...this.source, canShadow: false } : this.source;
+    let source = operation ? { ...this.source, canShadow: false } : this.source;
+    if (identity) source = { ...source, authenticate: () => identity };
     let outcome = await admit(request, source, committer, () => {
       metrics.decisionDuration.observe((performance.now() - started) / 1000);
     });

@@ -97,7 +97,10 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
   if (action === 'owner_admin' || (action === undefined && code === 'denied'))
     throw new Undecidable('it was an admin request of someone who is no operator');
   try {
-    const request = { ...offlineRequest(candidate, { method, target: path }), airlocked: receipt.airlocked };
+    const request = {
+      ...offlineRequest(candidate, { method, target: path, service: receipt.service }),
+      airlocked: receipt.airlocked,
+    };
     const classification = classifyAgain(request, receipt);
     const { actions, route, call } = classification;
     if (scheme && actions[0].intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
