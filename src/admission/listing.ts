@@ -40,7 +40,7 @@ export async function isAlwaysRefused(
   if (call instanceof Refusal) return true;
   // An Airlock attestation is for one body, so some arguments may have one. A budget that is used up will renew.
   const hypothetical = {
-    ...offlineRequest(request.snapshot, { method: 'POST', target: request.http.target }),
+    ...offlineRequest(request.snapshot, { method: 'POST', target: request.http.target, service: request.service }),
     airlocked: true,
     charged: true,
   };

@@ -3,24 +3,8 @@ import { a2aTasks } from '../protocols/a2a-tasks.js';
 import { readRpc } from '../protocols/json-rpc.js';
 import { MCP_TASKS } from '../protocols/mcp-tasks.js';
 import type { Route } from '../protocols/route.js';
-import type { TaskIds } from '../protocols/task-ids.js';
 import * as value from './values.js';
 import type { Report } from './yaml-file.js';
-
-declare module '../protocols/route.js' {
-  interface Call {
-    /** With `own_tasks`: the tasks that the call names. */
-    tasks?: readonly string[];
-    /** With `pin_tools`: the page that a `tools/list` asks for, which is empty for the first. */
-    cursor?: string;
-  }
-  interface Route {
-    filtersLists?: boolean;
-    pinsTools?: boolean;
-    /** Set with `own_tasks`. Routes with the same `scope` lead to the same tasks. */
-    ownTasks?: TaskIds & { scope: string };
-  }
-}
 
 /** The keys of an MCP or A2A route that make the gateway read the server's responses. */
 export const serverOptions = {

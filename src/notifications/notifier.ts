@@ -101,7 +101,7 @@ export class Notifier {
       actor: snapshot.config.name,
       action: 'tools/list',
       class: null,
-      request: requestLine('POST', route),
+      request: requestLine({ method: 'POST', path: route }),
       call: shortened(`tools/call:${name}`, MAX_CALLER_TEXT),
       reason: `The tool ${pinned ? 'has changed' : 'is new'}. Read the difference in the console, or with cortexgate tools list.`,
     });

@@ -2,6 +2,7 @@ import type { Name } from '../core/names.js';
 import type { ProtocolAdapter, RawRequest } from './adapter.js';
 import type { RpcId } from './json-rpc.js';
 import type { Separator } from './target.js';
+import type { TaskIds } from './task-ids.js';
 
 /** A request that matched a route. */
 export interface RouteRequest extends RawRequest {
@@ -32,6 +33,10 @@ export interface Call {
   awaited?: { id?: RpcId; digest(): string; followUps?: FollowUps };
   /** The id of a request that the caller no longer waits for. */
   cancels?: RpcId;
+  /** With `own_tasks`: the tasks that the call names. */
+  tasks?: readonly string[];
+  /** With `pin_tools`: the page that a `tools/list` asks for, which is empty for the first. */
+  cursor?: string;
 }
 
 /** For a call that the server may answer by asking for it again, with more input. */
@@ -60,6 +65,10 @@ export interface Route {
   allowInPath?: readonly Separator[];
   /** Set on a route with a `protocol`. */
   adapter?: ProtocolAdapter;
+  filtersLists?: boolean;
+  pinsTools?: boolean;
+  /** Set with `own_tasks`. Routes with the same `scope` and service lead to the same tasks. */
+  ownTasks?: TaskIds & { scope: string };
   /** Every action that the route can carry. */
   actions: readonly string[];
   /** Throws a `Refusal` for a request that is ambiguous or malformed. */

@@ -1,7 +1,10 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { parseSnapshot } from '../../src/config/snapshot.js';
+import { loadSnapshot, parseSnapshot } from '../../src/config/snapshot.js';
+import { readCaseFile } from '../../src/tools/policy/case-file.js';
+import { runCases } from '../../src/tools/policy/run-cases.js';
+import { accept, tool, withheld } from '../protocols/server-support.js';
 import { operator, stranger, worker } from '../support/actors.js';
 import { Agent } from '../support/agent.js';
 import { call } from '../support/http.js';
@@ -170,6 +173,57 @@ it('an MCP service is judged by its calls, and keeps its sessions', async () => 
   await approve();
   expect((await use('move')).headers['cortex-decision']).toBe('admit');
   expect(service.received.map(({ url }) => url)).toEqual(['/mcp', '/mcp', '/mcp']);
+});
+
+it("an MCP service's lists are filtered, and its tools pinned apart from another service's", async () => {
+  const calls = { 'tools/call:drop': 'deny', 'tools/call:*': { effect: 'allow' } };
+  const route = { path: '/', protocol: 'mcp', action: 'allow', calls, filter_lists: true, pin_tools: true };
+  const { rig, service, url } = await withService([route], (pay, config) => {
+    config.outbound.services.other = { ...pay, listen: undefined };
+    config.policy.intents.service_call = { on_shortfall: 'reject' };
+  });
+  async function listAt(name, ...tools) {
+    const answer = JSON.stringify({ jsonrpc: '2.0', id: 1, result: { tools: tools.map((each) => tool(each)) } });
+    service.respond = (_request, response) => response.setHeader('content-type', 'application/json').end(answer);
+    const { json } = await call(
+      url,
+      'POST',
+      `/services/${name}`,
+      { 'content-type': 'application/json' },
+      rpc('tools/list'),
+    );
+    return json.result.tools.map((listed) => listed.name);
+  }
+  expect(await listAt('pay', 'read', 'drop')).toEqual(['read']);
+  expect(await listAt('other', 'write')).toEqual(['write']);
+  expect(await listAt('pay', 'read', 'write')).toEqual(['read']);
+  const [added, ...others] = await withheld(rig);
+  expect([added.route, added.name, others]).toEqual(['pay:/', 'write', []]);
+  await accept(rig, added);
+  expect(await listAt('pay', 'read', 'write')).toEqual(['read', 'write']);
+});
+
+it('policy test decides a call to a service as the gateway does', async () => {
+  const { rig } = await withService([
+    { path: '/refunds', action: { rules: [{ when: 'args.amount > 50', then: 'ask' }] } },
+  ]);
+  const cases = [
+    [{ service: 'pay', body: { amount: 5 } }, 'admit'],
+    [
+      { service: 'pay', body: { amount: 51 } },
+      { decision: 'hold', needs: 'approval' },
+    ],
+    [{ body: { amount: 5 } }, { decision: 'reject', code: 'no_route' }],
+  ].map(([request, expected]: any) => ({
+    name: 'case',
+    actor: 'worker',
+    request: { path: '/refunds', ...request },
+    expect: expected,
+  }));
+  const file = join(rig.folder, 'cases.yaml');
+  writeFileSync(file, JSON.stringify({ cases }));
+  const results = await runCases(loadSnapshot(rig.configFile), readCaseFile(file));
+  expect(results.map(({ miss }) => miss)).toEqual([undefined, undefined, undefined]);
 });
 
 it("an A2A service's card leads through the listener, and opens no card on the proxy port", async () => {

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { signAs } from '../protocols/support.js';
 import { worker } from '../support/actors.js';
 import { Agent } from '../support/agent.js';
@@ -10,7 +10,8 @@ export const SERVICE_KEY = 'sk_live_4eC39HqLyjWDarjtT1zdp7dc';
 
 /** The worker's gateway, with a mock as its service `pay`. `edit` gets that service's entry, and the config. */
 export async function withService(routes, edit?) {
-  const [service, { port }] = await Promise.all([Agent.start(), reservePort()]);
+  const [service, { port, release }] = await Promise.all([Agent.start(), reservePort()]);
+  onTestFinished(release);
   const rig = await Rig.start((config, rig) => {
     signAs(worker, config, rig);
     const pay = { url: service.url, headers: { Authorization: `Bearer ${SERVICE_KEY}` }, listen: port, routes };

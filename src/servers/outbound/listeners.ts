@@ -1,5 +1,5 @@
 import type { Address } from '../../config/values.js';
-import type { PipelineParts } from '../proxy/server.js';
+import type { PipelineParts } from '../proxy/pipeline.js';
 import type { Server, ServerStatus } from '../server.js';
 import { LiveOutboundKey } from './outbound-key.js';
 import { OutboundServer } from './server.js';

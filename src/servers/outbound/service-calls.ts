@@ -6,7 +6,7 @@ import { Refusal } from '../../core/refusal.js';
 import { BodyReader, declaresBody, NO_BODY } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
 import { parseTarget } from '../../protocols/target.js';
-import { ProxyServer, type PipelineParts } from '../proxy/server.js';
+import { RequestPipeline, type PipelineParts } from '../proxy/pipeline.js';
 import { receivedRequest } from '../receive.js';
 import type { ServerStatus } from '../server.js';
 import { requireLocalProgram } from './local-caller.js';
@@ -30,14 +30,14 @@ export function serviceIn(target: string): ServiceAddress | undefined {
 export class ServiceCalls {
   /** Shared by every outbound port, so that together they keep within `limits.bytes_in_flight`. */
   readonly bodies = new BodyReader();
-  private readonly pipeline: ProxyServer;
+  private readonly pipeline: RequestPipeline;
 
   constructor(
     private readonly parts: PipelineParts,
     private readonly key: LiveOutboundKey,
     private readonly status: ServerStatus,
   ) {
-    this.pipeline = new ProxyServer(parts);
+    this.pipeline = new RequestPipeline(parts);
   }
 
   async handle(exchange: Exchange, { service, prefix }: ServiceAddress): Promise<void> {
@@ -59,11 +59,11 @@ export class ServiceCalls {
     this.requireOtherServer(snapshot, service);
     const identity = await this.identity(snapshot);
     const received = receivedRequest(snapshot, request, target, body, { publicUrl: origin + prefix });
-    await this.pipeline.serve(exchange, { ...received, service }, identity);
+    await this.pipeline.handle(exchange, { ...received, service }, identity);
   }
 
   drain(): void {
-    this.pipeline.onDraining();
+    this.pipeline.drain();
   }
 
   /** A revoked agent is refused here, and not in admission, where shadow mode would still lend it the service's key. */

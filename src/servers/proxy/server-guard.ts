@@ -5,7 +5,7 @@ import { asRefusal, Refusal } from '../../core/refusal.js';
 import { parseJson } from '../../core/text.js';
 import type { ToolPins } from '../../evidence/tools/pins.js';
 import { A2A_SENDS } from '../../protocols/a2a-tasks.js';
-import type { Route } from '../../protocols/route.js';
+import { type Route, routeName } from '../../protocols/route.js';
 import { type ListItem, ServerMessage, unreadableMessage } from '../../protocols/server-message.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
@@ -39,7 +39,7 @@ type Routed = RequestSoFar & { route: Route };
 /** The route and the tool, if this is a call of a tool on a route that pins them. */
 function pinnedCall({ route, call }: RequestSoFar): [route: string, name: string] | undefined {
   return route?.pinsTools && call?.operation?.startsWith(TOOL_CALL)
-    ? [route.path, call.operation.slice(TOOL_CALL.length)]
+    ? [routeName(route), call.operation.slice(TOOL_CALL.length)]
     : undefined;
 }
 
@@ -138,7 +138,7 @@ export class ServerGuard {
       cursor: isOwnAnswer ? call?.cursor : undefined,
       nextCursor: typeof next === 'string' && next !== '' ? next : undefined,
     };
-    const accepted = await this.parts.toolPins.noteList(route.path, listed, cursors);
+    const accepted = await this.parts.toolPins.noteList(routeName(route), listed, cursors);
     return shadowed ? listed : accepted;
   }
 

@@ -25,7 +25,7 @@ const TASKS: Collection<Task> = {
 
 function taskOf({ route, identity, snapshot }: RequestSoFar, taskId: string): Task {
   return {
-    id: sha256Hex(JSON.stringify([route?.ownTasks?.scope, taskId])),
+    id: sha256Hex(JSON.stringify([route?.service, route?.ownTasks?.scope, taskId])),
     actor: identity?.name ?? '',
     expiresAt: Date.now() + snapshot.config.limits.task_ttl * 1000,
   };

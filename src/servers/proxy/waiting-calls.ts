@@ -6,7 +6,7 @@ import type { Exchange } from '../../http/exchange.js';
 const MAX_WAITING_PER_ACTOR = 100;
 
 function requestKey({ route, call }: RequestSoFar, id: unknown): string {
-  return JSON.stringify([route?.path, call?.session, id]);
+  return JSON.stringify([route?.service, route?.path, call?.session, id]);
 }
 
 /** The held calls whose connections are open, so that a closed connection, a cancellation or a drain can end the wait. */

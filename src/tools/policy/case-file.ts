@@ -44,6 +44,7 @@ const evidence = value.section({
 
 const request = z.strictObject({
   method: z.string().trim().toUpperCase().optional(),
+  service: value.word.optional(),
   path: value.text,
   headers: z.record(z.string(), z.string()).default({}),
   body: z.unknown().optional(),
@@ -64,15 +65,17 @@ const expectation = z.preprocess(
   }),
 );
 
-const caseSchema = z.strictObject({
-  name: value.text,
-  actor: value.name.optional(),
-  proof: value.oneOf(['bound', ...SCHEME_NAMES]).default('rfc9421'),
-  at: value.instant.optional(),
-  evidence,
-  request,
-  expect: expectation,
-});
+const caseSchema = z
+  .strictObject({
+    name: value.text,
+    actor: value.name.optional(),
+    proof: value.oneOf(['bound', ...SCHEME_NAMES]).default('rfc9421'),
+    at: value.instant.optional(),
+    evidence,
+    request,
+    expect: expectation,
+  })
+  .refine(({ actor, request }) => actor !== undefined || !request.service, 'needs an actor: the name of outbound.key');
 
 const fileSchema = z.strictObject({
   config: value.text.optional(),

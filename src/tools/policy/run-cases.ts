@@ -47,12 +47,18 @@ async function decideCase(snapshot: Snapshot, known: readonly Name[], given: Pol
   const text =
     typeof request.body === 'string' || request.body === undefined ? request.body : JSON.stringify(request.body);
   const method = request.method ?? (text === undefined ? 'GET' : 'POST');
-  const head = { method, target: request.path, headers: Object.entries(request.headers).flat() };
+  const head = {
+    service: request.service,
+    method,
+    target: request.path,
+    headers: Object.entries(request.headers).flat(),
+  };
   const streamed = routeOf(offlineRequest(snapshot, head))?.entry.stream ?? false;
   const body = streamed ? undefined : Buffer.from(text ?? '');
   if (body && body.length > snapshot.config.limits.body)
     throw new Refusal('too_large', 'The body is over limits.body.');
   const authenticate = (): Caller | undefined => {
+    if (request.service && actor) return { name: actor, bound: true, challenged: false };
     if (!actor) return undefined;
     if (streamed && text && proof === 'ainternet')
       throw new Refusal('malformed_proof', 'An ainternet proof cannot cover a streamed body.');

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ToolPins } from '../../../evidence/tools/pins.js';
 import type { ToolView } from '../../../evidence/tools/view.js';
+import { routeName } from '../../../protocols/route.js';
 import { ok } from '../../endpoint.js';
 import { type AdminEndpoint, pageWithin, plainListQuery } from './admin-endpoint.js';
 
@@ -17,7 +18,9 @@ export const TOOL_ENDPOINTS: AdminEndpoint<ToolParts>[] = [
     path: '/admin/tools',
     query: plainListQuery,
     async handle(request, { toolPins }) {
-      const routes = request.snapshot.routes.routes.filter(({ pinsTools }) => pinsTools).map(({ path }) => path);
+      const { snapshot } = request;
+      const all = [snapshot, ...snapshot.services.values()].flatMap(({ routes }) => routes.routes);
+      const routes = all.filter(({ pinsTools }) => pinsTools).map(routeName);
       const withheld = await toolPins.withheld(routes);
       const { items, next } = pageWithin(withheld, request.query(plainListQuery), ({ hash }) => hash);
       const tools: ToolView[] = [];
