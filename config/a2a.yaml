@@ -51,6 +51,8 @@ policy:
       protocol: a2a
       # For what does no work: reading tasks, and subscribing to them.
       action: a2a_use
+      # A task belongs to the actor that made it.
+      own_tasks: true
       # Python's client gives up after 5 s, so it must be told of a hold before that.
       hold_wait: 4s
       # The names of A2A 1.0 stand for the 0.3 and REST forms too.

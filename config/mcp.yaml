@@ -40,7 +40,8 @@ policy:
   intents:
     # A session needs many of these, so approving one would not help.
     mcp_use: { on_shortfall: reject }
-    use_tools: {}
+    # Each call waits for approval.
+    use_tools: { effect: ask }
     read_docs: {}
     # Each call of the financial class waits for a person.
     pay: { class: financial }
@@ -50,11 +51,18 @@ policy:
       protocol: mcp
       # For what does no work: initialize, lists, ping, notifications and event streams.
       action: mcp_use
-      # An exact name beats *. Without the * entry, a tool that is not named here is refused.
+      # Lists leave out what the caller would be refused.
+      filter_lists: true
+      # A tool that appears or changes is withheld until an operator accepts it. See: cortexgate tools list
+      pin_tools: true
+      # A task belongs to the actor that made it.
+      own_tasks: true
+      # An exact name beats *. Put your server's tools here, and check them with: cortexgate policy validate --live
       calls:
+        'tools/call:get_order': read_docs
         'tools/call:refund': pay
         'tools/call:*': use_tools
-        'tasks/*': use_tools
+        'tasks/*': mcp_use
         'resources/read:*': read_docs
         'resources/subscribe:*': read_docs
         'prompts/get:*': read_docs

@@ -10,7 +10,7 @@ const SOURCE = join(import.meta.dirname, '../src');
 export const LAYERS = {
   cli: '',
   tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload
-    policy/case-file policy/replay policy/run-cases`,
+    mcp/live-check mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases`,
   kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
   app: 'accept-loss back-up start-gateway',
   servers: `server */server message-senders outbound/listeners outbound/own-gateway proxy/open-responses
@@ -20,6 +20,7 @@ export const LAYERS = {
   mailbox: 'inbox mailbox new-message views',
   upstream: `agent-card public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,
+  stdio: 'exact-numbers message-stream server-process',
   admission: `admit advice agent-headers evaluator listing permit refusals request routes shadow signatures source`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
@@ -30,7 +31,7 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema snapshot values
+  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',

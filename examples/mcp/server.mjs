@@ -15,7 +15,11 @@ function shop() {
   const server = new McpServer({ name: 'shop', version: '1.0.0' });
   server.registerTool(
     'get_order',
-    { description: 'Look up an order', inputSchema: z.object({ order: z.string() }) },
+    {
+      description: 'Look up an order',
+      inputSchema: z.object({ order: z.string() }),
+      annotations: { readOnlyHint: true },
+    },
     ({ order }) => describe(order),
   );
   server.registerTool(

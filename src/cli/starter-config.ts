@@ -1,4 +1,5 @@
 import { PROTOCOL_STARTERS, relationFlag, type StarterProtocol } from './starter-protocols.js';
+import { SERVER_ACTION, serverPolicy, type StarterServer } from './starter-server.js';
 
 export interface Starter {
   name: string;
@@ -8,8 +9,10 @@ export interface Starter {
   protocol?: StarterProtocol;
   /** Where the server serves that protocol, if not at the usual path. */
   path?: string;
-  /** A local client, for which an outbound listener signs. */
-  caller?: { name: string; key: string; keyFile: string; listen: string; gatewayUrl: string };
+  /** An MCP server that the one route names, in place of `upstream`. */
+  server?: StarterServer;
+  /** A local client. With `listen`, an outbound listener signs for it. */
+  caller?: { name: string; key: string; keyFile: string; listen?: string; gatewayUrl: string };
   /** Keep I-Poll messages for an agent that pulls, in place of `upstream`. With `listen`, sign its calls there. */
   mailbox?: { keyFile: string; listen?: string };
   /** Without keys, the config lists no actor and no operator. */
@@ -35,11 +38,12 @@ const PLAIN_POLICY = `  # Your own actions, and the routes that carry them. Quot
   #   - { method: GET, path: /docs/**, action: docs }
 `;
 
-function callerSettings({ name, protocol, caller }: Starter): string {
+function callerSettings({ name, protocol, caller, server }: Starter): string {
   if (!caller) return '';
   const intents = protocol ? PROTOCOL_STARTERS[protocol].actions : 'ipoll_push, ipoll_push_task';
-  return `${entry(caller.name, caller.key)}
-    relation: { intents: [${intents}] }
+  const actor = `${entry(caller.name, caller.key)}\n    relation: { intents: [${server ? SERVER_ACTION : intents}] }`;
+  if (caller.listen === undefined) return actor;
+  return `${actor}
 
 # For a client that cannot sign. Any program on this machine that calls this listener acts as ${caller.name}.
 outbound:
@@ -49,7 +53,8 @@ outbound:
     ${scalar(name)}: ${scalar(caller.gatewayUrl)}`;
 }
 
-function agentSettings({ name, upstream, mailbox }: Starter): string {
+function agentSettings({ name, upstream, mailbox, server }: Starter): string {
+  if (server) return `# The gateway's name, to which callers bind their signatures.\nname: ${scalar(name)}`;
   if (!mailbox) {
     return `# The agent behind this gateway, and its address. Let only the gateway reach that address.
 name: ${scalar(name)}
@@ -67,10 +72,15 @@ mailbox: true
 ${mailbox.listen === undefined ? '# ' : ''}${outbound}`;
 }
 
+function ownPolicy({ protocol, path, server }: Starter): string {
+  if (server) return serverPolicy(server);
+  const guarded = protocol && PROTOCOL_STARTERS[protocol];
+  return guarded ? guarded.policy(scalar(path ?? guarded.path)) : PLAIN_POLICY;
+}
+
 /** What `init` writes. `config/cortexgate.yaml` is this, without keys. */
 export function starterConfig(starter: Starter): string {
-  const { name, listen, admin, keys, protocol, path, mailbox } = starter;
-  const guarded = protocol && PROTOCOL_STARTERS[protocol];
+  const { name, listen, admin, keys, protocol, mailbox, server } = starter;
   return `# Paths are relative to this file, and \${NAME} in a value reads the environment.
 # A running gateway picks up changes. Check them with: cortexgate policy validate
 
@@ -92,7 +102,7 @@ audit: sign-ahead
 operators:${keys ? entry(keys.operatorName, keys.operator) : ' {}'}
 
 # Who may call. The messages of an actor without a relation are held for an operator.
-# Add one with: cortexgate actors add NAME ${relationFlag(protocol)}
+# Add one with: cortexgate actors add NAME ${server ? `--intents ${SERVER_ACTION}` : relationFlag(protocol)}
 actors:${keys ? entry(name, keys.agent) + callerSettings(starter) : ' {}'}
 
 policy:
@@ -103,5 +113,5 @@ policy:
   # Without this waiver, no such caller's message could be admitted. Postures still show T0,
   # and each receipt says that timing was waived.
   waive_timing: true
-${mailbox ? '' : `\n${guarded ? guarded.policy(scalar(path ?? guarded.path)) : PLAIN_POLICY}`}`;
+${mailbox ? '' : `\n${ownPolicy(starter)}`}`;
 }

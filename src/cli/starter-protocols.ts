@@ -1,3 +1,5 @@
+import { MCP_GUARDS } from './starter-server.js';
+
 /** The end of a starter config's `policy` block for a route at `path`, the usual path, and the actions that a caller's relation must cover. */
 export const PROTOCOL_STARTERS = {
   mcp: {
@@ -7,7 +9,8 @@ export const PROTOCOL_STARTERS = {
   intents:
     # A session needs many of these, so approving one would not help.
     mcp_use: { on_shortfall: reject }
-    use_tools: {}
+    # Each call waits for approval.
+    use_tools: { effect: ask }
     read_docs: {}
     # Each call of the financial class waits for a person.
     pay: { class: financial }
@@ -17,11 +20,13 @@ export const PROTOCOL_STARTERS = {
       protocol: mcp
       # For what does no work: initialize, lists, ping, notifications and event streams.
       action: mcp_use
-      # An exact name beats *. Without the * entry, a tool that is not named here is refused.
+${MCP_GUARDS}
+      # An exact name beats *. Put your server's tools here, and check them with: cortexgate policy validate --live
       calls:
+        'tools/call:get_order': read_docs
         'tools/call:refund': pay
         'tools/call:*': use_tools
-        'tasks/*': use_tools
+        'tasks/*': mcp_use
         'resources/read:*': read_docs
         'resources/subscribe:*': read_docs
         'prompts/get:*': read_docs
@@ -47,6 +52,8 @@ export const PROTOCOL_STARTERS = {
       protocol: a2a
       # For what does no work: reading tasks, and subscribing to them.
       action: a2a_use
+      # A task belongs to the actor that made it.
+      own_tasks: true
       # Python's client gives up after 5 s, so it must be told of a hold before that.
       hold_wait: 4s
       # The names of A2A 1.0 stand for the 0.3 and REST forms too.

@@ -22,7 +22,8 @@ export interface ProcessEvents {
 }
 
 function notStarted({ program }: ServerCommand, error: unknown): string {
-  return `could not be started (${program}: ${causeOf(error)})`;
+  const hint = /\s/.test(program) ? '; give a program and its arguments as separate words' : '';
+  return `could not be started (${program}: ${causeOf(error)}${hint})`;
 }
 
 /** Its message completes a sentence about the server. */

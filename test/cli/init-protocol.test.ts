@@ -50,11 +50,12 @@ test('the MCP recipe: a read runs freely, and a refund waits for a person', asyn
   expect(output.includes('holds it as') ? await refund() : output).toContain('"refunded":40');
 });
 
-test('the A2A config opens the card, admits a read, and treats a send like a TASK', async () => {
+test("the A2A config opens the card, admits a read, hides others' tasks, and treats a send like a TASK", async () => {
   const agent = await Agent.start();
   const { gateway, peer } = await initAndServe('a2a', agent.url);
   expect((await fetch(`${gateway.url}/.well-known/agent-card.json`)).status).toBe(200);
-  expect((await fetch(`${peer}/tasks/1`)).status).toBe(200);
+  expect((await fetch(`${peer}/extendedAgentCard`)).status).toBe(200);
+  expect((await fetch(`${peer}/tasks/1`)).status).toBe(404);
   const send = await fetch(peer, { method: 'POST', body: '{"jsonrpc":"2.0","method":"SendMessage","params":{}}' });
   expect(await send.json()).toMatchObject({ error: { data: { needs: ['snaft'] } } });
   expect(agent.received).toHaveLength(2);
@@ -67,7 +68,7 @@ test('an outbound listener off loopback is refused', async () => {
 test.each([
   ['mcp', '/mcp', 'tools/list'],
   ['mcp', '/api/tools/', 'tools/list'],
-  ['a2a', '/a2a', 'GetTask'],
+  ['a2a', '/a2a', 'GetExtendedAgentCard'],
 ])('an %s upstream that is given as its endpoint, %s, is reached at that path', async (protocol, path, method) => {
   const agent = await Agent.start();
   const { gateway, peer } = await initAndServe(protocol, agent.url + path);

@@ -1,24 +1,46 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import type { Snapshot } from '../../config/snapshot.js';
 import { InputError } from '../../core/input-error.js';
+import type { LiveServer } from '../../tools/mcp/live-check.js';
 import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
 import { loadConfig } from '../load-config.js';
 import { asSeconds, type CliCommand, type CommonOptions } from '../options.js';
 import { type Fields, type Lines, printJson, show, table, warn } from '../output.js';
 
-function validate(options: CommonOptions & { strict?: boolean }, file = options.config): void {
+/** Throws an `InputError` if a server cannot be asked, or lacks what the config names. */
+async function askServers(snapshot: Snapshot): Promise<LiveServer[]> {
+  const { checkLive } = await import('../../tools/mcp/live-check.js');
+  const { servers, problems } = await checkLive(snapshot);
+  if (problems.length > 0) throw new InputError(problems.join('\n'));
+  return servers;
+}
+
+function formatServers(servers: LiveServer[]): Lines {
+  if (servers.length === 0) return 'It has no MCP route, so no server was asked.';
+  return servers.map(({ route, tools, unnamed }) => {
+    const rest = unnamed.length > 0 ? ` No entry names ${unnamed.join(', ')}.` : '';
+    return `The server of ${route} has all that the config names, and ${tools} ${tools === 1 ? 'tool' : 'tools'} in all.${rest}`;
+  });
+}
+
+async function validate(
+  options: CommonOptions & { strict?: boolean; live?: boolean },
+  file = options.config,
+): Promise<void> {
   try {
-    const { hash, warnings, keys, intents, routes } = loadConfig(file);
+    const snapshot = loadConfig(file);
+    const { hash, warnings, keys, intents, routes } = snapshot;
+    const servers = options.live ? await askServers(snapshot) : undefined;
     if (options.strict && warnings.length > 0) exitWith('failed');
     const counts = { names: keys.byName.size, actions: intents.size, routes: routes.routes.length };
     if (!options.json) warn(warnings.map((warning) => `warning: ${warning}`));
     const sizes = `names ${counts.names}, actions ${counts.actions}, own routes ${counts.routes}`;
-    show(
-      options,
-      { file, valid: true, policy: hash, ...counts, warnings },
-      () => `${file} is valid: policy ${hash}, ${sizes}.`,
-    );
+    show(options, { file, valid: true, policy: hash, ...counts, warnings, servers }, () => [
+      `${file} is valid: policy ${hash}, ${sizes}.`,
+      servers && formatServers(servers),
+    ]);
   } catch (error) {
     if (options.json && error instanceof InputError)
       printJson({ file, valid: false, problems: error.message.split('\n') });
@@ -89,6 +111,7 @@ export function policy(program: CliCommand): void {
   group
     .dataCommand('validate [file]', 'check a config as "serve" would')
     .option('--strict', 'fail on warnings too')
+    .option('--live', "also start or call each MCP route's server, and check the names under calls against its lists")
     .run(validate);
   group
     .dataCommand('test <cases>', 'decide the cases in a YAML file, with no server; exits 7 on a miss')
