@@ -8,6 +8,8 @@ export interface ConfigOptions {
   routes?: number;
   /** Further actors, which get no relation. */
   strangers?: Sender[];
+  /** Further entries under `policy.intents`. */
+  intents?: object;
   /** Top-level config keys. The rest keep their defaults, so receipts, replay memory, metrics and logs are on. */
   settings?: object;
 }
@@ -25,7 +27,7 @@ export function configYaml(upstream: string, options: ConfigOptions): string {
     action: `tool_${index}`,
   }));
   const intents = Object.fromEntries(routes.map(({ action }) => [action, { required_posture: '#24358' }]));
-  const policy = { waive_timing: true, intents, routes };
+  const policy = { waive_timing: true, intents: { ...intents, ...options.intents }, routes };
   return [
     stringify({ name: AGENT, upstream, listen: '127.0.0.1:0', admin: '127.0.0.1:0', ...settings, policy }),
     'actors:\n',

@@ -11,6 +11,18 @@ const JIT_REQUESTS = 8000;
 /** High enough that every message of the hold scenario is stored. */
 const HOLD_LIMITS = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
 
+/** Every rule is evaluated for every message and none applies, and every message is added to its sender's budget. */
+export const FIVE_RULES_AND_A_BUDGET = {
+  rules: [
+    { when: 'size(args.content) > 5000', then: 'ask' },
+    { when: "args.content.contains('password')", then: 'deny' },
+    { unless: "args.poll_type in ['PUSH', 'SYNC']", then: 'ask' },
+    { unless: "glob(actor, 'caller-*.aint')", then: 'deny' },
+    { when: 'has(args.metadata) && args.metadata.amount > 50', then: 'ask' },
+  ],
+  budget: { sum: 'size(args.content)', limit: 1e15, per: '1d' },
+};
+
 export interface ProxyServer extends Server {
   gateway?: Gateway;
 }
@@ -43,6 +55,7 @@ export function defineProxies(backends: Backends, manyActors: number) {
     // Consecutive requests come from different actors, so a cache of one entry always misses.
     tinyCache: gateway(() => ({ settings: { limits: { decision_cache: 1 } } })),
     noCache: gateway(() => ({ settings: { limits: { decision_cache: 0 } } })),
+    rules: gateway(() => ({ intents: { ipoll_push: FIVE_RULES_AND_A_BUDGET } })),
     durable: gateway(() => ({ settings: { audit: 'durable' } })),
     postgres: gateway(async () => ({ settings: { store: await backends.database() } })),
     large: gateway(() => ({ actors: manyActors, routes: MANY_ROUTES })),

@@ -34,6 +34,7 @@ export function defineScenarios(manyActors: number) {
     nginx: { title: 'plain nginx', proxy: 'nginx' },
     durable: { title: 'audit: durable', proxy: 'durable' },
     postgres: { title: 'PostgreSQL', proxy: 'postgres' },
+    rules: { title: 'five rules and a budget', proxy: 'rules' },
     'cache-miss': { title: 'cache miss', proxy: 'tinyCache' },
     'cache-off': { title: 'cache off', proxy: 'noCache' },
     small: { title: '10 actors, 10 routes', proxy: 'default', traffic: { path: toRoutes(DEFAULT_SIZE.routes) } },
@@ -98,6 +99,7 @@ const PEERS = group(['nginx', 'http-proxy', 'default', 'nginx-auth', 'traefik-au
 export const GROUPS: readonly Group[] = [
   PEERS,
   group(['durable', 'default', 'postgres']),
+  group(['rules', 'default']),
   group(['cache-off', 'cache-miss', 'default', 'actors']),
   group(['routes', 'small', 'large'], { baseline: 'small' }),
   group(['ainternet', 'jis', 'default', 'reject', 'forged', 'hold']),

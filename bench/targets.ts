@@ -61,6 +61,7 @@ export function targetsOf({ rows, plan, reload, soak }: Results): Target[] {
       unjudged: fewActors ?? fewRounds,
     }),
     atMost('Longest pause in a reload of those', 100, 'ms', reload?.longestPauseMilliseconds, { unjudged: fewActors }),
+    throughput('Five rules and a budget, against the default', 0.85, 'rules'),
     throughput('audit: durable, against the default', 0.7, 'durable'),
     throughput('PostgreSQL, against the default', 0.5, 'postgres'),
     atMost('Memory after 5 minutes of one actor, no proof refused', 200, 'MB', soak?.megabytes, {
