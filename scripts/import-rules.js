@@ -39,7 +39,7 @@ export const LAYERS = {
     mcp-headers mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
-  policy: 'advice autonomy budget derive-posture evaluate expression facts intent rules shown verdict',
+  policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown verdict',
   core: '*',
 };
 

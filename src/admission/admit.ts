@@ -17,14 +17,14 @@ export type Outcome = { readonly request: RequestSoFar } & (
 
 /** Runs the stages that change nothing, in the order of refusals. It never throws: any error is a refusal. */
 export async function assess(received: ReceivedRequest, source: RequestSource): Promise<Assessment> {
-  let known: RequestSoFar | undefined;
+  let known: RequestSoFar = received;
   try {
     const proven = (known = await authenticate(received, source));
     const classified = (known = classify(proven, source));
     checkClassification(classified);
     return await evaluateRequest(classified, source.evaluator);
   } catch (error) {
-    return refusedRequest(known ?? received, asRefusal(error), source);
+    return refusedRequest(known, asRefusal(error), source);
   }
 }
 

@@ -1,5 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { connectionOptions, headerValue, HOP_BY_HOP } from '../core/headers.js';
+import { memoized } from '../core/memoized.js';
 import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
 import { otherSignatures, PROOF_HEADERS } from '../proof/prove.js';
@@ -53,14 +54,14 @@ function isAboutOrigin(name: string): boolean {
 /** Whether the agent gets a header: never, always, or depending on the config, the peer or the body. */
 type Treatment = 'dropped' | 'kept' | 'proof' | 'origin' | 'content';
 
-function treatmentOf(name: string): Treatment {
+const treatmentOf = memoized((name): Treatment => {
   // Servers that turn headers into variables read `Cortex_Actor` as `Cortex-Actor`.
   const read = name.replace(/[^a-z0-9-]/g, '-');
   if (NEVER_FORWARDED.has(read) || read.startsWith('cortex-') || ALWAYS_SET.has(read)) return 'dropped';
   if (PROOF_HEADERS.has(read)) return read === name ? 'proof' : 'dropped';
   if (isAboutOrigin(read)) return read === name ? 'origin' : 'dropped';
   return read === 'content-type' || read === 'content-encoding' ? 'content' : 'kept';
-}
+});
 
 export function isFromTrustedProxy({ snapshot, peer }: RequestSoFar): boolean {
   return snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;

@@ -134,7 +134,7 @@ interface OfflineParts {
 }
 
 /** A copy of a request with a stage's results added. On Node.js 20 a spread that adds keys is several times slower. */
-export function withResults<Before extends ReceivedRequest, Results extends object>(
+export function withResults<Before extends object, Results extends object>(
   request: Before,
   results: Results,
 ): Before & Results {

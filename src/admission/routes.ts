@@ -10,7 +10,7 @@ import { plainValues, readValues } from '../protocols/request-values.js';
 import type { RouteMatch } from '../protocols/route-table.js';
 import { type Call, isRead, type Route, type RouteRequest } from '../protocols/route.js';
 import { noEntry, noRoute } from './refusals.js';
-import type { Action, Classification, ProvenRequest, ReceivedRequest } from './request.js';
+import { type Action, type Classification, type ProvenRequest, type ReceivedRequest, withResults } from './request.js';
 import { ruleSetsOf } from './stages/rules.js';
 
 const NO_BODY = Buffer.alloc(0);
@@ -57,14 +57,22 @@ export function classifyByRoute(request: ProvenRequest): Classification {
 /** Reads as much of the request as the rules of its actions do. Only `show` never makes a request unreadable. */
 function withValues(snapshot: Snapshot, classification: Classification, request: RouteRequest): Classification {
   const { actions, call } = classification;
+  if (snapshot.ruleSets.size === 0) return classification;
   const ruleSets = actions.flatMap((action) => ruleSetsOf(snapshot, action));
   if (ruleSets.length === 0) return classification;
-  const deciding = ruleSets.flatMap(decidingExpressions);
-  const reads = [...deciding, ...ruleSets.flatMap(({ show }) => show)].flatMap((expression) => expression.reads);
-  const read = orRefusal(() => readValues(request, call, reads));
+  const read = orRefusal(() =>
+    readValues(
+      request,
+      call,
+      ruleSets.map(({ reads }) => reads),
+    ),
+  );
   if (!(read instanceof Refusal))
-    return { ...classification, values: read.values, call: read.json && !call.json ? { ...call, json: true } : call };
-  const isNeeded = deciding.some((expression) => readsAny(expression, ['args', 'query']));
+    return withResults(classification, {
+      values: read.values,
+      call: read.json && !call.json ? { ...call, json: true } : call,
+    });
+  const isNeeded = ruleSets.flatMap(decidingExpressions).some((expression) => readsAny(expression, ['args', 'query']));
   return { ...classification, values: plainValues(request), unreadable: isNeeded ? read : undefined };
 }
 

@@ -3,7 +3,8 @@ import { formatDuration } from '../core/quantities.js';
 import { compileExpression } from '../expressions/compile.js';
 import { type Budget, toAmount } from '../policy/budget.js';
 import type { Expression } from '../policy/expression.js';
-import { type Effect, EFFECTS, type Rule, type RuleSet, TIER_OF_EFFECT } from '../policy/rules.js';
+import { keysRead } from '../policy/keys-read.js';
+import { decidingExpressions, type Effect, EFFECTS, type Rule, type RuleSet, TIER_OF_EFFECT } from '../policy/rules.js';
 import type { ShortForm } from './rules-schema.js';
 import type { KeyPath, Report } from './yaml-file.js';
 
@@ -66,7 +67,9 @@ function compileBudget(name: string, { budget }: ShortForm, report: Report): Bud
 
 /** `report` takes paths within the intent or the short form. */
 export function compileRuleSet(name: string, action: string, given: ShortForm, report: Report): RuleSet {
-  const { effect, show = [], approvals = 1 } = given;
+  const { effect, approvals = 1 } = given;
+  const [rules, budget] = [compileRules(name, given, report), compileBudget(name, given, report)];
+  const show = (given.show ?? []).map((text, index) => expressionAt(report, ['show', index], text));
   return {
     name,
     action,
@@ -76,9 +79,10 @@ export function compileRuleSet(name: string, action: string, given: ShortForm, r
       tier: TIER_OF_EFFECT[effect],
       reason: `${name} ${EFFECT_REASONS[effect]}.`,
     },
-    rules: compileRules(name, given, report),
-    budget: compileBudget(name, given, report),
-    show: show.map((text, index) => expressionAt(report, ['show', index], text)),
+    rules,
+    budget,
+    show,
+    reads: keysRead([...decidingExpressions({ rules, budget }), ...show].flatMap(({ reads }) => reads)),
     approvals,
   };
 }

@@ -1,3 +1,5 @@
+import { memoized } from './memoized.js';
+
 /** A request's header fields by lower-case name. Repeated fields stay separate, so that they can be refused. */
 export type HeaderFields = ReadonlyMap<string, readonly string[]>;
 
@@ -16,7 +18,8 @@ export function headerFields(flat: readonly string[]): HeaderFields {
 
 /** A field's lines as one value, the way HTTP combines them. */
 export function headerValue(headers: HeaderFields, name: string): string | undefined {
-  return headers.get(name)?.join(', ');
+  const lines = headers.get(name);
+  return lines?.length === 1 ? lines[0] : lines?.join(', ');
 }
 
 /** Headers that apply to one connection only, and are never forwarded. */
@@ -33,7 +36,9 @@ export const HOP_BY_HOP: ReadonlySet<string> = new Set([
   'http2-settings',
 ]);
 
+const optionsIn = memoized((value) => new Set(value.toLowerCase().match(/[^\s,]+/g)));
+
 /** The header names that a `Connection` header lists, which makes them hop-by-hop too. */
-export function connectionOptions(connection: string | undefined): ReadonlySet<string> {
-  return new Set(connection?.split(',').map((option) => option.trim().toLowerCase()));
+export function connectionOptions(connection = ''): ReadonlySet<string> {
+  return optionsIn(connection);
 }

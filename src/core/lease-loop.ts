@@ -14,7 +14,7 @@ export interface Lease<Job> {
 
 /** Jobs in the store that must be done at least once, by one replica at a time. */
 export interface LeasedQueue<Job, Result> {
-  longestBackoffMilliseconds: number;
+  maxBackoffMilliseconds: number;
   /** Leases a job that is due, and that is not for one of the `busy` names. */
   take(busy: readonly Name[], until: number): Promise<Lease<Job> | undefined>;
   /** Returns false if the job is no longer this replica's. */
@@ -77,10 +77,6 @@ export class LeaseLoop<Job, Result> {
       this.onError(error);
     }
     clearInterval(renewal);
-    await queue.finish(
-      job,
-      result,
-      Date.now() + Math.min(1000 * 2 ** (attempts - 1), queue.longestBackoffMilliseconds),
-    );
+    await queue.finish(job, result, Date.now() + Math.min(1000 * 2 ** (attempts - 1), queue.maxBackoffMilliseconds));
   }
 }

@@ -1,4 +1,5 @@
 import { InputError } from './input-error.js';
+import { memoized } from './memoized.js';
 import { quoted } from './text.js';
 
 /** An actor's name in canonical form: lower case, with its suffix. */
@@ -35,10 +36,10 @@ export function parseStoredName(text: string): Name | undefined {
   return name.length > MAX_NAME_LENGTH || HAS_INNER_SUFFIX.test(name) ? undefined : (name as Name);
 }
 
-export function parseName(text: string): Name | undefined {
+export const parseName = memoized((text): Name | undefined => {
   const name = parseStoredName(text);
   return name && !READ_AS_ANOTHER.test(name) ? name : undefined;
-}
+});
 
 /** Parses a name that a person typed. Ignores surrounding white space, and throws an `InputError` if it is invalid. */
 export function requireName(text: string): Name {

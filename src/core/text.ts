@@ -34,6 +34,15 @@ export function foldCase(text: string): string {
   return folded.length === text.length ? folded : folded.replaceAll('i\u0307', 'i');
 }
 
+/** Takes the pieces of a pattern between its stars. Taking the earliest place for each needs no backtracking. */
+export function matchesWildcards([first = '', ...rest]: readonly string[], text: string): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  let end = text.startsWith(first) ? first.length : Infinity;
+  for (const part of rest) end = text.includes(part, end) ? text.indexOf(part, end) + part.length : Infinity;
+  return end + last.length <= text.length && text.endsWith(last);
+}
+
 /** Returns undefined if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {

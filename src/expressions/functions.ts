@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
 import { LRUCache } from 'lru-cache';
 import type { RE2JS } from 're2js';
+import { matchesWildcards } from '../core/text.js';
 import { ExpressionError } from '../policy/expression.js';
 import { loadRe2 } from './libraries.js';
 
@@ -18,6 +19,7 @@ export function matches(text: string, pattern: string): boolean {
 
 /** `*` stands for any characters, `/` included, and `?` for one. The pattern must cover the whole text. */
 export function glob(text: string, pattern: string): boolean {
+  if (!pattern.includes('?')) return matchesWildcards(pattern.split('*'), text);
   const escaped = pattern.replace(/[\\^$.+()[\]{}|]/g, '\\$&');
   return matches(text, `(?s)^${escaped.replaceAll('?', '.').replaceAll('*', '.*')}$`);
 }

@@ -24,9 +24,8 @@ function areComparable(one: unknown, other: unknown): boolean {
   return one === null || other === null || kindOf(one) === kindOf(other);
 }
 
-function requireThat(holds: boolean, problem: string): true {
+function requireThat(holds: boolean, problem: string): void {
   if (!holds) throw new ExpressionError(problem);
-  return true;
 }
 
 export const WRONG_TYPE = 'a value has the wrong type';
@@ -44,69 +43,79 @@ export function registerGuards(environment: Environment, meter: CostMeter): Envi
         requireThat(value.length <= MAX_SHORT_LENGTH && DECIMAL.test(value), 'a value is not a plain decimal number');
       return value;
     })
-    .registerFunction('guard_equal(dyn, dyn): bool', (one: unknown, other: unknown) =>
-      requireThat(areComparable(one, other), WRONG_TYPE),
-    )
-    .registerFunction('guard_in(dyn, dyn): bool', (value: unknown, among: unknown) => {
+    .registerFunction('guard_equal(dyn, dyn): dyn', (value: unknown, other: unknown) => {
+      requireThat(areComparable(value, other), WRONG_TYPE);
+      return value;
+    })
+    .registerFunction('guard_in(dyn, dyn): dyn', (value: unknown, among: unknown) => {
       const items: unknown[] = Array.isArray(among) ? among : [];
-      return requireThat(items.length === 0 || items.some((item) => areComparable(value, item)), WRONG_TYPE);
+      requireThat(items.length === 0 || items.some((item) => areComparable(value, item)), WRONG_TYPE);
+      return value;
     });
 }
 
-const writtenText = ({ input, start, end }: ASTNode): string => input.slice(start, end);
+/** Writes expressions out again. Outside a loop every operation runs once, so only inside one are operands counted. */
+class GuardWriter {
+  constructor(private readonly isInLoop: boolean) {}
 
-function operand(node: ASTNode, guard = 'guard_cost'): string {
-  return node.op === 'value' && guard === 'guard_cost' ? writtenText(node) : `${guard}(${withGuards(node)})`;
-}
-
-function call(name: string, operands: readonly ASTNode[]): string {
-  return `${name}(${operands.map((node) => operand(node, GUARD_OF_ARGUMENTS.get(name))).join(', ')})`;
-}
-
-function methodCall(name: string, receiver: ASTNode, operands: readonly ASTNode[]): string {
-  if (name === 'matches') return call(name, [receiver, ...operands]);
-  // The first argument of a macro is the name of its variable.
-  const macro = (): string => `${name}(${operands.map(withGuards).join(', ')})`;
-  if (name === 'bind') return `${withGuards(receiver)}.${macro()}`;
-  if (LOOPS.includes(name)) return `${operand(receiver, 'guard_loop')}.${macro()}`;
-  return `${operand(receiver)}.${call(name, operands)}`;
-}
-
-/** The expression's text, with guards, and with parentheses wherever precedence could matter. */
-export function withGuards(node: ASTNode): string {
-  switch (node.op) {
-    case 'value':
-      return `(${writtenText(node)})`;
-    case 'id':
-      return node.args;
-    case '.':
-      return `${withGuards(node.args[0])}.${node.args[1]}`;
-    case '[]':
-      return `${withGuards(node.args[0])}[${withGuards(node.args[1])}]`;
-    case 'list':
-      return `[${node.args.map(withGuards).join(', ')}]`;
-    case 'map':
-      return `{${node.args.map(([key, value]) => `${withGuards(key)}: ${withGuards(value)}`).join(', ')}}`;
-    case 'call':
-      return node.args[0] === 'has' ? `has(${node.args[1].map(withGuards).join()})` : call(...node.args);
-    case 'rcall':
-      return methodCall(...node.args);
-    case '!_':
-    case '-_':
-      return `(${node.op.charAt(0)}${withGuards(node.args)})`;
-    case '?:':
-      return `(${withGuards(node.args[0])} ? ${withGuards(node.args[1])} : ${withGuards(node.args[2])})`;
-    case '&&':
-    case '||':
-      return `(${node.args.map(withGuards).join(` ${node.op} `)})`;
-    case '==':
-    case '!=':
-    case 'in': {
-      const [left, right] = node.args.map((side) => operand(side));
-      const guard = node.op === 'in' ? 'guard_in' : 'guard_equal';
-      return `(${guard}(${left}, ${right}) ? ${left} ${node.op} ${right} : false)`;
+  /** With parentheses wherever precedence could matter. */
+  write(node: ASTNode): string {
+    switch (node.op) {
+      case 'value':
+        return `(${node.input.slice(node.start, node.end)})`;
+      case 'id':
+        return node.args;
+      case '.':
+        return `${this.write(node.args[0])}.${node.args[1]}`;
+      case '[]':
+        return `${this.write(node.args[0])}[${this.write(node.args[1])}]`;
+      case 'list':
+        return `[${this.list(node.args)}]`;
+      case 'map':
+        return `{${node.args.map(([key, value]) => `${this.write(key)}: ${this.write(value)}`).join(', ')}}`;
+      case 'call':
+        return node.args[0] === 'has' ? `has(${this.list(node.args[1])})` : this.call(...node.args);
+      case 'rcall':
+        return this.methodCall(...node.args);
+      case '!_':
+      case '-_':
+        return `(${node.op.charAt(0)}${this.write(node.args)})`;
+      case '?:':
+        return `(${this.write(node.args[0])} ? ${this.write(node.args[1])} : ${this.write(node.args[2])})`;
+      case '&&':
+      case '||':
+        return `(${this.write(node.args[0])} ${node.op} ${this.write(node.args[1])})`;
+      case '==':
+      case '!=':
+      case 'in': {
+        const [left, right] = node.args.map((side) => this.operand(side));
+        return `(${node.op === 'in' ? 'guard_in' : 'guard_equal'}(${left}, ${right}) ${node.op} ${right})`;
+      }
+      default:
+        return `(${node.args.map((side) => this.operand(side as ASTNode)).join(` ${node.op} `)})`;
     }
-    default:
-      return `(${node.args.map((side) => operand(side as ASTNode)).join(` ${node.op} `)})`;
   }
+
+  private list(nodes: readonly ASTNode[]): string {
+    return nodes.map((node) => this.write(node)).join(', ');
+  }
+
+  private operand(node: ASTNode, guard = this.isInLoop && node.op !== 'value' ? 'guard_cost' : ''): string {
+    return `${guard}(${this.write(node)})`;
+  }
+
+  private call(name: string, operands: readonly ASTNode[]): string {
+    return `${name}(${operands.map((node) => this.operand(node, GUARD_OF_ARGUMENTS.get(name))).join(', ')})`;
+  }
+
+  private methodCall(name: string, receiver: ASTNode, operands: readonly ASTNode[]): string {
+    if (name === 'matches') return this.call(name, [receiver, ...operands]);
+    if (name === 'bind') return `${this.write(receiver)}.bind(${this.list(operands)})`;
+    if (!LOOPS.includes(name)) return `${this.operand(receiver)}.${this.call(name, operands)}`;
+    return `${this.operand(receiver, 'guard_loop')}.${name}(${new GuardWriter(true).list(operands)})`;
+  }
+}
+
+export function withGuards(expression: ASTNode): string {
+  return new GuardWriter(false).write(expression);
 }

@@ -27,7 +27,7 @@ function whileLeased({ attempts }: Hold, changes: Partial<Hold>): HoldUpdate {
 
 /** The released holds, as a queue for the lease loop. A sender's hold waits until its older ones have been delivered or ended. */
 export class HoldDelivery implements LeasedQueue<Hold, Partial<Hold>> {
-  readonly longestBackoffMilliseconds = 60_000;
+  readonly maxBackoffMilliseconds = 60_000;
 
   constructor(
     private readonly store: HoldReader,

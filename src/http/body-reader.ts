@@ -75,8 +75,14 @@ export class BodyReader {
       this.release(reservation);
     };
     exchange.releaseBody = release;
-    exchange.response.once('close', release);
-    return this.collect(exchange, limits, reservation);
+    exchange.response.on('close', release);
+    const { request, response } = exchange;
+    const bytes = request.readableLength;
+    const hasRoom = bytes <= limits.body && this.bytesInFlight + bytes <= limits.bytes_in_flight;
+    if (!request.complete || !hasRoom || response.destroyed) return this.collect(exchange, limits, reservation);
+    // Nearly every body has arrived whole by now, and needs no timer or listener.
+    this.bytesInFlight += reservation.bytes = bytes;
+    return Promise.resolve((request.read() as Buffer | null) ?? NO_BODY);
   }
 
   private collect(

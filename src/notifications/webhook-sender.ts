@@ -40,7 +40,7 @@ type Result = 'sent' | 'failed' | 'dropped';
 
 /** The outboxes, as a queue for the lease loop. Each notification is sent as a signed webhook. */
 export class WebhookSender implements LeasedQueue<WebhookJob, Result> {
-  readonly longestBackoffMilliseconds = 300_000;
+  readonly maxBackoffMilliseconds = 300_000;
   private readonly dispatcher = new Agent({ connect: connector() });
   /** One key for all replicas, so that a receiver can pin it. */
   private readonly seed: () => Promise<Buffer>;

@@ -25,6 +25,9 @@ export interface Charge {
   problem?: string;
 }
 
+/** `fits` is whether the charge was within the limit when its request was evaluated. */
+export type CheckedCharge = Charge & { fits: boolean };
+
 /** A stored format. The amount counts until one period after `at`, the time of the last request that it includes. */
 export type BudgetEntry = readonly [at: number, amount: string];
 

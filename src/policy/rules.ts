@@ -1,6 +1,7 @@
 import { isStricter, type Tier } from './autonomy.js';
 import { type Budget, type Charge, chargeFor } from './budget.js';
 import { type Expression, ExpressionError, type Variables } from './expression.js';
+import type { KeysRead } from './keys-read.js';
 
 export const EFFECTS = ['allow', 'report', 'ask', 'deny'] as const;
 export type Effect = (typeof EFFECTS)[number];
@@ -38,12 +39,14 @@ export interface RuleSet {
   rules: readonly Rule[];
   budget?: Budget;
   show: readonly Expression[];
+  /** What its expressions read, from the variables down. */
+  reads: KeysRead;
   /** How many different people must approve. */
   approvals: number;
 }
 
 /** The expressions that can change a decision, which those under `show` cannot. */
-export function decidingExpressions({ rules, budget }: RuleSet): Expression[] {
+export function decidingExpressions({ rules, budget }: Pick<RuleSet, 'rules' | 'budget'>): Expression[] {
   return [...rules.map(({ condition }) => condition), ...(budget?.sum ? [budget.sum] : [])];
 }
 
@@ -63,14 +66,13 @@ export interface Ruling {
 
 /** Pure, and run for every request: nothing that depends on a request's values is cached. */
 export function applyRules(ruleSets: readonly RuleSet[], variables: Variables): Ruling {
-  const findings = ruleSets.flatMap(({ effect, rules }) => [
-    effect,
-    ...rules.map((rule) => findingOf(rule, variables)),
-  ]);
-  return {
-    findings: findings.filter((finding) => finding !== undefined),
-    charges: ruleSets.flatMap(({ budget }) => (budget ? chargeFor(budget, variables) : [])),
-  };
+  const ruling: Ruling = { findings: [], charges: [] };
+  for (const { effect, rules, budget } of ruleSets) {
+    const found = [effect, ...rules.map((rule) => findingOf(rule, variables))];
+    ruling.findings.push(...found.filter((finding) => finding !== undefined));
+    if (budget) ruling.charges.push(chargeFor(budget, variables));
+  }
+  return ruling;
 }
 
 /** The findings of the strictest tier, by name, so that the order of the rules never shows in a decision. */

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { headerValue } from '../core/headers.js';
+import { memoized } from '../core/memoized.js';
 import { badRequest, Refusal } from '../core/refusal.js';
 import { foldCase, isJson, quoted, withoutInvisible } from '../core/text.js';
 import type { RawRequest } from './adapter.js';
@@ -14,6 +15,8 @@ const JSON_TYPE = /^application\/(?:[\w.-]+\+)?json\b/i;
 const MAX_FORM_FIELDS = 1000;
 const MAX_DIGITS = 100;
 
+const foldedCase = memoized((key) => foldCase(withoutInvisible(key)));
+
 /** Refuses keys that a parser could take for one, since it might then keep another value than a rule has read. */
 export function unambiguousMap<Value>(entries: Iterable<[string, Value]>, where: string): Map<string, Value> {
   const [map, folded] = [new Map<string, Value>(), new Set<string>()];
@@ -21,7 +24,7 @@ export function unambiguousMap<Value>(entries: Iterable<[string, Value]>, where:
     if (key === '__proto__') throw badRequest(`${where} must not have the key __proto__.`);
     map.set(key, value);
     const before = folded.size;
-    if (folded.add(foldCase(withoutInvisible(key))).size === before)
+    if (folded.add(foldedCase(key)).size === before)
       throw badRequest(`${where} has the key ${quoted(key)} twice, or in two letter cases. Give it once.`);
   }
   return map;
@@ -32,6 +35,7 @@ const significantDigits = (number: string): string => number.replace(/e.*|\D/gi,
 /** A rule reads a double, and the agent may read every digit: 50.000000000000000001 is above 50 only for the agent. */
 function exactNumber(token: string): number {
   const value = Number(token);
+  if (String(value) === token && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   const digits = token.length > MAX_DIGITS ? undefined : significantDigits(token);
   const isHeld = [String(value), value.toPrecision(digits?.length || 1)].map(significantDigits).includes(digits ?? '-');
   if (isHeld && Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
@@ -40,12 +44,16 @@ function exactNumber(token: string): number {
   );
 }
 
+function textOf(token: string): string {
+  return token.includes('\\') ? (JSON.parse(token) as string) : token.slice(1, -1);
+}
+
 /** The value under the keys `at` in valid JSON of bounded depth, with objects as Maps. */
 function jsonValueAt(text: string, at: readonly string[]): unknown {
   const next = jsonTokens(text);
 
   function* members(): Generator<[key: string, first: string]> {
-    for (let token = next(); token !== '}'; token = next()) yield [JSON.parse(token) as string, next()];
+    for (let token = next(); token !== '}'; token = next()) yield [textOf(token), next()];
   }
 
   function read(first: string): unknown {
@@ -53,6 +61,7 @@ function jsonValueAt(text: string, at: readonly string[]): unknown {
       const entries = Array.from(members(), ([key, token]): [string, unknown] => [key, read(token)]);
       return unambiguousMap(entries, 'The body');
     }
+    if (first.startsWith('"')) return textOf(first);
     if (first !== '[') return /^[-\d]/.test(first) ? exactNumber(first) : JSON.parse(first);
     const items: unknown[] = [];
     for (let token = next(); token !== ']'; token = next()) items.push(read(token));
@@ -99,7 +108,7 @@ export interface Arguments {
 /** What rules see as `args`. Throws a `Refusal` for a body that the agent could read differently. */
 export function readArguments({ body, headers, maxJsonDepth }: RawRequest, call: Call): Arguments {
   if (body.length === 0) return { args: new Map() };
-  if (!isUtf8(body)) throw neitherJsonNorForm();
+  if (!call.json && !isUtf8(body)) throw neitherJsonNorForm();
   const text = bodyText(body, headers);
   if (call.json) return { args: jsonValueAt(text, call.argumentsAt ?? []) ?? new Map(), json: true };
   const type = headerValue(headers, 'content-type') ?? '';

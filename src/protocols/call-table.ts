@@ -1,6 +1,6 @@
 import { InputError } from '../core/input-error.js';
 import { badRequest } from '../core/refusal.js';
-import { foldCase, normalized, quoted } from '../core/text.js';
+import { foldCase, matchesWildcards, normalized, quoted } from '../core/text.js';
 import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 
 const MAX_NAME_LENGTH = 2048;
@@ -42,15 +42,6 @@ export function checkEntry(methods: Methods, entry: string): void {
   if (!known.namedBy) throw new InputError(`${method} takes no name`);
   if (name === '' || name !== name.trim())
     throw new InputError('needs a name after the colon, with no space around it');
-}
-
-/** `parts` are the pieces of a pattern between its stars. Taking the earliest place for each needs no backtracking. */
-function matchesPattern([first = '', ...rest]: readonly string[], text: string): boolean {
-  const last = rest.pop();
-  if (last === undefined) return text === first;
-  let end = text.startsWith(first) ? first.length : Infinity;
-  for (const part of rest) end = text.includes(part, end) ? text.indexOf(part, end) + part.length : Infinity;
-  return end + last.length <= text.length && text.endsWith(last);
 }
 
 interface Pattern {
@@ -116,7 +107,7 @@ export class CallTable {
     const otherwise = this.entries.get(method) ?? (known.doesWork ? [] : this.defaultAction);
     if (name === undefined || this.patterns.length === 0) return [otherwise].flat();
     const matching = (form: 'written' | 'folded', text: string): string[] => {
-      const actions = this.patterns.flatMap((pattern) => (matchesPattern(pattern[form], text) ? pattern.action : []));
+      const actions = this.patterns.flatMap((pattern) => (matchesWildcards(pattern[form], text) ? pattern.action : []));
       return actions.length > 0 ? actions : [otherwise].flat();
     };
     const readings = [matching('written', operation), matching('folded', this.fold(method, name))];

@@ -25,9 +25,9 @@ export function memberText(text: string, key: string): string | undefined {
 
 /** Returns a function that gives the next string, number, word or bracket of valid JSON. */
 export function jsonTokens(text: string): () => string {
-  const tokens = text.matchAll(TOKEN);
+  const tokens = new RegExp(TOKEN);
   return () => {
-    const token = tokens.next().value?.[0];
+    const token = tokens.exec(text)?.[0];
     if (token === undefined) throw new Error('the JSON text ends early');
     return token;
   };

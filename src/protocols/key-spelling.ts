@@ -1,10 +1,11 @@
+import { memoized } from '../core/memoized.js';
 import { badRequest } from '../core/refusal.js';
 import { foldCase, quoted, withoutInvisible } from '../core/text.js';
 
 /** Keys that fold to the same text may be the same key to some parser: `Poll_Type`, `pollType` and `poll_type`. */
-export function foldKey(key: string): string {
-  return foldCase(withoutInvisible(key.replace(/\0.*/s, '')).trim()).replace(/(?<=[^_-])[_-]+/g, '');
-}
+export const foldKey = memoized((key) =>
+  foldCase(withoutInvisible(key.replace(/\0.*/s, '')).trim()).replace(/(?<=[^_-])[_-]+/g, ''),
+);
 
 /** Returns the spelling under which a key is present, if any. Refuses a repeat, and a spelling that is not accepted. */
 export function requireOneSpelling(

@@ -53,10 +53,12 @@ export class ChainWriter {
       const through = chain.pruneThrough(this.limits().receipt_bytes);
       // The chain records its own pruning, so that a start which is missing for another reason does not verify.
       const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
+      const durable = entries.some((entry) => entry.durable);
       let batch: SealedBatch | undefined;
       denials = await store.spend({
-        usages: entries.map(({ usage }) => usage),
+        usages: entries.map(({ usage }) => (failure ? { ...usage, charges: undefined } : usage)),
         capacity: this.limits().proofs,
+        durable,
         seal(denied) {
           const allowed = entries.flatMap(({ receipts }, at) => (denied[at] ? [] : receipts));
           return (batch = failure ? undefined : chain.seal([...allowed, ...pruning]));
@@ -64,7 +66,7 @@ export class ChainWriter {
       });
       if (failure) throw failure.error;
       if (batch) this.append(batch);
-      if (entries.some(({ durable }) => durable)) await Promise.all([store.sync(), chain.sync()]);
+      if (durable) await Promise.all([store.sync(), chain.sync()]);
       if (through) await this.prune(through).catch(this.onFailure);
       return { denials, firstSeq };
     } catch (error) {
@@ -77,18 +79,20 @@ export class ChainWriter {
 
   /**
    * Runs `work` in a transaction, stores the receipts that it returns in the same one, and returns the first one's number.
-   * The chain is locked only at the end, so that `spend` never waits while another replica has the database's lock.
+   * With a shared store the chain is locked only at the end, so that `spend` never waits while another replica has the database's lock.
    */
   async transact(work: (transaction: GroupTransaction) => Promise<ReceiptFields[]>): Promise<number> {
-    const locked: { release?: () => void; batch?: SealedBatch } = {};
+    const locked: { release?: () => void; isWriting?: true; batch?: SealedBatch } = {};
+    if (this.store.takesCharges) locked.release = await this.lock.acquire();
     try {
       await this.store.transaction(async (transaction) => {
         const receipts = await work(transaction);
         if (receipts.length === 0) return;
         // Check before taking the lock too: `reconcile` holds it while it waits for a transaction, which would deadlock.
         this.requireHealthy();
-        locked.release = await this.lock.acquire();
+        locked.release ??= await this.lock.acquire();
         this.requireHealthy();
+        locked.isWriting = true;
         // The embedded store keeps only its last batch, so everything before that must be safe in the file.
         if (!this.store.archive) await this.chain.sync();
         locked.batch = this.chain.seal(receipts);
@@ -98,7 +102,7 @@ export class ChainWriter {
       return locked.batch?.firstSeq ?? 0;
     } catch (error) {
       // The file could not be synced, or a commit whose result is unknown may have stored the batch.
-      if (locked.release) this.fail(error);
+      if (locked.isWriting) this.fail(error);
       throw error;
     } finally {
       locked.release?.();

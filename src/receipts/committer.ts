@@ -44,6 +44,8 @@ export class Committer extends EventEmitter<{
   failed: [error: unknown];
   written: [fields: ReceiptFields, id: string];
 }> {
+  /** Whether a usage may have charges. If not, they must be added in a change. */
+  readonly takesCharges: boolean;
   private readonly writer: ChainWriter;
   private readonly usages = new BatchQueue<UsageWithReceipts, Committed>((waiting) => this.spendBatch(waiting));
   private readonly changes = new BatchQueue<Change, Committed>((waiting) => this.changeBatch(waiting));
@@ -54,6 +56,7 @@ export class Committer extends EventEmitter<{
     private readonly config: { readonly current: Snapshot },
   ) {
     super();
+    this.takesCharges = store.takesCharges === true;
     const onFailure = (error: unknown): void => void this.emit('failed', error);
     this.writer = new ChainWriter(store, chain, () => config.current.config.limits, onFailure);
   }
@@ -67,7 +70,9 @@ export class Committer extends EventEmitter<{
     const { snapshot = this.config.current, usage } = commit;
     const durable = snapshot.settings.audit === 'durable';
     if (!('change' in commit)) {
-      const receipts = (commit.receipts ?? []).map((fields) => ({ ...fields, policy: snapshot.hash }));
+      const receipts = (commit.receipts ?? []).map((fields) =>
+        fields.policy ? fields : { ...fields, policy: snapshot.hash },
+      );
       return usage || receipts.length > 0
         ? this.usages.add({ usage: usage ?? {}, receipts, durable })
         : { receipts: [] };

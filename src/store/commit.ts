@@ -1,4 +1,5 @@
 import type { Rate } from '../core/quantities.js';
+import type { CheckedCharge } from '../policy/budget.js';
 import type { ReplayKey } from '../proof/prove.js';
 import type { ReceiptArchive, SealedBatch } from './archive.js';
 import type { HeldRequest, Hold, HoldReader } from './hold.js';
@@ -18,17 +19,21 @@ export interface Usage {
   proof?: ReplayKey;
   /** Either all are counted, or none. */
   quotas?: readonly Quota[];
+  /** Only for a store that `takesCharges`. Either all are added, or none. */
+  charges?: readonly CheckedCharge[];
 }
 
-/** Why a usage was not allowed. Only `over_quota` leaves the proof spent. */
+/** Why a usage was not allowed. Only `over_quota` and `over_budget` leave the proof spent. */
 export type Denial =
-  | { cause: 'precondition_failed' | 'challenge_used' | 'replayed' | 'forgotten' | 'memory_full' }
+  | { cause: 'precondition_failed' | 'challenge_used' | 'replayed' | 'forgotten' | 'memory_full' | 'over_budget' }
   | { cause: 'over_quota'; retryAfter: number };
 
 export interface UsageBatch {
   usages: readonly Usage[];
   /** The most proofs that may be remembered. */
   capacity: number;
+  /** Charges must be synced before `spend` returns. */
+  durable?: boolean;
   /**
    * Signs the receipts of the usages that are allowed. It has no side effects, so a store may call it once expecting no
    * denial and again with the actual denials. The last call counts.
@@ -56,6 +61,8 @@ export interface GroupTransaction extends Transaction {
 export interface CommitStore {
   /** Every replica's receipts. Only a shared store has an archive. */
   readonly archive?: ReceiptArchive;
+  /** Whether `spend` can add to budgets. It then runs transactions, so the chain must be locked before any is begun. */
+  readonly takesCharges?: boolean;
   /** For a store without an archive: the lines that `storeReceipts` was last given. */
   lastReceipts?(): Promise<string | undefined>;
   /** Allows each usage at most once, in order. A spent proof stays spent when the process dies. */

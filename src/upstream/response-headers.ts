@@ -23,7 +23,8 @@ export function hasNoBody(status: number): boolean {
 export function passedFields(fromAgent: IncomingHttpHeaders): ResponseHeaders {
   const thisHopOnly = connectionOptions(fromAgent.connection?.toString());
   const headers: ResponseHeaders = {};
-  for (const [name, value] of Object.entries(fromAgent)) {
+  for (const name of Object.keys(fromAgent)) {
+    const value = fromAgent[name];
     if (value === undefined || HOP_BY_HOP.has(name) || name.startsWith('cortex-') || thisHopOnly.has(name)) continue;
     if (name !== 'content-length') headers[name] = value;
   }

@@ -137,6 +137,8 @@ function dispatchOptions(permit: Permit, destination: Destination, readsBody = f
     body: body?.length ? body : null,
     reset: body?.length && (isRead(method) || looksLikeRequest(body)) ? true : undefined,
     headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
+    // Requests are never pipelined, so there is nothing for a slow response to block.
+    blocking: false,
     // An event stream may be silent indefinitely.
     bodyTimeout: 0,
   };

@@ -29,8 +29,7 @@ export async function commit(request: Assessment, source: RequestSource, committ
   try {
     const byVerdict = resultWithoutEffects(request);
     if (!request.evaluation) return await commitReceipts(request, byVerdict, committer);
-    const spendsAirlock = !byVerdict && !request.shadowed && request.airlock !== undefined;
-    const changesStore = spendsAirlock || chargesOf(request).length > 0;
+    const changesStore = needsTransaction(request, committer);
 
     // An admitted request nearly always has no effects. The commit checks that, which saves a look-up.
     const preconditions = byVerdict || changesStore ? undefined : source.preconditions?.(request);
@@ -42,6 +41,12 @@ export async function commit(request: Assessment, source: RequestSource, committ
     if (source.admitsWithoutCommit && request.evaluation?.verdict.decision === 'admit') return { type: 'admitted' };
     return withoutIdentity(request, asRefusal(error));
   }
+}
+
+/** Whether a request that is forwarded changes more than its usage can. */
+function needsTransaction(request: EvaluatedRequest, committer: Committer): boolean {
+  if (request.airlock && !request.shadowed && !resultWithoutEffects(request)) return true;
+  return chargesOf(request) !== undefined && (request.hold !== undefined || !committer.takesCharges);
 }
 
 function refused(cause: Refusal): HoldOrRefusal {
@@ -77,6 +82,7 @@ async function commitReceipts(
   const usage = usageOf(request, {
     counted: !result || (result.type === 'refusal' && result.counted === true),
     preconditions,
+    charges: result ? undefined : chargesOf(request),
   });
   const receipts = receiptsOf(request, result);
   const committed = await committer.commit({ snapshot: request.snapshot, usage, receipts });
@@ -119,6 +125,8 @@ async function afterDenial(request: RequestSoFar, denial: Denial, committer: Com
   switch (denial.cause) {
     case 'precondition_failed':
       return { type: 'retry', identity };
+    case 'over_budget':
+      return { type: 'retry', identity: withProofSpent(identity) };
     case 'challenge_used': {
       // A challenge earns C2 once. After that it is just the caller's own nonce.
       const unspent = identity?.unspent && { proof: identity.unspent.proof };

@@ -1,5 +1,5 @@
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
-import { budgetFinding, type Charge, exceedsLimit } from '../../policy/budget.js';
+import { budgetFinding, type CheckedCharge, exceedsLimit } from '../../policy/budget.js';
 import { type Expression, readsAny, type Variables } from '../../policy/expression.js';
 import { applyRules, type Finding, type RuleSet } from '../../policy/rules.js';
 import { type Shown, shownValues } from '../../policy/shown.js';
@@ -9,8 +9,7 @@ import type { Action, ClassifiedRequest } from '../request.js';
 /** What the rules and budgets say about one action of a request. */
 export interface ActionRuling {
   findings: readonly Finding[];
-  /** `fits` is whether the charge was within the limit when it was looked up. */
-  charges: readonly (Charge & { fits: boolean })[];
+  charges: readonly CheckedCharge[];
   shown: Shown | undefined;
   approvalsNeeded: number;
 }
@@ -50,13 +49,13 @@ async function ruleOn(
     ...(values === 'any' ? undefined : values),
   };
   const { findings, charges } = applyRules(values === 'any' ? ruleSets.map(withoutRequestValues) : ruleSets, variables);
-  const checked: ActionRuling['charges'][number][] = [];
+  const checked: CheckedCharge[] = [];
   for (const charge of request.charged || hold?.charged ? [] : charges) {
     const fits = !exceedsLimit(charge, (await evaluator.budgetEntries?.(charge)) ?? [], now);
     // A hold that a budget made waits for its person, and does not run by itself when the budget frees up.
     const wasAsked = hold?.rules?.includes(charge.budget.name) === true;
     if (!fits || wasAsked || charge.problem) findings.push(budgetFinding(charge));
-    checked.push({ ...charge, fits });
+    checked.push({ fits, ...charge });
   }
   return {
     findings,

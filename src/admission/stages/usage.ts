@@ -1,6 +1,5 @@
 import { Refusal } from '../../core/refusal.js';
 import type { Denial, Quota, Usage } from '../../store/commit.js';
-import type { Preconditions } from '../../store/preconditions.js';
 import type { RequestSoFar } from '../request.js';
 
 /** The rate limits that the request's actions count toward. Callers without a proof share one allowance. */
@@ -14,14 +13,14 @@ function quotasOf({ identity, actions }: RequestSoFar): Quota[] | undefined {
 /** What the request has yet to spend, if anything. Shadow mode spends no challenge, because that is evidence. */
 export function usageOf(
   request: RequestSoFar,
-  { counted, preconditions }: { counted: boolean; preconditions?: Preconditions },
+  { counted, preconditions, charges }: { counted: boolean } & Pick<Usage, 'preconditions' | 'charges'>,
 ): Usage | undefined {
   const { identity, shadowed } = request;
   const { proof, challenge } = identity?.unspent ?? {};
   // Quotas are counted together with the proof, so that a retry or a delivery is not counted again.
   const quotas = counted && (identity?.unspent ?? !identity) ? quotasOf(request) : undefined;
-  if (!proof && !quotas && !preconditions) return undefined;
-  return { preconditions, challenge: shadowed ? undefined : challenge, proof, quotas };
+  if (!proof && !quotas && !preconditions && !charges) return undefined;
+  return { preconditions, challenge: shadowed ? undefined : challenge, proof, quotas, charges };
 }
 
 export function rateLimited({ actions }: RequestSoFar, retryAfter: number): Refusal {

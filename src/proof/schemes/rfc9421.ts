@@ -65,6 +65,9 @@ function requireCoverage({ target, body, headers }: SignedRequest, covered: read
 }
 
 function digestsMatch(request: SignedRequest, body: NonNullable<SignedRequest['body']>): boolean {
+  // Nearly every client writes exactly this, which needs no parsing.
+  const usual = `sha-256=:${Buffer.from(body.sha256, 'hex').toString('base64')}:`;
+  if (headerValue(request.headers, 'content-digest') === usual) return true;
   const digests = dictionaryHeader(request, 'content-digest');
   const [sha256, sha512] = [digests.get('sha-256'), digests.get('sha-512')];
   if (!sha256 && !sha512) throw malformed('Content-Digest must hold a sha-256 or a sha-512 digest.');

@@ -70,7 +70,8 @@ export class SqliteDatabase implements Database {
     return this.transaction((sql) => sql.run(statement, parameters));
   }
 
-  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+  /** A commit that is not `synced` survives the end of the process, but may not survive the loss of power. */
+  transaction<T>(work: (sql: Sql) => Promise<T>, { synced = true } = {}): Promise<T> {
     return this.transactions.run(async () => {
       const { open: sqlite } = this.writer;
       // After some errors, such as a full disk, SQLite rolls back by itself. Later statements must not commit on their own.
@@ -78,7 +79,7 @@ export class SqliteDatabase implements Database {
         if (sqlite.inTransaction) return this.writer;
         throw new Error('the transaction was rolled back');
       };
-      sqlite.exec('BEGIN IMMEDIATE');
+      sqlite.exec(`PRAGMA synchronous = ${synced ? 'FULL' : 'NORMAL'}; BEGIN IMMEDIATE`);
       try {
         const result = await work({
           rows: async (statement, parameters) => whileOpen().rows(statement, parameters),

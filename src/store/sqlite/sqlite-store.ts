@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { InputError, messageOf } from '../../core/input-error.js';
 import type { ReplayKey } from '../../proof/prove.js';
 import type { SealedBatch } from '../archive.js';
-import type { Denial, Usage, UsageBatch } from '../commit.js';
+import type { Denial, GroupTransaction, Usage, UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
 import { type FileSizes, type Loss, shrunkFiles } from '../loss.js';
 import { migrate } from '../migrations.js';
@@ -12,6 +12,7 @@ import { SqlStore } from '../sql-store.js';
 import { readRevision } from '../sql-transaction.js';
 import { databaseFile } from '../state-folder.js';
 import type { Store } from '../store.js';
+import { BudgetWriter } from './budget-writer.js';
 import { CountedDatabase } from './counted-database.js';
 import { ProofLog } from './proof-log.js';
 import { Quotas } from './quotas.js';
@@ -21,14 +22,27 @@ const LAST_RECEIPTS = 'last_receipts';
 const PROOF_CHECKPOINT: Collection<FileSizes> = { kind: 'proof_checkpoint', id: () => '', subject: () => '' };
 
 class SqliteStore extends SqlStore implements Store {
+  readonly takesCharges = true;
+
   constructor(
     private readonly stateFolder: string,
     protected override readonly database: CountedDatabase,
     revision: number,
     private readonly proofs: ProofLog,
     private readonly quotas: Quotas,
+    private readonly budgets: BudgetWriter,
   ) {
     super(database, revision);
+  }
+
+  override async get<T>(collection: Collection<T>, id: string): Promise<T | undefined> {
+    return this.budgets.remembered(collection, id) ?? super.get(collection, id);
+  }
+
+  override transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T> {
+    return super.transaction(work).finally(() => {
+      this.budgets.forget();
+    });
   }
 
   async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
@@ -51,6 +65,7 @@ class SqliteStore extends SqlStore implements Store {
       return (proof && spend(proof)) ?? (quotas && this.quotas.take(quotas, now));
     });
     this.proofs.append(spent);
+    await this.budgets.charge(batch, denials);
     batch.seal(denials);
     return denials;
   }
@@ -135,7 +150,10 @@ export async function openSqliteStore(stateFolder: string): Promise<Store> {
     await migrate(sqlite, { key: 'TEXT', bytes: 'BLOB' });
     const database = await CountedDatabase.open(sqlite, join(stateFolder, 'commits'));
     const proofs = new ProofLog(join(stateFolder, 'proofs'));
-    return new SqliteStore(stateFolder, database, await readRevision(database), proofs, await Quotas.load(database));
+    // Its commits are not counted: they are not synced, so the loss of power could leave the count ahead of them.
+    const budgets = new BudgetWriter(sqlite);
+    const [revision, quotas] = [await readRevision(database), await Quotas.load(database)];
+    return new SqliteStore(stateFolder, database, revision, proofs, quotas, budgets);
   } catch (error) {
     throw new InputError(`cannot open the store in ${stateFolder}: ${messageOf(error)}`);
   }
