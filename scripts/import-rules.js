@@ -14,6 +14,7 @@ export const LAYERS = {
   kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
   app: 'accept-loss back-up start-gateway',
   servers: `server */server message-senders outbound/listeners outbound/own-gateway proxy/open-responses
+    admin/endpoints/budgets
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
@@ -39,7 +40,7 @@ export const LAYERS = {
     mcp-headers mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
   proof: 'documents ed25519 key-file keys prove registry sign-request',
-  policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown verdict',
+  policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
   core: '*',
 };
 

@@ -3,6 +3,7 @@ import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js
 import { DECISION_NAMES, formatDateTime, formatNeeds, TIER_NAMES } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { Digits, PostureTiles } from '../components/posture.js';
+import { ShownFacts } from '../components/shown.js';
 
 interface DecisionRowProps {
   receipt: ActivityView['decisions'][number];
@@ -14,6 +15,8 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
   const { decision, posture, floor, needs, code, tier } = receipt;
   const comparison = posture && floor && { posture, floor, timingWaived: receipt.timing_waived };
   const why = code ?? (needs ? `needs ${formatNeeds(needs)}` : tier && TIER_NAMES[tier].toLowerCase());
+  // A request that falls short of its floor is refused for that, whatever its rules say.
+  const ruled = receipt.reason !== undefined && (code === undefined || code === 'denied');
   return (
     <li>
       <button class="decision" aria-expanded={open} onClick={onToggle}>
@@ -21,7 +24,7 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
         <b>{receipt.action ?? 'no action'}</b>
         <span class="who">{receipt.actor}</span>
         <span class="why muted">
-          {why}
+          {ruled ? receipt.reason : why}
           {receipt.mode === 'shadow' && ' (shadow)'}
         </span>
         {comparison ? <Digits {...comparison} /> : <code class="digits">{posture}</code>}
@@ -29,11 +32,14 @@ export function DecisionRow({ receipt, open, onToggle }: DecisionRowProps): VNod
       </button>
       {open && (
         <div class="receipt">
+          <ShownFacts shown={receipt.shown} />
           {comparison && <PostureTiles {...comparison} />}
           <dl class="facts">
             <Fact name="Service" text={receipt.service} />
             <Fact name="Request" code={`${receipt.method} ${receipt.path}`} />
             <Fact name="Why">{why}</Fact>
+            <Fact name="Rule" code={receipt.rule} />
+            <Fact name="Reason" text={receipt.reason} />
             <Fact name="Recipient">{receipt.recipient}</Fact>
             <Fact name="Class" text={receipt.class} />
             <Fact name="Proof">{receipt.scheme && `${receipt.scheme}, ${receipt.bound ? 'bound' : 'unbound'}`}</Fact>

@@ -9,6 +9,7 @@ import { Icon } from '../components/icon.js';
 import { Heading } from '../components/layout.js';
 import { Pager, usePages } from '../components/paging.js';
 import { Empty, Loaded } from '../components/states.js';
+import { Budgets } from './budgets.js';
 import { Feed } from './feed.js';
 import { Score } from './score.js';
 import { TierControl } from './tier-control.js';
@@ -103,6 +104,7 @@ export function Autonomy(): VNode {
           <Pager pages={pages} next={polled.data?.next} />
         </div>
       </Heading>
+      <Budgets />
       <Loaded from={polled}>
         {() =>
           owner ? (

@@ -4,6 +4,7 @@ import type { ActivityEvent } from '../../src/notifications/activity-event.js';
 import { usePoll } from '../api/hooks.js';
 import { Icon } from '../components/icon.js';
 import { RelativeTime } from '../components/layout.js';
+import { ShownLine } from '../components/shown.js';
 import { Empty, Loaded } from '../components/states.js';
 import { SafeText } from '../components/text.js';
 
@@ -32,7 +33,7 @@ export function Feed({ owner }: { owner: string }): VNode {
               </Empty>
             )}
             <ol class="feed">
-              {feed.slice(0, shown).map(({ type, actor, action, at, request }) => (
+              {feed.slice(0, shown).map(({ type, actor, action, at, request, rule, reason, ...event }) => (
                 <li>
                   <span class={`dot ${EVENT_STYLES[type].tone}`}>
                     <Icon name={EVENT_STYLES[type].tone} />
@@ -41,6 +42,12 @@ export function Feed({ owner }: { owner: string }): VNode {
                     <p>
                       {actor} {EVENT_STYLES[type].verb} <b>{action}</b>
                     </p>
+                    <ShownLine shown={event.shown} />
+                    {rule && (
+                      <p class="small" title={rule}>
+                        {reason}
+                      </p>
+                    )}
                     <p class="muted small">
                       <RelativeTime at={at} />
                       {request && (

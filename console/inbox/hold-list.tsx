@@ -2,6 +2,7 @@ import type { TargetedKeyboardEvent, VNode } from 'preact';
 import { shortened } from '../../src/core/text.js';
 import type { HoldView } from '../../src/holds/views.js';
 import { RelativeTime } from '../components/layout.js';
+import { ShownLine } from '../components/shown.js';
 import { SafeText } from '../components/text.js';
 import { Status } from './status.js';
 
@@ -60,6 +61,7 @@ export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): 
         >
           <b>{hold.action}</b>
           <RelativeTime at={hold.created_at} />
+          <ShownLine shown={hold.shown} />
           {hold.call && (
             <code class="call">
               <SafeText>{shortened(hold.call, MAX_CALL_LENGTH)}</SafeText>
@@ -78,6 +80,7 @@ export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): 
           ) : (
             <Status status={hold.status} />
           )}
+          {hold.rule && <span class="rule muted small">{hold.rule}</span>}
         </li>
       ))}
     </ul>

@@ -6,6 +6,7 @@ import { usePoll } from '../api/hooks.js';
 import { formatNeeds } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { PostureTiles } from '../components/posture.js';
+import { ShownFacts } from '../components/shown.js';
 import { Loaded } from '../components/states.js';
 import { SafeText } from '../components/text.js';
 import { Body } from './body.js';
@@ -17,6 +18,7 @@ function Facts({ hold }: { hold: HoldDetail }): VNode {
   return (
     <dl class="facts">
       <Fact name="Service" text={hold.service} />
+      <Fact name="Rule" code={hold.rule} />
       <Fact name="Request" code={`${hold.method} ${request?.target ?? hold.path}`} />
       <Fact name="Call" code={hold.call} />
       <Fact name="Content type" code={request?.content_type} />
@@ -68,6 +70,7 @@ export function HoldPane({ id, onFinished }: { id: string; onFinished: () => voi
                   From <b>{hold.actor}</b> to <b>{hold.recipient}</b>, <RelativeTime at={hold.created_at} />
                 </p>
               </header>
+              <ShownFacts shown={hold.shown} />
               <p class={hold.status === 'held' ? 'notice hold' : 'notice'}>
                 <span>
                   {hold.status === 'held' && <b>Needs {formatNeeds(hold.needs)}. </b>}

@@ -4,6 +4,7 @@ import { actors } from './commands/actors.js';
 import { ask } from './commands/ask.js';
 import { attest } from './commands/attest.js';
 import { bench } from './commands/bench.js';
+import { budgets } from './commands/budgets.js';
 import { claim } from './commands/claim.js';
 import { claims } from './commands/claims.js';
 import { connectCommand } from './commands/connect.js';
@@ -49,6 +50,7 @@ const COMMANDS = [
   ask,
   holds,
   tools,
+  budgets,
   snaft,
   relations,
   attest,

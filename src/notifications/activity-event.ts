@@ -1,8 +1,9 @@
 import type { Name } from '../core/names.js';
 import type { Tier } from '../policy/autonomy.js';
+import type { Shown } from '../policy/shown.js';
 import type { Need } from '../policy/verdict.js';
 
-/** Something that an agent did or tried, for feeds and notifications. It has no query, and nothing of a body but `call`. */
+/** Something that an agent did or tried, for feeds and notifications. Of a query or a body it has only `call` and `shown`. */
 export interface ActivityEvent {
   /** `withheld` is for a new or changed MCP tool. Its `actor` is the gateway, and `call` names the tool. */
   type: 'acted' | 'held' | 'refused' | 'withheld';
@@ -19,7 +20,11 @@ export interface ActivityEvent {
   call?: string;
   hold?: string;
   needs?: readonly Need[];
+  /** The effect, rule or budget that decided. */
+  rule?: string;
   reason?: string;
+  /** The values under `show`. They are the caller's text. */
+  shown?: Shown;
   receipt?: string;
 }
 

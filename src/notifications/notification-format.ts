@@ -1,5 +1,6 @@
 import type { Name } from '../core/names.js';
 import { printable, quoted } from '../core/text.js';
+import { formatShown } from '../policy/shown-text.js';
 import { type Digest, type ActivityEvent, totalOf } from './activity-event.js';
 
 export interface Notification extends Digest {
@@ -8,6 +9,7 @@ export interface Notification extends Digest {
 }
 
 const MAX_SLACK_LINES = 10;
+const MAX_SLACK_TEXT = 2900;
 const VERBS = { acted: 'did', held: 'is waiting to do', refused: 'was refused' } as const;
 
 function sentence({ type, actor, action, class: name, hold }: ActivityEvent): string {
@@ -41,27 +43,31 @@ function slackText(text: string): string {
   return printable(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
+function detailOf(event: ActivityEvent, isOneOfMany: boolean): string {
+  const { shown, request, call, reason, rule } = event;
+  const lead = isOneOfMany ? [`${sentence(event)}.`, shown && `${formatShown(shown)}.`] : [];
+  return [...lead, request, call && quoted(call, Infinity), reason, rule && `(${rule})`].filter(Boolean).join(' ');
+}
+
 function asSlack(gateway: Name, _to: Name, notification: Notification): object {
   const total = totalOf(notification);
-  const shown = notification.events.slice(0, MAX_SLACK_LINES);
-  const details = shown.map((event) =>
-    [total > 1 && `${sentence(event)}.`, event.request, event.call && quoted(event.call, Infinity), event.reason]
-      .filter(Boolean)
-      .join(' '),
-  );
+  const listed = notification.events.slice(0, MAX_SLACK_LINES);
+  // A phone shows only `text`, so the values of a single event go there.
+  const values = total === 1 && listed[0]?.shown ? ` ${formatShown(listed[0].shown)}` : '';
+  const title = `${headline(gateway, notification)}${values}`;
   const lines = [
-    headline(gateway, notification),
-    ...details.filter(Boolean),
-    ...(total > shown.length ? [`And ${total - shown.length} more.`] : []),
+    title,
+    ...listed.map((event) => detailOf(event, total > 1)).filter(Boolean),
+    ...(total > listed.length ? [`And ${total - listed.length} more.`] : []),
   ];
   return {
-    text: slackText(headline(gateway, notification)),
+    text: slackText(title).slice(0, MAX_SLACK_TEXT),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,
     blocks: lines.map((line) => ({
       type: 'section',
-      text: { type: 'plain_text', text: slackText(line).slice(0, 2900), emoji: false },
+      text: { type: 'plain_text', text: slackText(line).slice(0, MAX_SLACK_TEXT), emoji: false },
     })),
   };
 }

@@ -32,7 +32,7 @@ function strictestClass({ settings }: Snapshot, classes: readonly string[]): str
   return classes.toSorted((one, other) => strictness(other) - strictness(one))[0] ?? null;
 }
 
-/** Routes events. Each one with a class goes to the owner's feed, reports to the owner, and holds to the operators too. */
+/** Routes events. Those with a tier or shown values go to the owner's feed, reports to the owner, and holds to operators too. */
 export class Notifier {
   private readonly unsaved = new Map<Name, Digest>();
 
@@ -44,8 +44,9 @@ export class Notifier {
 
   /** Runs for each receipt that is written, so it only updates memory. */
   noteReceipt(fields: ReceiptFields, receipt: string): void {
-    const { tier, actor, action, decision, step, hold, needs, mode } = fields;
-    if (!tier || !actor || !action || !decision || step === 'repeated' || Number(fields.detail?.attempt) > 1) return;
+    const { tier, actor, action, decision, step, hold, needs, mode, rule, reason, shown } = fields;
+    if (!(tier ?? shown) || !actor || !action || !decision) return;
+    if (step === 'repeated' || Number(fields.detail?.attempt) > 1) return;
     const snapshot = this.config.current;
     const owner = ownerOf(snapshot, actor);
     if (!owner) return;
@@ -63,6 +64,9 @@ export class Notifier {
       request,
       hold,
       needs,
+      rule,
+      reason,
+      shown,
       receipt,
     };
     this.feed.add(owner, event);
@@ -85,7 +89,9 @@ export class Notifier {
       call: pass?.operation && shortened(pass.operation, MAX_CALLER_TEXT),
       hold: id,
       needs,
+      rule: hold.rules?.[0],
       reason,
+      shown: hold.shown,
     });
     for (const recipient of new Set([...snapshot.config.operators.keys(), ownerOf(snapshot, actor.name)])) {
       if (recipient && notifyAddress(snapshot, recipient)) await enqueue(transaction, recipient, digest);

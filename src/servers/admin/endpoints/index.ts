@@ -3,6 +3,7 @@ import type { PartsOf } from '../../endpoint.js';
 import { ACTIVITY_ENDPOINT } from './activity.js';
 import { ACTORS_ENDPOINT } from './actors.js';
 import { type AdminEndpoint, withQueryCheck } from './admin-endpoint.js';
+import { BUDGETS_ENDPOINT } from './budgets.js';
 import { CLAIM_ENDPOINTS } from './claims.js';
 import { DOCUMENT_ENDPOINTS } from './documents.js';
 import { HOLD_ENDPOINTS } from './holds.js';
@@ -27,6 +28,7 @@ const ALL = [
   ...SIGN_IN_ENDPOINTS,
   ACTORS_ENDPOINT,
   ACTIVITY_ENDPOINT,
+  BUDGETS_ENDPOINT,
   ME_ENDPOINT,
   RELOAD_ENDPOINT,
 ];
