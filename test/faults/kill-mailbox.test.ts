@@ -10,7 +10,7 @@ import { seeded, sized, STORES, Tally } from './support.js';
 
 const KILLS = sized(60, 5);
 
-/** What the gateway acknowledged and what the two agents pulled, across all restarts. */
+/** What the gateway acknowledged and what the agents pulled, across all restarts. */
 class Traffic {
   readonly outcomes = new Tally();
   /** The content of each message, response and approved hold that was acknowledged, by id. */
@@ -106,7 +106,7 @@ test.each(STORES)(
     // What the last gateway had leased, to a pull or to a delivery, comes back when the lease ends.
     await restart();
     const pullAll = async () => {
-      for (const actor of [worker, planner]) traffic.note(await pull(rig, actor, 'mark_read=true&limit=500'));
+      for (const actor of [worker, planner, stranger]) traffic.note(await pull(rig, actor, 'mark_read=true&limit=500'));
       return traffic.missing;
     };
     await expect.poll(pullAll, { timeout: 240_000, interval: 250 }).toEqual([]);
