@@ -79,7 +79,7 @@ test('the HTTP page names every metric', async () => {
 });
 
 test('the command line page names every command', () => {
-  const named = new Set(matches(read('docs/cli.md'), /`(\w+)[ `]/g));
+  const named = new Set(matches(read('docs/cli.md'), /`([\w-]+)[ `]/g));
   const commands = createProgram().commands.map((command) => command.name());
   expect(commands.filter((name) => !named.has(name))).toEqual([]);
 });

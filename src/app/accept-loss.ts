@@ -61,9 +61,10 @@ async function acceptInEmbeddedStore(snapshot: Snapshot): Promise<Accepted> {
     const chain = openChain(snapshot);
     const committer = new Committer(store, chain, { current: snapshot });
     await committer
-      .change(({ addReceipt }) =>
-        Promise.resolve(addReceipt({ event: 'chain', step: 'loss_accepted', detail: { losses } })),
-      )
+      .change(({ addReceipt }) => {
+        addReceipt({ event: 'chain', step: 'loss_accepted', detail: { losses } });
+        return Promise.resolve();
+      })
       .finally(() => committer.close());
     await saveChainCheckpoint(chain, store);
     rmSync(backupMarker(stateFolder), { force: true });
