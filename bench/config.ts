@@ -12,6 +12,8 @@ export interface ConfigOptions {
   intents?: object;
   /** Top-level config keys. The rest keep their defaults, so receipts, replay memory, metrics and logs are on. */
   settings?: object;
+  /** Keys of `policy`, in place of the generated ones. */
+  policy?: object;
 }
 
 export const actorYaml = (sender: Sender, related = true): string =>
@@ -27,7 +29,7 @@ export function configYaml(upstream: string, options: ConfigOptions): string {
     action: `tool_${index}`,
   }));
   const intents = Object.fromEntries(routes.map(({ action }) => [action, { required_posture: '#24358' }]));
-  const policy = { waive_timing: true, intents: { ...intents, ...options.intents }, routes };
+  const policy = { waive_timing: true, intents: { ...intents, ...options.intents }, routes, ...options.policy };
   return [
     stringify({ name: AGENT, upstream, listen: '127.0.0.1:0', admin: '127.0.0.1:0', ...settings, policy }),
     'actors:\n',

@@ -54,7 +54,7 @@ function at(percentile: 'p50' | 'p99' | 'p999', latencies: Latencies | undefined
   return summary?.count ? summary[percentile] : NaN;
 }
 
-function percentiles(rounds: Latencies[], subtracted?: Latencies[]): Percentiles {
+export function percentiles(rounds: Latencies[], subtracted?: Latencies[]): Percentiles {
   const typical = (percentile: 'p50' | 'p99'): number =>
     median(rounds.map((round, index) => at(percentile, round) - (subtracted ? at(percentile, subtracted[index]) : 0)));
   const all = Latencies.merge(rounds);

@@ -38,10 +38,15 @@ export class Harness {
     return mkdtempSync(join(this.root, `${name}-`));
   }
 
+  /** The command that runs `argv` on one core, if processes are pinned. */
+  pinned(argv: string[], core = this.cores?.proxy): string[] {
+    return core === undefined ? argv : ['taskset', '-c', String(core), ...argv];
+  }
+
   /** The child inherits only PATH, so NODE_OPTIONS, HTTP_PROXY and CORTEXGATE_ settings cannot affect the figures. */
   spawn(name: string, argv: string[], core = this.cores?.proxy): Child {
     if (this.closing) throw new Error('the run is over');
-    const [command = '', ...args] = core === undefined ? argv : ['taskset', '-c', String(core), ...argv];
+    const [command = '', ...args] = this.pinned(argv, core);
     const started = spawn(command, args, {
       cwd: this.root,
       env: { PATH: process.env.PATH },

@@ -4,6 +4,7 @@ import { Backends } from './backends.js';
 import type { Cores } from './cores.js';
 import { type Curve, curvesOf, figuresOf, type ScenarioFigures } from './figures.js';
 import type { Harness } from './harness.js';
+import { type McpFigures, measureMcp } from './mcp.js';
 import type { Progress } from './progress.js';
 import { measureReload, type ReloadFigures } from './reload.js';
 import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
@@ -16,7 +17,7 @@ import { watchSteal } from './usage.js';
 const TMPFS = 0x01021994;
 
 /** The values that `--only` accepts besides scenario names. */
-export const EXTRAS = ['chart', 'start', 'reload', 'soak'] as const;
+export const EXTRAS = ['chart', 'start', 'reload', 'mcp', 'soak'] as const;
 
 export interface Plan {
   only?: string[];
@@ -42,6 +43,7 @@ export interface Results {
   curves: Curve[];
   start?: StartFigures;
   reload?: ReloadFigures;
+  mcp?: McpFigures[];
   soak?: SoakFigures;
 }
 
@@ -105,6 +107,8 @@ export async function measure(harness: Harness, plan: Plan, progress: Progress):
   if (large) await warmUp(['large'], runners, plan.warmUp);
   const reload = large && (await measureReload(large, plan.actors));
   large?.proxy.requireReceipts();
+  await large?.proxy.server.gateway?.child.stop();
+  const mcp = wanted('mcp') ? await measureMcp(harness, plan, progress) : undefined;
   return {
     date: new Date().toISOString(),
     plan,
@@ -117,6 +121,7 @@ export async function measure(harness: Harness, plan: Plan, progress: Progress):
     curves: curvesOf(points),
     start,
     reload,
+    mcp,
     soak: soaked,
   };
 }

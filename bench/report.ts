@@ -1,5 +1,6 @@
 // Formats the results as Markdown, with aligned tables so that they are also legible in a terminal.
 import type { Percentiles, ScenarioFigures } from './figures.js';
+import { CALLS_AT_ONCE, type McpFigures } from './mcp.js';
 import type { Results } from './measure.js';
 import { outcomeOf, type Target, targetsOf } from './targets.js';
 
@@ -56,6 +57,17 @@ function scenarioTable(rows: ScenarioFigures[]): string {
   return table(rows, columns, ['Scenario']);
 }
 
+function mcpTable(rows: McpFigures[]): string {
+  const columns: Record<string, (row: McpFigures) => string> = {
+    'MCP call': ({ title }) => title,
+    'Calls/s': ({ callsPerSecond }) => formatNumber(callsPerSecond),
+    Ratio: ({ timesDirect }) => formatNumber(timesDirect, 2),
+    'Latency µs': ({ latency }) => formatList([latency.p50, latency.p99]),
+    'Added µs': ({ added }) => (added ? formatList([added.p50, added.p99]) : '0'),
+  };
+  return table(rows, columns, ['MCP call']);
+}
+
 function conditions({ date, machine, versions, agent, plan, stolenShare }: Results): string {
   const { cpu, cpus, gigabytes, system, cores, stateInMemory } = machine;
   const others = `the agent (${agent})${versions.PostgreSQL === undefined ? '' : ' and PostgreSQL'}`;
@@ -74,7 +86,7 @@ function conditions({ date, machine, versions, agent, plan, stolenShare }: Resul
   ].join('\n');
 }
 
-function notes({ rows, skipped, start, reload, soak }: Results): string[] {
+function notes({ rows, skipped, start, reload, mcp, soak }: Results): string[] {
   const direct = rows.find(({ name }) => name === 'direct');
   const limited = rows.some(({ generatorLimited }) => generatorLimited.saturation || generatorLimited.steady);
   return [
@@ -86,6 +98,8 @@ function notes({ rows, skipped, start, reload, soak }: Results): string[] {
     limited && `${LIMITED} The load generator's core was the bottleneck, so the proxy itself can do better.`,
     direct &&
       `With no proxy a response took ${formatPercentiles(direct.latency)} µs; the generator's own lag was ${formatPercentiles(direct.sendLag)} µs.`,
+    mcp &&
+      `For an MCP call, latency is p50 / p99 of one call at a time, and calls a second are with ${CALLS_AT_ONCE} at once. Ratio and added latency are against the same server with no gateway.`,
     start &&
       `The gateway started in ${formatNumber(start.milliseconds)} ms, and used ${formatNumber(start.idleMegabytes)} MB when idle.`,
     reload &&
@@ -103,6 +117,7 @@ export function formatReport(results: Results): string {
     conditions(results),
     targets.length > 0 ? targetTable(targets) : '',
     rows.length > 0 ? scenarioTable(rows) : '',
+    results.mcp ? mcpTable(results.mcp) : '',
     notes(results)
       .map((note) => `- ${note}`)
       .join('\n'),

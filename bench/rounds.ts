@@ -22,7 +22,7 @@ export class RoundSamples {
 
 export type Round = Map<ScenarioName, RoundSamples>;
 
-function forwardAndReverse<Item>(items: readonly Item[], repeats: number): Item[] {
+export function forwardAndReverse<Item>(items: readonly Item[], repeats: number): Item[] {
   return Array.from({ length: repeats }, () => [...items, ...items.toReversed()]).flat();
 }
 
