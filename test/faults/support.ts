@@ -74,8 +74,8 @@ export const outcomeOf = ({ status, json }) => [status, json?.code].filter(Boole
 export class Caller {
   private readonly pool: Pool;
 
-  constructor(origin: string, connections = 16) {
-    this.pool = new Pool(origin, { connections, headersTimeout: 30_000, bodyTimeout: 30_000 });
+  constructor(origin: string, connections = 16, timeout = 30_000) {
+    this.pool = new Pool(origin, { connections, headersTimeout: timeout, bodyTimeout: timeout });
     onTestFinished(() => this.close());
   }
 
