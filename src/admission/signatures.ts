@@ -3,14 +3,24 @@ import { parseName } from '../core/names.js';
 import { Refusal } from '../core/refusal.js';
 import type { Challenges } from '../evidence/challenges.js';
 import type { Directory } from '../evidence/directory.js';
+import { IDENTITY_HEADER } from '../proof/identity-document.js';
 import { type KeyLookup, type Proof, prove } from '../proof/prove.js';
 import type { SchemeName, SignedRequest } from '../proof/registry.js';
 import { signedForms } from './public-path.js';
 import type { Identity, ReceivedRequest } from './request.js';
 
+/** Without such an attester, `Cortex-Identity` is dropped unread, as any other `Cortex-*` header is. */
+function attestsIdentities({ config }: Snapshot): boolean {
+  for (const { names } of config.attesters.values()) if (names) return true;
+  return false;
+}
+
 export function directoryLookup(directory: Directory, snapshot: Snapshot): KeyLookup {
-  return async (keyId) => {
+  return async (keyId, headers) => {
     const name = parseName(keyId);
+    const document = headers?.get(IDENTITY_HEADER);
+    if (name && document && attestsIdentities(snapshot))
+      return directory.lookUpByDocument(snapshot, name, document.join(', '));
     const signer = name && (await directory.lookUp(snapshot, name));
     return signer && { signer };
   };

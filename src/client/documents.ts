@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { sha256Hex } from '../core/hash.js';
 import { InputError } from '../core/input-error.js';
-import { requireName } from '../core/names.js';
+import { familyOf, requireName } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
 import { DOCUMENT_KINDS, documentSignature } from '../proof/documents.js';
 import { portableEd25519 } from '../proof/ed25519.js';
-import type { KeyPair } from './key-pairs.js';
+import type { IdentityDocument } from '../proof/identity-document.js';
+import { type KeyPair, parsePublicKey } from './key-pairs.js';
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
@@ -110,6 +111,19 @@ export function airlockAttestation(
 ): Attestation {
   const fields = { subject, audience: requireName(audience), body_sha256: sha256Hex(Buffer.from(body)) };
   return signAttestation({ ...documentHeader(DOCUMENT_KINDS.airlock, ttl), ...fields, verdict: 'pass' }, attester);
+}
+
+/** Says that a key belongs to a name, by default for a day. It is not posted: the key's holder sends it with each request. */
+export function identityDocument(
+  { subject, publicKey, ttl = DAY }: { subject: string; publicKey: string | object } & Lifetime,
+  attester: KeyPair,
+): IdentityDocument {
+  const name = requireName(subject);
+  if (familyOf(name) !== 'aint') throw new InputError(`${name} needs its key in the config: it is no .aint name`);
+  const { kind, issued_at, expires_at } = documentHeader(DOCUMENT_KINDS.identity, ttl);
+  const public_key = parsePublicKey(publicKey);
+  const unsigned = { kind, subject: name, public_key, issuer: attester.name, issued_at, expires_at };
+  return { ...unsigned, sig: signatureBy(attester, unsigned) };
 }
 
 /** Moves a claimed name to a new key, once an operator submits it. By default it expires after a day. */

@@ -19,6 +19,7 @@ export {
 export type { RefusalCode } from '../core/refusal.js';
 export type { Advice, CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../policy/advice.js';
 export type { Decision, Gap, Need } from '../policy/verdict.js';
+export type { IdentityDocument } from '../proof/identity-document.js';
 export { type ClaimState, Claims, type VerificationChannel } from './claims.js';
 export { Client, type ClientOptions } from './client.js';
 export { Ains, type CheckOptions, Cortex } from './cortex.js';
@@ -26,6 +27,7 @@ export {
   airlockAttestation,
   type Attestation,
   cosignRelation,
+  identityDocument,
   laneAttestation,
   type Lifetime,
   type RelationDocument,

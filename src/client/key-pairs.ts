@@ -1,4 +1,5 @@
 import { type Name, requireName } from '../core/names.js';
+import type { IdentityDocument } from '../proof/identity-document.js';
 import * as keyFile from '../proof/key-file.js';
 import * as keys from '../proof/keys.js';
 
@@ -12,6 +13,8 @@ export interface KeyPair {
   name: Name;
   key: PublicKey;
   seed: Uint8Array;
+  /** Sent with every request that the key signs. It is read each time, so set it again to renew it. */
+  identity?: IdentityDocument;
 }
 
 export function generateKeyPair(name: string): KeyPair {
@@ -23,6 +26,7 @@ export function parseKeyFile(text: string): KeyPair {
   return keyFile.parseKeyFile(text);
 }
 
+/** Also reads the key's identity document, if `NAME.identity.json` lies beside `NAME.key.json`. */
 export function readKeyFile(path: string): KeyPair {
   return keyFile.readKeyFile(path);
 }

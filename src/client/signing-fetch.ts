@@ -2,6 +2,7 @@ import { Agent, fetch as undiciFetch, type RequestInit as UndiciInit } from 'und
 import { requireName } from '../core/names.js';
 import { connector } from '../network/connector.js';
 import { portableEd25519 } from '../proof/ed25519.js';
+import { identityHeaders } from '../proof/identity-document.js';
 import { signRequest } from '../proof/sign-request.js';
 import type { KeyPair } from './key-pairs.js';
 
@@ -40,7 +41,7 @@ export function signingFetch({ key, gateway, ca, nonce }: SigningOptions): typeo
     const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
     const target = url.pathname + url.search;
     const proof = signRequest(key.name, sign, { method, target, body, tag, nonce: await nonce?.() });
-    const headers = { ...Object.fromEntries(request.headers), ...proof };
+    const headers = { ...Object.fromEntries(request.headers), ...proof, ...identityHeaders(key.identity) };
     // A Request's own signal stops following the caller's once the Request is garbage-collected.
     const signal = init?.signal ?? (input instanceof Request ? input.signal : undefined);
     return send(url.href, { method, headers, body, signal });

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { causeOf, messageOf } from '../core/input-error.js';
+import { identityFileBeside } from '../proof/key-file.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
 
@@ -22,7 +23,8 @@ export interface Certificates {
 
 /** Each file that the config names is added to `files`, whether it can be read or not. */
 export function loadCertificates(config: Config, folder: string, report: Report, files: string[]): Certificates {
-  if (config.outbound) files.push(resolve(folder, config.outbound.key));
+  if (config.outbound)
+    files.push(resolve(folder, config.outbound.key), resolve(folder, identityFileBeside(config.outbound.key)));
 
   function load(section: 'tls' | 'admin_tls' | 'upstream_tls'): Pems | undefined {
     const paths: Pems | undefined = config[section];

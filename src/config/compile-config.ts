@@ -1,5 +1,6 @@
 import { BlockList, isIPv6 } from 'node:net';
 import { dirname, resolve } from 'node:path';
+import type { NamePattern } from '../core/name-patterns.js';
 import type { Name } from '../core/names.js';
 import type { Intent } from '../policy/intent.js';
 import type { RuleSet } from '../policy/rules.js';
@@ -22,9 +23,9 @@ export interface CompiledConfig {
   file: string;
   config: Config;
   stateFolder: string;
-  keys: { byName: ReadonlyMap<Name, PublicKey>; byKey: ReadonlyMap<PublicKey, Name> };
+  keys: { byName: ReadonlyMap<Name, PublicKey>; byKey: ReadonlyMap<PublicKey, Name>; patterns: readonly NamePattern[] };
   /** Each owner's agents. */
-  agents: ReadonlyMap<Name, readonly Name[]>;
+  agents: ReadonlyMap<Name, readonly (Name | NamePattern)[]>;
   settings: PolicySettings;
   intents: ReadonlyMap<string, Intent>;
   /** By name: those of the intents that have any, and every short form. */
@@ -53,7 +54,7 @@ export function compileConfig(
   config: Config,
   report: Report,
   referencedFiles: string[] = [],
-): CompiledConfig & { keys: KeyIndex; agents: Map<Name, Name[]> } {
+): CompiledConfig & { keys: KeyIndex; agents: Map<Name, (Name | NamePattern)[]> } {
   const folder = dirname(resolve(file));
   const classes = compileClasses(config, report);
   const intents = compileIntents(withRespondIntent(config), classes, report);

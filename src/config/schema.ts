@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { SCHEME_NAMES } from '../proof/registry.js';
 import { fixedHeaders } from './fixed-headers.js';
+import { actorSchema, attesterSchema, issuerSchema, nameOrPattern, publicKeyField } from './identity-schema.js';
 import { limitsSchema } from './limits-schema.js';
 import { outboundSchema } from './outbound-schema.js';
-import { autonomySchema, policySchema, relationSchema } from './policy-schema.js';
+import { autonomySchema, policySchema } from './policy-schema.js';
 import { siteKeys } from './site-schema.js';
 import * as value from './values.js';
-
-const publicKeyField = { public_key: value.publicKey.describe('Ed25519, in base64, hex, PEM or JWK.') };
 
 const notify = z
   .preprocess(
@@ -90,17 +89,13 @@ export const configSchema = z.strictObject({
     .mapOf(value.name, z.strictObject({ ...publicKeyField, notify }))
     .describe('Who may use the admin API: .saint or .maint names.'),
   attesters: value
-    .mapOf(value.name, z.strictObject({ ...publicKeyField, attests: value.listOf(value.oneOf(['lane', 'airlock'])) }))
-    .describe('Who may vouch for timing lanes and Airlock runs.'),
+    .mapOf(value.name, attesterSchema)
+    .describe('Who may vouch for timing lanes, Airlock runs and identities.'),
+  issuers: value.mapOf(value.word, issuerSchema).describe('Whose bearer tokens prove a name.'),
   owners: value
     .mapOf(value.name, z.strictObject({ ...publicKeyField, sync_score: value.score.optional(), notify }))
     .describe('Who decides what their agents may do without asking.'),
-  actors: value
-    .mapOf(
-      value.name,
-      z.strictObject({ ...publicKeyField, owner: value.name.optional(), relation: relationSchema.optional() }),
-    )
-    .describe('Who may call, and the relation that each has.'),
+  actors: value.mapOf(nameOrPattern, actorSchema).describe('Who may call, by name or pattern, and the relation that each has.'),
   outbound: outboundSchema.optional().describe("A loopback listener that signs the agent's own calls."),
   policy: policySchema.describe('The actions, what each asks of a caller, and the routes that carry them.'),
   autonomy: autonomySchema.describe('What agents may do without asking a person.'),

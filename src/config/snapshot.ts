@@ -3,6 +3,7 @@ import { compileConfig, type CompiledConfig } from './compile-config.js';
 import { requireHeapFor } from './config-memory.js';
 import { isPolicyKey, policyHash } from './policy-hash.js';
 import { configSchema } from './schema.js';
+import { actorEntry } from './vouched-names.js';
 import { warningsFor } from './warnings.js';
 import { type Problem, readTextFile, YamlFile } from './yaml-file.js';
 
@@ -55,6 +56,6 @@ export function servesRecipient({ config }: Snapshot, recipient: Name): boolean 
   return recipient === config.name || config.also_serves.includes('*') || config.also_serves.includes(recipient);
 }
 
-export function ownerOf({ config }: Snapshot, actor: Name): Name | undefined {
-  return config.actors.get(actor)?.owner;
+export function ownerOf(snapshot: Snapshot, actor: Name): Name | undefined {
+  return actorEntry(snapshot, actor)?.owner;
 }

@@ -1,12 +1,19 @@
 import type { Snapshot } from '../config/snapshot.js';
+import { isVouched, issuerOf, listedEntry, mayVouchFor } from '../config/vouched-names.js';
 import { familyOf, type Name } from '../core/names.js';
-import type { PublicKey, Signer } from '../proof/keys.js';
+import { isVoucher, type KeyHolder, type PublicKey, type Signer } from '../proof/keys.js';
+import type { ResolvedKey } from '../proof/prove.js';
 import type { ClaimedNames } from './claims/claimed-names.js';
 import type { Hub } from './hub.js';
+import { IdentityDocuments } from './identity-documents.js';
 import type { Revocations } from './revocations.js';
 
-/** Maps names to keys. Roles come only from the config. */
+const ATTESTER = 'attester:';
+
+/** Maps names to keys, or to those who vouch for them. Roles come only from the config. */
 export class Directory {
+  private readonly documents = new IdentityDocuments();
+
   constructor(
     private readonly revocations: Revocations,
     private readonly claimed: ClaimedNames,
@@ -14,14 +21,44 @@ export class Directory {
   ) {}
 
   /** Returns nothing for an unknown or a revoked name. The caller must not reveal which of the two it is. */
-  async lookUp(snapshot: Snapshot, name: Name): Promise<Signer | undefined> {
+  async lookUp(snapshot: Snapshot, name: Name): Promise<KeyHolder | undefined> {
     const key = await this.keyOf(snapshot, name);
     return key === undefined || (await this.revocations.isRevoked({ name, key })) ? undefined : { name, key };
   }
 
-  /** Whether the signer's key is still in force: not revoked, rotated or removed. */
-  async isValid(snapshot: Snapshot, signer: Signer): Promise<boolean> {
-    return (await this.lookUp(snapshot, signer.name))?.key === signer.key;
+  /** Like `lookUp`, for a request with an identity document. Throws `bad_proof` if that is malformed or out of date. */
+  async lookUpByDocument(snapshot: Snapshot, name: Name, header: string): Promise<ResolvedKey | undefined> {
+    const { subject, attester } = this.documents.verify(snapshot, header) ?? {};
+    if (subject?.name !== name || !attester) return undefined;
+    if ((await this.revocations.isRevoked(subject)) || (await this.revocations.isRevoked(attester))) return undefined;
+    // A caller sends its document to every gateway, including one that lists its key and so has no need of it.
+    const holder = snapshot.keys.byKey.get(subject.key);
+    if (holder) return snapshot.keys.byName.get(name) === subject.key ? { signer: subject } : undefined;
+    if (!mayVouchFor(snapshot, attester.name, name) || (await this.claimed.holderOf(subject.key))) return undefined;
+    return { signer: { name, key: `${ATTESTER}${attester.name}` }, key: subject.key };
+  }
+
+  /** Whether the signer's key or voucher is still in force: not revoked, rotated or removed. */
+  async isValid(snapshot: Snapshot, { name, key }: Signer): Promise<boolean> {
+    if (!isVoucher(key)) return (await this.lookUp(snapshot, name))?.key === key;
+    if (await this.revocations.isRevoked({ name })) return false;
+    if (!key.startsWith(ATTESTER)) {
+      const entry = issuerOf(snapshot, name);
+      return entry !== undefined && key === `issuer:${entry.issuer}`;
+    }
+    const attester = key.slice(ATTESTER.length) as Name;
+    return mayVouchFor(snapshot, attester, name) && (await this.lookUp(snapshot, attester)) !== undefined;
+  }
+
+  /** Whether the name has a key or someone to vouch for it, revoked or not. */
+  async isOnRecord(snapshot: Snapshot, name: Name): Promise<boolean> {
+    return isVouched(snapshot, name) || (await this.keyOf(snapshot, name)) !== undefined;
+  }
+
+  /** Whether a caller could prove the name now. */
+  async isActive(snapshot: Snapshot, name: Name): Promise<boolean> {
+    if (isVouched(snapshot, name)) return !(await this.revocations.isRevoked({ name }));
+    return (await this.lookUp(snapshot, name)) !== undefined;
   }
 
   async isValidOperator(snapshot: Snapshot, signer: Signer): Promise<boolean> {
@@ -33,6 +70,7 @@ export class Directory {
     const configured = snapshot.keys.byName.get(name);
     // The gateway's own agent may accept proposals and ask about anyone, so only the config can set its key.
     if (configured || name === snapshot.config.name || familyOf(name) !== 'aint') return configured;
+    if (snapshot.config.actors.has(name) || isVouched(snapshot, name)) return undefined;
     const claimed = await this.claimed.keyOf(name);
     const key = claimed ?? (await this.hub.keyOf(snapshot, name));
     // One key has one name, and the earlier source keeps it.
@@ -41,8 +79,9 @@ export class Directory {
   }
 
   /** Whether both the name and the key are unassigned and not revoked. */
-  async isUnused(snapshot: Snapshot, { name, key }: Signer): Promise<boolean> {
+  async isUnused(snapshot: Snapshot, { name, key }: KeyHolder): Promise<boolean> {
     const { config } = snapshot;
+    if (listedEntry(snapshot, name) ?? isVouched(snapshot, name)) return false;
     if (name === config.name || config.also_serves.includes(name) || (await this.revocations.isRevoked({ name })))
       return false;
     return !(await this.isReservedKey(snapshot, key)) && (await this.keyOf(snapshot, name)) === undefined;

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../config/snapshot.js';
+import { actorEntry } from '../config/vouched-names.js';
 import type { Name } from '../core/names.js';
 import type { Grant, Relation } from '../policy/facts.js';
 import type { Signer } from '../proof/keys.js';
@@ -17,8 +18,8 @@ interface RelationSetting {
   at: number;
 }
 
-export function configuredRelation({ config }: Snapshot, actor: Name): Relation | undefined {
-  const relation = config.actors.get(actor)?.relation;
+export function configuredRelation(snapshot: Snapshot, actor: Name): Relation | undefined {
+  const relation = actorEntry(snapshot, actor)?.relation;
   return relation && { intents: relation.intents, consent: 4, expiresAt: relation.expires };
 }
 
@@ -31,7 +32,7 @@ export const RELATION_SETTINGS: EvidenceKind<RelationSetting> = {
   collection: { kind: 'relation', id: ({ actor }) => actor, subject: ({ actor }) => actor, isEvidence: () => true },
   // A relation ends with its actor, so that the next holder of the name does not inherit it.
   isValid: async ({ actor, basis, relation }, { snapshot, directory }) =>
-    basis === relationBasis(snapshot, actor) && (!relation || (await directory.keyOf(snapshot, actor)) !== undefined),
+    basis === relationBasis(snapshot, actor) && (!relation || (await directory.isOnRecord(snapshot, actor))),
   contribute({ relation }, evidence) {
     evidence.relation = relation;
   },

@@ -89,7 +89,7 @@ export class Mailbox {
   private async recipientOf({ snapshot, request }: Permit): Promise<Name> {
     const { name, also_serves } = snapshot.config;
     const { recipient = name } = request;
-    if (recipient === name || also_serves.includes(recipient) || (await this.directory.lookUp(snapshot, recipient)))
+    if (recipient === name || also_serves.includes(recipient) || (await this.directory.isActive(snapshot, recipient)))
       return recipient;
     throw new Refusal('wrong_recipient', `${recipient} has no mailbox here.`);
   }

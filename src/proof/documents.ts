@@ -4,6 +4,7 @@ export const DOCUMENT_KINDS = {
   relation: 'org.ainternet.redstone.relation.v1',
   lane: 'cortexgate.lane.v1',
   airlock: 'cortexgate.airlock.v1',
+  identity: 'cortexgate.identity.v1',
   succession: 'cortexgate.succession.v1',
 } as const;
 
@@ -31,7 +32,8 @@ function compactJson(value: unknown): string {
 
 /** Attestations have one signer and a `sig`; relations and successions have several, under `signatures`. */
 function signatureFieldOf({ kind }: SignedDocument): string {
-  return kind === DOCUMENT_KINDS.lane || kind === DOCUMENT_KINDS.airlock ? 'sig' : 'signatures';
+  const { lane, airlock, identity } = DOCUMENT_KINDS;
+  return kind === lane || kind === airlock || kind === identity ? 'sig' : 'signatures';
 }
 
 /** AInternet's encoding: `key=<compact JSON>` for each top-level key, sorted, joined by the byte 0x1F. */

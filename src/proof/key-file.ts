@@ -1,13 +1,17 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { causeOf, InputError } from '../core/input-error.js';
 import { type Name, parseName } from '../core/names.js';
 import { parseJson } from '../core/text.js';
+import { DOCUMENT_KINDS } from './documents.js';
 import { newSeed } from './ed25519.js';
-import { decodeBytes, KEY_BYTES, keyBytes, parsePublicKey, publicKeyOfSeed, type Signer } from './keys.js';
+import type { IdentityDocument } from './identity-document.js';
+import { decodeBytes, KEY_BYTES, keyBytes, type KeyHolder, parsePublicKey, publicKeyOfSeed } from './keys.js';
 
 /** A name and its private key. */
-export interface KeyPair extends Signer {
+export interface KeyPair extends KeyHolder {
   seed: Buffer;
+  /** Sent with every request that the key signs. */
+  identity?: IdentityDocument;
 }
 
 export function keyPairOf(name: Name, seed: Buffer = newSeed()): KeyPair {
@@ -36,7 +40,35 @@ export function parseKeyFile(text: string): KeyPair {
   return pair;
 }
 
+/** Where a key's identity document is kept: `scout.key.json` has `scout.identity.json` beside it. */
+export function identityFileBeside(keyFile: string): string {
+  return `${keyFile.replace(/(?:\.key)?(?:\.json)?$/, '')}.identity.json`;
+}
+
+/** Only what a person can mix up is checked here. The gateway checks the rest. */
+function parseIdentityFile(text: string, { name, key }: KeyHolder): IdentityDocument {
+  if (text.includes('\0')) throw new InputError('save it as UTF-8');
+  const document = (parseJson(text.trim()) ?? {}) as Record<string, unknown>;
+  const { kind, subject, public_key } = document;
+  if (kind !== DOCUMENT_KINDS.identity || typeof subject !== 'string' || typeof public_key !== 'string')
+    throw new InputError('it must be the JSON that "cortexgate attest identity" writes');
+  if (parseName(subject) !== name) throw new InputError(`it is for another name than ${name}`);
+  if (parsePublicKey(public_key) !== key) throw new InputError('it is for another key than the one beside it');
+  return document as unknown as IdentityDocument;
+}
+
+/** Reads a key file, and the identity document beside it if there is one. */
 export function readKeyFile(path: string): KeyPair {
+  const [pair, file] = [readKeyAlone(path), identityFileBeside(path)];
+  if (!existsSync(file)) return pair;
+  try {
+    return { ...pair, identity: parseIdentityFile(readFileSync(file, 'utf8'), pair) };
+  } catch (error) {
+    throw new InputError(`cannot use the identity document ${file}: ${causeOf(error)}`);
+  }
+}
+
+export function readKeyAlone(path: string): KeyPair {
   try {
     return parseKeyFile(readFileSync(path, 'utf8'));
   } catch (error) {

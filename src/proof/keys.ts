@@ -6,9 +6,19 @@ import { fastestEd25519, isUsablePublicKey, SIGNATURE_BYTES } from './ed25519.js
 /** A validated public key in canonical form, `ed25519:<base64>`, so that equal keys are equal strings. */
 export type PublicKey = string & { readonly brand: 'PublicKey' };
 
-/** A name and the key that signed for it. What a signer authorised lasts only while the directory still pairs the two. */
+/** Who vouches for a name that has no key in the directory: an attester, by its name, or an issuer, by its `iss`. */
+export type Voucher = `attester:${string}` | `issuer:${string}`;
+
+/**
+ * A name and what proved it. What a signer authorised lasts only while the directory still pairs the two.
+ * A voucher takes the place of the key, so what such a name does outlives each of its keys and tokens.
+ */
 export interface Signer {
   name: Name;
+  key: PublicKey | Voucher;
+}
+
+export interface KeyHolder extends Signer {
   key: PublicKey;
 }
 
@@ -64,6 +74,10 @@ export function publicKeyOfBytes(bytes: Buffer): PublicKey {
 }
 
 export const publicKeyOfSeed = (seed: Buffer): PublicKey => publicKeyOfBytes(fastestEd25519().publicKeyOf(seed));
+
+export function isVoucher(key: Signer['key']): key is Voucher {
+  return !key.startsWith(PREFIX);
+}
 
 export function keyBytes(key: PublicKey): Buffer {
   return Buffer.from(key.slice(PREFIX.length), 'base64');

@@ -1,9 +1,10 @@
 import { sha256Hex } from '../core/hash.js';
+import type { HeaderFields } from '../core/headers.js';
 import type { Name } from '../core/names.js';
 import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
 import { newSeed } from './ed25519.js';
-import { type PublicKey, publicKeyOfSeed, type Signer, verifySignature } from './keys.js';
+import { type KeyHolder, type PublicKey, publicKeyOfSeed, type Signer, verifySignature } from './keys.js';
 import { SCHEMES, type SchemeName } from './registry.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
@@ -25,6 +26,8 @@ export interface ReplayKey {
 /** A signature that verified. It may still be a replay: the caller must spend `replayKey` before acting on it. */
 export interface Proof {
   signer: Signer;
+  /** The key that made the signature. */
+  key: PublicKey;
   /** The key id as the request spelled it. */
   keyId: string;
   scheme: SchemeName;
@@ -34,12 +37,10 @@ export interface Proof {
 }
 
 /** The signer that a key id resolves to. If `key` is set, the signature is verified with it instead of the signer's key. */
-interface ResolvedKey {
-  signer: Signer;
-  key?: PublicKey;
-}
+export type ResolvedKey = { signer: KeyHolder; key?: undefined } | { signer: Signer; key: PublicKey };
 
-export type KeyLookup = (keyId: string) => Promise<ResolvedKey | undefined>;
+/** An identity document counts only if the request's `headers` are passed. */
+export type KeyLookup = (keyId: string, headers?: HeaderFields) => Promise<ResolvedKey | undefined>;
 
 export interface ProofRules {
   gateway: Name;
@@ -86,14 +87,14 @@ export async function prove(
   if (!scheme) return undefined;
   const assertion = scheme.read(request, rules.gateway);
   requireFresh(assertion, now);
-  return verify(scheme.name, assertion, await lookUp(assertion.keyId));
+  return verify(scheme.name, assertion, await lookUp(assertion.keyId, request.headers));
 }
 
 let dummyKey: PublicKey | undefined;
 
 function verify(scheme: SchemeName, assertion: Assertion, found: ResolvedKey | undefined): Proof {
   // An unknown name is verified against a dummy key, so that neither the response nor its timing reveals which names exist.
-  const key = found?.key ?? found?.signer.key ?? (dummyKey ??= publicKeyOfSeed(newSeed()));
+  const key = found ? (found.key ?? found.signer.key) : (dummyKey ??= publicKeyOfSeed(newSeed()));
   const verified = verifySignature(assertion.signature, assertion.signedBytes, key);
   if (!verified || !found || !assertion.matchesRequest) {
     throw new Refusal(
@@ -103,6 +104,7 @@ function verify(scheme: SchemeName, assertion: Assertion, found: ResolvedKey | u
   }
   return {
     signer: found.signer,
+    key,
     keyId: assertion.keyId,
     scheme,
     bound: assertion.bound,

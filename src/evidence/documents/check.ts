@@ -104,7 +104,7 @@ async function checkByKind(document: SignedDocument, context: Context): Promise<
 export async function checkDocument(document: SignedDocument, context: Context): Promise<DocumentRecord> {
   const record = await checkByKind(document, context);
   // Otherwise whoever is given the name later would inherit this evidence.
-  if (!(await context.directory.lookUp(context.snapshot, record.subject)))
+  if (!(await context.directory.isActive(context.snapshot, record.subject)))
     throw denied(`${record.subject} is not in the directory`);
   return record;
 }

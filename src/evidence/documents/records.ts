@@ -62,7 +62,7 @@ export function mayAttest({ config }: Snapshot, name: Name, type: 'lane' | 'airl
 
 async function isValidDocument(record: DocumentRecord, { snapshot, directory }: Context): Promise<boolean> {
   // A document ends with its subject, so that the next holder of the name does not inherit it.
-  if ((await directory.keyOf(snapshot, record.subject)) === undefined) return false;
+  if (!(await directory.isOnRecord(snapshot, record.subject))) return false;
   for (const signer of record.signers) {
     if (record.type !== 'relation' && !mayAttest(snapshot, signer.name, record.type)) return false;
     if (!(await directory.isValid(snapshot, signer))) return false;

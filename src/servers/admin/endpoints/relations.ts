@@ -78,7 +78,7 @@ export async function relationsOf(
 /** A mistyped name would otherwise leave a relation waiting for whoever takes that name. */
 async function knownActor(request: EndpointRequest, { directory }: RelationParts): Promise<Name> {
   const actor = request.nameParameter('actor');
-  if (await directory.keyOf(request.snapshot, actor)) return actor;
+  if (await directory.isOnRecord(request.snapshot, actor)) return actor;
   throw new Refusal('not_found', `${actor} is not in the directory. Add it first, with cortexgate actors add.`);
 }
 

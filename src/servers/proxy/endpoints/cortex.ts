@@ -8,7 +8,7 @@ import { viewClaim } from '../../../evidence/claims/records.js';
 import type { CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../../../policy/advice.js';
 import { isGuardedClass } from '../../../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../../../policy/intent.js';
-import type { Signer } from '../../../proof/keys.js';
+import type { KeyHolder } from '../../../proof/keys.js';
 import { type EndpointRequest, type Endpoint, ok } from '../../endpoint.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { Claims } from '../../../evidence/claims/claims.js';
@@ -36,7 +36,7 @@ async function visibleActor(
   { directory }: CortexParts,
   name: Name,
 ): Promise<Name | undefined> {
-  return mayAskAbout(request, name) ? (await directory.lookUp(request.snapshot, name))?.name : undefined;
+  return mayAskAbout(request, name) && (await directory.isActive(request.snapshot, name)) ? name : undefined;
 }
 
 /** The config's own actions are not shown to an outsider who has proven nothing. */
@@ -126,7 +126,7 @@ export async function permissionsOf(
 }
 
 async function recordOf(
-  { name, key }: Signer,
+  { name, key }: KeyHolder,
   { snapshot }: EndpointRequest,
   { claims }: CortexParts,
 ): Promise<ResolvedRecord> {
