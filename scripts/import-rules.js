@@ -32,14 +32,14 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values
+  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox
     mcp-headers mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
-  proof: 'documents ed25519 key-file keys prove registry sign-request',
+  proof: 'documents ed25519 identity-document key-file keys name-template prove registry sign-request',
   policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
   core: '*',
 };

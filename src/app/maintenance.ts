@@ -1,6 +1,7 @@
 import type { Snapshot } from '../config/snapshot.js';
 import { BackgroundTask } from '../core/background-task.js';
 import { messageOf } from '../core/input-error.js';
+import { isExact, isPattern } from '../core/name-patterns.js';
 import type { Name } from '../core/names.js';
 import { backgroundErrors } from '../telemetry/log.js';
 import type { Services } from './assemble.js';
@@ -125,7 +126,8 @@ export function startMaintenance(
   });
   store.onEvidenceChange((subjects) => {
     const { agents } = config.current;
-    holdReview.request((subjects as Name[] | undefined)?.flatMap((name) => [name, ...(agents.get(name) ?? [])]));
+    const affected = (subjects as Name[] | undefined)?.flatMap((name) => [name, ...(agents.get(name) ?? [])]);
+    holdReview.request(affected?.some(isPattern) ? undefined : affected?.filter(isExact));
     openResponses.task.request();
   });
   followConfig(services, (snapshot) => {

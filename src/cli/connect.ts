@@ -8,6 +8,7 @@ import { servesRecipient, type Snapshot } from '../config/snapshot.js';
 import { formatAddress } from '../config/values.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
+import { isExact } from '../core/name-patterns.js';
 import { type Name, requireName } from '../core/names.js';
 import { readKeyFile } from '../proof/key-file.js';
 import { loadConfig } from './load-config.js';
@@ -27,7 +28,9 @@ function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<T
 
 /** Refuses to choose among several callers, and never signs as a caller with an operator's key. */
 function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
-  const callers = [...config.actors.keys()].filter((name) => name !== config.name && !config.operators.has(name));
+  const callers = [...config.actors.keys()]
+    .filter(isExact)
+    .filter((name) => name !== config.name && !config.operators.has(name));
   const names = role === 'operator' ? [...config.operators.keys()] : callers;
   const withKey = (candidates: Iterable<Name>): Name[] =>
     [...candidates].filter((name) => existsSync(keyFileBeside(file, name)));

@@ -95,7 +95,9 @@ export const configSchema = z.strictObject({
   owners: value
     .mapOf(value.name, z.strictObject({ ...publicKeyField, sync_score: value.score.optional(), notify }))
     .describe('Who decides what their agents may do without asking.'),
-  actors: value.mapOf(nameOrPattern, actorSchema).describe('Who may call, by name or pattern, and the relation that each has.'),
+  actors: value
+    .mapOf(nameOrPattern, actorSchema)
+    .describe('Who may call, by name or pattern, and the relation that each has.'),
   outbound: outboundSchema.optional().describe("A loopback listener that signs the agent's own calls."),
   policy: policySchema.describe('The actions, what each asks of a caller, and the routes that carry them.'),
   autonomy: autonomySchema.describe('What agents may do without asking a person.'),

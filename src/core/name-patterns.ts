@@ -12,6 +12,10 @@ export function isPattern(text: Name | NamePattern): text is NamePattern {
   return text.includes('*');
 }
 
+export function isExact(text: Name | NamePattern): text is Name {
+  return !isPattern(text);
+}
+
 /** Parses what a person typed, with the defaults of a name. Throws an `InputError` if it is invalid. */
 export function requireNameOrPattern(text: string): Name | NamePattern {
   const written = text.trim();

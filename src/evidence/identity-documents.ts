@@ -66,7 +66,12 @@ export class IdentityDocuments {
     const key = keysOf(snapshot, issuer).find((candidate) => parsed.isSignedBy(sig, candidate));
     if (!key) return undefined;
     const { issuedAt, expiresAt } = parsed.common;
-    const document = { subject: { name: subject, key: public_key }, attester: { name: issuer, key }, issuedAt, expiresAt };
+    const document = {
+      subject: { name: subject, key: public_key },
+      attester: { name: issuer, key },
+      issuedAt,
+      expiresAt,
+    };
     this.verified.set(header, document);
     return document;
   }

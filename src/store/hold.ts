@@ -118,6 +118,8 @@ export interface HoldReader {
   /** The newest hold of this actor with this key. */
   holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined>;
   holds(filter: HoldFilter): Promise<Hold[]>;
+  /** Everyone who has a hold, in any status. */
+  actorsWithHolds(): Promise<Name[]>;
   heldRequest(id: string): Promise<HeldRequest | undefined>;
   /** The pending holds in each pool, and those of one actor. */
   holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldTotals>>;

@@ -109,6 +109,10 @@ export class SqlReader implements RecordReader, HoldReader {
     return this.select(`SELECT data FROM holds WHERE ${clause} ORDER BY ${order} LIMIT ?`, [...parameters, limit]);
   }
 
+  async actorsWithHolds(): Promise<Name[]> {
+    return (await this.sql.rows<{ actor: Name }>('SELECT DISTINCT actor FROM holds', [])).map(({ actor }) => actor);
+  }
+
   async heldRequest(id: string): Promise<HeldRequest | undefined> {
     const [row] = await this.sql.rows<{ head: string; body: ArrayBuffer }>(
       'SELECT head, body FROM held_requests WHERE id = ?',

@@ -43,6 +43,9 @@ function attestation(kind, subject: Actor, issuer: Actor, changes) {
 export const lane = (subject: Actor, changes = {}, issuer = lab) =>
   attestation('cortexgate.lane.v1', subject, issuer, { lane: 3, ...changes });
 
+export const identityDocument = (subject: Actor, changes = {}, issuer = lab) =>
+  attestation('cortexgate.identity.v1', subject, issuer, { public_key: subject.publicKey, ...changes });
+
 export function airlock(subject: Actor, body: string, changes = {}, issuer = lab) {
   const body_sha256 = createHash('sha256').update(body).digest('hex');
   const fields = { audience: worker.name, body_sha256, verdict: 'pass', ...changes };

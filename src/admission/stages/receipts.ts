@@ -1,5 +1,6 @@
 import { shortened } from '../../core/text.js';
 import { isReceipted } from '../../policy/evaluate.js';
+import { isVoucher } from '../../proof/keys.js';
 import type { ReceiptFields } from '../../receipts/receipt.js';
 import { decidingAction, type RequestSoFar, postureOfRequest } from '../request.js';
 import type { HoldOrRefusal } from '../source.js';
@@ -11,6 +12,7 @@ const MAX_PATH_LENGTH = 512;
 function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields {
   const { http, target, identity, actions, evaluation } = request;
   const [action, verdict] = [actions?.[position], evaluation?.verdicts[position]];
+  const voucher = identity?.signer && isVoucher(identity.signer.key) ? identity.signer.key : undefined;
   return {
     event: 'decision',
     actor: identity?.name,
@@ -33,6 +35,8 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     recipient: request.recipient,
     declared_class: action?.declaredClass,
     scheme: identity?.proof?.scheme,
+    vouched_by: voucher,
+    signed_with: voucher && identity?.proof?.key,
     bound: identity?.bound ? true : undefined,
     challenged: identity?.challenged ? true : undefined,
     airlocked: position === 0 && (request.airlock ?? request.airlocked) ? true : undefined,

@@ -3,7 +3,7 @@ import type { Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import { throttle } from '../../core/throttle.js';
-import type { Signer } from '../../proof/keys.js';
+import { isVoucher, type KeyHolder, type Signer } from '../../proof/keys.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { ReceiptFields } from '../../receipts/receipt.js';
 import type { Transaction } from '../../store/commit.js';
@@ -77,7 +77,7 @@ export class Claims {
     return [...pending, ...(await this.store.list(ACTIVE_CLAIMS))];
   }
 
-  async requireFree(snapshot: Snapshot, claimant: Signer): Promise<void> {
+  async requireFree(snapshot: Snapshot, claimant: KeyHolder): Promise<void> {
     if (!claimant.name.endsWith('.aint'))
       throw new Refusal('denied', 'Only a .aint name can be claimed. Other families come from the config.');
     if (!(await this.directory.isUnused(snapshot, claimant))) throw notFree();
@@ -85,7 +85,9 @@ export class Claims {
   }
 
   /** Starting again with the same key returns the existing claim. */
-  start(claimant: Signer, profile: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
+  start({ name, key }: Signer, profile: Pick<Claim, 'description' | 'capabilities'>): Promise<Claim> {
+    if (isVoucher(key)) throw notFree();
+    const claimant = { name, key };
     const now = Date.now();
     const expiresAt = now + LIFETIME_MILLISECONDS.pending;
     const fresh: Claim = {
@@ -112,7 +114,8 @@ export class Claims {
   }
 
   async complete(snapshot: Snapshot, claimant: Signer): Promise<Claim> {
-    if ((await this.find(claimant.name))?.status === 'pending') await this.requireFree(snapshot, claimant);
+    const claim = await this.find(claimant.name);
+    if (claim?.status === 'pending') await this.requireFree(snapshot, claim);
     return this.change('completed', claimant, undefined, (claim, transaction) => {
       if (claim.status !== 'pending') return claim;
       if (snapshot.config.claims === 'open') return activate(transaction, claim);

@@ -1,5 +1,7 @@
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
+import { isExact, isPattern } from '../../core/name-patterns.js';
 import type { Name } from '../../core/names.js';
+import type { HoldReader } from '../../store/hold.js';
 import type { EndpointRequest } from '../endpoint.js';
 
 export type Role = 'operator' | 'owner';
@@ -13,9 +15,18 @@ export function isOperator({ snapshot, actor }: EndpointRequest): boolean {
   return roleOf(snapshot, actor.name) === 'operator';
 }
 
-/** An owner sees its own agents. Returns undefined for an operator, who sees every actor. */
-export function visibleActors(request: EndpointRequest): readonly Name[] | undefined {
-  return isOperator(request) ? undefined : (request.snapshot.agents.get(request.actor.name) ?? []);
+/**
+ * An owner sees its own agents. A pattern stands for the matching names that have holds.
+ * Returns undefined for an operator, who sees every actor.
+ */
+export async function visibleActors(
+  request: EndpointRequest,
+  store: Pick<HoldReader, 'actorsWithHolds'>,
+): Promise<readonly Name[] | undefined> {
+  if (isOperator(request)) return undefined;
+  const agents = request.snapshot.agents.get(request.actor.name) ?? [];
+  const matched = agents.some(isPattern) ? await store.actorsWithHolds() : [];
+  return [...new Set([...agents.filter(isExact), ...matched.filter((name) => maySee(request, name))])];
 }
 
 export function maySee(request: EndpointRequest, actor: Name): boolean {

@@ -126,7 +126,7 @@ export class OutboundServer implements Server {
       origin: remoteOrigin,
       path,
       method,
-      headers: [...peerHeaders(http.headers), ...Object.entries(proof).flat()],
+      headers: [...peerHeaders(http.headers), ...Object.entries({ ...proof, ...key.headers }).flat()],
       body: body?.length ? body : null,
       headersTimeout: Math.ceil(snapshot.config.limits.upstream_timeout * 1000),
       bodyTimeout: 0,

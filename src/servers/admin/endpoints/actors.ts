@@ -1,6 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Name } from '../../../core/names.js';
+import { ownerOf, type Snapshot } from '../../../config/snapshot.js';
+import { isVouched } from '../../../config/vouched-names.js';
+import { isExact } from '../../../core/name-patterns.js';
+import { type Name, parseName } from '../../../core/names.js';
+import type { HoldReader } from '../../../store/hold.js';
 import { ACTIVE_CLAIMS } from '../../../evidence/claims/records.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
 import { permissionsOf } from '../../proxy/endpoints/cortex.js';
@@ -16,7 +20,7 @@ import type { EvidenceReader } from '../../../store/records.js';
 export interface ActorParts {
   directory: Directory;
   evaluator: Evaluator;
-  store: RecordReader & EvidenceReader;
+  store: RecordReader & EvidenceReader & Pick<HoldReader, 'actorsWithHolds'>;
 }
 
 const MAX_PAGE_SIZE = 50;
@@ -31,14 +35,22 @@ export interface ActorView extends PermissionsAnswer {
 
 async function viewActor(request: EndpointRequest, parts: ActorParts, name: Name): Promise<ActorView> {
   const { snapshot } = request;
-  const actor = (await parts.directory.lookUp(snapshot, name))?.name;
+  const actor = (await parts.directory.isActive(snapshot, name)) ? name : undefined;
   return {
     ...(await permissionsOf(request, parts, name, actor)),
     revoked: actor === undefined,
-    owner: snapshot.config.actors.get(name)?.owner,
+    owner: ownerOf(snapshot, name),
     role: roleOf(snapshot, name),
     relations: await relationsOf(name, snapshot, parts),
   };
+}
+
+/** A pattern covers endless names. Those shown are the ones that are listed, that have holds, or that are searched for. */
+async function vouchedNames(snapshot: Snapshot, store: ActorParts['store'], search: string): Promise<Name[]> {
+  const listed = [...snapshot.config.actors.keys()].filter(isExact);
+  const withHolds = snapshot.keys.patterns.length > 0 ? await store.actorsWithHolds() : [];
+  const searched = parseName(search) === search ? [search as Name] : [];
+  return [...listed, ...withHolds, ...searched].filter((name) => isVouched(snapshot, name));
 }
 
 const listQuery = z.object({ ...pageQuery, search: z.string().trim().toLowerCase().default('') });
@@ -51,8 +63,12 @@ export const ACTORS_ENDPOINT: AdminEndpoint<ActorParts> = {
   async handle(request, parts) {
     const { search, after, limit } = request.query(listQuery);
     const claimed = async (): Promise<Name[]> => (await parts.store.list(ACTIVE_CLAIMS)).map(({ name }) => name);
-    const names = visibleActors(request) ?? [
-      ...new Set([...request.snapshot.keys.byName.keys(), ...(await claimed())]),
+    const names = (await visibleActors(request, parts.store)) ?? [
+      ...new Set([
+        ...request.snapshot.keys.byName.keys(),
+        ...(await claimed()),
+        ...(await vouchedNames(request.snapshot, parts.store, search)),
+      ]),
     ];
     const matching = names.filter((name) => name.includes(search));
     const { items, next } = pageWithin(matching, { after, limit: Math.min(limit, MAX_PAGE_SIZE) }, (name) => name);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import * as value from '../../../config/values.js';
+import type { Name } from '../../../core/names.js';
 import { Refusal } from '../../../core/refusal.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
 import { viewHold, viewHoldInFull } from '../../../holds/views.js';
@@ -37,8 +38,7 @@ async function holdIn(request: EndpointRequest, { store }: HoldParts): Promise<H
 }
 
 /** Counted over the holds that this person may see and that are held, or released but not yet delivered. */
-async function pendingCount(request: EndpointRequest, store: HoldReader): Promise<number> {
-  const agents = visibleActors(request);
+async function pendingCount(agents: readonly Name[] | undefined, store: HoldReader): Promise<number> {
   if (!agents) return countPending(await store.holdUsage());
   const usages = await Promise.all(agents.map((agent) => store.holdUsage(agent)));
   return usages.reduce((sum, { actor }) => sum + actor.count, 0);
@@ -52,15 +52,16 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
     ownersToo: true,
     async handle(request, { store }) {
       const { status, actor, order, after, limit } = request.query(listQuery);
+      const agents = await visibleActors(request, store);
       const found = await store.holds({
         statuses: status && [status],
-        actors: actor ? [actor].filter((name) => maySee(request, name)) : visibleActors(request),
+        actors: actor ? [actor].filter((name) => maySee(request, name)) : agents,
         newestFirst: order === 'newest',
         after,
         limit: limit + 1,
       });
       const { items, next } = pageOf(found, limit, ({ id }) => id);
-      return ok({ holds: items.map(viewHold), next, pending: await pendingCount(request, store) });
+      return ok({ holds: items.map(viewHold), next, pending: await pendingCount(agents, store) });
     },
   },
   {

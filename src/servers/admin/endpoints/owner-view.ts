@@ -32,7 +32,8 @@ export interface ClassView extends TierView {
 export interface OwnerView {
   owner: Name;
   sync_score: number;
-  agents: readonly Name[];
+  /** Names and patterns. */
+  agents: readonly string[];
   classes: ClassView[];
   overrides: readonly Override[];
 }

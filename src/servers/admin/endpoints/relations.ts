@@ -1,5 +1,6 @@
 import { relationSchema } from '../../../config/policy-schema.js';
 import type { Snapshot } from '../../../config/snapshot.js';
+import { isPattern, type NamePattern } from '../../../core/name-patterns.js';
 import type { Name } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
 import { Refusal } from '../../../core/refusal.js';
@@ -26,7 +27,7 @@ export interface RelationParts {
 }
 
 export interface RelationView {
-  actor: Name;
+  actor: Name | NamePattern;
   /** `approval` is a hold that was approved for a while. */
   source: 'config' | 'admin' | 'approval' | 'document';
   status: 'active' | 'expired' | 'ended';
@@ -36,7 +37,7 @@ export interface RelationView {
 }
 
 function viewRelation(
-  actor: Name,
+  actor: Name | NamePattern,
   source: RelationView['source'],
   relation: Omit<Relation, 'consent'> | null,
   by?: Name,
@@ -54,10 +55,14 @@ function viewRelation(
 }
 
 export async function relationsOf(
-  actor: Name,
+  actor: Name | NamePattern,
   snapshot: Snapshot,
   { store }: Pick<RelationParts, 'store'>,
 ): Promise<RelationView[]> {
+  if (isPattern(actor)) {
+    const relation = snapshot.config.actors.get(actor)?.relation;
+    return relation ? [viewRelation(actor, 'config', { intents: relation.intents, expiresAt: relation.expires })] : [];
+  }
   const recordsOf = await store.evidenceAbout(actor);
   const setting = recordsOf(RELATION_SETTINGS.collection).find(({ basis }) => basis === relationBasis(snapshot, actor));
   const configured = configuredRelation(snapshot, actor);
@@ -94,7 +99,7 @@ export const RELATION_ENDPOINTS: AdminEndpoint<RelationParts>[] = [
     query: plainListQuery,
     async handle(request, parts) {
       const { snapshot } = request;
-      const actors = new Set([
+      const actors = new Set<Name | NamePattern>([
         ...[...snapshot.config.actors].flatMap(([name, { relation }]) => (relation ? [name] : [])),
         ...(await parts.store.list(RELATION_SETTINGS.collection)).map(({ actor }) => actor),
         ...(await parts.store.list(GRANTS.collection)).map(({ actor }) => actor.name),
