@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { keyFileBeside } from '../client/key-location.js';
-import { parseSnapshot } from '../config/snapshot.js';
+import { parseWithoutCredentials } from '../config/snapshot.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 import { type Name, requireName } from '../core/names.js';
@@ -56,14 +56,14 @@ export function addActor(options: NewActor, given: string): void {
   let written: string | undefined;
   try {
     replaceFile(file, (text) => {
-      const before = parseSnapshot(file, text, overridesFrom());
+      const before = parseWithoutCredentials(file, text, overridesFrom());
       if (before.config[section].has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
       const unknown = intents.find((action) => action !== '*' && !before.intents.has(action));
       if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
       if (owner && !before.config.owners.has(owner))
         throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
       const edited = withEntry(text, section, name, { public_key: key, owner, attests, relation });
-      parseSnapshot(file, edited, overridesFrom());
+      parseWithoutCredentials(file, edited, overridesFrom());
       if (generated) {
         saveKey(keyFile, generated);
         written = keyFile;

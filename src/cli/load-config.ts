@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
-import { loadSnapshot, type Overrides, type Snapshot } from '../config/snapshot.js';
+import { type Overrides, parseWithoutCredentials, type Snapshot } from '../config/snapshot.js';
 import { address, baseUrl, text } from '../config/values.js';
+import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 
 const CHECKS = { listen: address, admin: address, upstream: baseUrl, state: text };
@@ -22,7 +23,7 @@ export function overridesFrom(flags: Overrides = {}): Overrides {
   return overrides;
 }
 
-/** The config as `serve` would see it in this environment. */
-export function loadConfig(file: string): Snapshot {
-  return loadSnapshot(file, overridesFrom());
+/** The config as `serve` would see it in this environment, but with stand-ins for other servers' credentials. */
+export function loadConfig(file: string, flags?: Overrides): Snapshot {
+  return parseWithoutCredentials(file, readTextFile(file), overridesFrom(flags));
 }

@@ -3,6 +3,14 @@ import type { KeyPath } from './yaml-file.js';
 
 const HASH_LENGTH = 16;
 
+/** The keys for other servers' credentials. */
+const CREDENTIAL_KEYS = [
+  'upstream_headers',
+  'policy.routes.*.upstream_headers',
+  'policy.routes.*.env',
+  'outbound.services.*.headers',
+];
+
 /**
  * The keys that cannot change a decision. Their values may differ between replicas, which compare hashes, and may be
  * secrets, which a reader of receipts could guess against the hash. Any key that is not listed counts as policy.
@@ -10,21 +18,23 @@ const HASH_LENGTH = 16;
 const NON_POLICY_KEYS = [
   ...['listen', 'admin', 'tls', 'admin_tls', 'trusted_proxies', 'upstream', 'upstream_tls'],
   ...['listen', 'key', 'allowed_origins', 'peers'].map((key) => `outbound.${key}`),
-  ...['url', 'headers', 'listen'].map((key) => `outbound.services.*.${key}`),
-  ...[
-    'upstream_headers',
-    'policy.routes.*.upstream_headers',
-    'policy.routes.*.command',
-    'policy.routes.*.env',
-    'policy.routes.*.upstream',
-  ],
+  ...['url', 'listen'].map((key) => `outbound.services.*.${key}`),
+  ...['policy.routes.*.command', 'policy.routes.*.upstream', ...CREDENTIAL_KEYS],
   ...['state', 'store', 'log_level', 'operators.*.notify', 'owners.*.notify'],
   ...['limits.connections', 'limits.bytes_in_flight', 'limits.receipt_bytes', 'limits.decision_cache'],
   ...['limits.idle_timeout', 'limits.upstream_timeout', 'limits.drain_timeout'],
-].map((key) => key.split('.'));
+];
+
+function isUnder(keys: readonly string[]): (path: KeyPath) => boolean {
+  const patterns = keys.map((key) => key.split('.'));
+  return (path) => patterns.some((steps) => steps.every((step, index) => step === '*' || step === path[index]));
+}
+
+export const isCredentialKey = isUnder(CREDENTIAL_KEYS);
+const isNonPolicyKey = isUnder(NON_POLICY_KEYS);
 
 export function isPolicyKey(path: KeyPath): boolean {
-  return !NON_POLICY_KEYS.some((key) => key.every((step, index) => step === '*' || step === path[index]));
+  return !isNonPolicyKey(path);
 }
 
 /** Hashes a config's text and the current values of `policyVariables`. Without any, it is the hash of the text alone. */

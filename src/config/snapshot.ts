@@ -1,7 +1,7 @@
 import type { Name } from '../core/names.js';
 import { compileConfig, type CompiledConfig } from './compile-config.js';
 import { requireHeapFor } from './config-memory.js';
-import { isPolicyKey, policyHash } from './policy-hash.js';
+import { isCredentialKey, isPolicyKey, policyHash } from './policy-hash.js';
 import { configSchema } from './schema.js';
 import { actorEntry } from './vouched-names.js';
 import { warningsFor } from './warnings.js';
@@ -33,9 +33,28 @@ export function parseSnapshot(
   referencedFiles: string[] = [],
 ): Snapshot {
   requireHeapFor(file, text);
+  return snapshotOf(new YamlFile(file, text), process.env, overrides, referencedFiles);
+}
+
+/** For a command that calls no upstream or service, so that whoever approves a payment does not need the bank's key. */
+export function parseWithoutCredentials(file: string, text: string, overrides: Overrides = {}): Snapshot {
+  requireHeapFor(file, text);
   const source = new YamlFile(file, text);
+  const needed = source.variablesUnder((path) => !isCredentialKey(path));
+  const unread = source.variablesUnder(() => true).filter((name) => !needed.includes(name));
+  const standIns = Object.fromEntries(unread.map((name) => [name, 'not-read-here']));
+  return snapshotOf(source, { ...process.env, ...standIns }, overrides, []);
+}
+
+function snapshotOf(
+  source: YamlFile,
+  environment: NodeJS.ProcessEnv,
+  overrides: Overrides,
+  referencedFiles: string[],
+): Snapshot {
+  const { file, text } = source;
   const mentioned = source.variablesUnder(isPolicyKey);
-  const expanded = source.expand(process.env);
+  const expanded = source.expand(environment);
   const policyVariables = mentioned.filter((name) => expanded.has(name));
   const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
   const config = source.parse(configSchema, Object.fromEntries(given));

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, vi } from 'vitest';
-import { loadSnapshot, parseSnapshot } from '../../src/config/snapshot.js';
+import { loadSnapshot, parseSnapshot, parseWithoutCredentials } from '../../src/config/snapshot.js';
 import { readCaseFile } from '../../src/tools/policy/case-file.js';
 import { runCases } from '../../src/tools/policy/run-cases.js';
 import { accept, tool, withheld } from '../protocols/server-support.js';
@@ -292,6 +292,19 @@ describe('the config', () => {
     ['listen: "0.0.0.0:1", routes: [{ path: /a, action: allow }]', /listen: must be a loopback/],
   ])('refuses %s', (keys, message) => {
     expect(() => load(keys)).toThrow(message);
+  });
+
+  it('is read by the command line without the credentials, but not without any other variable', () => {
+    const read = (url) => {
+      const pay = { url, headers: { 'X-Key': '${NOT_SET_HERE}' }, routes: ALLOW };
+      return parseWithoutCredentials(
+        'c.yaml',
+        JSON.stringify({ name: 'worker', outbound: { key: 'k', services: { pay } } }),
+      );
+    };
+    expect(read('https://pay.example').services.size).toBe(1);
+    expect(() => read('https://pay.example/${NOT_SET_HERE}')).toThrow('NOT_SET_HERE is not set');
+    expect(() => load('headers: { X-Key: "${NOT_SET_HERE}" }')).toThrow('NOT_SET_HERE is not set');
   });
 
   it('warns of a key that is sent unencrypted', () => {

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import type { Snapshot } from '../../config/snapshot.js';
+import { loadSnapshot, type Snapshot } from '../../config/snapshot.js';
 import { InputError } from '../../core/input-error.js';
 import type { LiveServer } from '../../tools/mcp/live-check.js';
 import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
-import { loadConfig } from '../load-config.js';
+import { loadConfig, overridesFrom } from '../load-config.js';
 import { asSeconds, type CliCommand, type CommonOptions } from '../options.js';
 import { type Fields, type Lines, printJson, show, table, warn } from '../output.js';
 
@@ -30,11 +30,12 @@ async function validate(
   file = options.config,
 ): Promise<void> {
   try {
-    const snapshot = loadConfig(file);
-    const { hash, warnings, keys, intents, routes } = snapshot;
+    const snapshot = loadSnapshot(file, overridesFrom());
+    const { hash, warnings, keys, intents, services } = snapshot;
+    const routes = [snapshot, ...services.values()].flatMap((each) => each.routes.routes);
     const servers = options.live ? await askServers(snapshot) : undefined;
     if (options.strict && warnings.length > 0) exitWith('failed');
-    const counts = { names: keys.byName.size, actions: intents.size, routes: routes.routes.length };
+    const counts = { names: keys.byName.size, actions: intents.size, routes: routes.length };
     if (!options.json) warn(warnings.map((warning) => `warning: ${warning}`));
     const sizes = `names ${counts.names}, actions ${counts.actions}, own routes ${counts.routes}`;
     show(options, { file, valid: true, policy: hash, ...counts, warnings, servers }, () => [

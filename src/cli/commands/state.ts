@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
-import { loadSnapshot, type Snapshot } from '../../config/snapshot.js';
-import { overridesFrom } from '../load-config.js';
+import type { Snapshot } from '../../config/snapshot.js';
+import { loadConfig } from '../load-config.js';
 import type { CliCommand, CommonOptions } from '../options.js';
 import { show } from '../output.js';
 
 type StateOptions = CommonOptions & { state?: string };
 
 function snapshotFor({ config, state }: StateOptions): Snapshot {
-  return loadSnapshot(config, overridesFrom({ state }));
+  return loadConfig(config, { state });
 }
 
 async function backup(options: StateOptions, given: string): Promise<void> {
