@@ -32,7 +32,7 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values vouched-names
+  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',

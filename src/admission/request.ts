@@ -53,7 +53,7 @@ export interface ProvenRequest extends ReceivedRequest {
   readonly identity: Identity | undefined;
 }
 
-export interface Action extends Readonly<Omit<ActionInput, 'findings' | 'airlocked' | 'approved'>> {
+export interface Action extends Readonly<Omit<ActionInput, 'hasShortForm' | 'findings' | 'airlocked' | 'approved'>> {
   /** The short forms that cover the call. They apply on top of the intent's own rules. */
   readonly shortForms?: readonly RuleSet[];
   /** The part of the request that asks for this action, such as `tools/call:refund`. */

@@ -85,6 +85,14 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     if (step === 'delivered' && config.current.config.outbound) senders.noteDelivery(hold);
   });
 
+  /** Ends what depended on a key that the config, or a hub, no longer has. */
+  const recheckKeys = async (): Promise<void> => {
+    cachedEvaluator.clear();
+    openResponses.task.request();
+    holdReview.sweep();
+    await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
+  };
+
   return {
     ...foundation,
     revocations,
@@ -115,13 +123,11 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     approvals: new HoldApprovals(store, holdSteps, holdReview, committer),
     delivery,
     deliveryLoop,
-    /** Ends at once everything that depended on a key which has just been revoked, rotated or removed. */
-    afterKeyChange: async (): Promise<void> => {
-      cachedEvaluator.clear();
-      openResponses.task.request();
+    recheckKeys,
+    /** Ends at once everything that depended on a key which has just been revoked or rotated. */
+    afterKeyChange: (): Promise<void> => {
       holdReview.request();
-      await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
-      await inbox.rejectRevoked();
+      return recheckKeys();
     },
   };
 }

@@ -91,7 +91,7 @@ export function startMaintenance(
   const task = (name: string, run: () => Promise<void>): BackgroundTask =>
     new BackgroundTask(run, backgroundErrors(log, name));
 
-  const recheckKeys = task('ending lapsed evidence', services.afterKeyChange);
+  const recheckKeys = task('ending lapsed evidence', services.recheckKeys);
   const expiry = task('expiring holds', () => delivery.expireOverdue());
   const notify = task('notifying', async () => {
     await notifier.save();

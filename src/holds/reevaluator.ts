@@ -43,9 +43,7 @@ export function holdVerdictOf(request: Evaluated): HoldVerdict {
 
 type Evaluated = Pick<EvaluatedRequest, 'actions' | 'recipient' | 'evaluation' | 'rulings'>;
 
-/** Without the stored request, only the method, the path and the hash of the body are known. */
-export function requestOfHold(snapshot: Snapshot, hold: Hold, stored: HeldRequest | undefined): ReceivedRequest {
-  const { target, headers, body } = stored ?? { target: hold.path, body: Buffer.alloc(0) };
+export function requestOfHold(snapshot: Snapshot, hold: Hold, { target, headers, body }: HeldRequest): ReceivedRequest {
   return offlineRequest(snapshot, {
     method: hold.method,
     target,
@@ -64,12 +62,6 @@ function classifyAgain(request: ProvenRequest, hold: Hold): Classification {
   return { ...classification, actions: [{ ...first, holdable: true }, ...additional] };
 }
 
-function classifyAsBefore({ snapshot }: ProvenRequest, { action, recipient, declaredClass }: Hold): Classification {
-  const intent = snapshot.intents.get(action);
-  if (!intent) throw noRoute();
-  return { actions: [{ intent, declaredClass, holdable: true }], call: {}, recipient };
-}
-
 /** Sends a held request through admission again, uncached. If it cannot decide, it throws and the hold is unchanged. */
 export class HoldReevaluator {
   constructor(
@@ -80,11 +72,10 @@ export class HoldReevaluator {
     private readonly mayEndPermanently: (snapshot: Snapshot, signer: Signer) => Promise<boolean>,
   ) {}
 
-  /** Stores nothing. Without the stored request, the hold keeps its earlier action, recipient and declared class. */
-  async assess(snapshot: Snapshot, hold: Hold, stored?: HeldRequest): Promise<Reevaluation> {
+  /** Stores nothing. */
+  async assess(snapshot: Snapshot, hold: Hold, stored: HeldRequest): Promise<Reevaluation> {
     const request = await this.withHold(requestOfHold(snapshot, hold, stored), hold);
-    const source = this.sourceFor(hold, stored ? classifyAgain : classifyAsBefore);
-    return this.reevaluationOf(hold, await assess(request, source));
+    return this.reevaluationOf(hold, await assess(request, this.sourceFor(hold)));
   }
 
   /** Decides just before a hold is delivered or a pass is used. */
@@ -93,7 +84,7 @@ export class HoldReevaluator {
     hold: Hold,
     extras: Pick<RequestSource, 'effects' | 'forwardedHeaders'>,
   ): Promise<Reevaluation & { outcome: Outcome }> {
-    const source = { ...this.sourceFor(hold, classifyAgain), ...extras };
+    const source = { ...this.sourceFor(hold), ...extras };
     const outcome = await admit(await this.withHold(request, hold), source, this.committer);
     const refusal = outcome.type === 'refusal' ? outcome.refusal : undefined;
     return { ...(await this.reevaluationOf(hold, { ...outcome.request, refusal })), outcome };
@@ -108,7 +99,7 @@ export class HoldReevaluator {
     return lapsed;
   }
 
-  private sourceFor(hold: Hold, classify: typeof classifyAgain): RequestSource {
+  private sourceFor(hold: Hold): RequestSource {
     const { actor, bound, challenged } = hold;
     return {
       authenticate: async ({ snapshot }) => {
@@ -116,7 +107,7 @@ export class HoldReevaluator {
           return { name: actor.name, bound, challenged, signer: actor };
         throw new Refusal('bad_proof', "The sender's key was revoked, rotated or removed.");
       },
-      classify: (request) => classify(request, hold),
+      classify: (request) => classifyAgain(request, hold),
       evaluator: this.evaluator,
     };
   }

@@ -1,25 +1,27 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { routeOf } from '../admission/routes.js';
 import { shadowCoversClasses } from '../admission/shadow.js';
+import { affectedActors } from '../config/affected-actors.js';
 import type { LiveConfig } from '../config/live-config.js';
 import type { Snapshot } from '../config/snapshot.js';
 import { BackgroundTask } from '../core/background-task.js';
 import type { Name } from '../core/names.js';
 import { orRefusal } from '../core/refusal.js';
 import { mailboxOperation } from '../protocols/mailbox.js';
-import { type Hold, type HoldReader, isPending, NEVER_DUE, PENDING_STATUSES } from '../store/hold.js';
+import { type HeldRequest, type Hold, type HoldReader, isPending, NEVER_DUE, PENDING_STATUSES } from '../store/hold.js';
 import type { EvidenceReader } from '../store/records.js';
 import { type HoldReevaluator, type Reevaluation, requestOfHold } from './reevaluator.js';
 import { type HoldSteps, ifUnchanged } from './steps.js';
 
 const PAGE_SIZE = 50;
+const SWEEP_SIZE = 250;
 const MAX_ACTORS_NAMED = 500;
 
 /** Shadow mode releases no holds, apart from those of the requests that it does not cover. */
-function isShadowed(snapshot: Snapshot, hold: Hold, { verdict }: Reevaluation): boolean {
+function isShadowed(snapshot: Snapshot, hold: Hold, request: HeldRequest, { verdict }: Reevaluation): boolean {
   return (
     shadowCoversClasses(snapshot, verdict.classes) &&
-    !mailboxOperation(routeOf(requestOfHold(snapshot, hold, undefined))?.entry)
+    !mailboxOperation(routeOf(requestOfHold(snapshot, hold, request))?.entry)
   );
 }
 
@@ -35,12 +37,27 @@ export function changesFor(hold: Hold, { decision, verdict }: Reevaluation): Par
   return differs ? verdict : undefined;
 }
 
-/** Decides waiting holds again, oldest first, when evidence or the config has changed. */
+/** A walk through all pending holds, oldest first. */
+interface Walk {
+  after?: string;
+  /** The actors of whom it has left a hold waiting. */
+  stillHeld: Set<Name>;
+}
+
+/**
+ * Decides waiting holds again when evidence or the config has changed: only those that the change can affect, and each
+ * actor's oldest first. Actors that are asked for by name never wait for a review of all holds.
+ */
 export class HoldReview {
   readonly task: BackgroundTask;
-  private actors: Set<Name> | 'all' = 'all';
-  /** The config under which every hold was last classified from its stored request. */
-  private classifiedUnder: Snapshot | undefined;
+  private readonly named = new Set<Name>();
+  /** At the start, because the config may have changed while the gateway was down. */
+  private wantsAll = true;
+  private wantsSweep = false;
+  private sweptUpTo: string | undefined;
+  /** The actors with a hold that could not be decided. The next sweep comes back to them. */
+  private readonly undecided = new Set<Name>();
+  private reviewedUnder: Snapshot;
 
   constructor(
     private readonly store: HoldReader & Pick<EvidenceReader, 'revision'>,
@@ -49,33 +66,51 @@ export class HoldReview {
     private readonly config: LiveConfig,
     private readonly onError: (error: unknown) => void,
   ) {
-    this.task = new BackgroundTask(() => this.reviewRequested(), onError);
+    this.reviewedUnder = config.current;
+    this.task = new BackgroundTask(
+      () => this.reviewRequested(),
+      (error) => {
+        // What was asked for may not have been done.
+        this.wantsAll = true;
+        onError(error);
+      },
+    );
   }
 
   /** Asks for a review of these actors' holds, or of all holds. */
   request(actors?: readonly Name[]): void {
-    const named = actors && this.actors !== 'all' ? new Set([...this.actors, ...actors]) : undefined;
-    this.actors = named && named.size <= MAX_ACTORS_NAMED ? named : 'all';
+    if (actors && this.named.size + actors.length <= MAX_ACTORS_NAMED) for (const name of actors) this.named.add(name);
+    else this.wantsAll = true;
     this.task.request();
+  }
+
+  /**
+   * Asks for a review of what a reload has affected, and of the next few hundred holds in turn. The second finds what no
+   * event announces: evidence that has expired, a key that a hub has dropped, a rule that reads the time.
+   */
+  sweep(): void {
+    this.wantsSweep = true;
+    this.request([...this.undecided]);
+    this.undecided.clear();
   }
 
   /** Reviews a new hold if the config or evidence changed between its verdict and its commit. */
   reviewIfStale(actor: Name, decidedUnder: Snapshot, revision: number): void {
-    if (decidedUnder !== this.config.current) this.classifiedUnder = undefined;
     if (decidedUnder !== this.config.current || revision !== orRefusal(() => this.store.revision()))
       this.request([actor]);
   }
 
   /** Returns the hold as it is afterwards. */
-  async reviewOne(seen: Hold, { reclassify = true, mayRelease = (): boolean => true } = {}): Promise<Hold> {
+  async reviewOne(seen: Hold, { mayRelease = (): boolean => true } = {}): Promise<Hold> {
     const hold = await this.withoutLapsedApprovals(seen);
     if (!isPending(hold) || hold.delivering || Date.now() >= hold.expiresAt) return hold;
-    // Rules read the stored request.
-    const needsRequest = reclassify || this.config.current.ruleSets.size > 0;
-    const request = needsRequest ? await this.store.heldRequest(hold.id) : undefined;
+    const request = await this.store.heldRequest(hold.id);
+    // The request is deleted when its hold ends.
+    if (!request) return (await this.store.hold(hold.id)) ?? hold;
     const snapshot = this.config.current;
     const reevaluation = await this.reevaluator.assess(snapshot, hold, request);
-    if (reevaluation.decision === 'admit' && (isShadowed(snapshot, hold, reevaluation) || !mayRelease())) return hold;
+    if (reevaluation.decision === 'admit' && (isShadowed(snapshot, hold, request, reevaluation) || !mayRelease()))
+      return hold;
     const changes = changesFor(hold, reevaluation);
     // A released hold keeps the reason that its last delivery attempt gave it, unless its status changes.
     if (!changes || (hold.status === 'released' && !changes.status)) return hold;
@@ -99,29 +134,70 @@ export class HoldReview {
   }
 
   private async reviewRequested(): Promise<void> {
-    const snapshot = this.config.current;
-    const reclassify = snapshot !== this.classifiedUnder;
-    const actors = reclassify || this.actors === 'all' ? undefined : [...this.actors];
-    this.actors = new Set();
-    let page: Hold[] = [];
-    let failure: unknown;
-    const stillHeld = new Set<Name>();
-    do {
-      page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: page.at(-1)?.id, limit: PAGE_SIZE });
-      for (const hold of page) {
-        const { name } = hold.actor;
-        // An older hold may have missed evidence that came mid-review. The next review releases both, in order.
-        const mayRelease = (): boolean => !stillHeld.has(name) || (this.actors !== 'all' && !this.actors.has(name));
-        try {
-          if ((await this.reviewOne(hold, { reclassify, mayRelease })).status === 'held') stillHeld.add(name);
-        } catch (error) {
-          // A hold that cannot be decided now must not keep the others waiting. The periodic review comes back to it.
-          failure = error;
-        }
-      }
+    await this.reviewUrgent();
+    if (this.wantsAll) {
+      this.wantsAll = this.wantsSweep = false;
+      const walk: Walk = { stillHeld: new Set() };
+      while (await this.reviewPage(walk)) await this.reviewUrgent();
+    } else if (this.wantsSweep) {
+      this.wantsSweep = false;
+      await this.sweepOn();
+    }
+  }
+
+  /** Reviews the holds of the actors that were named, or that a reload has affected. */
+  private async reviewUrgent(): Promise<void> {
+    const [before, after] = [this.reviewedUnder, this.config.current];
+    if (before !== after) {
+      this.reviewedUnder = after;
+      this.request(await affectedActors(before.config, after.config));
+    }
+    const [actors, walk] = [[...this.named], { stillHeld: new Set<Name>() }];
+    this.named.clear();
+    for (let more = actors.length > 0; more;) more = await this.reviewPage(walk, actors);
+  }
+
+  /** A sweep starts anywhere, so it releases nothing itself: it names the actor, whose holds are then released in order. */
+  private async sweepOn(): Promise<void> {
+    const page = await this.store.holds({ statuses: PENDING_STATUSES, after: this.sweptUpTo, limit: SWEEP_SIZE });
+    this.sweptUpTo = page.length === SWEEP_SIZE ? page.at(-1)?.id : undefined;
+    for (const hold of page) {
+      if (this.task.isStopped) return;
+      await this.tryToReview(hold, () => {
+        if (hold.status === 'held') this.request([hold.actor.name]);
+        return false;
+      });
       await nextTurn();
-    } while (page.length === PAGE_SIZE && !this.task.isStopped);
-    if (failure === undefined) this.classifiedUnder = snapshot;
-    else this.onError(failure);
+    }
+  }
+
+  /** Returns whether there are more holds to review. */
+  private async reviewPage(walk: Walk, actors?: readonly Name[]): Promise<boolean> {
+    const page = await this.store.holds({ statuses: PENDING_STATUSES, actors, after: walk.after, limit: PAGE_SIZE });
+    walk.after = page.at(-1)?.id;
+    for (const hold of page) {
+      const { name } = hold.actor;
+      // An older hold may have missed a change that came mid-review. The next review releases both, in order.
+      const isDue = (): boolean => this.wantsAll || this.named.has(name) || this.reviewedUnder !== this.config.current;
+      const mayRelease = (): boolean => {
+        const waits = walk.stillHeld.has(name) && isDue();
+        if (waits) this.request([name]);
+        return !waits;
+      };
+      if ((await this.tryToReview(hold, mayRelease)).status === 'held') walk.stillHeld.add(name);
+    }
+    await nextTurn();
+    return page.length === PAGE_SIZE && !this.task.isStopped;
+  }
+
+  /** A hold that cannot be decided now must not keep the others waiting. */
+  private async tryToReview(hold: Hold, mayRelease: () => boolean): Promise<Hold> {
+    try {
+      return await this.reviewOne(hold, { mayRelease });
+    } catch (error) {
+      if (this.undecided.size === 0) this.onError(error);
+      this.undecided.add(hold.actor.name);
+      return hold;
+    }
   }
 }

@@ -107,7 +107,8 @@ function evaluateAction(
 
   const needs = gaps.flatMap(({ need }) => need ?? []);
   const reason = [...new Set([...permanent, ...gaps])].map((gap) => gap.reason).join(' ');
-  const canWait = action.holdable && intent.servedBy === 'upstream' && intent.onShortfall === 'hold';
+  const holds = intent.onShortfall === 'hold' || (action.hasShortForm && needs.every((need) => need === 'approval'));
+  const canWait = action.holdable && intent.servedBy === 'upstream' && holds;
   return permanent.length === 0 && canWait
     ? { ...base, decision: 'hold', gaps, needs, reason }
     : { ...base, decision: 'reject', code: 'below_floor', gaps, needs, reason };

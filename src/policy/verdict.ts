@@ -36,6 +36,8 @@ export interface ActionInput {
   declaredClass?: string;
   /** The classes of the short forms that cover the call. */
   addedClasses?: readonly string[];
+  /** A short form covers the call. Its `ask` holds, even where the intent rejects a caller who falls short. */
+  hasShortForm?: boolean;
   /** The effects, rules and budgets that apply to this request. */
   findings?: readonly Finding[];
   /** False for a GET, a HEAD or a stream, none of which can be kept for later. */

@@ -207,6 +207,13 @@ describe('rules on other protocols', () => {
     expect((await callTool(rig, 'read_refunds', { amount: 51 })).decision).toBe('admit');
   });
 
+  it('hold an ask even where the route rejects strangers', async () => {
+    const rig = await Rig.start(withCalls({ 'tools/call:*': 'ask' }, { mcp_use: { on_shortfall: 'reject' } }));
+    expect((await callTool(rig, 'any')).decision).toBe('hold');
+    const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'any' } };
+    expect((await rig.bound(stranger, 'POST', '/mcp', call)).headers['cortex-decision']).toBe('reject');
+  });
+
   it('prefer an intent that is named like an effect', async () => {
     const rig = await Rig.start(withCalls({ 'tools/call:*': 'deny' }, { deny: {} }));
     expect((await callTool(rig, 'any')).decision).toBe('admit');

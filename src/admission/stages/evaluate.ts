@@ -41,6 +41,7 @@ function decisionInput(
       gatewayRead,
       declaredClass,
       addedClasses,
+      hasShortForm: action.shortForms?.length ? true : undefined,
       findings,
       approved,
       airlocked: airlocked && index === 0,

@@ -6,7 +6,7 @@ import type { LiveConfig } from '../../../config/live-config.js';
 
 export interface ReloadParts {
   config: LiveConfig;
-  afterKeyChange: () => Promise<void>;
+  recheckKeys: () => Promise<void>;
 }
 
 export const RELOAD_ENDPOINT: AdminEndpoint<ReloadParts> = {
@@ -18,7 +18,7 @@ export const RELOAD_ENDPOINT: AdminEndpoint<ReloadParts> = {
     try {
       const { hash, warnings } = await config.reload();
       // This runs before the response, so that undoing the edit at once cannot restore what the edit withdrew.
-      await parts.afterKeyChange();
+      await parts.recheckKeys();
       return ok({ status: 'reloaded', policy: hash, warnings, awaiting_restart: config.awaitingRestart });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
