@@ -20,7 +20,7 @@ async function list(options: ListOptions): Promise<void> {
   const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
   const rowOf = (receipt: ListedReceipt): Fields => {
     const { seq, at, event, step, decision, actor, action, posture, floor, code, hold, by } = receipt;
-    const detail = [code, hold, by && `by ${by}`].filter(Boolean).join(' ');
+    const detail = [receipt.service && `at ${receipt.service}`, code, hold, by && `by ${by}`].filter(Boolean).join(' ');
     const row = { seq, time: formatTime(at), event, outcome: step ?? decision, actor, action, posture, floor, detail };
     return severalChains ? { chain: chainOf(receipt), ...row } : row;
   };
