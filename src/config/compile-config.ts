@@ -10,7 +10,6 @@ import { mailboxRoutes } from '../protocols/mailbox.js';
 import { RouteTable } from '../protocols/route-table.js';
 import { type Certificates, loadCertificates } from './certificates.js';
 import { compileAgents, compileKeys, type KeyIndex } from './compile-directory.js';
-import { withRespondIntent } from './compile-mailbox.js';
 import { compileClasses, compileIntentRules, compileIntents } from './compile-policy.js';
 import { compileRoutes } from './compile-routes.js';
 import { compileServices, type Service } from './compile-services.js';
@@ -57,7 +56,7 @@ export function compileConfig(
 ): CompiledConfig & { keys: KeyIndex; agents: Map<Name, (Name | NamePattern)[]> } {
   const folder = dirname(resolve(file));
   const classes = compileClasses(config, report);
-  const intents = compileIntents(withRespondIntent(config), classes, report);
+  const intents = compileIntents(config, classes, report);
   const ruleSets = compileIntentRules(config, report);
   const isAttested = (what: 'lane' | 'airlock'): boolean =>
     [...config.attesters.values()].some(({ attests }) => attests.includes(what));

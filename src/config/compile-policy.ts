@@ -1,6 +1,7 @@
 import { BUILT_IN_CLASSES, type ClassRule, isGuardedClass, isStricter } from '../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent, SERVICE_ACTION } from '../policy/intent.js';
 import type { RuleSet } from '../policy/rules.js';
+import { RESPOND_INTENT } from '../protocols/mailbox.js';
 import { PROTOCOL_DEFINITIONS } from '../protocols/registry.js';
 import { compileRuleSet } from './compile-rules.js';
 import type { IntentConfig, RouteConfig } from './policy-schema.js';
@@ -62,6 +63,7 @@ export function compileIntents(
     ...BUILT_IN_INTENTS,
     ...protocolsOf([...config.policy.routes, ...ofServices]).flatMap(({ intents = [] }) => intents),
     ...(ofServices.length > 0 ? [newIntent(SERVICE_ACTION)] : []),
+    ...(config.mailbox ? [RESPOND_INTENT] : []),
   ];
   const intents = new Map(builtIn.map((intent) => [intent.action, intent]));
   for (const [action, given] of config.policy.intents) {

@@ -1,5 +1,6 @@
 import type { Name } from '../core/names.js';
 import { badRequest } from '../core/refusal.js';
+import { type Intent, newIntent } from '../policy/intent.js';
 import type { RawRequest } from './adapter.js';
 import { memberText } from './canonical-json.js';
 import { readInbox, readPush, readResponse, recipientIn } from './ipoll.js';
@@ -8,8 +9,8 @@ import { plainRoute, type Route } from './route.js';
 
 const MAX_ID_LENGTH = 256;
 
-/** Only a gateway with a mailbox has this action. Any other cannot tell who received a message. */
-export const RESPOND_ACTION = 'ipoll_respond';
+/** Having received a message entitles an actor to respond, so this needs no relation. Only a mailbox can check that. */
+export const RESPOND_INTENT: Intent = newIntent('ipoll_respond', { floor: '#10000' });
 
 /** What a mailbox keeps of a request's body. */
 export interface Payload {
@@ -85,7 +86,7 @@ const PUSH: Route = {
   actionFor: (pollType) => (pollType === 'TASK' ? 'ipoll_push_task' : 'ipoll_push'),
 };
 
-const RESPOND = plainRoute(RESPOND_ACTION, { methods: ['POST'], path: '/api/ipoll/respond' }, (request) => {
+const RESPOND = plainRoute(RESPOND_INTENT.action, { methods: ['POST'], path: '/api/ipoll/respond' }, (request) => {
   const call = readResponse(request);
   readResponsePayload(request);
   // A response goes to the message's sender, whom this gateway need not serve otherwise.

@@ -89,6 +89,18 @@ test('the policy can hold a response, which then arrives under the id of its hol
   await expect.poll(() => pull(rig, planner, '')).toMatchObject([{ id: held.id, reply_to: id }]);
 });
 
+test('rules judge a message before the mailbox gets it', async () => {
+  const rules = [
+    { when: "args.content.contains('pay')", then: 'ask' },
+    { when: "args.content.contains('wipe')", then: 'deny' },
+  ];
+  const rig = await start((config) => (config.policy.intents.ipoll_push = { rules }));
+  const statuses: number[] = [];
+  for (const content of ['hello', 'pay', 'wipe']) statuses.push((await rig.push(planner, { content })).status);
+  expect(statuses).toEqual([200, 202, 403]);
+  expect(contents(await pull(rig))).toEqual(['hello']);
+});
+
 test("the status is open, and tells a signer only of that signer's mailbox", async () => {
   const rig = await start();
   await rig.push(planner);
