@@ -22,7 +22,7 @@ export const LAYERS = {
   upstream: `agent-card public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,
   stdio: 'exact-numbers message-stream server-process',
-  admission: `admit advice agent-headers evaluator listing permit refusals request routes shadow signatures source`,
+  admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
@@ -37,7 +37,7 @@ export const LAYERS = {
   expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox
-    mcp-headers mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
+    mcp-headers mcp-methods mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
   proof: 'documents ed25519 identity-document key-file keys name-template prove registry sign-request',
   policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',

@@ -56,6 +56,8 @@ export interface ProvenRequest extends ReceivedRequest {
 export interface Action extends Readonly<Omit<ActionInput, 'hasShortForm' | 'findings' | 'airlocked' | 'approved'>> {
   /** The short forms that cover the call. They apply on top of the intent's own rules. */
   readonly shortForms?: readonly RuleSet[];
+  /** In place of the intent's rules and the short forms, where only a part of the request is known. */
+  readonly ruleSets?: readonly RuleSet[];
   /** The part of the request that asks for this action, such as `tools/call:refund`. */
   readonly operation?: string;
 }

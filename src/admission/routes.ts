@@ -13,6 +13,8 @@ import { noEntry, noRoute } from './refusals.js';
 import { type Action, type Classification, type ProvenRequest, type ReceivedRequest, withResults } from './request.js';
 import { ruleSetsOf } from './stages/rules.js';
 
+export { ruleSetsOf };
+
 const NO_BODY = Buffer.alloc(0);
 
 /** The routes and the servers of a service, or else the proxy port's. Throws a `Refusal` if there is no such service. */

@@ -9,6 +9,7 @@ export function reportRejection({ status, code, reason, rejection }: GatewayErro
   exitWith(admitted ? 'agentFailed' : 'rejected');
   if (json) printJson(rejection);
   warn(`${admitted ? 'admitted, but not answered' : 'rejected'} (${status} ${code}): ${reason}`);
+  warn(rejection.rule && `  rule: ${rejection.rule}`);
 }
 
 /** Prints usage, input and connection errors without a stack trace. Any other error is a bug, and is rethrown. */

@@ -20,6 +20,7 @@ export function holdFields(hold: HoldState): Fields {
     posture: hold.route_posture,
     floor: hold.required_posture,
     needs: waiting ? hold.needs : undefined,
+    rule: hold.rule,
     reason: hold.reason || undefined,
     note: hold.note,
     next:

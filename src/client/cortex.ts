@@ -8,14 +8,21 @@ export interface CheckOptions {
   target?: string;
   /** A floor such as `#24358`. It adds to a known action's floor, and gives an unknown action one. */
   requiredPosture?: string;
+  /** What rules see as `args`. A string is taken as JSON text. */
+  args?: object | string;
+  /** The path of the MCP or A2A route, if several have the call. */
+  route?: string;
 }
 
 /** Asks what the gateway would decide now. The response is advisory, and does not admit any request. */
 export class Cortex {
   constructor(private readonly connection: Connection) {}
 
-  async check(agent: string, action: string, { target, requiredPosture }: CheckOptions = {}): Promise<CheckAnswer> {
-    const query = { agent: requireName(agent), action, target, required_posture: requiredPosture };
+  /** `action` may also be an MCP or A2A call, such as `tools/call:refund` or `SendMessage`. */
+  async check(agent: string, action: string, options: CheckOptions = {}): Promise<CheckAnswer> {
+    const { target, requiredPosture, route } = options;
+    const args = typeof options.args === 'object' ? JSON.stringify(options.args) : options.args;
+    const query = { agent: requireName(agent), action, target, required_posture: requiredPosture, args, route };
     const response = await this.connection.call<CheckAnswer>('GET', withQuery('/api/cortex/check', query));
     if (typeof response.allowed === 'boolean') return response;
     throw new ConnectionError(`${this.connection.url} did not answer as Cortex does: check the address`);

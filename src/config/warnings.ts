@@ -11,6 +11,7 @@ import type { Route } from '../protocols/route.js';
 import type { CompiledConfig } from './compile-config.js';
 import { type FixedHeaders, MIN_SECRET_LENGTH, unmaskedCredentials } from './fixed-headers.js';
 import { isLoopback } from './outbound-schema.js';
+import { ruleWarnings } from './rule-warnings.js';
 import type { KeyPath, Problem } from './yaml-file.js';
 
 function unprovableTiming({ intents, settings }: CompiledConfig): Problem[] {
@@ -149,5 +150,6 @@ export function warningsFor(compiled: CompiledConfig): Problem[] {
     shortCredentials,
     unencryptedServices,
     unknownRelationIntents,
+    ruleWarnings,
   ].flatMap((check) => check(compiled));
 }

@@ -9,6 +9,10 @@ export interface Advice {
   reason: string;
   needs: readonly Need[];
   gaps: readonly Gap[];
+  /** The effect, rule or budget that gave the tier. */
+  rule?: string;
+  /** The rules and budgets that read more of a request than the question gave, and could make the decision stricter. */
+  may_tighten?: readonly string[];
 }
 
 /** `GET /api/cortex/check` */

@@ -17,8 +17,9 @@ export interface ActionRuling {
 const REQUEST_VARIABLES = ['args', 'method', 'path', 'params', 'query'] as const;
 
 /** The rule set of the action's intent, and those of the short forms that cover the call. */
-export function ruleSetsOf({ ruleSets }: Snapshot, { intent, shortForms = [] }: Action): RuleSet[] {
-  const own = ruleSets.get(intent.action);
+export function ruleSetsOf(snapshot: Snapshot, { intent, shortForms = [], ruleSets }: Action): RuleSet[] {
+  if (ruleSets) return [...ruleSets];
+  const own = snapshot.ruleSets.get(intent.action);
   return own ? [own, ...shortForms] : [...shortForms];
 }
 

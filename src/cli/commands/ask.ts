@@ -5,6 +5,7 @@ import type { ResolvedRecord } from '../../policy/advice.js';
 import { digitTable, formatGaps } from '../advice-output.js';
 import { connect, connectUnsigned } from '../connect.js';
 import { exitWith } from '../exit.js';
+import { readInput } from '../files.js';
 import { Keyring } from '../keyring.js';
 import { asName, type CliCommand, type RemoteOptions } from '../options.js';
 import { fieldList, type Fields, formatVerifications, show, table } from '../output.js';
@@ -30,16 +31,28 @@ function recordFields({ public_key, source, description, verifications }: Resolv
 }
 
 async function check(
-  options: RemoteOptions & { agent?: Name; target?: Name; floor?: string },
+  options: RemoteOptions & { agent?: Name; target?: Name; floor?: string; args?: string; route?: string },
   action: string,
 ): Promise<void> {
   const { agent, cortex } = clientsFor(options, options.agent);
-  const response = await cortex.check(agent, action, { target: options.target, requiredPosture: options.floor });
+  const { target, floor: requiredPosture, route } = options;
+  const args = options.args?.startsWith('@')
+    ? new TextDecoder().decode(await readInput(options.args.slice(1)))
+    : options.args;
+  const response = await cortex.check(agent, action, { target, requiredPosture, args, route });
   exitWith(OUTCOMES[response.decision]);
   show(options, response, () => [
     `${response.action} by ${response.agent} would be ${WOULD_BE[response.decision]}.`,
-    fieldList({ posture: `${response.route_posture} (${response.band})`, floor: response.required_posture }),
+    fieldList({
+      posture: `${response.route_posture} (${response.band})`,
+      floor: response.required_posture,
+      rule: response.rule,
+    }),
     formatGaps(response),
+    response.may_tighten && [
+      `These read ${args === undefined ? 'the request, and could still tighten it. Give --args to try them' : 'its path or query, and could still tighten it'}:`,
+      response.may_tighten.map((rule) => `  ${rule}`),
+    ],
   ]);
 }
 
@@ -48,18 +61,30 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
   const response = await cortex.permissions(agent);
   if (response.reason) exitWith('rejected');
   show(options, response, () => {
-    const rows = Object.entries(response.details).map(([action, { decision, route_posture, gaps, needs }]) => ({
-      action,
-      decision,
-      posture: route_posture,
-      floor: response.required_posture[action],
-      short: gaps.flatMap(({ digits }) => digits),
-      needs,
-      next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
-    }));
+    const details = Object.values(response.details);
+    const hasRules = details.some(({ rule }) => rule);
+    const rows = Object.entries(response.details).map(
+      ([action, { decision, route_posture, gaps, needs, ...rules }]) => ({
+        action,
+        decision: rules.may_tighten ? `${decision}*` : decision,
+        posture: route_posture,
+        floor: response.required_posture[action],
+        short: gaps.flatMap(({ digits }) => digits),
+        needs,
+        ...(hasRules && { rule: rules.rule }),
+        next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
+      }),
+    );
     const title =
       response.reason ?? `${response.agent} proves ${response.route_posture} (${response.band}) for a message.`;
-    return [title, '', table(rows), '', `For the reasons: cortexgate check ACTION --agent ${response.agent}`];
+    return [
+      title,
+      '',
+      table(rows),
+      '',
+      details.some((advice) => advice.may_tighten) && '* Rules on what is asked could still tighten it.',
+      `For the reasons: cortexgate check ACTION --agent ${response.agent}`,
+    ];
   });
 }
 
@@ -98,7 +123,12 @@ async function resolve(options: RemoteOptions & { action?: string }, name: strin
 export function ask(program: CliCommand): void {
   const queryCommand = (usage: string, description: string): CliCommand =>
     program.callerCommand(usage, description, { signer: 'the agent, an operator or the name asked about' });
-  queryCommand('check <action>', 'ask what would be decided, and what would change it; exits 0, 3 or 4')
+  queryCommand(
+    'check <action>',
+    'ask what would be decided on an action, or a call such as tools/call:x; exits 0, 3 or 4',
+  )
+    .option('--args <json>', 'the arguments, for rules to judge; @FILE or @- reads them')
+    .option('--route <path>', 'the MCP or A2A route, if several have the call')
     .option('--agent <name>', 'whom the question is about (default: the caller)', asName)
     .option('--target <name>', "the recipient (default: the gateway's agent)", asName)
     .option('--floor <posture>', "a floor to ask about, on top of the action's own")

@@ -1,6 +1,7 @@
 import { waitForHold } from '../../client/holds.js';
 import { shortened } from '../../core/text.js';
 import type { HoldDetail, HoldView } from '../../holds/views.js';
+import { formatShown } from '../../policy/shown-text.js';
 import { HOLD_STATUSES } from '../../store/hold.js';
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { connect } from '../connect.js';
@@ -18,6 +19,8 @@ async function list(options: RemoteOptions & { status: string; actor?: string; l
   const listed = found.slice(0, limit);
   const more = found.length > limit;
   const hasCalls = listed.some(({ call }) => call);
+  const hasRules = listed.some(({ rule }) => rule);
+  const hasShown = listed.some(({ shown }) => shown);
   const rows = listed.map(({ id, status, actor, action, needs, call, ...hold }) => ({
     id,
     status,
@@ -27,8 +30,10 @@ async function list(options: RemoteOptions & { status: string; actor?: string; l
     floor: hold.required_posture,
     needs,
     since: formatTime(hold.created_at),
-    // The last column, so that a caller's text cannot shift the others.
+    ...(hasRules && { rule: hold.rule }),
+    // The last columns, so that a caller's text cannot shift the others.
     ...(hasCalls && { call: call && shortened(call, 80) }),
+    ...(hasShown && { shown: hold.shown && formatShown(hold.shown) }),
   }));
   show(options, { holds: listed, more }, () => table(rows, status ? `No hold is ${status}.` : 'There are no holds.'));
   if (more && !options.json) warn(`These are the ${order} ${limit}. Raise --limit for more.`);
@@ -38,6 +43,7 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
   const hold = await callAdmin<HoldDetail>(options, 'GET', pathOf(id));
   show(options, hold, () =>
     fieldList({
+      shown: hold.shown && formatShown(hold.shown, Infinity),
       ...holdFields(hold),
       version: hold.version,
       actor: hold.actor,
@@ -58,7 +64,7 @@ const decide = (verb: 'approve' | 'reject') => async (options: DecisionOptions, 
   const body = { note: options.note, version: options.ifVersion, for_seconds: options.for };
   const hold = await callAdmin<HoldView>(options, 'POST', `${pathOf(id)}/${verb}`, body);
   const state = hold.status === 'held' ? `approved, and still needs ${hold.needs.join(', ')}` : hold.status;
-  show(options, hold, () => `${hold.id} is ${state}.`);
+  show(options, hold, () => [`${hold.id} is ${state}.`, hold.status === 'held' && hold.rule && hold.reason]);
 };
 
 async function follow(options: RemoteOptions & { timeout?: number }, id: string): Promise<void> {

@@ -70,13 +70,13 @@ function formatReplay(report: ReplayReport): Lines {
   const newly = (decision: string): Fields[] =>
     changes
       .filter(({ now }) => now === decision)
-      .map(({ actor, action, was, count, examples: [first], reason }) => ({
+      .map(({ actor, action, was, count, examples: [first], reason, rule }) => ({
         actor,
         action,
         was,
         count,
         first,
-        reason,
+        reason: rule ? `${reason} (${rule})` : reason,
       }));
   const skipped = undecided.map(({ count, examples: [first], why }) => ({ count, first, why }));
   return [

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { formatShown } from '../../policy/shown-text.js';
 import { parsePublicKey } from '../../proof/keys.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
@@ -20,7 +21,17 @@ async function list(options: ListOptions): Promise<void> {
   const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
   const rowOf = (receipt: ListedReceipt): Fields => {
     const { seq, at, event, step, decision, actor, action, posture, floor, code, hold, by } = receipt;
-    const detail = [receipt.service && `at ${receipt.service}`, code, hold, by && `by ${by}`].filter(Boolean).join(' ');
+    const { rule, reason, shown } = receipt;
+    const detail = [
+      receipt.service && `at ${receipt.service}`,
+      code,
+      hold,
+      by && `by ${by}`,
+      rule && `${reason ?? ''} (${rule})`.trim(),
+      shown && formatShown(shown),
+    ]
+      .filter(Boolean)
+      .join(' ');
     const row = { seq, time: formatTime(at), event, outcome: step ?? decision, actor, action, posture, floor, detail };
     return severalChains ? { chain: chainOf(receipt), ...row } : row;
   };

@@ -40,15 +40,24 @@ const evidence = value.section({
   challenge: value.flag.default(false),
   sync_score: value.score.optional(),
   overrides: z.array(override).optional(),
+  budget_used: value.amount.optional(),
 });
 
-const request = z.strictObject({
-  method: z.string().trim().toUpperCase().optional(),
-  service: value.word.optional(),
-  path: value.text,
-  headers: z.record(z.string(), z.string()).default({}),
-  body: z.unknown().optional(),
-});
+const request = z
+  .strictObject({
+    method: z.string().trim().toUpperCase().optional(),
+    service: value.word.optional(),
+    path: value.text.optional(),
+    call: value.text.optional(),
+    args: z.unknown().optional(),
+    headers: z.record(z.string(), z.string()).default({}),
+    body: z.unknown().optional(),
+  })
+  .refine(({ path, call }) => (path ?? call) !== undefined, 'needs a path, or a call such as tools/call:refund')
+  .refine(
+    ({ body, call, args }) => body === undefined || (call === undefined && args === undefined),
+    'cannot have a body beside call or args, which make one',
+  );
 
 const expectation = z.preprocess(
   (given) => (typeof given === 'string' ? { decision: given } : given),
@@ -62,6 +71,7 @@ const expectation = z.preprocess(
       .optional(),
     needs: value.listOf(value.oneOf(['relation', 'snaft', 'lane', 'airlock', 'approval'])).optional(),
     tier: value.oneOf(TIERS).optional(),
+    rule: value.text.optional(),
   }),
 );
 

@@ -5,6 +5,7 @@ import type { RequestSource } from '../../admission/source.js';
 import type { Posture } from '../../core/posture.js';
 import { Refusal, type RefusalCode } from '../../core/refusal.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
+import { toAmount } from '../../policy/budget.js';
 import type { Decision, Need } from '../../policy/verdict.js';
 
 export interface OfflineDecision {
@@ -35,7 +36,7 @@ export function refusedOrThrown(error: unknown): OfflineDecision {
 export async function decideOffline(
   request: ReceivedRequest,
   source: Omit<RequestSource, 'evaluator'>,
-  { evidence, now }: { evidence: StoredEvidence; now: number },
+  { evidence, now, budgetUsed = 0 }: { evidence: StoredEvidence; now: number; budgetUsed?: number },
 ): Promise<OfflineDecision> {
   const { attested } = request.snapshot.settings;
   const stored = attested.lane ? evidence : { ...evidence, lanes: [] };
@@ -43,7 +44,11 @@ export async function decideOffline(
     { ...request, airlocked: attested.airlock && request.airlocked },
     {
       ...source,
-      evaluator: { evaluate: (snapshot, input) => evaluateWith(snapshot, input, { stored, now }), now: () => now },
+      evaluator: {
+        evaluate: (snapshot, input) => evaluateWith(snapshot, input, { stored, now }),
+        now: () => now,
+        budgetEntries: () => Promise.resolve([[now, String(budgetUsed && toAmount(budgetUsed))]]),
+      },
     },
   );
   const action = decidingAction(assessment)?.intent.action;

@@ -1,16 +1,21 @@
 import { noRoute } from '../../admission/refusals.js';
 import { type Classification, offlineRequest, type ReceivedRequest } from '../../admission/request.js';
-import { classifyCall, routeOf } from '../../admission/routes.js';
+import { classifyCall, routeOf, ruleSetsOf } from '../../admission/routes.js';
 import { ownerOf, servesRecipient, type Snapshot } from '../../config/snapshot.js';
 import { familyOf, type Name } from '../../core/names.js';
-import { Refusal, type RefusalCode } from '../../core/refusal.js';
+import { orRefusal, Refusal, type RefusalCode } from '../../core/refusal.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
 import { configuredScore } from '../../evidence/owner-settings.js';
 import { relationBasis } from '../../evidence/relations.js';
 import { classesOf, isOpen } from '../../policy/evaluate.js';
+import { isStricter } from '../../policy/autonomy.js';
+import type { RuleSet } from '../../policy/rules.js';
+import type { RequestValues } from '../../protocols/request-values.js';
 import { type Call, isRead } from '../../protocols/route.js';
 import type { Receipt } from '../../receipts/receipt.js';
+import { KeptValues } from './kept-values.js';
 import { decideOffline, type OfflineDecision, refused, refusedOrThrown } from './offline.js';
+import { type ReplayedBudgets, ReplayedRules } from './replayed-rules.js';
 
 export interface ReplayContext {
   candidate: Snapshot;
@@ -18,6 +23,7 @@ export interface ReplayContext {
   current?: Snapshot;
   /** Names that the receipts show to have been claimed. */
   claimed: ReadonlySet<Name>;
+  budgets: ReplayedBudgets;
 }
 
 /** A receipt has too little to decide on. Reports group by the message, so it must not name one receipt. */
@@ -83,9 +89,52 @@ function requireEvidence(
     throw new Undecidable('the actor has another owner now, whose settings were not recorded');
 }
 
+function requestOf(snapshot: Snapshot, { method, path, service, airlocked }: DecisionReceipt): ReceivedRequest {
+  return { ...offlineRequest(snapshot, { method, target: path, service }), airlocked };
+}
+
+/** The rule sets that the gateway applied, if the config that it then had is at hand. */
+function ruleSetsThen({ candidate, current }: ReplayContext, receipt: DecisionReceipt): RuleSet[] {
+  const snapshot = [current, candidate].find((config) => config?.hash === receipt.policy);
+  if (!snapshot?.ruleSets.size || BEFORE_EVIDENCE.includes(receipt.code)) return [];
+  const then = orRefusal(() => classifyAgain(requestOf(snapshot, receipt), receipt));
+  const actions = then instanceof Refusal ? [] : then.actions.filter(({ intent }) => intent.action === receipt.action);
+  return actions.flatMap((action) => ruleSetsOf(snapshot, action));
+}
+
+function rulesFor(
+  context: ReplayContext,
+  receipt: DecisionReceipt,
+  request: ReceivedRequest,
+  { actions, route }: Classification,
+): { rules: ReplayedRules; values: RequestValues } {
+  const { candidate, budgets } = context;
+  const ruleSets = ruleSetsThen(context, receipt);
+  const kept = new KeptValues(
+    receipt.shown,
+    ruleSets.flatMap(({ show }) => show),
+  );
+  const params = new Map(Object.entries((route && routeOf(request)?.parameters) ?? {}));
+  const values = { method: receipt.method, path: `/${request.target.segments.join('/')}`, params, ...kept.variables };
+  const owner = ownerOf(candidate, receipt.actor) ?? '';
+  const variables = { actor: receipt.actor, owner, now: new Date(receipt.at), ...values };
+  return { rules: new ReplayedRules(candidate, actions, { receipt, ruleSets, kept, variables }, budgets), values };
+}
+
+/** Counts an approved request toward the candidate's budgets. */
+export function spendApproved(context: ReplayContext, receipt: DecisionReceipt): void {
+  try {
+    const request = requestOf(context.candidate, receipt);
+    rulesFor(context, receipt, request, classifyAgain(request, receipt)).rules.spend(true, true);
+  } catch (error) {
+    // Its own decision is then reported as refused or undecided.
+    if (!(error instanceof Refusal || error instanceof Undecidable)) throw error;
+  }
+}
+
 /** What the candidate would have decided at the receipt's own time. Throws `Undecidable` rather than guess. */
 export async function redecide(context: ReplayContext, receipt: DecisionReceipt): Promise<OfflineDecision> {
-  const { actor, action, code, decision, method, path, scheme } = receipt;
+  const { actor, action, code, decision, path, scheme } = receipt;
   const { candidate } = context;
   if (code && UNDER_ANY_CONFIG.includes(code))
     return refused({ code, reason: 'No config allows what it said.' }, action);
@@ -97,10 +146,7 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
   if (action === 'owner_admin' || (action === undefined && code === 'denied'))
     throw new Undecidable('it was an admin request of someone who is no operator');
   try {
-    const request = {
-      ...offlineRequest(candidate, { method, target: path, service: receipt.service }),
-      airlocked: receipt.airlocked,
-    };
+    const request = requestOf(candidate, receipt);
     const classification = classifyAgain(request, receipt);
     const { actions, route, call } = classification;
     if (scheme && actions[0].intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
@@ -108,12 +154,25 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
     requireKnown(context, actor);
     requireEvidence(context, receipt, classification);
     const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged };
-    const replayed = await decideOffline(
-      request,
-      { authenticate: () => identity, classify: () => classification },
-      { evidence: evidenceUnder(context, receipt), now: Date.parse(receipt.at) },
-    );
-    if (call.awaited && decision === 'reject' && replayed.decision === 'hold')
+    const { rules, values } = rulesFor(context, receipt, request, classification);
+    const decideIf = (unknownApply: boolean): Promise<OfflineDecision> =>
+      decideOffline(
+        request,
+        {
+          authenticate: () => identity,
+          classify: () => ({ ...classification, actions: rules.actionsIf(unknownApply), values }),
+        },
+        { evidence: evidenceUnder(context, receipt), now: Date.parse(receipt.at) },
+      );
+    // Rules only tighten, so if the two extremes agree, the rules that cannot be judged make no difference.
+    const replayed = await decideIf(false);
+    if (rules.unknown.length > 0 && (await decideIf(true)).decision !== replayed.decision) {
+      rules.spend(replayed.decision === 'admit' ? undefined : false, false);
+      const names = rules.unknown.filter(({ tier }) => isStricter(tier, 'act_and_report')).map(({ name }) => name);
+      throw new Undecidable(`the receipts lack values for ${names.join('; ')}. Put those under show`);
+    }
+    rules.spend(replayed.decision === 'admit', replayed.decision === decision);
+    if (call.awaited && decision === 'reject' && code !== 'denied' && replayed.decision === 'hold')
       throw new Undecidable('it was an MCP or A2A call that may have been unable to wait');
     return replayed;
   } catch (error) {

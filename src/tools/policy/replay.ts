@@ -6,7 +6,8 @@ import { type Receipt, receiptId } from '../../receipts/receipt.js';
 import type { ChainSource } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
 import type { OfflineDecision } from './offline.js';
-import { type DecisionReceipt, redecide, Undecidable } from './redecide.js';
+import { type DecisionReceipt, redecide, spendApproved, Undecidable } from './redecide.js';
+import { ReplayedBudgets } from './replayed-rules.js';
 
 const MAX_EXAMPLES = 5;
 
@@ -16,7 +17,7 @@ interface Group {
   examples: string[];
 }
 
-/** The requests of one actor for one action that would go from one decision to another. */
+/** The requests of one actor for one action that would go from one decision to another, by one rule. */
 export interface Change extends Group {
   actor: Name;
   action?: string;
@@ -24,6 +25,7 @@ export interface Change extends Group {
   now: Decision;
   /** The reason for the first of these requests. */
   reason: string;
+  rule?: string;
 }
 
 export interface ReplayReport {
@@ -66,37 +68,80 @@ function isComplete(receipt: Receipt): receipt is DecisionReceipt {
   return [actor, decision, method, path].every((field) => typeof field === 'string') && !Number.isNaN(Date.parse(at));
 }
 
+interface Entry {
+  /** The receipt's id, or the location of a line that has none. */
+  id: string;
+  receipt: Receipt | undefined;
+  at: number;
+}
+
+async function* entriesOf(chain: ChainSource): AsyncGenerator<Entry, undefined> {
+  let at = -Infinity;
+  for await (const { text, location } of chain.lines()) {
+    const receipt = parseReceipt(text);
+    at = Date.parse(receipt?.at ?? '') || at;
+    yield { id: receipt ? receiptId(chain.chain, receipt.seq) : location, receipt, at };
+  }
+}
+
+/** Replicas share their budgets, so their chains are merged. */
+async function* inOrderOfTime(chains: readonly ChainSource[]): AsyncGenerator<Entry> {
+  const heads: { rest: ReturnType<typeof entriesOf>; entry: Entry }[] = [];
+  const advance = async (rest: ReturnType<typeof entriesOf>): Promise<void> => {
+    const { value: entry } = await rest.next();
+    if (entry) heads.splice(heads.findLastIndex((head) => head.entry.at >= entry.at) + 1, 0, { rest, entry });
+  };
+  for (const chain of chains) await advance(entriesOf(chain));
+  for (let head = heads.pop(); head; head = heads.pop()) {
+    yield head.entry;
+    await advance(head.rest);
+  }
+}
+
+/** The first time that a held request went to the agent. */
+function isApprovedForwarding({ event, step, detail }: Receipt): boolean {
+  return event === 'hold' && (step === 'pass_used' || (step === 'delivering' && detail?.attempt === 1));
+}
+
 /** Decides every recorded request again. Receipts are streamed, so memory grows only with the kinds of change. */
 export async function replay(
   chains: readonly ChainSource[],
   { since = -Infinity, ...configs }: { candidate: Snapshot; current?: Snapshot; since?: number },
 ): Promise<ReplayReport> {
-  const context = { ...configs, claimed: await claimedNames(chains) };
+  const context = { ...configs, claimed: await claimedNames(chains), budgets: new ReplayedBudgets() };
   const changes = new Groups<Omit<Change, keyof Group>>();
   const undecided = new Groups<{ why: string }>();
   const limited = new Set<string>();
   const counts = { decided: 0, unchanged: 0 };
-  for (const chain of chains) {
-    for await (const { text, location } of chain.lines()) {
-      const receipt = parseReceipt(text);
-      if (receipt && (receipt.event !== 'decision' || Date.parse(receipt.at) < since)) continue;
-      const id = receipt ? receiptId(chain.chain, receipt.seq) : location;
-      let replayed: OfflineDecision;
-      try {
-        if (!receipt || !isComplete(receipt)) throw new Undecidable('the line is not a whole receipt');
-        replayed = await redecide(context, receipt);
-      } catch (error) {
-        const why = error instanceof Undecidable ? error.message : `the receipt cannot be read: ${messageOf(error)}`;
-        undecided.add(why, { why }, id);
-        continue;
-      }
-      const { actor, decision: was } = receipt;
-      const { decision: now, action = receipt.action, reason } = replayed;
-      counts.decided += 1;
-      if (now === was) counts.unchanged += 1;
-      else changes.add(`${actor} ${action} ${was} ${now}`, { actor, action, was, now, reason }, id);
-      if (action && now !== 'reject' && configs.candidate.intents.get(action)?.rateLimit) limited.add(action);
+  const hasBudgets = [...configs.candidate.ruleSets.values()].some(({ budget }) => budget);
+  /** Holds that the candidate would not have made. What was approved of them must not count toward a budget. */
+  const neverHeld = new Set<string | undefined>();
+  for await (const { id, receipt, at } of inOrderOfTime(chains)) {
+    if (receipt && receipt.event !== 'decision') {
+      const isSpent = hasBudgets && isApprovedForwarding(receipt) && !neverHeld.delete(receipt.hold);
+      if (isSpent && isComplete(receipt)) spendApproved(context, receipt);
+      continue;
     }
+    // Earlier requests are not reported, but they have used the budgets.
+    const isReported = !receipt || at >= since;
+    if (!isReported && !hasBudgets) continue;
+    let replayed: OfflineDecision;
+    try {
+      if (!receipt || !isComplete(receipt)) throw new Undecidable('the line is not a whole receipt');
+      replayed = await redecide(context, receipt);
+    } catch (error) {
+      const why = error instanceof Undecidable ? error.message : `the receipt cannot be read: ${messageOf(error)}`;
+      if (isReported) undecided.add(why, { why }, id);
+      continue;
+    }
+    const { actor, decision: was } = receipt;
+    const { decision: now, action = receipt.action, reason, rule } = replayed;
+    if (hasBudgets && was === 'hold' && now !== 'hold') neverHeld.add(receipt.hold);
+    if (!isReported) continue;
+    counts.decided += 1;
+    if (now === was) counts.unchanged += 1;
+    else changes.add(`${actor} ${action} ${was} ${now} ${rule}`, { actor, action, was, now, reason, rule }, id);
+    if (action && now !== 'reject' && configs.candidate.intents.get(action)?.rateLimit) limited.add(action);
   }
   return {
     ...counts,

@@ -1,11 +1,13 @@
 import { offlineRequest } from '../../admission/request.js';
-import { classifyByRoute, hasOpenAction, routeOf } from '../../admission/routes.js';
+import { classifyByRoute, hasOpenAction, routeOf, routingOf } from '../../admission/routes.js';
+import { sampleCall } from '../../admission/sample-call.js';
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import { signedRelation } from '../../evidence/documents/records.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
 import type { Caller } from '../../policy/derive-posture.js';
+import { routeName } from '../../protocols/route.js';
 import type { CaseFile, PolicyCase } from './case-file.js';
 import { decideOffline, type OfflineDecision, refusedOrThrown } from './offline.js';
 
@@ -42,15 +44,23 @@ function requireProvable({ config, keys }: Snapshot, known: readonly Name[], act
     throw new Refusal('bad_proof', `${actor} is neither in the config nor under "known" in the cases.`);
 }
 
+function targetAndBody(snapshot: Snapshot, request: PolicyCase['request']): { target: string; text?: string } {
+  const { service, path, call, args, body = args } = request;
+  const text = typeof body === 'string' || body === undefined ? body : JSON.stringify(body);
+  if (call === undefined) return { target: path ?? '/', text };
+  const route = path && routeName({ service, path });
+  const sample = sampleCall(snapshot, routingOf(snapshot, service).routes.routes, { call, args: text, route });
+  return { target: sample.target, text: sample.body.toString() };
+}
+
 async function decideCase(snapshot: Snapshot, known: readonly Name[], given: PolicyCase): Promise<OfflineDecision> {
   const { actor, proof, evidence, request, at: now = Date.now() } = given;
-  const text =
-    typeof request.body === 'string' || request.body === undefined ? request.body : JSON.stringify(request.body);
+  const { target, text } = targetAndBody(snapshot, request);
   const method = request.method ?? (text === undefined ? 'GET' : 'POST');
   const head = {
     service: request.service,
     method,
-    target: request.path,
+    target,
     headers: Object.entries(request.headers).flat(),
   };
   const streamed = routeOf(offlineRequest(snapshot, head))?.entry.stream ?? false;
@@ -68,7 +78,7 @@ async function decideCase(snapshot: Snapshot, known: readonly Name[], given: Pol
   return decideOffline(
     { ...offlineRequest(snapshot, { ...head, body }), airlocked: evidence.airlock },
     { authenticate, isOpen: hasOpenAction, classify: classifyByRoute },
-    { evidence: storedEvidence(snapshot, given, now), now },
+    { evidence: storedEvidence(snapshot, given, now), now, budgetUsed: evidence.budget_used },
   );
 }
 

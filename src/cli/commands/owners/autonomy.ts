@@ -4,6 +4,7 @@ import type { ClassView, OwnerView, TierView } from '../../../servers/admin/endp
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
 import { type Tier, TIERS } from '../../../policy/autonomy.js';
+import { formatShown } from '../../../policy/shown-text.js';
 import { callAdmin, listAdmin } from '../../admin-api.js';
 import { asCount, type CliCommand, type RemoteOptions } from '../../options.js';
 import { type Fields, formatTime, type Lines, show, table, warn } from '../../output.js';
@@ -86,10 +87,24 @@ async function reset(
 async function feed(options: RemoteOptions & { limit: number }, owner: string): Promise<void> {
   const path = `${ownerPath(owner)}/feed?limit=${options.limit}`;
   const response = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
-  const rows = response.feed.map(({ at, type, mode, actor, action, class: actionClass, tier, hold, request }) => {
-    const what = mode ? `${type} (${mode})` : type;
-    return { at: formatTime(at), what, actor, action, class: actionClass, tier, hold, request };
-  });
+  const hasRules = response.feed.some(({ rule, shown }) => rule ?? shown);
+  const rows = response.feed.map(
+    ({ at, type, mode, actor, action, class: actionClass, tier, hold, request, ...event }) => {
+      const what = mode ? `${type} (${mode})` : type;
+      return {
+        at: formatTime(at),
+        what,
+        actor,
+        action,
+        class: actionClass,
+        tier,
+        hold,
+        ...(hasRules && { reason: event.reason }),
+        request,
+        ...(hasRules && { shown: event.shown && formatShown(event.shown) }),
+      };
+    },
+  );
   show(options, response, () => table(rows, 'Nothing has happened yet.'));
 }
 

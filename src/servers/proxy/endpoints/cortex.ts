@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { advise } from '../../../admission/advice.js';
+import { advise, type AdvisedVerdict, type Question } from '../../../admission/advice.js';
 import * as value from '../../../config/values.js';
 import { familyOf, type Name } from '../../../core/names.js';
-import { bandOf, joinFloors, legacyLabelOf, meetsFloor, type Posture } from '../../../core/posture.js';
+import { bandOf, legacyLabelOf, meetsFloor } from '../../../core/posture.js';
 import { Refusal } from '../../../core/refusal.js';
 import { viewClaim } from '../../../evidence/claims/records.js';
-import type { CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../../../policy/advice.js';
+import type { Advice, CheckAnswer, PermissionsAnswer, ResolveAnswer, ResolvedRecord } from '../../../policy/advice.js';
 import { isGuardedClass } from '../../../policy/autonomy.js';
 import { BUILT_IN_INTENTS, type Intent, newIntent } from '../../../policy/intent.js';
 import type { KeyHolder } from '../../../proof/keys.js';
@@ -20,6 +20,7 @@ export interface CortexParts {
   evaluator: Evaluator;
 }
 
+const MAX_CALL_LENGTH = 2100;
 const UNKNOWN_OR_HIDDEN =
   'This name is unknown, or you may not ask about it. Sign the question as that actor, an operator or the agent.';
 
@@ -50,45 +51,71 @@ function mayKnowAction({ snapshot, signer }: EndpointRequest, action: string): b
 
 const checkQuery = z.object({
   agent: value.name.optional(),
-  action: value.action,
+  action: value.text.max(MAX_CALL_LENGTH),
   target: value.name.optional(),
   required_posture: value.floor.optional(),
+  args: z.string().optional(),
+  route: value.text.optional(),
 });
+
+/** The names of rules are kept from an asker who may not know the actor. */
+function adviceOf(verdict: AdvisedVerdict, actor: Name | undefined): Advice {
+  const { decision, posture, reason, needs, gaps, findings, mayTighten } = verdict;
+  const rules = actor && { rule: findings[0]?.name, may_tighten: mayTighten.length > 0 ? mayTighten : undefined };
+  return { decision, route_posture: posture, reason, needs, gaps, ...rules };
+}
+
+/** Returns the reason if no route has the call. */
+async function adviseOnCall(
+  request: EndpointRequest,
+  { evaluator }: CortexParts,
+  question: Question,
+): Promise<AdvisedVerdict | string> {
+  try {
+    return await advise(evaluator, request.snapshot, question);
+  } catch (error) {
+    if (error instanceof Refusal && error.code === 'no_route') return error.reason;
+    throw error;
+  }
+}
 
 async function check(request: EndpointRequest, parts: CortexParts): Promise<CheckAnswer> {
   const { snapshot } = request;
-  const {
-    agent = request.signer?.name,
-    action,
-    target = snapshot.config.name,
-    required_posture: asked,
-  } = request.query(checkQuery);
+  const query = request.query(checkQuery);
+  const { agent = request.signer?.name, target = snapshot.config.name, required_posture: floor, args, route } = query;
   if (!agent) throw new Refusal('bad_request', 'Say whom the question is about, with ?agent=.');
   const actor = await visibleActor(request, parts, agent);
-  const known = mayKnowAction(request, action) ? snapshot.intents.get(action) : undefined;
-  const floor: Posture | undefined = known && asked ? joinFloors(known.floor, asked) : (known?.floor ?? asked);
-  const intent = { ...(known ?? newIntent(action)), ...(floor && { floor }) };
-  const verdict = await advise(parts.evaluator, snapshot, { actor, intent, recipient: target });
-  const { decision, reason, needs, gaps } = floor
-    ? verdict
-    : {
-        decision: 'reject' as const,
-        reason: `${action} is not an action here. Give required_posture to ask about a floor.`,
-        needs: [],
-        gaps: [],
-      };
-  return {
+  const question = { actor, recipient: target, floor, args };
+  const answer = (action: string, verdict: AdvisedVerdict): CheckAnswer => ({
     agent,
     action,
-    allowed: decision === 'admit',
-    decision,
-    reason: actor || decision === 'admit' ? reason : UNKNOWN_OR_HIDDEN,
-    route_posture: verdict.posture,
-    required_posture: floor ?? null,
+    allowed: verdict.decision === 'admit',
+    ...adviceOf(verdict, actor),
+    reason: actor || verdict.decision === 'admit' ? verdict.reason : UNKNOWN_OR_HIDDEN,
+    required_posture: verdict.floor,
     band: bandOf(verdict.posture),
-    needs,
-    gaps,
-  };
+  });
+
+  // No action has a slash or a colon. Other calls, such as `SendMessage`, are tried if no action has their name.
+  const looksLikeCall = /[/:]/.test(query.action);
+  const action = looksLikeCall ? query.action : request.query(z.object({ action: value.action })).action;
+  const mayKnow = mayKnowAction(request, action);
+  const intent = mayKnow && route === undefined ? snapshot.intents.get(action) : undefined;
+  if (intent) return answer(action, await advise(parts.evaluator, snapshot, { ...question, intent }));
+  const onCall = mayKnow ? await adviseOnCall(request, parts, { ...question, call: query.action, route }) : undefined;
+  if (typeof onCall === 'object') return answer(query.action, onCall);
+
+  const unknown = { ...newIntent(action), ...(floor && { floor }) };
+  const verdict = await advise(parts.evaluator, snapshot, {
+    actor,
+    recipient: target,
+    intent: unknown,
+    withoutRules: true,
+  });
+  const isCall = looksLikeCall || route !== undefined;
+  if (floor && !isCall) return answer(action, verdict);
+  const reason = (isCall && onCall) || `${action} is not an action here. Give required_posture to ask about a floor.`;
+  return { ...answer(action, { ...verdict, decision: 'reject', reason, needs: [], gaps: [] }), required_posture: null };
 }
 
 /** `actor` is absent for a name that is unknown or hidden. */
@@ -115,12 +142,7 @@ export async function permissionsOf(
     legacy_label: legacyLabelOf(posture),
     actions: Object.fromEntries(rows.map(({ action, decision }) => [action, decision === 'admit'])),
     required_posture: Object.fromEntries(rows.map(({ action, floor }) => [action, floor])),
-    details: Object.fromEntries(
-      rows.map(({ action, decision, posture: route_posture, reason, needs, gaps }) => [
-        action,
-        { decision, route_posture, reason, needs, gaps },
-      ]),
-    ),
+    details: Object.fromEntries(rows.map((row) => [row.action, adviceOf(row, actor)])),
     reason: actor ? undefined : UNKNOWN_OR_HIDDEN,
   };
 }
@@ -151,10 +173,11 @@ async function resolve(request: EndpointRequest, parts: CortexParts): Promise<Re
   const visible = name === snapshot.config.name || mayAskAbout(request, name);
   const signer = visible ? await parts.directory.lookUp(snapshot, name) : undefined;
   if (!signer) return { status: 'not_found', reason: UNKNOWN_OR_HIDDEN };
-  // The action's class is left out, because resolving a name must not reveal an owner's score or tiers.
+  // The action's class and rules are left out: resolving a name must not reveal an owner's tiers or a budget's use.
   const { posture, floor, reason, gaps } = await advise(parts.evaluator, snapshot, {
     actor: name,
     intent: withoutClass(intent),
+    withoutRules: true,
     recipient: snapshot.config.name,
   });
   return {
