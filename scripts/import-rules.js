@@ -40,7 +40,8 @@ export const LAYERS = {
     mcp-headers mcp-methods mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
   proof: 'documents ed25519 identity-document key-file keys name-template prove registry sign-request',
-  policy: 'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
+  policy:
+    'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
   core: '*',
 };
 

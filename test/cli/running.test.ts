@@ -99,10 +99,11 @@ test('the demo runs its scenarios, and the commands that it prints work', async 
   const commands = [...demo.output.stdout.matchAll(/^ {2}node .*main\.js'? (.*)$/gm)].map((match) => match[1]!);
   expect(commands.length).toBeGreaterThan(4);
   expect(demo.output.stdout).toMatch(/admitted +posture #24358 .*the demo's own attester/);
-  expect(demo.output.stdout).toContain('needs sync_score 80; this owner has 65');
+  expect(demo.output.stdout).toContain('worker.aint has used 470 of 500');
   const advice = await fetch(/curl '(.*\/api\/cortex\/check.*)'/.exec(demo.output.stdout)![1]!);
   expect(await advice.json()).toMatchObject({ allowed: true, route_posture: '#24358' });
-  for (const words of commands) expect(await cliIn(folder).run(words), words).toMatchObject({ code: 0, stderr: '' });
+  for (const words of commands)
+    expect(await cliIn(folder).run(words.replaceAll("'", '')), words).toMatchObject({ code: 0, stderr: '' });
   demo.child.kill('SIGINT');
   expect(await demo.ended).toMatchObject({ code: 0, stderr: '' });
 });

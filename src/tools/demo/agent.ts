@@ -4,7 +4,6 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import type { Message } from '../../client/ipoll.js';
 import { parseName } from '../../core/names.js';
-import { SAMPLE_ACTIONS } from './sample-actions.js';
 
 const MAX_MESSAGES = 1000;
 
@@ -18,13 +17,11 @@ type Reply = [status: number, body: object];
 const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /**
- * A small I-Poll agent that also serves the sample actions. It checks no signature, and takes the sender from
- * `Cortex-Actor`, which only the gateway sets.
+ * A small I-Poll agent. It checks no signature, and takes the sender from `Cortex-Actor`, which only the gateway
+ * sets.
  */
 export class SampleAgent {
   readonly messages: StoredMessage[] = [];
-  /** How many times each sample action has run. */
-  readonly done = new Map<string, number>();
   url = '';
   private count = 0;
   /** A hold is delivered at least once, so a repeat must not become a second message. */
@@ -55,11 +52,6 @@ export class SampleAgent {
       return [200, { status: 'online', messages: this.messages.length }];
     }
     if (route.startsWith('GET /api/ipoll/pull/')) return this.pull(actor, searchParams.get('mark_read') !== 'false');
-    const sample = SAMPLE_ACTIONS.find(({ path }) => route === `POST ${path}`);
-    if (sample) {
-      this.done.set(sample.action, (this.done.get(sample.action) ?? 0) + 1);
-      return [200, { action: sample.action, status: 'done' }];
-    }
     if (route !== 'POST /api/ipoll/push' && route !== 'POST /api/ipoll/respond')
       return [404, { error: 'no such route' }];
     const body = (await json(request)) as Record<string, unknown>;

@@ -10,14 +10,14 @@ import { generateKeyPair, type KeyPair, writeKeyFile } from '../../client/key-pa
 import { Transport } from '../../client/transport.js';
 import { createLog } from '../../telemetry/log.js';
 import { SampleAgent } from './agent.js';
-import { SAMPLE_ACTIONS } from './sample-actions.js';
+import { ASSISTANT_INTENTS, ASSISTANT_ROUTES, SERVICE } from './assistant-policy.js';
+import { SampleService, WEBHOOK_PATH } from './service.js';
 
 const NAMES = {
   worker: 'worker.aint',
   planner: 'planner.aint',
   stranger: 'stranger.aint',
   auditor: 'auditor.saint',
-  assistant: 'assistant.aint',
   attester: 'lab.saint',
   owner: 'ops.aint',
   operator: 'root.saint',
@@ -25,10 +25,11 @@ const NAMES = {
 export type Participant = keyof typeof NAMES;
 type Keys = Record<Participant, KeyPair>;
 
-/** A real gateway in front of a real agent, in a temporary folder, with new keys. */
+/** A real gateway between a real agent, its callers and its service, in a temporary folder, with new keys. */
 export interface DemoEnvironment {
   gateway: RunningGateway;
   agent: SampleAgent;
+  service: SampleService;
   configFile: string;
   keys: Keys;
   /** Signed connections: to the admin port for the operator and the owner, and to the proxy port for the others. */
@@ -42,8 +43,14 @@ function mapParticipants<Value>(make: (participant: Participant) => Value): Reco
   return Object.fromEntries(entries) as Record<Participant, Value>;
 }
 
-function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): string {
-  const { worker, planner, stranger, auditor, assistant, attester, owner, operator } = keys;
+function configFor(
+  configFile: string,
+  keys: Keys,
+  upstream: string,
+  service: SampleService,
+  [listen, admin, outbound]: number[],
+): string {
+  const { worker, planner, stranger, auditor, attester, owner, operator } = keys;
   return stringify({
     name: worker.name,
     upstream,
@@ -52,22 +59,20 @@ function configFor(keys: Keys, upstream: string, [listen, admin]: number[]): str
     discovery: 'open',
     operators: { [operator.name]: { public_key: operator.key } },
     attesters: { [attester.name]: { public_key: attester.key, attests: ['lane'] } },
-    owners: { [owner.name]: { public_key: owner.key, sync_score: 65 } },
+    owners: { [owner.name]: { public_key: owner.key, sync_score: 65, notify: service.url + WEBHOOK_PATH } },
     actors: {
-      [worker.name]: { public_key: worker.key },
+      [worker.name]: { public_key: worker.key, owner: owner.name },
       [planner.name]: { public_key: planner.key, relation: { intents: ['ipoll_push', 'ipoll_push_task'] } },
       [stranger.name]: { public_key: stranger.key },
       [auditor.name]: { public_key: auditor.key, relation: { intents: ['ipoll_push'] } },
-      [assistant.name]: {
-        public_key: assistant.key,
-        owner: owner.name,
-        relation: { intents: SAMPLE_ACTIONS.map(({ action }) => action) },
-      },
     },
-    policy: {
-      waive_timing: true,
-      intents: Object.fromEntries(SAMPLE_ACTIONS.map((sample) => [sample.action, { class: sample.class }])),
-      routes: SAMPLE_ACTIONS.map(({ path, action }) => ({ method: 'POST', path, action })),
+    policy: { waive_timing: true, intents: ASSISTANT_INTENTS },
+    outbound: {
+      listen: `127.0.0.1:${outbound}`,
+      key: keyFileBeside(configFile, worker.name),
+      services: {
+        [SERVICE]: { url: service.url, headers: { Authorization: `Bearer ${service.key}` }, routes: ASSISTANT_ROUTES },
+      },
     },
   });
 }
@@ -93,24 +98,35 @@ export async function startEnvironment(
 ): Promise<DemoEnvironment> {
   const folder = mkdtempSync(join(tmpdir(), 'cortexgate-'));
   const configFile = join(folder, 'cortexgate.yaml');
-  const agent = new SampleAgent();
+  const [agent, service] = [new SampleAgent(), new SampleService()];
   const cleanUp = (): void => {
     agent.close();
+    service.close();
     rmSync(folder, { recursive: true, force: true });
   };
   try {
     const keys = mapParticipants((participant) => generateKeyPair(NAMES[participant]));
     mkdirSync(join(folder, 'keys'));
     for (const pair of Object.values(keys)) writeKeyFile(keyFileBeside(configFile, pair.name), pair);
-    await agent.listen();
-    writeFileSync(configFile, configFor(keys, agent.url, defaultPorts ? await freePorts([8080, 9901]) : [0, 0]));
+    await Promise.all([agent.listen(), service.listen()]);
+    const ports = defaultPorts ? await freePorts([8080, 9901, 8081]) : [0, 0, 0];
+    writeFileSync(configFile, configFor(configFile, keys, agent.url, service, ports));
     const gateway = await startGateway(configFile, { log: createLog('error') });
     gateway.services.metrics.addProcessMetrics();
     const transports = mapParticipants((participant) => {
       const url = participant === 'operator' || participant === 'owner' ? gateway.adminUrl : gateway.url;
       return new Transport({ url, key: keys[participant], gateway: NAMES.worker, timeout: 30 });
     });
-    return { gateway, agent, configFile, keys, transports, print, close: () => gateway.stop().finally(cleanUp) };
+    return {
+      gateway,
+      agent,
+      service,
+      configFile,
+      keys,
+      transports,
+      print,
+      close: () => gateway.stop().finally(cleanUp),
+    };
   } catch (error) {
     cleanUp();
     throw error;

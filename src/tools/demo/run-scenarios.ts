@@ -1,17 +1,15 @@
 import { laneAttestation } from '../../client/documents.js';
-import type { Rejection } from '../../client/errors.js';
 import { Evidence } from '../../client/evidence.js';
 import { generateKeyPair } from '../../client/key-pairs.js';
 import { Snaft } from '../../client/snaft.js';
 import { outcomeOf, Transport } from '../../client/transport.js';
 import { verifyChain } from '../../receipts/verify.js';
+import { ASSISTANT_SCENARIOS } from './assistant-scenarios.js';
 import type { DemoEnvironment } from './environment.js';
-import { DRAFT, MEETING, PAYMENT } from './sample-actions.js';
 import {
   approve,
   chainsOf,
   expectDeliveries,
-  expectDone,
   expectSame,
   messageFrom,
   presignPush,
@@ -21,10 +19,10 @@ import {
   reportDelivered,
   reportHeld,
   reportRejected,
-  requestAction,
+  type Scenario,
 } from './steps.js';
 
-const SCENARIOS: { title: string; run(demo: DemoEnvironment): Promise<void> }[] = [
+const CALLER_SCENARIOS: Scenario[] = [
   {
     title: 'planner.aint, which has a relation, sends a PUSH',
     async run(demo) {
@@ -98,38 +96,6 @@ const SCENARIOS: { title: string; run(demo: DemoEnvironment): Promise<void> }[] 
     },
   },
   {
-    title: 'assistant.aint, whose owner is ops.aint, books a meeting',
-    async run(demo) {
-      await reportAdmitted(demo, await requestAction(demo, MEETING), (receipt) => {
-        expectSame('the tier', receipt.tier, 'act_and_tell');
-        return `${receipt.class} is ${receipt.tier} for this owner, so nobody is asked.`;
-      });
-      expectDone(demo, MEETING, 1);
-    },
-  },
-  {
-    title: 'It drafts an email to someone outside',
-    async run(demo) {
-      reportHeld(demo, await requestAction(demo, DRAFT), ['approval']);
-      expectDone(demo, DRAFT, 0);
-    },
-  },
-  {
-    title: 'It pays an invoice, and its owner tries to allow that for good',
-    async run(demo) {
-      const { id } = reportHeld(demo, await requestAction(demo, PAYMENT), ['approval']);
-      const override = `/admin/owners/${demo.keys.owner.name}/overrides/${PAYMENT.class}`;
-      const request = { method: 'PUT', body: JSON.stringify({ tier: 'act_and_tell' }) };
-      const { code, reason } = (await outcomeOf(await demo.transports.owner.fetch(override, request)))
-        .body as Rejection;
-      expectSame('the answer to the override', code, 'denied');
-      demo.print(`  refused    the override: ${reason}`);
-      expectDone(demo, PAYMENT, 0);
-      await reportDelivered(demo, 'assistant', id, `${await approve(demo, 'owner', id)} approved this one payment`);
-      expectDone(demo, PAYMENT, 1);
-    },
-  },
-  {
     title: 'The receipts are read back from disk',
     async run(demo) {
       const { key, head } = demo.gateway.services.committer.chain;
@@ -146,9 +112,20 @@ const SCENARIOS: { title: string; run(demo: DemoEnvironment): Promise<void> }[] 
 
 /** Throws at the first unexpected outcome. */
 export async function runScenarios(demo: DemoEnvironment): Promise<void> {
-  demo.print(`A gateway at ${demo.gateway.url} guards ${demo.keys.worker.name}, an agent at ${demo.agent.url}.`);
-  for (const [index, scenario] of SCENARIOS.entries()) {
-    demo.print('', `${index + 1}. ${scenario.title}`);
-    await scenario.run(demo);
+  const { worker, owner } = demo.keys;
+  const parts = [
+    [
+      `${worker.name} is the assistant of ${owner.name}. It calls an office service through its gateway.`,
+      ASSISTANT_SCENARIOS,
+    ],
+    [`\nOther agents call ${worker.name} through the same gateway, at ${demo.gateway.url}.`, CALLER_SCENARIOS],
+  ] as const;
+  let number = 0;
+  for (const [introduction, scenarios] of parts) {
+    demo.print(...introduction.split('\n'));
+    for (const scenario of scenarios) {
+      demo.print('', `${++number}. ${scenario.title}`);
+      await scenario.run(demo);
+    }
   }
 }

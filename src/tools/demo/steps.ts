@@ -11,7 +11,11 @@ import type { Receipt } from '../../receipts/receipt.js';
 import { chainsInFolder, type ChainSource, receiptsFolder } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
 import type { DemoEnvironment, Participant } from './environment.js';
-import type { SampleAction } from './sample-actions.js';
+
+export interface Scenario {
+  title: string;
+  run(demo: DemoEnvironment): Promise<void>;
+}
 
 export const PUSH_PATH = '/api/ipoll/push';
 
@@ -23,14 +27,6 @@ export function expectSame(what: string, found: unknown, wanted: unknown): void 
 export function expectDeliveries({ agent }: DemoEnvironment, content: string, count: number): void {
   const found = agent.messages.filter((message) => message.content === content).length;
   expectSame(`the number of times the agent got "${content}"`, found, count);
-}
-
-export function expectDone({ agent }: DemoEnvironment, { action }: SampleAction, count: number): void {
-  expectSame(`the number of times the agent did ${action}`, agent.done.get(action) ?? 0, count);
-}
-
-export function requestAction({ transports }: DemoEnvironment, { path, body }: SampleAction): Promise<Outcome> {
-  return transports.assistant.exchange('POST', path, body);
 }
 
 /** Returns the approver's name, as the hold records it. */
@@ -64,7 +60,7 @@ export function chainsOf({ gateway }: DemoEnvironment): ChainSource[] {
   return chainsInFolder(receiptsFolder(gateway.services.config.current.stateFolder));
 }
 
-async function lastReceipt(demo: DemoEnvironment, matches: (receipt: Receipt) => boolean): Promise<Receipt> {
+export async function lastReceipt(demo: DemoEnvironment, matches: (receipt: Receipt) => boolean): Promise<Receipt> {
   let last: Receipt | undefined;
   for (const chain of chainsOf(demo)) {
     for await (const { text } of chain.lines()) {

@@ -1,4 +1,5 @@
 import type { HoldState } from '../../client/holds.js';
+import { serviceUrl } from './assistant-scenarios.js';
 import type { DemoEnvironment } from './environment.js';
 import { expectSame, push } from './steps.js';
 
@@ -18,10 +19,12 @@ export async function suggestCommands(demo: DemoEnvironment, program: string[]):
     `  ${program.map(shellWord).join(' ')} ${words} -c ${shellWord(demo.configFile)}`;
   demo.print(
     '',
-    'The gateway is still running, and its inbox holds the draft and a new message from stranger.aint.',
+    'The gateway is still running, and its inbox holds a refund, a payment and a new message from stranger.aint.',
     'In a second terminal, in this folder:',
     '',
     command('console'),
+    command('budgets'),
+    command(`check refund --agent worker.aint --args '{"amount":10}'`),
     command('autonomy show'),
     command('send worker.aint Hello --as planner'),
     command('holds list'),
@@ -33,6 +36,7 @@ export async function suggestCommands(demo: DemoEnvironment, program: string[]):
     command('receipts list'),
     command('receipts verify'),
     `  curl ${shellWord(`${demo.gateway.url}/api/cortex/check?agent=auditor.saint&action=ipoll_push`)}`,
+    `  curl ${serviceUrl(demo)}/refunds -d '{"order":"A-1004","amount":9000}'`,
     `  curl -i ${demo.gateway.url}/api/ipoll/pull/worker.aint`,
     `  curl ${demo.gateway.adminUrl}/metrics`,
     '',

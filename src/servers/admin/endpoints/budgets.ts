@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import type { Snapshot } from '../../../config/snapshot.js';
+import type { Name } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
 import { amountUsed, type Budget, entriesInPeriod, fromAmount } from '../../../policy/budget.js';
 import { BUDGET_USE, type BudgetUse } from '../../../store/budgets.js';
 import type { RecordReader } from '../../../store/records.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
-import { isOperator, visibleActors } from '../roles.js';
+import { isOperator, maySee } from '../roles.js';
 import { type AdminEndpoint, pageOf, pageQuery } from './admin-endpoint.js';
 
 /** One share of a budget. A budget of which nothing is used has one row, without a subject. */
@@ -45,19 +46,11 @@ function budgetsOf({ ruleSets }: Snapshot): Budget[] {
 const recordId = (budget: Budget, subject: string): string =>
   BUDGET_USE.id({ budget: budget.id, subject, entries: [], until: 0 });
 
-/** The stored shares whose subjects come after `after`, in order. Without `subjects`, everyone's. */
-async function* sharesOf(
-  store: RecordReader,
-  budget: Budget,
-  subjects: readonly string[] | undefined,
-  after: string | undefined,
-): AsyncGenerator<Share> {
-  for (const subject of (subjects ?? ['']).toSorted()) {
-    const isListed = after === undefined || subject > after;
-    const use = isListed && (await store.get(BUDGET_USE, recordId(budget, subject)));
-    if (use) yield use;
-  }
-  for (let last = subjects ? undefined : (after ?? ''); last !== undefined;) {
+/** The stored shares in the order of their subjects, from the first or after the subject `after`. */
+async function* sharesOf(store: RecordReader, budget: Budget, after: string | undefined): AsyncGenerator<Share> {
+  const common = after === undefined && (await store.get(BUDGET_USE, recordId(budget, '')));
+  if (common) yield common;
+  for (let last = budget.by === 'all' ? undefined : (after ?? ''); last !== undefined;) {
     const found = await store.list(BUDGET_USE, { after: recordId(budget, last), limit: 200 });
     const own = found.filter((use) => use.budget === budget.id);
     yield* own;
@@ -83,9 +76,9 @@ function viewBudget(budget: Budget, { subject, entries }: Share, now: number): B
   };
 }
 
-function visibleSubjects(request: EndpointRequest, { by }: Budget): readonly string[] | undefined {
-  if (by === 'all') return [''];
-  return by === 'owner' && !isOperator(request) ? [request.actor.name] : visibleActors(request);
+function maySeeShare(request: EndpointRequest, { by }: Budget, { subject }: Share): boolean {
+  if (isOperator(request)) return true;
+  return by === 'owner' ? subject === request.actor.name : subject !== '' && maySee(request, subject as Name);
 }
 
 async function* rowsOf(
@@ -100,7 +93,8 @@ async function* rowsOf(
     if (position < Number(first) || (budget.by === 'all' && !isOperator(request))) continue;
     const from = position === Number(first) ? lastSubject : undefined;
     let hasRow = from !== undefined;
-    for await (const share of sharesOf(store, budget, visibleSubjects(request, budget), from)) {
+    for await (const share of sharesOf(store, budget, from)) {
+      if (!maySeeShare(request, budget, share)) continue;
       const view = viewBudget(budget, share, now);
       if (view.used === 0) continue;
       hasRow = true;
