@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { isPattern } from '../core/name-patterns.js';
 import type { Name } from '../core/names.js';
 import { isPolicyKey } from './policy-hash.js';
 import type { Config } from './schema.js';
@@ -23,7 +24,7 @@ export async function affectedActors(before: Config, after: Config): Promise<Nam
     if (earlier) kept += 1;
     if (isDeepStrictEqual(earlier, actor)) continue;
     // A pattern covers many names, and a key that has ended may have signed anyone's evidence.
-    if (name.includes('*') || (earlier && earlier.public_key !== actor.public_key)) return undefined;
+    if (isPattern(name) || (earlier && earlier.public_key !== actor.public_key)) return undefined;
     affected.push(name);
   }
   return kept === before.actors.size ? affected : undefined;
