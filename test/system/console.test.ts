@@ -1,5 +1,6 @@
 import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { listed, startGuarded, tool } from '../protocols/server-support.js';
 import { mcpPolicy, toolCall } from '../protocols/support.js';
 import { Actor, operator, planner, stranger, worker } from '../support/actors.js';
 import { launchChromium, openPage } from '../support/browser.js';
@@ -208,6 +209,21 @@ describe('the inbox', () => {
     await expectText(page.getByRole('main'), 'No claims are waiting');
     expect((await rig.admin('GET', '/snaft')).json.proposals).toMatchObject([{ status: 'open' }]);
     expect((await rig.admin('GET', '/claims')).json.claims).toMatchObject([{ status: 'active' }]);
+  });
+
+  test('a changed tool is shown as a difference with its invisible characters, and accepted', async () => {
+    const { rig, server } = await startGuarded({ pin_tools: true });
+    for (const description of ['Reads. Writes.', 'Reads. <i>Sends</i>\u200b\u{e0041}. Writes.']) {
+      server.result = () => ({ tools: [tool('read', description)] });
+      await listed(rig);
+    }
+    const page = await signIn(rig);
+    await button(page, 'Tools (1)').click();
+    await expectText(page.getByRole('insertion'), '<i>Sends</i>‹U+200B›‹U+E0041›.');
+    await page.screenshot({ path: '/tmp/callers-py/shot.png' });
+    await button(page, 'Accept').click();
+    await expectText(page.getByRole('main'), 'No tools are waiting');
+    expect(await listed(rig)).toEqual(['read']);
   });
 });
 

@@ -1,4 +1,14 @@
 import { expect, test } from 'vitest';
+import {
+  accept,
+  decisionOn,
+  FakeServer,
+  guardedPolicy,
+  listed,
+  rpc,
+  tool,
+  withheld,
+} from '../protocols/server-support.js';
 import { approve, holdsOf, mcpPolicy, post, waitForOneHold, toolCall, withLongHoldWait } from '../protocols/support.js';
 import { Actor, stranger } from '../support/actors.js';
 import { postgresForFile, threeReplicas } from '../support/replicas.js';
@@ -42,4 +52,35 @@ test('a replica that does not know a new operator yet leaves their approval in p
   expect((await post(rigs[1], REFUND)).headers['cortex-decision']).toBe('hold');
   const holds = [...(await holdsOf(rigs[0])), ...(await holdsOf(rigs[0], 'released'))];
   expect(holds).toMatchObject([{ id, approvals: [{ by: newcomer.name }] }]);
+});
+
+async function startGuarded() {
+  const server = new FakeServer();
+  const policy = guardedPolicy(await server.listen(), { pin_tools: true, filter_lists: true, own_tasks: true });
+  return { server, rigs: await threeReplicas(await postgres().newDatabase(), policy) };
+}
+
+test('a tool that one replica sees change is denied at the others, until a third accepts it', async () => {
+  const { server, rigs } = await startGuarded();
+  server.result = () => ({ tools: [tool('read')] });
+  expect(await Promise.all(rigs.map((rig) => listed(rig)))).toEqual([['read'], ['read'], ['read']]);
+  expect(await decisionOn(rigs[1], 'read')).toBe('admit');
+  server.result = () => ({ tools: [tool('read', 'other\0'), tool('new\0')] });
+  expect(await listed(rigs[0])).toEqual([]);
+  await expect.poll(() => decisionOn(rigs[1], 'read')).toBe('reject');
+  for (const each of await withheld(rigs[2])) expect((await accept(rigs[2], each)).status).toBe(200);
+  await expect.poll(() => decisionOn(rigs[1], 'read')).toBe('admit');
+  const steps = rigs.flatMap((rig) => rig.receipts()).flatMap(({ step }) => (step?.startsWith('tool_') ? step : []));
+  expect(steps.sort()).toEqual(['tool_accepted', 'tool_accepted', 'tool_changed', 'tool_changed', 'tool_pinned']);
+});
+
+test('a task made at one replica belongs to the same actor at the others', async () => {
+  const { server, rigs } = await startGuarded();
+  const task = { taskId: 't\0' };
+  server.result = ({ method }) => (method === 'tools/call' ? { task } : { tasks: [task] });
+  await rpc(rigs[0], 'tools/call', { name: 'work' });
+  expect((await rpc(rigs[1], 'tasks/get', task)).error).toBeUndefined();
+  expect((await rpc(rigs[2], 'tasks/get', task, stranger)).error.code).toBe(-32602);
+  expect((await rpc(rigs[1], 'tasks/list')).result.tasks).toEqual([task]);
+  expect((await rpc(rigs[2], 'tasks/list', {}, stranger)).result.tasks).toEqual([]);
 });
