@@ -19,7 +19,7 @@ export const LAYERS = {
   notifications: 'activity-event feed notifier webhook-sender',
   holds: 'approvals delivery passes queue reevaluator review steps views',
   mailbox: 'inbox mailbox new-message views',
-  upstream: `agent-card public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
+  upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,
   stdio: 'exact-numbers message-stream server-process',
   admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source`,

@@ -124,7 +124,8 @@ export class ServerProcess {
     this.messages.stopReading();
     if (pid === undefined) return;
     if (this.allowance.isExceeded) stderr.destroy();
-    stdout.destroy();
+    // Its output is read and discarded, so that a last write does not break a clean exit.
+    stdout.resume();
     stdin.end();
     await this.waitForClose();
     signalGroup(pid, 'SIGTERM');
@@ -132,8 +133,7 @@ export class ServerProcess {
     signalGroup(pid, 'SIGKILL');
     forgetGroup(pid);
     await this.waitForClose();
-    stdin.destroy();
-    stderr.destroy();
+    for (const pipe of [stdin, stdout, stderr]) pipe.destroy();
   }
 
   private waitForClose(): Promise<unknown> {

@@ -15,7 +15,8 @@ import {
   STATELESS_SERVER,
   stdioClient,
 } from '../protocols/stdio-support.js';
-import { serve } from '../protocols/support.js';
+import { serve, signAs } from '../protocols/support.js';
+import { worker } from '../support/actors.js';
 import { scratchFolder } from '../support/files.js';
 import { Rig } from '../support/rig.js';
 import { cliIn, expectOneLine, start } from './support.js';
@@ -142,6 +143,18 @@ describe('policy validate --live', () => {
       exit: 0,
       servers: [{ route: '/mcp', tools: 5, unnamed: ['region', 'add_tool', 'work'] }],
     });
+  });
+
+  test('asks a service too', async () => {
+    const url = await serve(toNodeHandler(createMcpHandler(statelessServer)));
+    const routes = [{ path: '/', protocol: 'mcp', action: 'allow', calls: { 'tools/call:pdi': 'deny' } }];
+    const rig = await Rig.prepare((config, own) => {
+      signAs(worker, config, own);
+      config.outbound.services = { tools: { url, routes } };
+    });
+    expect((await cliIn(rig.folder).json('policy validate --live')).problems).toEqual([
+      expect.stringMatching(/outbound\.services\.tools\..*pdi.*no such tool/),
+    ]);
   });
 
   test('fails on a server that cannot be asked', async () => {

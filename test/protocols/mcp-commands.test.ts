@@ -43,6 +43,7 @@ test('large numbers and large answers pass unchanged', async () => {
   expect(text).toContain(args);
   expect(text).toContain('"id":9007199254740993');
   expect(await session.value('large')).toBe('é'.repeat(3_000_000));
+  expect(await session.value('chatter')).toBe('done');
 });
 
 test('a cancellation reaches the server, and an id that is in use is refused', async () => {
@@ -101,6 +102,21 @@ describe('a server that fails', () => {
       { params: { progressToken: 't' } },
       { id: 1, error: { message: expect.stringContaining('exited with code 4') } },
     ]);
+  });
+
+  test('by asking its client without end is ended', async () => {
+    const session = await openSession(await Rig.start(route()));
+    expect((await session.call('floodRequests')).answer.error.message).toContain('flooded');
+  });
+
+  test('by not reading its input is ended before that fills the memory', async () => {
+    const rig = await Rig.start(route());
+    const session = await openSession(rig);
+    const hanging = session.call('hang');
+    await expect.poll(() => rig.metric('cortexgate_requests_in_flight')).toBe(1);
+    const notification = { id: undefined, method: 'notifications/large', params: { text: 'x'.repeat(1_000_000) } };
+    for (let sent = 0; sent < 40; sent++) await session.send(notification);
+    expect((await hanging).answer.error.message).toContain('does not read its input');
   });
 
   test('by hanging is ended even if its client has cancelled the call', async () => {

@@ -43,6 +43,9 @@ const tools = {
   floodErrors: () => flood(process.stderr, 'y\n'.repeat(100_000)),
   floodLine: () => flood(process.stdout, 'y'.repeat(100_000)),
   floodMessages: () => flood(process.stdout, '{"jsonrpc":"2.0","id":"none","result":{}}\n'.repeat(1000)),
+  floodRequests() {
+    for (let id = 0; id < 2000; id++) send({ id, method: 'ping' });
+  },
   large: (id) => answer(id, 'é'.repeat(3_000_000)),
   echoLine: (id, _params, line) =>
     console.log(`{"jsonrpc":"2.0","id":${id},"result":{"content":[],"structuredContent":${line}}}`),

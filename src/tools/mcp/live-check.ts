@@ -1,6 +1,6 @@
-import { destinationFor } from '../../config/destinations.js';
+import { type Destination, destinationFor } from '../../config/destinations.js';
 import type { Snapshot } from '../../config/snapshot.js';
-import { type Problem, readTextFile, YamlFile } from '../../config/yaml-file.js';
+import { type KeyPath, type Problem, readTextFile, YamlFile } from '../../config/yaml-file.js';
 import { InputError } from '../../core/input-error.js';
 import { CallTable } from '../../protocols/call-table.js';
 import { type Offer, offerOf } from './server-offer.js';
@@ -65,20 +65,46 @@ function checkCalls(entries: string[], { tools, prompts }: Offer): { problems: P
   return { problems, unnamed: compared['tools/call'].unnamed };
 }
 
+interface McpRoute {
+  /** As the report names it. */
+  name: string;
+  /** Its place in the config. */
+  at: KeyPath;
+  path: string;
+  entries: string[];
+  destination: Destination;
+}
+
+/** The config's own MCP routes, and those of the services that the agent calls. */
+function mcpRoutes(snapshot: Snapshot): McpRoute[] {
+  const { policy, outbound } = snapshot.config;
+  const tables = [
+    { prefix: '', at: ['policy'], given: policy.routes, compiled: snapshot },
+    ...[...snapshot.services].map(([name, compiled]) => {
+      const given = outbound?.services.get(name)?.routes ?? [];
+      return { prefix: `/services/${name}`, at: ['outbound', 'services', name], given, compiled };
+    }),
+  ];
+  return tables.flatMap(({ prefix, at, given, compiled }) =>
+    given.flatMap(({ path, protocol, calls }, index) => {
+      const destination = destinationFor(compiled.destinations, compiled.routes.routes[index]);
+      if (protocol !== 'mcp' || !destination) return [];
+      return { name: prefix + path, at: [...at, 'routes', index], path, entries: [...calls.keys()], destination };
+    }),
+  );
+}
+
 /** Asks the server of each MCP route for its tools and prompts, and finds the entries of `calls` that match none. */
 export async function checkLive(snapshot: Snapshot): Promise<LiveReport> {
   const source = new YamlFile(snapshot.file, readTextFile(snapshot.file));
   const report: LiveReport = { servers: [], problems: [] };
-  for (const [index, { path, protocol, calls }] of snapshot.config.policy.routes.entries()) {
-    const destination = destinationFor(snapshot.destinations, snapshot.routes.routes[index]);
-    if (protocol !== 'mcp' || !destination) continue;
-    const locate = (problem: Problem): string =>
-      source.locate({ ...problem, path: ['policy', 'routes', index, ...problem.path] });
+  for (const { name, at, path, entries, destination } of mcpRoutes(snapshot)) {
+    const locate = (problem: Problem): string => source.locate({ ...problem, path: [...at, ...problem.path] });
     try {
       const offer = await offerOf(snapshot, destination, path.replace(/\/\*\*$/, ''));
-      const { problems, unnamed } = checkCalls([...calls.keys()], offer);
+      const { problems, unnamed } = checkCalls(entries, offer);
       report.problems.push(...problems.map(locate));
-      report.servers.push({ route: path, tools: offer.tools.length, unnamed });
+      report.servers.push({ route: name, tools: offer.tools.length, unnamed });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       const [message = '', ...output] = error.message.split('\n');

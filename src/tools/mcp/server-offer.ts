@@ -12,6 +12,7 @@ import type { Snapshot } from '../../config/snapshot.js';
 import { InputError, messageOf } from '../../core/input-error.js';
 import { connector } from '../../network/connector.js';
 import { ServerProcess, StartError } from '../../stdio/server-process.js';
+import { tlsFor } from '../../upstream/destination.js';
 import { rpcErrorIn, rpcErrorOf } from './http-failure.js';
 
 /** `npx` may have to download the server first. */
@@ -65,10 +66,10 @@ function processLink(command: ServerCommand): Link {
   return { transport, explain, end: () => server.stop() };
 }
 
-function httpLink({ certificates }: Snapshot, destination: Destination, path: string): Link {
+function httpLink(snapshot: Snapshot, destination: Destination, path: string): Link {
   const { origin, basePath, endpoint, headers, secrets } = destination;
   const url = new URL(origin + (endpoint ?? basePath + path));
-  const dispatcher = new Agent({ connect: connector(certificates.upstream) });
+  const dispatcher = new Agent({ connect: connector(tlsFor(snapshot, destination)) });
   const fetch: FetchLike = (_url, init) =>
     undiciFetch(url, { ...(init as RequestInit), dispatcher, redirect: 'manual' }) as Promise<Response>;
   const transport = new StreamableHTTPClientTransport(url, { fetch, requestInit: { headers: [...headers] } });

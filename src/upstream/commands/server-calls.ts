@@ -13,6 +13,7 @@ import type { Log } from '../../telemetry/log.js';
 const FAILED = 'an MCP server failed';
 /** Clients give up after a minute, and should learn the cause before that. */
 const MAX_START_SECONDS = 50;
+const MAX_OWED_BY_CLIENT = 1000;
 /** These are silent for as long as nothing happens. */
 const OPEN_ENDED = ['subscriptions/listen', 'events/stream', 'tasks/result'];
 
@@ -154,6 +155,7 @@ export class ServerCalls {
   private receiveOwn(message: JSONRPCRequest | JSONRPCNotification): void {
     const { method, params } = message;
     if ('id' in message) this.owedByClient.add(message.id);
+    if (this.owedByClient.size > MAX_OWED_BY_CLIENT) this.process.fail('flooded its output');
     if (method === 'notifications/cancelled') this.owedByClient.delete(params?.requestId);
     const subscriber = this.calls.get(params?._meta?.[SUBSCRIPTION_ID_META_KEY]);
     const progressing = method === 'notifications/progress' ? this.callWithToken(params?.progressToken) : undefined;
