@@ -3,6 +3,7 @@ import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import type { MeView } from '../src/servers/admin/endpoints/me.js';
 import { Activity } from './activity/activity.js';
 import { Actors } from './actors/actors.js';
+import { useAddress } from './api/address.js';
 import { callAdmin } from './api/client.js';
 import type { Connection } from './api/connection.js';
 import { SignedInContext, usePoll, usePollOf, useSignedIn } from './api/hooks.js';
@@ -28,23 +29,10 @@ interface ShellProps {
   onSignedOut: () => void;
 }
 
-function useView(): (typeof VIEWS)[number] {
-  const [hash, setHash] = useState(location.hash);
-  useEffect(() => {
-    const follow = (): void => {
-      setHash(location.hash);
-    };
-    addEventListener('hashchange', follow);
-    return () => {
-      removeEventListener('hashchange', follow);
-    };
-  }, []);
-  return VIEWS.find(({ id }) => hash === `#${id}`) ?? VIEWS[0];
-}
-
 function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
   const { me, connection } = useSignedIn();
-  const view = useView();
+  const address = useAddress();
+  const view = VIEWS.find(({ id }) => id === address.view) ?? VIEWS[0];
   const main = useRef<HTMLElement>(null);
   const pending = usePoll<{ pending: number }>('/holds?status=held&limit=1', 5).data?.pending ?? 0;
   const signingOut = useRef<Promise<void>>(null);

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
+import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
 import { usePoll, useSignedIn } from '../api/hooks.js';
 import { Checkbox, Search } from '../components/controls.js';
@@ -78,10 +79,10 @@ function Matrix({ actors, actions, onOpen }: MatrixProps): VNode {
 
 export function Actors(): VNode {
   const { me } = useSignedIn();
-  const [search, setSearch] = useState('');
+  const [search, setSearch] = useParameter('search', '');
   const [showGatewayActions, setShowGatewayActions] = useState(false);
   const [openName, setOpenName] = useState<string>();
-  const pages = usePages(search);
+  const pages = usePages();
   const polled = usePoll<{ actors: ActorView[]; total: number; next?: string }>(
     withQuery('/actors', { search, after: pages.after, limit: PAGE_SIZE }),
     10,

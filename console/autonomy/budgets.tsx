@@ -38,7 +38,7 @@ function Budget({ view }: { view: BudgetView }): VNode {
 
 /** Renders nothing for a config without budgets. */
 export function Budgets(): VNode | null {
-  const pages = usePages();
+  const pages = usePages('budgets_after');
   const path = withQuery('/budgets', { after: pages.after, limit: PAGE_SIZE });
   const polled = usePoll<{ budgets: BudgetView[]; next?: string }>(path, 5);
   if (!polled.data?.budgets.length && !pages.after) return null;

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { useTimeout } from './timeout.js';
 
 const TYPING_PAUSE_MILLISECONDS = 250;
@@ -81,9 +81,12 @@ export function TextInput({ label, value, onChange }: FieldProps<string>): VNode
   );
 }
 
-/** Reports its text once typing pauses. */
+/** Reports its text once typing pauses. It follows a `value` that changes from outside, as after Back. */
 export function Search({ label, value, onChange }: FieldProps<string>): VNode {
   const [typed, setTyped] = useState(value);
+  useLayoutEffect(() => {
+    setTyped((now) => (now.trim() === value ? now : value));
+  }, [value]);
   useTimeout(typed, TYPING_PAUSE_MILLISECONDS, () => {
     if (typed.trim() !== value) onChange(typed.trim());
   });

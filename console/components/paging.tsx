@@ -1,7 +1,10 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { changeAddress, useAddress } from '../api/address.js';
 import { Button } from './controls.js';
 import { formatCount } from './format.js';
+
+const encodeCursor = (cursor: string): string => cursor.replaceAll('%', '%25').replaceAll(' ', '%20');
+const decodeCursor = (text: string): string => text.replaceAll('%20', ' ').replaceAll('%25', '%');
 
 export interface Pages {
   /** The admin API's cursor for the current page. */
@@ -10,15 +13,14 @@ export interface Pages {
   setCursors: (cursors: readonly string[]) => void;
 }
 
-/** Starts again from the first page when `filter` changes. */
-export function usePages(filter = ''): Pages {
-  const [state, setState] = useState<{ filter: string; cursors: readonly string[] }>({ filter, cursors: [] });
-  const cursors = state.filter === filter ? state.cursors : [];
+/** Keeps the cursors of the pages so far in the address. `useParameter` clears `after` when a filter changes. */
+export function usePages(parameter = 'after'): Pages {
+  const cursors = useAddress().parameters.get(parameter)?.split(' ').map(decodeCursor) ?? [];
   return {
     after: cursors.at(-1),
     cursors,
     setCursors: (next) => {
-      setState({ filter, cursors: next });
+      changeAddress({ [parameter]: next.map(encodeCursor).join(' ') });
     },
   };
 }

@@ -3,6 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { parseName } from '../../src/core/names.js';
 import type { HoldView } from '../../src/holds/views.js';
 import { HOLD_STATUSES, type HoldStatus } from '../../src/store/hold.js';
+import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
 import { usePoll } from '../api/hooks.js';
 import { Search, Select } from '../components/controls.js';
@@ -15,16 +16,16 @@ import { STATUSES } from './status.js';
 const PAGE_SIZE = 50;
 const STATUS_OPTIONS = [
   ...HOLD_STATUSES.map((status) => [status, STATUSES[status].name] as const),
-  ['', 'Any status'] as const,
+  ['any', 'Any status'] as const,
 ];
 
 export function Holds(): VNode {
-  const [status, setStatus] = useState<HoldStatus | ''>('held');
-  const [order, setOrder] = useState('oldest');
-  const [sender, setSender] = useState('');
+  const [status, setStatus] = useParameter<HoldStatus | 'any'>('status', 'held');
+  const [order, setOrder] = useParameter('order', 'oldest');
+  const [sender, setSender] = useParameter('sender', '');
   const actor = parseName(sender);
-  const filter = { status, order, actor };
-  const pages = usePages(JSON.stringify(filter));
+  const filter = { status: status === 'any' ? undefined : status, order, actor };
+  const pages = usePages();
   const path = withQuery('/holds', { ...filter, after: pages.after, limit: PAGE_SIZE });
   const polled = usePoll<{ holds: HoldView[]; next?: string }>(path, 3);
 

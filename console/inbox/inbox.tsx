@@ -1,8 +1,8 @@
 import type { ComponentProps, VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ChannelView } from '../../src/evidence/channels.js';
 import type { ClaimView } from '../../src/evidence/claims/records.js';
 import type { ToolView } from '../../src/evidence/tools/view.js';
+import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
 import { type Polled, usePoll, useSignedIn } from '../api/hooks.js';
 import { Switch } from '../components/controls.js';
@@ -13,6 +13,7 @@ import { Holds } from './holds.js';
 import { Claim, Proposal, Tool } from './review-cards.js';
 
 const PAGE_SIZE = 20;
+const KINDS = ['holds', 'snaft', 'claims', 'tools'] as const;
 
 function withCount(name: string, items: readonly unknown[] = [], next?: string): string {
   return items.length > 0 ? `${name} (${items.length}${next ? '+' : ''})` : name;
@@ -38,8 +39,8 @@ function Cards({ noun, hint, children, ...paging }: CardsProps): VNode {
 
 export function Inbox(): VNode {
   const isOperator = useSignedIn().me.role === 'operator';
-  const [tab, setTab] = useState<'holds' | 'snaft' | 'claims' | 'tools'>('holds');
-  const pages = usePages(tab);
+  const [tab, setTab] = useParameter<(typeof KINDS)[number]>('kind', 'holds', { allowed: KINDS });
+  const pages = usePages();
   function useList<List>(kind: typeof tab, status?: string): Polled<List & { next?: string }> {
     const path = withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined });
     return usePoll(isOperator ? path : undefined, tab === kind ? 5 : 15);
