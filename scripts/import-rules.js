@@ -22,24 +22,24 @@ export const LAYERS = {
   upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,
   stdio: 'exact-numbers message-stream server-process',
-  admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source`,
+  admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source tokens`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
-    claims/rotation claims/verifier documents/documents documents/records documents/view tools/pins tools/view`,
+    claims/rotation claims/verifier documents/documents documents/records documents/view tokens/issuers tools/pins tools/view`,
   receipts: 'chain checkpoint committer receipt recent reconcile segments tail verify',
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values vouched-names
+  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values identity-schema vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox
     mcp-headers mcp-methods mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
     server-message target task-ids`,
-  proof: 'documents ed25519 identity-document key-file keys name-template prove registry sign-request',
+  proof: 'bearer documents ed25519 identity-document key-file keys name-template prove registry sign-request',
   policy:
     'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
   core: '*',

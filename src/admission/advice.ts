@@ -1,4 +1,5 @@
 import { servesRecipient, type Snapshot } from '../config/snapshot.js';
+import { issuerOf } from '../config/vouched-names.js';
 import type { Name } from '../core/names.js';
 import { digitsOf, joinFloors, type Posture } from '../core/posture.js';
 import { isGuardedClass, isStricter } from '../policy/autonomy.js';
@@ -113,9 +114,10 @@ export async function advise(evaluator: Evaluator, snapshot: Snapshot, question:
   const sample = 'intent' in question ? sampleOfIntent(snapshot, question) : sampleOfCall(snapshot, question);
   const leftOut: Finding[] = [];
   const actions = actionsAsAsked(snapshot, sample.classification, question, leftOut) as [Action, ...Action[]];
-  const bound = actions.some((action) => isBound(sample, action));
+  const bearer = actor && issuerOf(snapshot, actor) && true;
+  const bound = !bearer && actions.some((action) => isBound(sample, action));
   const assessment = await assess(sample.request, {
-    authenticate: () => actor && { name: actor, bound, challenged: false },
+    authenticate: () => actor && { name: actor, bound, challenged: false, bearer },
     isOpen: () => true,
     classify: () => ({ ...sample.classification, actions, recipient }),
     evaluator,

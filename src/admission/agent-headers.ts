@@ -5,6 +5,7 @@ import type { Posture } from '../core/posture.js';
 import type { Decision } from '../policy/verdict.js';
 import { otherSignatures, PROOF_HEADERS } from '../proof/prove.js';
 import type { RequestSoFar } from './request.js';
+import { hasListedToken } from './tokens.js';
 
 /** Set again by whatever sends the request on. */
 const FRAMING = ['host', 'content-length', 'expect'];
@@ -67,6 +68,11 @@ export function isFromTrustedProxy({ snapshot, peer }: RequestSoFar): boolean {
   return snapshot.trustedProxies?.check(peer.address, isIPv6(peer.address) ? 'ipv6' : 'ipv4') ?? false;
 }
 
+/** Shadow mode forwards a request whose token was refused, and that token is not for the agent either. */
+function isProvenByToken(request: RequestSoFar): boolean {
+  return request.identity ? request.identity.bearer === true : hasListedToken(request);
+}
+
 /**
  * The caller's headers that the agent may see, and `X-Forwarded-*`, as alternating names and values.
  * A body that was read as JSON is labelled so, because under another type the agent could read other fields from it.
@@ -85,7 +91,7 @@ export function agentHeaders(request: RequestSoFar): string[] {
       (treatment === 'proof' && snapshot.config.forward_proof) ||
       (treatment === 'origin' && trusted) ||
       (treatment === 'content' && !json);
-    if (!passes || thisHopOnly.has(name)) continue;
+    if (!passes || thisHopOnly.has(name) || (name === 'authorization' && isProvenByToken(request))) continue;
     for (const value of values) kept.push(name, value);
   }
   if (route?.forwardsOtherSignatures && !snapshot.config.forward_proof) {

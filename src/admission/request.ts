@@ -44,6 +44,8 @@ export interface Identity extends Readonly<Caller> {
   readonly signer?: Signer;
   /** Absent unless the request arrived with it just now. */
   readonly proof?: Proof;
+  /** When the bearer token that the request arrived with ends. */
+  readonly expiresAt?: number;
   /** What the commit must spend. Until it has, the request may be a replay, and is not counted toward a rate limit. */
   readonly unspent?: { readonly proof?: ReplayKey; readonly challenge?: ReplayKey };
 }

@@ -5,7 +5,7 @@ import type { Challenges } from '../evidence/challenges.js';
 import type { Directory } from '../evidence/directory.js';
 import { IDENTITY_HEADER } from '../proof/identity-document.js';
 import { type KeyLookup, type Proof, prove } from '../proof/prove.js';
-import type { SchemeName, SignedRequest } from '../proof/registry.js';
+import type { ProofName, SignedRequest } from '../proof/registry.js';
 import { signedForms } from './public-path.js';
 import type { Identity, ReceivedRequest } from './request.js';
 
@@ -42,7 +42,7 @@ async function proveAny(
 /** Verifies a request's proof, if it has one. A challenge counts as unused until the commit finds otherwise. */
 export async function identityFromProof(
   request: ReceivedRequest,
-  schemes: readonly SchemeName[],
+  schemes: readonly ProofName[],
   lookUp: KeyLookup,
   challenges: Challenges,
 ): Promise<Identity | undefined> {

@@ -10,6 +10,7 @@ import { Directory } from '../evidence/directory.js';
 import { Documents } from '../evidence/documents/documents.js';
 import { endLapsedEvidence } from '../evidence/end-lapsed.js';
 import { Hub } from '../evidence/hub.js';
+import { Issuers } from '../evidence/tokens/issuers.js';
 import { EvidenceLoader } from '../evidence/loader.js';
 import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
@@ -97,6 +98,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     ...foundation,
     revocations,
     hub,
+    issuers: new Issuers(log),
     directory,
     documents,
     evidenceLoader,

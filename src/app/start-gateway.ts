@@ -72,6 +72,7 @@ async function openServices(
   const services = assemble({ config, log, metrics: new Metrics(), store, committer }, network);
   closers.push(() => services.upstream.close());
   closers.push(() => services.hub.close());
+  closers.push(() => services.issuers.close());
   return services;
 }
 

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { createSecureContext } from 'node:tls';
 import { causeOf, messageOf } from '../core/input-error.js';
 import { identityFileBeside } from '../proof/key-file.js';
+import { loadKeySets } from './key-set-files.js';
 import type { Config } from './schema.js';
 import type { Report } from './yaml-file.js';
 
@@ -17,6 +18,8 @@ export interface Certificates {
   listener?: Pems;
   admin?: Pems;
   upstream?: Pems;
+  /** The text of each issuer's key set that is a file, by the issuer's label. */
+  keySets: Record<string, string>;
   /** The files that the config refers to. A change to any of them triggers a reload. */
   files: string[];
 }
@@ -53,5 +56,6 @@ export function loadCertificates(config: Config, folder: string, report: Report,
     return pems;
   }
 
-  return { listener: load('tls'), admin: load('admin_tls'), upstream: load('upstream_tls'), files };
+  const keySets = loadKeySets(config, folder, report, files);
+  return { listener: load('tls'), admin: load('admin_tls'), upstream: load('upstream_tls'), keySets, files };
 }

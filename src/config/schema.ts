@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { SCHEME_NAMES } from '../proof/registry.js';
+import { PROOF_NAMES } from '../proof/registry.js';
 import { fixedHeaders } from './fixed-headers.js';
 import { actorSchema, attesterSchema, issuerSchema, nameOrPattern, publicKeyField } from './identity-schema.js';
 import { limitsSchema } from './limits-schema.js';
@@ -72,10 +72,10 @@ export const configSchema = z.strictObject({
     })
     .describe('Where to look up names that are not in this file.'),
   proofs: value
-    .listOf(value.oneOf(SCHEME_NAMES))
+    .listOf(value.oneOf(PROOF_NAMES))
     .refine((schemes) => schemes.length > 0, 'must name at least one scheme')
-    .default([...SCHEME_NAMES])
-    .describe('The signature schemes accepted on the proxy port.'),
+    .default([...PROOF_NAMES])
+    .describe('The proofs accepted on the proxy port.'),
   forward_proof: value.flag.default(false).describe('Pass the proof headers on, for a hub that checks them again.'),
   also_serves: value
     .listOf(z.union([z.literal('*'), value.name], 'must be a name or "*"'))

@@ -1,5 +1,7 @@
 import { matchesName } from '../core/name-patterns.js';
 import { familyOf, type Name } from '../core/names.js';
+import { claimedIssuer } from '../proof/bearer.js';
+import type { Voucher } from '../proof/keys.js';
 import type { CompiledConfig } from './compile-config.js';
 import type { ActorConfig, IssuerConfig } from './identity-schema.js';
 
@@ -27,6 +29,12 @@ export function issuerOf(names: Names, name: Name): IssuerConfig | undefined {
   return name !== names.config.name && isKeyless(names, name) ? issuerCovering(names, name) : undefined;
 }
 
+/** The label and the entry of the issuer that a token names. Nothing about the token is verified. */
+export function issuerNamedBy({ config }: Names, token: string): [string, IssuerConfig] | undefined {
+  const claimed = claimedIssuer(token);
+  return [...config.issuers].find(([, { issuer }]) => issuer === claimed);
+}
+
 /**
  * An issuer's names are its alone. The gateway's own agent may accept proposals and ask about anyone, so an attester
  * speaks for it only if `actors` lists it, by name or by pattern.
@@ -44,6 +52,18 @@ export function mayVouchFor(names: Names, attester: Name, name: Name): boolean {
 export function isVouched(names: Names, name: Name): boolean {
   for (const attester of names.config.attesters.keys()) if (mayVouchFor(names, attester, name)) return true;
   return issuerOf(names, name) !== undefined;
+}
+
+/** The attester that a voucher names. Returns nothing for an issuer. */
+export function attesterIn(voucher: Voucher): Name | undefined {
+  return voucher.startsWith('attester:') ? (voucher.slice('attester:'.length) as Name) : undefined;
+}
+
+export function isVouchedBy(names: Names, voucher: Voucher, name: Name): boolean {
+  const attester = attesterIn(voucher);
+  if (attester) return mayVouchFor(names, attester, name);
+  const entry = issuerOf(names, name);
+  return entry !== undefined && voucher === `issuer:${entry.issuer}`;
 }
 
 /** The entry that gives an actor its relation and its owner. A pattern gives nothing to a name from a claim or the hub. */

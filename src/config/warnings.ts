@@ -12,6 +12,7 @@ import type { CompiledConfig } from './compile-config.js';
 import { type FixedHeaders, MIN_SECRET_LENGTH, unmaskedCredentials } from './fixed-headers.js';
 import { isLoopback } from './outbound-schema.js';
 import { ruleWarnings } from './rule-warnings.js';
+import { identityWarnings } from './identity-warnings.js';
 import type { KeyPath, Problem } from './yaml-file.js';
 
 function unprovableTiming({ intents, settings }: CompiledConfig): Problem[] {
@@ -151,5 +152,6 @@ export function warningsFor(compiled: CompiledConfig): Problem[] {
     unencryptedServices,
     unknownRelationIntents,
     ruleWarnings,
+    identityWarnings,
   ].flatMap((check) => check(compiled));
 }

@@ -1,5 +1,5 @@
 import type { Snapshot } from '../config/snapshot.js';
-import { isVouched, issuerOf, listedEntry, mayVouchFor } from '../config/vouched-names.js';
+import { attesterIn, isVouched, isVouchedBy, listedEntry, mayVouchFor } from '../config/vouched-names.js';
 import { familyOf, type Name } from '../core/names.js';
 import { isVoucher, type KeyHolder, type PublicKey, type Signer } from '../proof/keys.js';
 import type { ResolvedKey } from '../proof/prove.js';
@@ -7,8 +7,6 @@ import type { ClaimedNames } from './claims/claimed-names.js';
 import type { Hub } from './hub.js';
 import { IdentityDocuments } from './identity-documents.js';
 import type { Revocations } from './revocations.js';
-
-const ATTESTER = 'attester:';
 
 /** Maps names to keys, or to those who vouch for them. Roles come only from the config. */
 export class Directory {
@@ -35,19 +33,15 @@ export class Directory {
     const holder = snapshot.keys.byKey.get(subject.key);
     if (holder) return snapshot.keys.byName.get(name) === subject.key ? { signer: subject } : undefined;
     if (!mayVouchFor(snapshot, attester.name, name) || (await this.claimed.holderOf(subject.key))) return undefined;
-    return { signer: { name, key: `${ATTESTER}${attester.name}` }, key: subject.key };
+    return { signer: { name, key: `attester:${attester.name}` }, key: subject.key };
   }
 
   /** Whether the signer's key or voucher is still in force: not revoked, rotated or removed. */
   async isValid(snapshot: Snapshot, { name, key }: Signer): Promise<boolean> {
     if (!isVoucher(key)) return (await this.lookUp(snapshot, name))?.key === key;
-    if (await this.revocations.isRevoked({ name })) return false;
-    if (!key.startsWith(ATTESTER)) {
-      const entry = issuerOf(snapshot, name);
-      return entry !== undefined && key === `issuer:${entry.issuer}`;
-    }
-    const attester = key.slice(ATTESTER.length) as Name;
-    return mayVouchFor(snapshot, attester, name) && (await this.lookUp(snapshot, attester)) !== undefined;
+    if (!isVouchedBy(snapshot, key, name) || (await this.revocations.isRevoked({ name }))) return false;
+    const attester = attesterIn(key);
+    return !attester || (await this.lookUp(snapshot, attester)) !== undefined;
   }
 
   /** Whether the name has a key or someone to vouch for it, revoked or not. */

@@ -19,7 +19,7 @@ import type { Directory } from '../evidence/directory.js';
 import { mayAttest } from '../evidence/documents/records.js';
 import { isStricter } from '../policy/autonomy.js';
 import type { Decision } from '../policy/verdict.js';
-import type { Signer } from '../proof/keys.js';
+import { isFromIssuer, type Signer } from '../proof/keys.js';
 import type { Committer } from '../receipts/committer.js';
 import type { Approval, HeldRequest, Hold, HoldVerdict } from '../store/hold.js';
 
@@ -104,7 +104,7 @@ export class HoldReevaluator {
     return {
       authenticate: async ({ snapshot }) => {
         if (await this.directory.isValid(snapshot, actor))
-          return { name: actor.name, bound, challenged, signer: actor };
+          return { name: actor.name, bound, challenged, bearer: isFromIssuer(actor) || undefined, signer: actor };
         throw new Refusal('bad_proof', "The sender's key was revoked, rotated or removed.");
       },
       classify: (request) => classifyAgain(request, hold),

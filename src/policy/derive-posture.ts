@@ -10,6 +10,8 @@ export interface Caller {
   bound: boolean;
   /** The nonce is one that this gateway issued. */
   challenged: boolean;
+  /** The proof is a bearer token. The caller has signed nothing, so it shows no consent. */
+  bearer?: true;
   /** The gateway's own agent calls a service. The operator's route for that call is a relation that covers it. */
   callsService?: true;
 }
@@ -30,6 +32,11 @@ function coveringRelations({ callsService }: Caller, facts: Facts, intent: Inten
     .map(({ expiresAt }): Relation => ({ intents, consent: 4, expiresAt }));
   const ofRoute: Relation[] = callsService ? [{ intents, consent: 4 }] : [];
   return [...facts.relations.filter((relation) => covers(relation, intent)), ...granted, ...ofRoute];
+}
+
+function consentOfProof({ bearer, challenged }: Caller): number {
+  if (bearer) return 0;
+  return challenged ? 2 : 1;
 }
 
 /** Each digit is the highest whose evidence is in `facts`. Without an intent, no relation covers the request. */
@@ -54,7 +61,7 @@ export function derivePosture(
 
   return postureOf({
     R: familyDigit(familyOf(caller.name)),
-    C: Math.max(caller.challenged ? 2 : 1, facts.channels.some(live) ? 3 : 0, ...counted.map(({ consent }) => consent)),
+    C: Math.max(consentOfProof(caller), facts.channels.some(live) ? 3 : 0, ...counted.map(({ consent }) => consent)),
     T: Math.max(0, ...facts.lanes.filter(live).map(({ lane }) => lane)),
     A: AUDIT_DIGITS[audit],
     M: routeDigit(),

@@ -79,6 +79,10 @@ export function isVoucher(key: Signer['key']): key is Voucher {
   return !key.startsWith(PREFIX);
 }
 
+export function isFromIssuer({ key }: Signer): boolean {
+  return key.startsWith('issuer:');
+}
+
 export function keyBytes(key: PublicKey): Buffer {
   return Buffer.from(key.slice(PREFIX.length), 'base64');
 }

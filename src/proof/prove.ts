@@ -5,7 +5,7 @@ import { unixSeconds } from '../core/quantities.js';
 import { Refusal } from '../core/refusal.js';
 import { newSeed } from './ed25519.js';
 import { type KeyHolder, type PublicKey, publicKeyOfSeed, type Signer, verifySignature } from './keys.js';
-import { SCHEMES, type SchemeName } from './registry.js';
+import { type ProofName, SCHEMES, type SchemeName } from './registry.js';
 import { type Assertion, malformed, type Scheme, type SignedRequest } from './scheme-interface.js';
 
 export { otherSignatures, withoutOtherSignatures } from './other-signatures.js';
@@ -44,7 +44,7 @@ export type KeyLookup = (keyId: string, headers?: HeaderFields) => Promise<Resol
 
 export interface ProofRules {
   gateway: Name;
-  schemes: readonly SchemeName[];
+  schemes: readonly ProofName[];
 }
 
 export const REPLAY_KEY_BYTES = 16;
@@ -54,15 +54,17 @@ export function replayKeyOf(key: string, signedBytes: Buffer, signedAt: number, 
   return { id: Buffer.from(digest.slice(0, 2 * REPLAY_KEY_BYTES), 'hex'), signedAt, actor };
 }
 
-function schemeOf({ headers }: SignedRequest, accepted: readonly SchemeName[]): Scheme<SchemeName> | undefined {
+function schemeOf({ headers }: SignedRequest, accepted: readonly ProofName[]): Scheme<SchemeName> | undefined {
   const isPresent = (name: string): boolean => headers.has(name);
   const [scheme, second] = SCHEMES.filter((candidate) => candidate.headers.some(isPresent));
   if (!scheme) return undefined;
   if (second) throw malformed(`Send one proof: this request has headers of both ${scheme.name} and ${second.name}.`);
   if (!scheme.headers.every(isPresent))
     throw malformed(`The ${scheme.name} proof lacks ${scheme.headers.filter((name) => !isPresent(name)).join(', ')}.`);
-  if (!accepted.includes(scheme.name))
-    throw malformed(`Sign with ${accepted.join(' or ')}; ${scheme.name} is not accepted here.`);
+  if (!accepted.includes(scheme.name)) {
+    const others = accepted.filter((name) => name !== 'bearer').join(' or ');
+    throw malformed(`${others ? `Sign with ${others}` : 'Send a bearer token'}; ${scheme.name} is not accepted here.`);
+  }
   return scheme;
 }
 

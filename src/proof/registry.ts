@@ -12,6 +12,10 @@ export type SchemeName = (typeof REGISTERED)[number]['name'];
 export const SCHEMES: readonly Scheme<SchemeName>[] = REGISTERED;
 export const SCHEME_NAMES = SCHEMES.map(({ name }) => name) as [SchemeName, ...SchemeName[]];
 
-export function acceptsBoundProofs(accepted: readonly SchemeName[]): boolean {
+/** A bearer token is a proof too, though it is no signature over a request. */
+export type ProofName = SchemeName | 'bearer';
+export const PROOF_NAMES: [ProofName, ...ProofName[]] = [...SCHEME_NAMES, 'bearer'];
+
+export function acceptsBoundProofs(accepted: readonly ProofName[]): boolean {
   return SCHEMES.some(({ name, canBind }) => canBind && accepted.includes(name));
 }

@@ -6,7 +6,7 @@ import type { Tier } from '../policy/autonomy.js';
 import type { Shown } from '../policy/shown.js';
 import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey, type Voucher } from '../proof/keys.js';
-import type { SchemeName } from '../proof/registry.js';
+import type { ProofName } from '../proof/registry.js';
 
 /** A receipt has no header, and of a body or a query only the values under `show`. These field names are a stored format. */
 export interface ReceiptFields {
@@ -41,7 +41,7 @@ export interface ReceiptFields {
   operation?: string;
   recipient?: Name;
   declared_class?: string;
-  scheme?: SchemeName;
+  scheme?: ProofName;
   /** For a name with no key in the directory: who vouched for it, and the key that signed this request, if one did. */
   vouched_by?: Voucher;
   signed_with?: PublicKey;

@@ -53,6 +53,7 @@ function decisionInput(
       name: identity.name,
       bound: identity.bound,
       challenged: identity.challenged,
+      bearer: identity.bearer,
       callsService: service === undefined ? undefined : true,
     },
     recipient,

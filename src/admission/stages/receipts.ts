@@ -34,7 +34,7 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     operation: action?.operation,
     recipient: request.recipient,
     declared_class: action?.declaredClass,
-    scheme: identity?.proof?.scheme,
+    scheme: identity?.bearer ? 'bearer' : identity?.proof?.scheme,
     vouched_by: voucher,
     signed_with: voucher && identity?.proof?.key,
     bound: identity?.bound ? true : undefined,

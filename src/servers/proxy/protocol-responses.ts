@@ -5,6 +5,7 @@ import type { HttpResponse } from '../../http/response.js';
 import type { Notice, ProtocolAdapter } from '../../protocols/adapter.js';
 import { MAX_UNPROVEN_BODY_BYTES } from '../../protocols/json-rpc.js';
 import { heldCallText, holdResponse, rejection, stillHeldResponse } from '../responses.js';
+import { bearerChallenge } from './protected-resource.js';
 import { corsHeaders, WebPageRefusal } from './web-pages.js';
 
 function noticeOf(result: HoldOrRefusal, detail: object): Notice {
@@ -29,7 +30,8 @@ export function responseTo(request: RequestSoFar, result: HoldOrRefusal, adapter
   const held = request.route?.waits ? stillHeldResponse : holdResponse;
   const plain =
     result.type === 'hold' ? held(result.hold, postureOfRequest(request)) : rejection(result.refusal, request);
-  const headers = { ...plain.headers, ...publicLocation(request, plain), ...corsHeaders(request) };
+  const challenge = result.type === 'refusal' ? bearerChallenge(request, result.refusal) : undefined;
+  const headers = { ...plain.headers, ...challenge, ...publicLocation(request, plain), ...corsHeaders(request) };
   if (!adapter || (result.type === 'refusal' && result.refusal instanceof WebPageRefusal)) return { ...plain, headers };
   const { snapshot, http, target, identity } = request;
   const bytes = http.body?.bytes ?? NO_BODY;

@@ -5,12 +5,13 @@ import { Refusal } from '../../core/refusal.js';
 import { BodyReader, declaresBody, NO_BODY } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
 import type { ListenerSettings } from '../../http/listener.js';
-import type { HttpResponse } from '../../http/response.js';
+import { type HttpResponse, send } from '../../http/response.js';
 import { TickBatcher } from '../../http/tick-batcher.js';
 import { parseTarget } from '../../protocols/target.js';
 import { receivedRequest } from '../receive.js';
 import type { Server } from '../server.js';
 import { type PipelineParts, RequestPipeline } from './pipeline.js';
+import { resourceMetadata } from './protected-resource.js';
 
 /** A batch that was admitted needs about this many turns of the event loop to reach the agent and get its responses. */
 const TURNS_PER_BATCH = 6;
@@ -47,7 +48,10 @@ export class ProxyServer implements Server {
   }
 
   async handle(exchange: Exchange): Promise<void> {
-    await this.pipeline.handle(exchange, await this.read(exchange));
+    const request = await this.read(exchange);
+    const metadata = resourceMetadata(request);
+    if (metadata) send(exchange, metadata);
+    else await this.pipeline.handle(exchange, request);
   }
 
   refuse(refusal: Refusal, request?: RequestSoFar): HttpResponse {

@@ -4,10 +4,12 @@ import type { EvaluatedRequest, ReceivedRequest } from '../../admission/request.
 import { classifyByRoute, hasOpenAction, routeOf } from '../../admission/routes.js';
 import { directoryLookup, identityFromProof } from '../../admission/signatures.js';
 import type { Effects, HoldOrRefusal, RequestSource } from '../../admission/source.js';
+import { identityFromToken } from '../../admission/tokens.js';
 import { Refusal } from '../../core/refusal.js';
 import type { Challenges } from '../../evidence/challenges.js';
 import type { Claims } from '../../evidence/claims/claims.js';
 import type { Directory } from '../../evidence/directory.js';
+import type { Issuers } from '../../evidence/tokens/issuers.js';
 import { type HoldQueue, repeatsNoHold } from '../../holds/queue.js';
 import { withoutOtherSignatures } from '../../proof/prove.js';
 import { claimantLookup } from './endpoints/claims.js';
@@ -17,6 +19,7 @@ import { requireAllowedPage } from './web-pages.js';
 
 export interface SourceParts {
   directory: Directory;
+  issuers: Issuers;
   claims: Claims;
   challenges: Challenges;
   cachedEvaluator: Evaluator;
@@ -57,7 +60,9 @@ export function proxySource(parts: SourceParts, sessions: McpSessions, guard: Se
   return {
     authenticate(request) {
       const lookUp = isClaim(request) ? claimantLookup(parts, request) : directoryLookup(directory, request.snapshot);
-      return identityFromProof(withOwnProofOnly(request), request.snapshot.config.proofs, lookUp, challenges);
+      const { proofs, issuers } = request.snapshot.config;
+      const signed = identityFromProof(withOwnProofOnly(request), proofs, lookUp, challenges);
+      return issuers.size === 0 ? signed : signed.then((identity) => identity ?? identityFromToken(request, parts));
     },
     isOpen(request) {
       if (!hasOpenAction(request)) return false;

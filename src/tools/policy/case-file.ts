@@ -4,7 +4,7 @@ import { readTextFile, YamlFile } from '../../config/yaml-file.js';
 import { parsePosture } from '../../core/posture.js';
 import { TIERS } from '../../policy/autonomy.js';
 import { DEFAULT_SNAFT_SCOPE, MESSAGE_ACTIONS } from '../../policy/intent.js';
-import { SCHEME_NAMES } from '../../proof/registry.js';
+import { PROOF_NAMES } from '../../proof/registry.js';
 
 const relation = z.strictObject({
   intents: value.listOf(value.actionOrAll).default([...MESSAGE_ACTIONS]),
@@ -79,7 +79,7 @@ const caseSchema = z
   .strictObject({
     name: value.text,
     actor: value.name.optional(),
-    proof: value.oneOf(['bound', ...SCHEME_NAMES]).default('rfc9421'),
+    proof: value.oneOf(['bound', ...PROOF_NAMES]).default('rfc9421'),
     at: value.instant.optional(),
     evidence,
     request,

@@ -2,6 +2,7 @@ import { noRoute } from '../../admission/refusals.js';
 import { type Classification, offlineRequest, type ReceivedRequest } from '../../admission/request.js';
 import { classifyCall, routeOf, ruleSetsOf } from '../../admission/routes.js';
 import { ownerOf, servesRecipient, type Snapshot } from '../../config/snapshot.js';
+import { isVouchedBy } from '../../config/vouched-names.js';
 import { familyOf, type Name } from '../../core/names.js';
 import { orRefusal, Refusal, type RefusalCode } from '../../core/refusal.js';
 import type { StoredEvidence } from '../../evidence/kind.js';
@@ -38,7 +39,12 @@ const BY_POLICY: readonly (RefusalCode | undefined)[] = [undefined, 'below_floor
 /** No receipt says whether an MCP or A2A call had an id. All but these are taken to have had one. */
 const NEVER_AWAITED: readonly (string | undefined)[] = ['notification', 'response', 'DELETE'];
 
-function requireKnown({ candidate: { config, keys }, claimed }: ReplayContext, actor: Name): void {
+function requireKnown({ candidate, claimed }: ReplayContext, { actor, vouched_by: voucher }: DecisionReceipt): void {
+  const { config, keys } = candidate;
+  if (voucher) {
+    if (isVouchedBy(candidate, voucher, actor)) return;
+    throw new Refusal('bad_proof', `In the candidate config, ${voucher} does not vouch for ${actor}.`);
+  }
   if (keys.byName.has(actor) || claimed.has(actor)) return;
   if (familyOf(actor) === 'aint' && (config.ains.hub !== undefined || config.claims !== 'closed'))
     throw new Undecidable('the actor is not in the candidate, and may have a key from a claim or the hub');
@@ -151,9 +157,9 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
     const { actions, route, call } = classification;
     if (scheme && actions[0].intent.servedBy !== 'admin' && !candidate.config.proofs.includes(scheme))
       throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
-    requireKnown(context, actor);
+    requireKnown(context, receipt);
     requireEvidence(context, receipt, classification);
-    const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged };
+    const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged, bearer: scheme === 'bearer' || undefined };
     const { rules, values } = rulesFor(context, receipt, request, classification);
     const decideIf = (unknownApply: boolean): Promise<OfflineDecision> =>
       decideOffline(

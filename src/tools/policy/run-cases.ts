@@ -2,6 +2,7 @@ import { offlineRequest } from '../../admission/request.js';
 import { classifyByRoute, hasOpenAction, routeOf, routingOf } from '../../admission/routes.js';
 import { sampleCall } from '../../admission/sample-call.js';
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
+import { issuerOf, isVouched } from '../../config/vouched-names.js';
 import type { Name } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
 import { signedRelation } from '../../evidence/documents/records.js';
@@ -37,10 +38,13 @@ function storedEvidence(snapshot: Snapshot, { actor, evidence }: PolicyCase, now
 }
 
 /** Throws if the config would refuse a valid signature of this actor. */
-function requireProvable({ config, keys }: Snapshot, known: readonly Name[], actor: Name, scheme: string): void {
+function requireProvable(snapshot: Snapshot, known: readonly Name[], actor: Name, scheme: string): void {
+  const { config, keys } = snapshot;
   if (!config.proofs.some((accepted) => accepted === scheme))
     throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
-  if (!keys.byName.has(actor) && !known.includes(actor))
+  if ((scheme === 'bearer') !== (issuerOf(snapshot, actor) !== undefined))
+    throw new Refusal('bad_proof', `A bearer token is the proof of an issuer's names, and of no others.`);
+  if (!keys.byName.has(actor) && !known.includes(actor) && !isVouched(snapshot, actor))
     throw new Refusal('bad_proof', `${actor} is neither in the config nor under "known" in the cases.`);
 }
 
@@ -73,6 +77,7 @@ async function decideCase(snapshot: Snapshot, known: readonly Name[], given: Pol
     if (streamed && text && proof === 'ainternet')
       throw new Refusal('malformed_proof', 'An ainternet proof cannot cover a streamed body.');
     requireProvable(snapshot, known, actor, proof === 'bound' ? 'rfc9421' : proof);
+    if (proof === 'bearer') return { name: actor, bound: false, challenged: false, bearer: true };
     return { name: actor, bound: proof === 'bound' && !streamed, challenged: evidence.challenge };
   };
   return decideOffline(
