@@ -3,6 +3,7 @@ import { keyFileBeside } from '../client/key-location.js';
 import { parseWithoutCredentials } from '../config/snapshot.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
+import { requireNameOrPattern } from '../core/name-patterns.js';
 import { type Name, requireName } from '../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
 import { type KeyPair, keyPairOf } from '../proof/key-file.js';
@@ -23,6 +24,7 @@ interface NewActor extends CommonOptions {
   role: keyof typeof SECTIONS;
   owner?: Name;
   attests?: string[];
+  names?: string[];
   relation?: boolean;
   intents?: string[];
   expires?: string;
@@ -49,8 +51,12 @@ export function addActor(options: NewActor, given: string): void {
   const relation = options.relation || options.intents || expires ? { intents, expires } : undefined;
   if (role !== 'actor' && (relation || owner))
     throw new InputError(`only an actor has a relation or an owner, and no ${role}`);
-  if (role !== 'attester' && options.attests) throw new InputError('--attests is for --role attester');
-  const attests = role === 'attester' ? (options.attests ?? ['lane', 'airlock']) : undefined;
+  if (role !== 'attester' && (options.attests ?? options.names))
+    throw new InputError(`--${options.attests ? 'attests' : 'names'} is for --role attester`);
+  const names = options.names?.map(requireNameOrPattern);
+  const attests = role === 'attester' ? (options.attests ?? (names ? ['identity'] : ['lane', 'airlock'])) : undefined;
+  if (attests?.includes('identity') && !names)
+    throw new InputError("say whom it may vouch for, as in --names '*.agents.aint'");
   const { key, generated } = chooseKey(name, options);
   const keyFile = keyFileBeside(file, name);
   let written: string | undefined;
@@ -62,7 +68,7 @@ export function addActor(options: NewActor, given: string): void {
       if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
       if (owner && !before.config.owners.has(owner))
         throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
-      const edited = withEntry(text, section, name, { public_key: key, owner, attests, relation });
+      const edited = withEntry(text, section, name, { public_key: key, owner, attests, names, relation });
       parseWithoutCredentials(file, edited, overridesFrom());
       if (generated) {
         saveKey(keyFile, generated);
@@ -74,11 +80,12 @@ export function addActor(options: NewActor, given: string): void {
     if (written) rmSync(written);
     throw error;
   }
-  show(options, { name, role, public_key: key, owner, attests, relation, key_file: written }, () => [
+  show(options, { name, role, public_key: key, owner, attests, names, relation, key_file: written }, () => [
     `Added ${name} to ${file}, with the key ${key}.`,
     written && `Wrote its private key to ${written}.`,
     owner && `Its owner is ${owner}.`,
     attests && `It may attest: ${attests.join(', ')}.`,
+    names && `It may vouch for: ${names.join(', ')}.`,
     relation && `Its relation covers ${intents.join(', ')}.`,
     !relation && role === 'actor' && 'It has no relation, so its messages are held for an operator.',
   ]);

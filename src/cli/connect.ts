@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rootCertificates } from 'node:tls';
 import type { KeyPair } from '../client/key-pairs.js';
-import { keyFileBeside } from '../client/key-location.js';
+import { keyFileBeside, namesWithDocuments } from '../client/key-location.js';
 import { Connection, Transport, type TransportOptions } from '../client/transport.js';
 import { servesRecipient, type Snapshot } from '../config/snapshot.js';
 import { formatAddress } from '../config/values.js';
@@ -28,7 +28,7 @@ function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<T
 
 /** Refuses to choose among several callers, and never signs as a caller with an operator's key. */
 function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
-  const callers = [...config.actors.keys()]
+  const callers = [...new Set([...config.actors.keys(), ...namesWithDocuments(file)])]
     .filter(isExact)
     .filter((name) => name !== config.name && !config.operators.has(name));
   const names = role === 'operator' ? [...config.operators.keys()] : callers;

@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { isPattern } from '../../core/name-patterns.js';
 import { isoTime } from '../../core/quantities.js';
 import { addActor } from '../add-actor.js';
 import { loadConfig } from '../load-config.js';
@@ -7,11 +8,12 @@ import { formatTime, show, table } from '../output.js';
 
 function list(options: CommonOptions): void {
   const { config, keys } = loadConfig(options.config);
-  const listed = [...keys.byName].map(([name, key]) => {
+  const listed = [...new Set([...keys.byName.keys(), ...config.actors.keys()])].map((name) => {
+    const key = isPattern(name) ? undefined : keys.byName.get(name);
     const { owner, relation } = config.actors.get(name) ?? {};
     const expires = relation?.expires === undefined ? undefined : isoTime(relation.expires);
     const holders = { operator: config.operators, owner: config.owners, attester: config.attesters };
-    const roles = Object.entries(holders).flatMap(([role, names]) => (names.has(name) ? role : []));
+    const roles = Object.entries(holders).flatMap(([role, names]) => (!isPattern(name) && names.has(name) ? role : []));
     const role = roles.join(',') || (name === config.name ? 'agent' : 'actor');
     return { name, role, owner, public_key: key, relation: relation && { intents: relation.intents, expires } };
   });
@@ -34,7 +36,8 @@ export function actors(program: CliCommand): void {
     .option('--expires <when>', 'when the relation ends: 2031-01-01, or 30d from now', asFutureTime)
     .option('--owner <name>', 'the owner who decides what it may do without asking', asName)
     .choiceOption('--role <role>', 'what it is', ['actor', 'owner', 'attester', 'operator'], 'actor')
-    .option('--attests <a,b>', 'what an attester may vouch for (default: lane,airlock)', asList)
+    .option('--attests <a,b>', 'what an attester may vouch for (default: lane,airlock; with --names, identity)', asList)
+    .option('--names <a,b>', 'the names and patterns whose identity an attester may vouch for', asList)
     .addOption(
       new Option('--operator', 'short for --role operator')
         .conflicts(['relation', 'intents', 'expires'])

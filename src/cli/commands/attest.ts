@@ -1,3 +1,4 @@
+import { Option } from 'commander';
 import {
   airlockAttestation,
   type Attestation,
@@ -17,6 +18,7 @@ import { Keyring } from '../keyring.js';
 import { asCount, asFutureTime, asList, asName, type CliCommand, type RemoteOptions } from '../options.js';
 import { formatTime, show, table } from '../output.js';
 import { attesterOf, nameIn, postOrWrite, relationSigners, type SubmitOptions } from '../submit-document.js';
+import { vouch, type VouchOptions } from '../vouch.js';
 
 type MakeOptions = SubmitOptions & { expires?: string };
 
@@ -42,11 +44,17 @@ async function airlock(options: MakeOptions & { subject: Name; audience: Name; b
   await postOrWrite(options, airlockAttestation({ ...options, body, ttl: ttlOf(options) }, attester), attester);
 }
 
+function identity(options: MakeOptions & VouchOptions): Promise<void> {
+  return vouch({ ...options, ttl: ttlOf(options) });
+}
+
 /** Only the kind is checked here, so that no other file is sent by mistake. The gateway checks the rest. */
 async function readDocument(file: string): Promise<RelationDocument | Attestation> {
   const document = await readJsonObject(file);
   const { relation, lane, airlock } = DOCUMENT_KINDS;
   if ([relation, lane, airlock].some((kind) => kind === document.kind)) return document as unknown as RelationDocument;
+  if (document.kind === DOCUMENT_KINDS.identity)
+    throw new InputError(`${file} is an identity document, which is not posted: put it beside its key`);
   throw new InputError(`${file} is not a relation, a lane or an Airlock attestation`);
 }
 
@@ -119,6 +127,21 @@ export function attest(program: CliCommand): void {
     .requiredOption('--audience <name>', 'the recipient', asName)
     .requiredOption('--body <file>', 'the exact bytes of the request body; "-" is standard input')
     .run(airlock);
+  group
+    .dataCommand('identity', 'vouch that a key belongs to a name; given no key, it uses or makes keys/NAME.key.json')
+    .requiredOption('--subject <name>', 'the name', asName)
+    .addOption(
+      new Option('--public-key <key>', 'base64, hex, PEM or JWK, or a file that holds it').conflicts('keyFile'),
+    )
+    .option('--key-file <file>', "take the subject's public key from this key file")
+    .option('--expires <when>', 'when it ends: 2031-01-01, or 12h from now (default: 24h)', asFutureTime)
+    .option(
+      '-o, --out <file>',
+      'where to write it (default: NAME.identity.json, beside the key); "-" is standard output',
+    )
+    .option('--as <name>', "sign with this attester's key in keys/ (default: the first that may vouch for the name)")
+    .addOption(new Option('--key <file>', "sign with this attester's key file (env: CORTEXGATE_KEY)").conflicts('as'))
+    .run(identity);
   signingCommand('sign <file>', 'add a signature to a relation, and post it', 'an end that has yet to sign,').run(sign);
   group.callerCommand('post <file>', 'post a signed document', { signer: 'the agent or an operator' }).run(post);
   group

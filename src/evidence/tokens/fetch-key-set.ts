@@ -11,7 +11,13 @@ const MAX_RESPONSE_BYTES = 1024 * 1024;
 async function get(dispatcher: Dispatcher, url: string, signal: AbortSignal): Promise<string | undefined> {
   const { origin, pathname, search } = new URL(url);
   const headers = { accept: 'application/json, application/jwk-set+json', 'user-agent': 'cortexgate' };
-  const { statusCode, body } = await dispatcher.request({ origin, path: pathname + search, method: 'GET', headers, signal });
+  const { statusCode, body } = await dispatcher.request({
+    origin,
+    path: pathname + search,
+    method: 'GET',
+    headers,
+    signal,
+  });
   const text = new TextDecoder().decode(await readCapped(body, MAX_RESPONSE_BYTES));
   if (statusCode === 200) return text;
   if (statusCode >= 400 && statusCode < 500 && statusCode !== 429) return undefined;
@@ -22,7 +28,10 @@ async function get(dispatcher: Dispatcher, url: string, signal: AbortSignal): Pr
 function metadataUrls(issuer: string): string[] {
   const { origin, pathname } = new URL(issuer);
   const path = pathname.replace(/\/$/, '');
-  return [`${origin}${path}/.well-known/openid-configuration`, `${origin}/.well-known/oauth-authorization-server${path}`];
+  return [
+    `${origin}${path}/.well-known/openid-configuration`,
+    `${origin}/.well-known/oauth-authorization-server${path}`,
+  ];
 }
 
 async function discover(dispatcher: Dispatcher, issuer: string, signal: AbortSignal): Promise<string> {

@@ -6,7 +6,11 @@ import { nameFromClaims } from '../../proof/name-template.js';
 import { FRESH_SECONDS } from '../../proof/prove.js';
 
 /** With a symmetric algorithm, whoever can verify a token can make one. */
-const ALGORITHMS = [...['RS', 'PS', 'ES'].flatMap((kind) => [256, 384, 512].map((bits) => `${kind}${bits}`)), 'EdDSA', 'Ed25519'];
+const ALGORITHMS = [
+  ...['RS', 'PS', 'ES'].flatMap((kind) => [256, 384, 512].map((bits) => `${kind}${bits}`)),
+  'EdDSA',
+  'Ed25519',
+];
 
 export interface KeySet {
   text: string;
@@ -31,11 +35,17 @@ function refused(why: string): Refusal {
 const expired = (): Refusal => new Refusal('stale_proof', 'The bearer token has expired. Get a new one.');
 
 /** Returns nothing if no key verifies the signature. A token without a key id can match several keys. */
-async function verifiedPayload(token: string, getKey: JWTVerifyGetKey, entry: IssuerConfig): Promise<JWTPayload | undefined> {
+async function verifiedPayload(
+  token: string,
+  getKey: JWTVerifyGetKey,
+  entry: IssuerConfig,
+): Promise<JWTPayload | undefined> {
   const { issuer, audience } = entry;
   const clock = { currentDate: new Date(Date.now()), clockTolerance: FRESH_SECONDS };
   try {
-    return (await jwtVerify(token, getKey, { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ['exp'], ...clock })).payload;
+    return (
+      await jwtVerify(token, getKey, { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ['exp'], ...clock })
+    ).payload;
   } catch (error) {
     if (error instanceof errors.JWKSMultipleMatchingKeys) {
       for await (const key of error) {
@@ -44,9 +54,11 @@ async function verifiedPayload(token: string, getKey: JWTVerifyGetKey, entry: Is
       }
       return undefined;
     }
-    if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWSSignatureVerificationFailed) return undefined;
+    if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWSSignatureVerificationFailed)
+      return undefined;
     if (error instanceof errors.JWTExpired) throw expired();
-    if (error instanceof errors.JWTClaimValidationFailed) throw refused(`its ${error.claim} claim is missing, or not accepted here`);
+    if (error instanceof errors.JWTClaimValidationFailed)
+      throw refused(`its ${error.claim} claim is missing, or not accepted here`);
     throw refused('it must be a JWT, signed with an elliptic-curve key or an RSA key of 2048 bits or more');
   }
 }

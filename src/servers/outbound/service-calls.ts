@@ -5,6 +5,7 @@ import { headerFields } from '../../core/headers.js';
 import { Refusal } from '../../core/refusal.js';
 import { BodyReader, declaresBody, NO_BODY } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
+import { IDENTITY_HEADER } from '../../proof/identity-document.js';
 import { parseTarget } from '../../protocols/target.js';
 import { RequestPipeline, type PipelineParts } from '../proxy/pipeline.js';
 import { receivedRequest } from '../receive.js';
@@ -68,13 +69,16 @@ export class ServiceCalls {
 
   /** A revoked agent is refused here, and not in admission, where shadow mode would still lend it the service's key. */
   private async identity(snapshot: Snapshot): Promise<Identity> {
-    const { name, key } = this.key.require();
-    if (!(await this.parts.directory.isValid(snapshot, { name, key })))
+    const { name, key, headers } = this.key.require();
+    const [{ directory }, document] = [this.parts, headers[IDENTITY_HEADER]];
+    const isListed = document === undefined || snapshot.keys.byName.has(name);
+    const signer = isListed ? { name, key } : (await directory.lookUpByDocument(snapshot, name, document))?.signer;
+    if (!signer || !(await directory.isValid(snapshot, signer)))
       throw new Refusal(
         'denied',
-        `Services are called as ${name}, but outbound.key is revoked, or is not that name's key under actors.`,
+        `Services are called as ${name}, but outbound.key is revoked, or is not that name's key under actors or in a valid identity document.`,
       );
-    return { name, bound: true, challenged: false, signer: { name, key }, unspent: {} };
+    return { name, bound: true, challenged: false, signer, unspent: {} };
   }
 
   private requireOtherServer(snapshot: Snapshot, service: string): void {

@@ -31,15 +31,22 @@ function signIn({ config }: Snapshot): { servers: string[]; scopes: string[] } {
  */
 export function resourceMetadata(request: ReceivedRequest): HttpResponse | undefined {
   const { snapshot, http, target } = request;
-  if (!takesTokens(snapshot) || !isRead(http.method) || !`${target.path}/`.startsWith(`${METADATA_PATH}/`)) return undefined;
+  if (!takesTokens(snapshot) || !isRead(http.method) || !`${target.path}/`.startsWith(`${METADATA_PATH}/`))
+    return undefined;
   const path = target.path.slice(METADATA_PATH.length);
   const { routes } = snapshot;
-  const isResource = path.length > 1 ? isMcp(routes.match('POST', target.segments.slice(2))?.entry) : routes.routes.some(isMcp);
+  const isResource =
+    path.length > 1 ? isMcp(routes.match('POST', target.segments.slice(2))?.entry) : routes.routes.some(isMcp);
   if (!isResource) return undefined;
   const { servers, scopes } = signIn(snapshot);
   return {
     status: 200,
-    headers: { 'cortex-decision': 'admit', 'cortex-posture': DARK, 'cache-control': 'no-store', ...corsHeaders(request) },
+    headers: {
+      'cortex-decision': 'admit',
+      'cortex-posture': DARK,
+      'cache-control': 'no-store',
+      ...corsHeaders(request),
+    },
     body: {
       resource: http.origin + path,
       authorization_servers: servers.length > 0 ? servers : undefined,

@@ -159,7 +159,12 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
       throw new Refusal('malformed_proof', `${scheme} is not under proofs.`);
     requireKnown(context, receipt);
     requireEvidence(context, receipt, classification);
-    const identity = { name: actor, bound: receipt.bound === true && !route?.stream, challenged: !!receipt.challenged, bearer: scheme === 'bearer' || undefined };
+    const identity = {
+      name: actor,
+      bound: receipt.bound === true && !route?.stream,
+      challenged: !!receipt.challenged,
+      bearer: scheme === 'bearer' || undefined,
+    };
     const { rules, values } = rulesFor(context, receipt, request, classification);
     const decideIf = (unknownApply: boolean): Promise<OfflineDecision> =>
       decideOffline(
