@@ -28,7 +28,7 @@ export const LAYERS = {
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
     shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view tokens/issuers tools/pins tools/view`,
-  receipts: 'chain checkpoint committer receipt recent reconcile segments tail verify',
+  receipts: 'chain checkpoint committer owners-at-upgrade receipt recent reconcile segments tail verify',
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',

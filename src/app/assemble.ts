@@ -29,6 +29,7 @@ import { Feed } from '../notifications/feed.js';
 import { Notifier } from '../notifications/notifier.js';
 import { WebhookSender } from '../notifications/webhook-sender.js';
 import type { Committer } from '../receipts/committer.js';
+import { OwnersAtUpgrade } from '../receipts/owners-at-upgrade.js';
 import { MessageSenders } from '../servers/message-senders.js';
 import { OpenResponses } from '../servers/proxy/open-responses.js';
 import type { Store } from '../store/store.js';
@@ -114,6 +115,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     senders,
     mailbox,
     inbox,
+    ownersAtUpgrade: new OwnersAtUpgrade(store, committer, config.current),
     feed,
     notifier,
     webhooks,

@@ -102,6 +102,7 @@ export function startMaintenance(
     await store.cleanUp(Date.now(), limits.finished_holds);
     await store.archive?.cleanUp(limits.receipt_bytes);
     await saveCheckpoint(committer.chain, store);
+    await services.ownersAtUpgrade.save();
   });
   const heartbeat = heartbeatOf(services, recheckKeys);
 

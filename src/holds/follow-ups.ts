@@ -28,6 +28,8 @@ export async function storeFollowUpPass(
     status: 'held',
     version: 1,
     follows,
+    steps: undefined,
+    finished: undefined,
     repeatKey: followUpKey(request, digest),
     reason: `The server asked for input on the call of hold ${follows.hold}, so its follow-up may pass once.`,
     bodySha256: http.body.sha256,

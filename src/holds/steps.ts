@@ -1,13 +1,14 @@
 import { EventEmitter } from 'node:events';
 import type { LiveConfig } from '../config/live-config.js';
+import { ownerOf } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
-import { type Hold, isPending } from '../store/hold.js';
+import { type Hold, type HoldStep, isPending } from '../store/hold.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { keptRequest, newSteps, withSteps } from './story.js';
 
-/** A status that the hold has reached, or an approval that was given or has ended. */
-export type Step = Hold['status'] | 'approved' | 'approval_lapsed';
+export type Step = HoldStep['step'];
 
 /** Returns the changes to make to the hold as it is in the transaction, or nothing to leave it alone. */
 export type HoldUpdate = (hold: Hold) => Partial<Hold> | undefined;
@@ -17,28 +18,28 @@ export function ifUnchanged(seen: Hold, changes: Partial<Hold>): HoldUpdate {
   return (hold) => (hold.version === seen.version ? changes : undefined);
 }
 
-function stepsBetween(before: Hold, after: Hold): Step[] {
-  const steps: Step[] = [];
-  if (after.approvals.length > before.approvals.length) steps.push('approved');
-  if (after.approvals.length < before.approvals.length) steps.push('approval_lapsed');
-  if (after.status !== before.status) steps.push(after.status);
-  return steps;
-}
-
-function receiptOf(step: Step, hold: Hold, by: Name | undefined): ReceiptFields {
-  const { id, actor, action, posture, floor, bodySha256, response, approvals } = hold;
-  const needs = step === 'approved' ? approvals.at(-1)?.needs : hold.needs;
+function receiptOf(
+  { step, by, note, reason, needs: ofStep }: HoldStep,
+  hold: Hold,
+  owner: Name | undefined,
+): ReceiptFields {
+  const { id, actor, action, posture, floor, bodySha256, response } = hold;
+  const needs = ofStep ?? hold.needs;
   return {
     event: 'hold',
     step,
     hold: id,
     actor: actor.name,
+    owner,
     by,
+    note,
     service: hold.service,
     action,
     posture,
     floor,
     needs: needs?.length ? needs : undefined,
+    rule: hold.rules?.[0] ?? hold.steps?.[0]?.rules?.[0],
+    reason: step === 'released' ? undefined : reason,
     body_sha256: bodySha256,
     detail: response ? { status: response.status } : hold.follows && { follows: hold.follows.hold },
   };
@@ -67,13 +68,20 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
     const before = await transaction.hold(id);
     const changes = before && update(before);
     if (!before || !changes) return undefined;
-    const finishes = changes.status !== undefined && !isPending({ status: changes.status });
-    const keptUntil = Date.now() + this.config.current.config.limits.finished_hold_ttl * 1000;
-    const after = await transaction.updateHold(before, finishes ? { ...changes, dueAt: keptUntil } : changes);
-    for (const step of stepsBetween(before, after)) {
-      addReceipt(receiptOf(step, after, by));
+    const snapshot = this.config.current;
+    const owner = ownerOf(snapshot, before.actor.name);
+    const taken = newSteps(before, changes, by);
+    const stored = { ...changes, steps: withSteps(before, taken) };
+    if (changes.status !== undefined && !isPending({ status: changes.status })) {
+      const request = await transaction.heldRequest(id);
+      stored.dueAt = Date.now() + snapshot.config.limits.finished_hold_ttl * 1000;
+      if (request) stored.finished = { owner, request: keptRequest(request) };
+    }
+    const after = await transaction.updateHold(before, stored);
+    for (const step of taken) {
+      addReceipt(receiptOf(step, after, owner));
       afterCommit(() => {
-        this.announce(step, after);
+        this.announce(step.step, after);
       });
     }
     return after;

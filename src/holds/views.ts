@@ -1,10 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import type { HoldState } from '../client/holds.js';
-import { headerFields, headerValue } from '../core/headers.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import type { Shown } from '../policy/shown.js';
-import type { Approval, HeldRequest, Hold } from '../store/hold.js';
+import type { Approval, HeldRequest, Hold, HoldStep, ShownRequest } from '../store/hold.js';
+import { shownRequest, stepsOf } from './story.js';
 
 /** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
 export interface SenderHoldView extends HoldState {
@@ -33,9 +32,11 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   approvals: (Pick<Approval, 'role' | 'needs' | 'note'> & { by: Name; at: string })[];
 }
 
-/** One hold in full. The request is shown only while the hold is pending, and never with its headers. */
+/** One hold in full. The request is never shown with its headers. */
 export interface HoldDetail extends HoldView, Pick<SenderHoldView, 'response'> {
-  request?: { target: string; content_type?: string; body: string; body_encoding: 'utf-8' | 'base64' };
+  request?: ShownRequest;
+  /** Oldest first. */
+  steps: (Omit<HoldStep, 'at'> & { at?: string })[];
 }
 
 function summary(hold: Hold): Omit<SenderHoldView, 'response'> {
@@ -88,20 +89,11 @@ export function viewHold(hold: Hold): HoldView {
   };
 }
 
-/** The bounds keep a crafted query from making this backtrack for minutes. */
-const CREDENTIAL_IN_QUERY =
-  /([?&;][^=&;?]{0,64}(?:token|secret|password|passwd|api[_-]?key|signature|credential)[^=&;?]{0,64}=)[^&;]*/gi;
-
 export function viewHoldInFull(hold: Hold, request: HeldRequest | undefined): HoldDetail {
-  const isText = request !== undefined && isUtf8(request.body);
   return {
     ...viewHold(hold),
     response: hold.response,
-    request: request && {
-      target: request.target.replace(CREDENTIAL_IN_QUERY, '$1[hidden]'),
-      content_type: headerValue(headerFields(request.headers), 'content-type'),
-      body: request.body.toString(isText ? 'utf8' : 'base64'),
-      body_encoding: isText ? 'utf-8' : 'base64',
-    },
+    request: request ? shownRequest(request) : hold.finished?.request,
+    steps: stepsOf(hold).map((step) => ({ ...step, at: step.at === undefined ? undefined : isoTime(step.at) })),
   };
 }

@@ -8,7 +8,7 @@ import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey, type Voucher } from '../proof/keys.js';
 import type { ProofName } from '../proof/registry.js';
 
-/** A receipt has no header, and of a body or a query only the values under `show`. These field names are a stored format. */
+/** A receipt has of the headers only a trace id, and of a body or a query only the values under `show`. These field names are a stored format. */
 export interface ReceiptFields {
   /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, a change in a mailbox, or chain maintenance. */
   event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'message' | 'chain';
@@ -17,6 +17,8 @@ export interface ReceiptFields {
   actor?: Name;
   /** Who did it, where that is not the actor. */
   by?: Name;
+  /** What the person who approved or rejected a hold wrote. */
+  note?: string;
   action?: string;
   posture?: Posture;
   floor?: Posture;
@@ -32,6 +34,7 @@ export interface ReceiptFields {
   rule?: string;
   reason?: string;
   shown?: Shown;
+  /** The actor's owner at that time, or the owner whose settings changed. */
   owner?: Name;
   hold?: string;
   /** The service that the agent called. `path` is then below its URL. */
@@ -49,6 +52,8 @@ export interface ReceiptFields {
   challenged?: true;
   airlocked?: true;
   body_sha256?: string;
+  /** From the caller's `traceparent`. */
+  trace_id?: string;
   /** The stored evidence that the decision read; absent where there was none. */
   evidence?: object;
   /** The hash of the config in force. */

@@ -19,14 +19,15 @@ async function countUnreadMessages(database: SqliteDatabase): Promise<number> {
   return (await database.rows<{ total: number }>(statement, [Date.now()]))[0]?.total ?? 0;
 }
 
-/** Counts what a change of store would lose. Secrets, feeds, checkpoints and the copy of the last receipts do not matter. */
+/** Counts what a change of store would lose. Secrets, feeds, checkpoints and what is kept about receipts do not matter. */
 async function inventory(file: string): Promise<string[]> {
   const database = new SqliteDatabase(file);
   try {
     if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'records'")).length === 0) return [];
     const records = await database.rows<{ kind: string; total: number }>(
       `SELECT kind, COUNT(*) AS total FROM records
-       WHERE kind NOT IN ('secret', 'feed', 'last_receipts', 'chain_checkpoint', 'proof_checkpoint')
+       WHERE kind NOT IN ('secret', 'feed', 'last_receipts', 'chain_checkpoint', 'proof_checkpoint',
+         'owners_at_upgrade', 'receipt_block', 'receipt_block_summary')
          AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
       [Date.now()],
     );

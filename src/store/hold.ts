@@ -40,6 +40,27 @@ export interface HoldVerdict {
   approvalsNeeded?: number;
 }
 
+/** One event in a hold's life: a status that it reached, or an approval that was given or has ended. */
+export interface HoldStep {
+  step: HoldStatus | 'approved' | 'approval_lapsed';
+  /** Absent for a step that version 0.1.0 took. */
+  at?: number;
+  by?: Name;
+  note?: string;
+  reason?: string;
+  rules?: readonly string[];
+  needs?: readonly Need[];
+}
+
+/** A request without its headers, in the form in which the admin API shows it. */
+export interface ShownRequest {
+  target: string;
+  content_type?: string;
+  body: string;
+  body_encoding: 'utf-8' | 'base64';
+  truncated?: true;
+}
+
 /** A held request, without its headers and body. Times are milliseconds since the epoch. */
 export interface Hold extends HoldVerdict {
   id: string;
@@ -84,6 +105,10 @@ export interface Hold extends HoldVerdict {
   delivering?: boolean;
   note?: string;
   response?: { status: number; body: string; truncated?: boolean };
+  /** Absent until the hold first changes. */
+  steps?: readonly HoldStep[];
+  /** Set when the hold ends: whose agent had sent it, and what it asked. Version 0.1.0 kept neither. */
+  finished?: { owner?: Name; request?: ShownRequest };
 }
 
 /** The request itself. It is kept only while the hold is pending. */
@@ -97,7 +122,16 @@ export interface HeldRequest {
 /** The `dueAt` of a released pass, which the gateway never delivers. */
 export const NEVER_DUE = Number.MAX_SAFE_INTEGER;
 
+/** A pending hold belongs to its agent's present owner, who must decide it. A finished one stays with the owner it had. */
+export interface HoldsOfOwner {
+  owner: Name;
+  agents: readonly Name[];
+  /** For the finished holds that name no owner, because version 0.1.0 wrote them. */
+  agentsBeforeUpgrade: readonly string[];
+}
+
 export interface HoldFilter extends Page {
+  ofOwner?: HoldsOfOwner;
   statuses?: readonly HoldStatus[];
   actors?: readonly Name[];
   exceptActors?: readonly Name[];

@@ -5,8 +5,10 @@ import {
   type Hold,
   type HoldFilter,
   type HoldReader,
+  type HoldsOfOwner,
   type HoldTotals,
   NEVER_DUE,
+  PENDING_STATUSES,
   repeatKeyColumn,
 } from './hold.js';
 import type { SqlCondition } from './preconditions.js';
@@ -35,6 +37,18 @@ function recordsWhere({ kind }: Collection<never>, subject?: string, after?: str
     ['subject = ?', subject],
     ['id > ?', after],
   ]);
+}
+
+function ownedBy({ owner, agents, agentsBeforeUpgrade }: HoldsOfOwner): SqlCondition {
+  const [pending, ofPending] = where([
+    ['status IN (?)', PENDING_STATUSES],
+    ['actor IN (?)', agents],
+  ]);
+  const [old, ofOld] = where([
+    ['owner IS NULL AND status NOT IN (?)', PENDING_STATUSES],
+    ['actor IN (?)', agentsBeforeUpgrade],
+  ]);
+  return [`(owner = ? OR (${pending}) OR (${old}))`, [owner, ...ofPending, ...ofOld]];
 }
 
 const NO_LIMIT = Number.MAX_SAFE_INTEGER;
@@ -106,7 +120,9 @@ export class SqlReader implements RecordReader, HoldReader {
     ]);
     const { limit = NO_LIMIT } = filter;
     const order = filter.expiredBy === undefined ? `id${filter.newestFirst ? ' DESC' : ''}` : 'expires_at';
-    return this.select(`SELECT data FROM holds WHERE ${clause} ORDER BY ${order} LIMIT ?`, [...parameters, limit]);
+    const [owned, ofOwner] = filter.ofOwner ? ownedBy(filter.ofOwner) : where([]);
+    const statement = `SELECT data FROM holds WHERE ${clause} AND ${owned} ORDER BY ${order} LIMIT ?`;
+    return this.select(statement, [...parameters, ...ofOwner, limit]);
   }
 
   async actorsWithHolds(): Promise<Name[]> {

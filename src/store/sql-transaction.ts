@@ -75,8 +75,8 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
   async updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold> {
     const next: Hold = { ...hold, ...changes, version: hold.version + 1 };
     await this.sql.run(
-      'UPDATE holds SET status = ?, repeat_key = ?, due_at = ?, expires_at = ?, data = ? WHERE id = ?',
-      [...mutableColumns(next), hold.id],
+      'UPDATE holds SET status = ?, repeat_key = ?, due_at = ?, expires_at = ?, data = ?, owner = ? WHERE id = ?',
+      [...mutableColumns(next), next.finished ? (next.finished.owner ?? '') : null, hold.id],
     );
     if (isPending(hold) && !isPending(next)) {
       await this.sql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);

@@ -1,4 +1,6 @@
+import { ownerOf } from '../../config/snapshot.js';
 import { shortened } from '../../core/text.js';
+import { traceIdOf } from '../../core/trace-parent.js';
 import { isReceipted } from '../../policy/evaluate.js';
 import { isVoucher } from '../../proof/keys.js';
 import type { ReceiptFields } from '../../receipts/receipt.js';
@@ -16,6 +18,7 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
   return {
     event: 'decision',
     actor: identity?.name,
+    owner: identity && ownerOf(request.snapshot, identity.name),
     action: action?.intent.action,
     decision: verdict?.decision,
     posture: verdict?.posture ?? postureOfRequest(request),
@@ -41,6 +44,7 @@ function decisionReceipt(request: RequestSoFar, position: number): ReceiptFields
     challenged: identity?.challenged ? true : undefined,
     airlocked: position === 0 && (request.airlock ?? request.airlocked) ? true : undefined,
     body_sha256: http.body?.sha256,
+    trace_id: traceIdOf(http.headers),
     evidence: evaluation?.evidence,
     policy: request.snapshot.hash,
   };

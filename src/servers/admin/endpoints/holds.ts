@@ -7,11 +7,11 @@ import { viewHold, viewHoldInFull } from '../../../holds/views.js';
 import { type Hold, HOLD_STATUSES } from '../../../store/hold.js';
 import { countPending } from '../../../store/hold.js';
 import { type AdminEndpoint, note, pageOf, pageQuery } from './admin-endpoint.js';
-import { isOperator, maySee, visibleActors } from '../roles.js';
+import { type HoldVisibilityParts, isOperator, maySeeHold, visibleHolds } from '../roles.js';
 import type { HoldApprovals } from '../../../holds/approvals.js';
 import type { HoldReader } from '../../../store/hold.js';
 
-export interface HoldParts {
+export interface HoldParts extends HoldVisibilityParts {
   approvals: HoldApprovals;
   store: HoldReader;
 }
@@ -31,9 +31,10 @@ const decisionSchema = z.strictObject({
   for_seconds: value.duration.pipe(z.number().max(MAX_GRANT_SECONDS)).optional(),
 });
 
-async function holdIn(request: EndpointRequest, { store }: HoldParts): Promise<Hold> {
-  const hold = await store.hold(request.parameter('id'));
-  if (!hold || !maySee(request, hold.actor.name)) throw new Refusal('not_found', 'There is no hold with this id.');
+async function holdIn(request: EndpointRequest, parts: HoldParts): Promise<Hold> {
+  const hold = await parts.store.hold(request.parameter('id'));
+  if (!hold || !(await maySeeHold(request, parts, hold)))
+    throw new Refusal('not_found', 'There is no hold with this id.');
   return hold;
 }
 
@@ -50,18 +51,20 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
     path: '/admin/holds',
     query: listQuery,
     ownersToo: true,
-    async handle(request, { store }) {
+    async handle(request, parts) {
+      const { store } = parts;
       const { status, actor, order, after, limit } = request.query(listQuery);
-      const agents = await visibleActors(request, store);
+      const ofOwner = await visibleHolds(request, parts);
       const found = await store.holds({
         statuses: status && [status],
-        actors: actor ? [actor].filter((name) => maySee(request, name)) : agents,
+        actors: actor && [actor],
+        ofOwner,
         newestFirst: order === 'newest',
         after,
         limit: limit + 1,
       });
       const { items, next } = pageOf(found, limit, ({ id }) => id);
-      return ok({ holds: items.map(viewHold), next, pending: await pendingCount(agents, store) });
+      return ok({ holds: items.map(viewHold), next, pending: await pendingCount(ofOwner?.agents, store) });
     },
   },
   {
