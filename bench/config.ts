@@ -8,6 +8,8 @@ export interface ConfigOptions {
   routes?: number;
   /** Further actors, which get no relation. */
   strangers?: Sender[];
+  /** Name patterns, which get a relation. */
+  patterns?: string[];
   /** Further entries under `policy.intents`. */
   intents?: object;
   /** Top-level config keys. The rest keep their defaults, so receipts, replay memory, metrics and logs are on. */
@@ -16,13 +18,14 @@ export interface ConfigOptions {
   policy?: object;
 }
 
+const RELATION = `    relation:\n      intents:\n        - '*'\n`;
+
 export const actorYaml = (sender: Sender, related = true): string =>
-  `  ${sender.name}:\n    public_key: ed25519:${publicKeyOf(sender)}\n` +
-  (related ? `    relation:\n      intents:\n        - '*'\n` : '');
+  `  ${sender.name}:\n    public_key: ed25519:${publicKeyOf(sender)}\n` + (related ? RELATION : '');
 
 /** The actors come last, so that the output of `actorYaml` can be appended to the file. */
 export function configYaml(upstream: string, options: ConfigOptions): string {
-  const { actors = DEFAULT_SIZE.actors, strangers = [], settings } = options;
+  const { actors = DEFAULT_SIZE.actors, strangers = [], patterns = [], settings } = options;
   const routes = Array.from({ length: options.routes ?? DEFAULT_SIZE.routes }, (_, index) => ({
     method: 'POST',
     path: `/tools/tool-${index}/runs/{id}`,
@@ -33,6 +36,7 @@ export function configYaml(upstream: string, options: ConfigOptions): string {
   return [
     stringify({ name: AGENT, upstream, listen: '127.0.0.1:0', admin: '127.0.0.1:0', ...settings, policy }),
     'actors:\n',
+    ...patterns.map((pattern) => `  '${pattern}':\n${RELATION}`),
     ...strangers.map((stranger) => actorYaml(stranger, false)),
     Array.from({ length: actors }, (_, index) => actorYaml(caller(index))).join(''),
   ].join('');

@@ -1,8 +1,10 @@
 // The proxies that are measured: the gateway in several configurations, and its peers. Scenarios may share one.
-import { STRANGER } from './actors.js';
+import type { Sender } from '../src/tools/load/workload.js';
+import { FORGER, STRANGER } from './actors.js';
 import type { Backends } from './backends.js';
 import type { ConfigOptions } from './config.js';
 import { Gateway } from './gateway.js';
+import { FORGED_DOCUMENT, FORGED_TOKEN, vouchingConfig } from './identities.js';
 import { nginxWithAuth, plainNginx, type Server, startScript, traefikWithAuth } from './peers.js';
 
 export const MANY_ROUTES = 1000;
@@ -30,8 +32,8 @@ export interface ProxyServer extends Server {
 export interface ProxyDefinition {
   start(): Promise<ProxyServer>;
   warmUpRequests: number;
-  /** Whether the proxy checks signatures. If it does, the run checks that it refuses a forged one. */
-  verifies: boolean;
+  /** The run checks that the proxy refuses each of these. A proxy that verifies nothing has none. */
+  forgers: Sender[];
 }
 
 export function defineProxies(backends: Backends, manyActors: number) {
@@ -39,11 +41,11 @@ export function defineProxies(backends: Backends, manyActors: number) {
   const peer = (start: () => Promise<Server>, warmUpRequests: number, verifies = false): ProxyDefinition => ({
     start,
     warmUpRequests,
-    verifies,
+    forgers: verifies ? [FORGER] : [],
   });
-  const gateway = (options: () => ConfigOptions | Promise<ConfigOptions>): ProxyDefinition => ({
+  const gateway = (options: () => ConfigOptions | Promise<ConfigOptions>, forgers = [FORGER]): ProxyDefinition => ({
     warmUpRequests: JIT_REQUESTS,
-    verifies: true,
+    forgers,
     async start() {
       const started = await Gateway.start(harness, agent.url, await options());
       return { url: started.url, children: [started.child], gateway: started };
@@ -56,6 +58,7 @@ export function defineProxies(backends: Backends, manyActors: number) {
     tinyCache: gateway(() => ({ settings: { limits: { decision_cache: 1 } } })),
     noCache: gateway(() => ({ settings: { limits: { decision_cache: 0 } } })),
     rules: gateway(() => ({ intents: { ipoll_push: FIVE_RULES_AND_A_BUDGET } })),
+    vouching: gateway(() => vouchingConfig(harness.folder('issuer')), [FORGER, FORGED_DOCUMENT, FORGED_TOKEN]),
     durable: gateway(() => ({ settings: { audit: 'durable' } })),
     postgres: gateway(async () => ({ settings: { store: await backends.database() } })),
     large: gateway(() => ({ actors: manyActors, routes: MANY_ROUTES })),

@@ -1,6 +1,6 @@
 import type { LoadGenerator } from '../src/tools/load/generator.js';
 import { type Expected, signBeforehand, signedRequests } from '../src/tools/load/workload.js';
-import { DEFAULT_TRAFFIC, FORGER } from './actors.js';
+import { DEFAULT_TRAFFIC } from './actors.js';
 import type { Harness } from './harness.js';
 import type { ProxyDefinition, ProxyServer } from './proxies.js';
 import { rejected } from './scenarios.js';
@@ -27,12 +27,13 @@ export class RunningProxy {
     return this.server.gateway ? ofGateway : { status: ofGateway.status };
   }
 
-  /** Throws if the proxy admits a forged signature, because skipping verification would make it look faster. */
+  /** Throws if the proxy admits a forged proof, because skipping verification would make it look faster. */
   async requireVerification(): Promise<void> {
-    if (!this.definition.verifies) return;
-    const workload = signBeforehand(signedRequests({ ...DEFAULT_TRAFFIC, sender: () => FORGER }), 4);
     const expected = this.expectedResponse(rejected('bad_proof'));
-    await this.generator.run({ workload, expected, rate: 'saturation', seconds: 10 });
+    for (const forger of this.definition.forgers) {
+      const workload = signBeforehand(signedRequests({ ...DEFAULT_TRAFFIC, sender: () => forger }), 4);
+      await this.generator.run({ workload, expected, rate: 'saturation', seconds: 10 });
+    }
   }
 
   requireReceipts(): void {

@@ -1,6 +1,7 @@
 import { Refusal, type RefusalCode } from '../src/core/refusal.js';
 import type { Expected, Traffic } from '../src/tools/load/workload.js';
 import { FORGER, fromActors, STRANGER, toRoutes, DEFAULT_SIZE } from './actors.js';
+import { fromDocumentHolders, fromTokenHolders } from './identities.js';
 import { type ProxyName, MANY_ROUTES } from './proxies.js';
 
 /** A kind of traffic sent to one proxy. Each scenario is a row of the report. */
@@ -35,6 +36,8 @@ export function defineScenarios(manyActors: number) {
     durable: { title: 'audit: durable', proxy: 'durable' },
     postgres: { title: 'PostgreSQL', proxy: 'postgres' },
     rules: { title: 'five rules and a budget', proxy: 'rules' },
+    token: { title: 'bearer token', proxy: 'vouching', traffic: { sender: fromTokenHolders } },
+    document: { title: 'identity document', proxy: 'vouching', traffic: { sender: fromDocumentHolders } },
     'cache-miss': { title: 'cache miss', proxy: 'tinyCache' },
     'cache-off': { title: 'cache off', proxy: 'noCache' },
     small: { title: '10 actors, 10 routes', proxy: 'default', traffic: { path: toRoutes(DEFAULT_SIZE.routes) } },
@@ -100,6 +103,7 @@ export const GROUPS: readonly Group[] = [
   PEERS,
   group(['durable', 'default', 'postgres']),
   group(['rules', 'default']),
+  group(['token', 'default', 'document']),
   group(['cache-off', 'cache-miss', 'default', 'actors']),
   group(['routes', 'small', 'large'], { baseline: 'small' }),
   group(['ainternet', 'jis', 'default', 'reject', 'forged', 'hold']),

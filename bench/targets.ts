@@ -62,6 +62,8 @@ export function targetsOf({ rows, plan, reload, soak }: Results): Target[] {
     }),
     atMost('Longest pause in a reload of those', 100, 'ms', reload?.longestPauseMilliseconds, { unjudged: fewActors }),
     throughput('Five rules and a budget, against the default', 0.85, 'rules'),
+    throughput('A bearer token, against the default', 0.85, 'token'),
+    throughput('An identity document, against the default', 0.85, 'document'),
     throughput('audit: durable, against the default', 0.7, 'durable'),
     throughput('PostgreSQL, against the default', 0.5, 'postgres'),
     atMost('Memory after 5 minutes of one actor, no proof refused', 200, 'MB', soak?.megabytes, {

@@ -1,10 +1,11 @@
 import { existsSync, rmSync } from 'node:fs';
 import { keyFileBeside } from '../client/key-location.js';
 import { parseWithoutCredentials } from '../config/snapshot.js';
+import { isVouched } from '../config/vouched-names.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
-import { requireNameOrPattern } from '../core/name-patterns.js';
-import { type Name, requireName } from '../core/names.js';
+import { isPattern, type NamePattern, requireNameOrPattern } from '../core/name-patterns.js';
+import type { Name } from '../core/names.js';
 import { canonicalAction, MESSAGE_ACTIONS } from '../policy/intent.js';
 import { type KeyPair, keyPairOf } from '../proof/key-file.js';
 import { parsePublicKey, type PublicKey } from '../proof/keys.js';
@@ -30,13 +31,23 @@ interface NewActor extends CommonOptions {
   expires?: string;
 }
 
-function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key: PublicKey; generated?: KeyPair } {
+interface ChosenKey {
+  key?: PublicKey;
+  generated?: { file: string; pair: KeyPair };
+}
+
+/** A name that an attester or an issuer covers gets a key only on request, since that ends its documents and tokens. */
+function chooseKey(name: Name | NamePattern, options: NewActor, before: Parameters<typeof isVouched>[0]): ChosenKey {
+  const { config, publicKey, keyFile, role } = options;
+  const mayLackKey = role === 'actor' && publicKey === undefined && keyFile === undefined;
+  if (mayLackKey && (isPattern(name) || isVouched(before, name))) return {};
+  if (isPattern(name)) throw new InputError('a pattern has neither a key nor a role: give a name');
   if (publicKey !== undefined)
     return { key: parsePublicKey(existsSync(publicKey) ? readTextFile(publicKey) : publicKey) };
   const file = keyFile ?? keyFileBeside(config, name);
   if (keyFile === undefined && !existsSync(file)) {
-    const generated = keyPairOf(name);
-    return { key: generated.key, generated };
+    const pair = keyPairOf(name);
+    return { key: pair.key, generated: { file, pair } };
   }
   return { key: readKeyOf(name, file).key };
 }
@@ -45,7 +56,7 @@ function chooseKey(name: Name, { config, publicKey, keyFile }: NewActor): { key:
 export function addActor(options: NewActor, given: string): void {
   const { config: file, expires, role, owner } = options;
   if (options.operator && role !== 'operator') throw new InputError('give --operator or --role, not both');
-  const name = requireName(given);
+  const name = requireNameOrPattern(given);
   const section = SECTIONS[role];
   const intents = (options.intents ?? MESSAGE_ACTIONS).map(canonicalAction);
   const relation = options.relation || options.intents || expires ? { intents, expires } : undefined;
@@ -57,22 +68,24 @@ export function addActor(options: NewActor, given: string): void {
   const attests = role === 'attester' ? (options.attests ?? (names ? ['identity'] : ['lane', 'airlock'])) : undefined;
   if (attests?.includes('identity') && !names)
     throw new InputError("say whom it may vouch for, as in --names '*.agents.aint'");
-  const { key, generated } = chooseKey(name, options);
-  const keyFile = keyFileBeside(file, name);
+  let key: PublicKey | undefined;
   let written: string | undefined;
   try {
     replaceFile(file, (text) => {
       const before = parseWithoutCredentials(file, text, overridesFrom());
-      if (before.config[section].has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
+      const listed: ReadonlyMap<string, unknown> = before.config[section];
+      if (listed.has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
       const unknown = intents.find((action) => action !== '*' && !before.intents.has(action));
       if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
       if (owner && !before.config.owners.has(owner))
         throw new InputError(`${owner} is no owner yet: add it with cortexgate actors add ${owner} --role owner`);
+      const chosen = chooseKey(name, options, before);
+      key = chosen.key;
       const edited = withEntry(text, section, name, { public_key: key, owner, attests, names, relation });
       parseWithoutCredentials(file, edited, overridesFrom());
-      if (generated) {
-        saveKey(keyFile, generated);
-        written = keyFile;
+      if (chosen.generated) {
+        saveKey(chosen.generated.file, chosen.generated.pair);
+        written = chosen.generated.file;
       }
       return edited;
     });
@@ -81,7 +94,9 @@ export function addActor(options: NewActor, given: string): void {
     throw error;
   }
   show(options, { name, role, public_key: key, owner, attests, names, relation, key_file: written }, () => [
-    `Added ${name} to ${file}, with the key ${key}.`,
+    key
+      ? `Added ${name} to ${file}, with the key ${key}.`
+      : `Added ${name} to ${file}, with no key: an attester or an issuer vouches for it.`,
     written && `Wrote its private key to ${written}.`,
     owner && `Its owner is ${owner}.`,
     attests && `It may attest: ${attests.join(', ')}.`,

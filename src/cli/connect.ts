@@ -10,7 +10,7 @@ import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 import { isExact } from '../core/name-patterns.js';
 import { type Name, requireName } from '../core/names.js';
-import { readKeyFile } from '../proof/key-file.js';
+import { readIdentityBeside, readKeyFile } from '../proof/key-file.js';
 import { loadConfig } from './load-config.js';
 import { type RemoteOptions, type Role, VARIABLES } from './options.js';
 
@@ -45,6 +45,17 @@ function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
     throw new InputError(`say who signs, with --as and one of ${[first, ...others].slice(0, 10).join(', ')}`);
   }
   return keyFileBeside(file, first);
+}
+
+/** A command such as `connect` can outlive an identity document, so that is read again for each request. */
+function readSigningKey(file: string): KeyPair {
+  const pair = readKeyFile(file);
+  return {
+    ...pair,
+    get identity() {
+      return readIdentityBeside(file, pair);
+    },
+  };
 }
 
 function readCaCertificate(file: string): string {
@@ -92,7 +103,7 @@ export function connect(flags: RemoteOptions, role: Role, recipient?: Name, sign
       : keyFileBeside(options.config, requireName(options.as));
   return new Transport({
     url,
-    key: signer ?? readKeyFile(keyFile()),
+    key: signer ?? readSigningKey(keyFile()),
     challenge: options.challenge,
     gateway: options.gateway ?? gatewayName(),
     ca: options.ca === undefined ? ca : readCaCertificate(options.ca),

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { identityDocument } from '../client/documents.js';
 import { keyFileBeside } from '../client/key-location.js';
 import type { Snapshot } from '../config/snapshot.js';
-import { mayVouchFor } from '../config/vouched-names.js';
+import { issuerOf, mayVouchFor } from '../config/vouched-names.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
@@ -10,6 +10,7 @@ import { isoTime } from '../core/quantities.js';
 import { DOCUMENT_KINDS } from '../proof/documents.js';
 import { identityFileBeside, type KeyPair, keyPairOf, readKeyAlone } from '../proof/key-file.js';
 import { parsePublicKey, type PublicKey } from '../proof/keys.js';
+import { replaceFile } from './edit-config.js';
 import { readJsonObject, saveKey, writeJson } from './files.js';
 import { Keyring } from './keyring.js';
 import { loadConfig } from './load-config.js';
@@ -28,6 +29,8 @@ export interface VouchOptions extends RemoteOptions {
 function whyNotVouched(snapshot: Snapshot, subject: Name): string {
   if (snapshot.keys.byName.has(subject))
     return `${subject} has a key in ${snapshot.file}, so no attester can vouch for it`;
+  if (issuerOf(snapshot, subject))
+    return `${subject} is an issuer's name in ${snapshot.file}, so only a token proves it`;
   const add = 'cortexgate actors add NAME --role attester --names PATTERN';
   return `no attester in ${snapshot.file} may vouch for ${subject}: widen its names, or make one with ${add}`;
 }
@@ -80,7 +83,9 @@ export async function vouch(options: VouchOptions): Promise<void> {
     printJson(document);
     return;
   }
-  writeJson(file, document, { replace: await isReplaceable(file) });
+  // A running gateway or bridge may read the document at any moment.
+  if (await isReplaceable(file)) replaceFile(file, () => `${JSON.stringify(document, null, 2)}\n`);
+  else writeJson(file, document);
   const isBeside = keyFile !== undefined && file === identityFileBeside(keyFile);
   show(options, { file, key_file: keyFile, document }, () => [
     `${attester.name} vouches for ${subject} until ${formatTime(isoTime(document.expires_at * 1000))}.`,

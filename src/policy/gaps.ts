@@ -51,8 +51,14 @@ const family: Check = ({ action: { intent }, caller }) => {
 const binding: Check = ({ action: { intent }, caller, classes }, { required }) => {
   const wanted = intent.requireBound || required.M === 9 || classes.some(isGuardedClass);
   if (caller.bound || !wanted) return undefined;
+  const digits: Gap['digits'] = required.M === 9 ? ['M'] : [];
+  if (caller.bearer)
+    return {
+      digits,
+      reason: 'This needs a bound signature, and a bearer token is none. Call under a name that has a key.',
+    };
   return {
-    digits: required.M === 9 ? ['M'] : [],
+    digits,
     reason:
       "This needs a bound signature: RFC 9421, with this gateway's name as its tag, on a route that is not streamed.",
     command: 'cortexgate request',

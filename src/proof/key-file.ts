@@ -57,15 +57,22 @@ function parseIdentityFile(text: string, { name, key }: KeyHolder): IdentityDocu
   return document as unknown as IdentityDocument;
 }
 
-/** Reads a key file, and the identity document beside it if there is one. */
-export function readKeyFile(path: string): KeyPair {
-  const [pair, file] = [readKeyAlone(path), identityFileBeside(path)];
-  if (!existsSync(file)) return pair;
+/** Returns nothing if the key file has no identity document beside it. */
+export function readIdentityBeside(keyFile: string, holder: KeyHolder): IdentityDocument | undefined {
+  const file = identityFileBeside(keyFile);
+  if (!existsSync(file)) return undefined;
   try {
-    return { ...pair, identity: parseIdentityFile(readFileSync(file, 'utf8'), pair) };
+    return parseIdentityFile(readFileSync(file, 'utf8'), holder);
   } catch (error) {
     throw new InputError(`cannot use the identity document ${file}: ${causeOf(error)}`);
   }
+}
+
+/** Reads a key file, and the identity document beside it if there is one. */
+export function readKeyFile(path: string): KeyPair {
+  const pair = readKeyAlone(path);
+  const identity = readIdentityBeside(path, pair);
+  return identity ? { ...pair, identity } : pair;
 }
 
 export function readKeyAlone(path: string): KeyPair {

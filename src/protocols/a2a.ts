@@ -25,7 +25,7 @@ const METHODS: [name: string, legacyName: string | undefined, method: Method][] 
   ['DeleteTaskPushNotificationConfig', 'tasks/pushNotificationConfig/delete', { doesWork: true }],
   ['GetTask', 'tasks/get', {}],
   ['ListTasks', undefined, {}],
-  ['SubscribeToTask', 'tasks/resubscribe', {}],
+  ['SubscribeToTask', 'tasks/resubscribe', { subscribes: true }],
   ['GetTaskPushNotificationConfig', 'tasks/pushNotificationConfig/get', {}],
   ['ListTaskPushNotificationConfigs', 'tasks/pushNotificationConfig/list', {}],
   ['GetExtendedAgentCard', 'agent/getAuthenticatedExtendedCard', {}],
@@ -65,6 +65,7 @@ function readJsonRpc(table: CallTable, request: RouteRequest): Call {
   return {
     operation,
     additionalOperations: additionalOperationsOf(operation, params),
+    subscribes: A2A_METHODS.get(operation)?.subscribes,
     awaited,
     json: true,
     argumentsAt: ['params'],
@@ -91,7 +92,13 @@ function readRest(operation: string, request: RouteRequest): Call {
   if (params?.field('jsonrpc') !== undefined || params?.field('method') !== undefined)
     throw badRequest('A REST path takes no JSON-RPC message.');
   const awaited = { digest: callDigest(request, MESSAGE_ID, DIGEST_HEADERS) };
-  return { operation, additionalOperations: additionalOperationsOf(operation, params), awaited, json: body.length > 0 };
+  return {
+    operation,
+    additionalOperations: additionalOperationsOf(operation, params),
+    subscribes: A2A_METHODS.get(operation)?.subscribes,
+    awaited,
+    json: body.length > 0,
+  };
 }
 
 /** A2A 1.0 and 0.3: JSON-RPC at `path`, and REST below it. */

@@ -6,6 +6,8 @@ import { RPC_CODES, RpcRefusal } from './json-rpc.js';
 const MAX_NAME_LENGTH = 2048;
 
 export interface Method {
+  /** Its response is a stream of later events, which has no end of its own. */
+  subscribes?: true;
   /** The method does work, so it needs an entry under `calls`. Other methods default to the route's own action. */
   doesWork?: true;
   /** The parameter that says which tool, prompt or resource is meant. */

@@ -10,16 +10,12 @@ export const MCP_METHODS: Methods = new Map([
   ...each({ doesWork: true }, 'tasks/get', 'tasks/result', 'tasks/update', 'tasks/cancel'),
   ...each({}, 'initialize', 'server/discover', 'ping', 'completion/complete', 'logging/setLevel'),
   ...each({}, 'tools/list', 'prompts/list', 'resources/list', 'resources/templates/list', 'tasks/list'),
-  ...each({}, 'resources/unsubscribe', 'subscriptions/listen'),
+  ...each({}, 'resources/unsubscribe'),
+  ...each({ subscribes: true }, 'subscriptions/listen'),
   // The official Events and Skills extensions.
   ...each({ doesWork: true }, 'events/list', 'skills/list'),
-  ...each(
-    { doesWork: true, namedBy: 'name' },
-    'events/poll',
-    'events/stream',
-    'events/subscribe',
-    'events/unsubscribe',
-  ),
+  ...each({ doesWork: true, namedBy: 'name' }, 'events/poll', 'events/subscribe', 'events/unsubscribe'),
+  ...each({ doesWork: true, namedBy: 'name', subscribes: true }, 'events/stream'),
   ...each({ doesWork: true, namedBy: 'uri' }, 'skills/get', 'resources/directory/read'),
 ]);
 

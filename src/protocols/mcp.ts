@@ -89,6 +89,7 @@ function readMessage(table: CallTable, extensions: MethodEntries, request: Route
   return {
     operation: name ? table.named(method, name) : method,
     additionalOperations: method === 'subscriptions/listen' ? subscriptionsIn(table, params) : undefined,
+    subscribes: known.subscribes,
     awaited,
   };
 }

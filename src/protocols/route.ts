@@ -27,6 +27,8 @@ export interface Call {
   argumentsAt?: readonly string[];
   /** Further operations that the call carries out. Each must be admitted too. */
   additionalOperations?: readonly string[];
+  /** The response is a stream of later events, which has no end of its own. */
+  subscribes?: true;
   /** The MCP session that the call belongs to. */
   session?: string;
   /** Set where the caller waits for a response. Retries of a call have the same digest. */

@@ -1,12 +1,13 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   generateKeyPair,
   identityDocument as makeDocument,
   parseKeyFile,
   signingFetch,
 } from '../../src/client/index.js';
+import { fastestEd25519 } from '../../src/proof/ed25519.js';
 import { signAs } from '../protocols/support.js';
 import { Actor, operator, planner, worker } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
@@ -29,6 +30,14 @@ test('several keys have one name, in every scheme, and receipts say which signed
   expect(rig.receipts().filter(({ event }) => event === 'decision')).toMatchObject(
     [scout, other].map((pod) => ({ actor: pod.name, vouched_by: 'attester:lab.saint', signed_with: pod.publicKey })),
   );
+});
+
+test('the signature of a document is checked once', async () => {
+  const rig = await Rig.start(withIdentityAttester);
+  const [document, verify] = [identityDocument(scout), vi.spyOn(fastestEd25519(), 'verify')];
+  onTestFinished(() => verify.mockRestore());
+  for (let use = 0; use < 5; use += 1) expect((await pushWith(rig, scout, document)).status).toBe(200);
+  expect(verify).toHaveBeenCalledTimes(5 + 1);
 });
 
 const renamed = (actor: Actor, name): Actor => Object.assign(Object.create(actor), { name });

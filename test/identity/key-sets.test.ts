@@ -1,9 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { loadSnapshot } from '../../src/config/snapshot.js';
 import { serve } from '../protocols/support.js';
 import { planner } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
+import { scratchFolder } from '../support/files.js';
 import { startMockProxy } from '../support/mock-proxy.js';
 import { expectRefused } from '../support/refusals.js';
 import { IssuerKey, startWithIssuer } from './issuer.js';
@@ -103,4 +105,19 @@ test('a key set in a file is followed as the config is', async () => {
   await expect.poll(async () => (await work(old)).status, { timeout: 20_000 }).toBe(401);
   expect((await work(issuer.token({}, next))).status).toBe(200);
   expect(issuer.fetches).toBe(0);
+});
+
+const { jwk } = new IssuerKey('k');
+
+test.each([
+  ['one key in place of a set', jwk, 'must be a JSON Web Key Set'],
+  ['a private key', { keys: [{ ...jwk, d: jwk.x }] }, 'public keys only'],
+  ['a key that was cut short', { keys: [jwk, { ...jwk, x: jwk.x!.slice(4) }] }, 'key 2 is not a valid EC public key'],
+  ['no key of a known type', { keys: [{ ...jwk, kty: 'ec' }] }, 'no key whose kty is'],
+])('a key-set file with %s is a config error', (_name, keySet, cause) => {
+  const folder = scratchFolder();
+  const corp = { issuer: 'corp', audience: 'worker', name: '{sub}.corp.aint', jwks: 'jwks.json' };
+  writeFileSync(join(folder, 'jwks.json'), JSON.stringify(keySet));
+  writeFileSync(join(folder, 'c.json'), JSON.stringify({ name: 'worker.aint', mailbox: true, issuers: { corp } }));
+  expect(() => loadSnapshot(join(folder, 'c.json'))).toThrow(cause);
 });

@@ -1,5 +1,6 @@
 import { createHmac } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { toolCall } from '../protocols/support.js';
 import { Actor, planner } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
 import { call } from '../support/http.js';
@@ -93,7 +94,9 @@ test('a token earns no C digit and is never bound, in a request, its hold and ad
   const ask = (action, sub) => rig.send('GET', `/api/cortex/check?action=${action}`, bearer(issuer.token({ sub })));
   expect((await ask('work', 'ada')).json.route_posture).toBe('#10051');
   expect((await ask('docs', 'bob')).json.decision).toBe('reject');
-  expectRefused(rig, await rig.send('POST', '/docs', bearer(issuer.token({ sub: 'bob' })), '{}'), 'below_floor');
+  const guarded = await rig.send('POST', '/docs', bearer(issuer.token({ sub: 'bob' })), '{}');
+  expectRefused(rig, guarded, 'below_floor');
+  expect(guarded.json.reason).toContain('a bearer token is none');
 
   await rig.admin('POST', `/holds/${held.json.id}/approve`);
   const read = async () => (await rig.send('GET', held.headers.location, bearer(issuer.token()))).json;
@@ -125,14 +128,49 @@ test('a rate limit counts every use of every token of a name', async () => {
   expect((await work(issuer.token({ sub: 'bob' }))).status).toBe(200);
 });
 
-test('a subscription ends with its token', async () => {
-  const { rig, issuer } = await startWithIssuer();
-  rig.agent.respond = (_request, response) =>
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).write('data: 1\n\n');
-  const response = await fetch(`${rig.url}/work`, { headers: bearer(issuer.token({ exp: now() + 60 })) });
-  expect(response.status).toBe(200);
+const rpc = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+
+test('a subscription ends with its token, and the response to a call does not', async () => {
+  const { rig, issuer } = await startWithIssuer((config) =>
+    config.policy.routes.push(
+      { path: '/mcp', protocol: 'mcp', action: 'work', calls: { 'tools/call:look': 'work' } },
+      { path: '/a2a', protocol: 'a2a', action: 'work' },
+    ),
+  );
+  const open: any[] = [];
+  rig.agent.respond = (_request, response) => {
+    open.push(response);
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(': open\n\n');
+  };
+  const headers = { ...bearer(issuer.token({ exp: now() + 60 })), 'content-type': 'application/json' };
+  const send = (path, body?) => fetch(rig.url + path, { method: body ? 'POST' : 'GET', headers, body });
+  const slowCall = await send('/mcp', toolCall('look'));
+  const subscriptions = [
+    await send('/work'),
+    await send('/mcp', rpc('subscriptions/listen', {})),
+    await send('/a2a', rpc('SubscribeToTask', { id: 't' })),
+    await send('/a2a/tasks/t:subscribe', '{}'),
+  ];
+  expect(open).toHaveLength(5);
   stepClock(61);
-  await expect(response.text()).rejects.toThrow();
+  for (const response of subscriptions) await expect(response.text()).rejects.toThrow();
+  open[0].end(': done\n\n');
+  expect(await slowCall.text()).toContain('done');
+});
+
+test('the signature of a token is checked once', async () => {
+  const { issuer, work } = await startWithIssuer();
+  const verify = vi.spyOn(crypto.subtle, 'verify');
+  onTestFinished(() => verify.mockRestore());
+  const token = issuer.token();
+  for (let use = 0; use < 5; use += 1) expect((await work(token)).status).toBe(200);
+  expect(verify).toHaveBeenCalledTimes(1);
+});
+
+test.each(['closed', 'open'])('a token starts no claim where claims are %s', async (claims) => {
+  const { rig, issuer } = await startWithIssuer((config) => (config.claims = claims));
+  const body = JSON.stringify({ domain: 'new.aint', public_key: new Actor('new.aint').publicKey });
+  expectRefused(rig, await rig.send('POST', '/api/ains/claim/start', bearer(issuer.token()), body), 'unsigned');
 });
 
 test('a name made from an email needs that address to be verified', async () => {

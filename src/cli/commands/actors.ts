@@ -26,7 +26,7 @@ function list(options: CommonOptions): void {
 export function actors(program: CliCommand): void {
   const group = program.command('actors').description('add and list the names in the config');
   group
-    .dataCommand('add <name>', 'add a name; given no key, it uses or makes keys/NAME.key.json')
+    .dataCommand('add <name>', 'add a name or a pattern; a name that needs a key uses or makes keys/NAME.key.json')
     .addOption(
       new Option('--public-key <key>', 'base64, hex, PEM or JWK, or a file that holds it').conflicts('keyFile'),
     )

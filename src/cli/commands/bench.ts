@@ -45,7 +45,7 @@ async function runBenchmark(options: BenchOptions): Promise<void> {
   const transport = connect(options, 'caller', options.to);
   const { key, ca } = transport.options;
   const gateway = requireName(transport.options.gateway);
-  const sender = { name: key.name, seed: Buffer.from(key.seed) };
+  const sender = { name: key.name, seed: Buffer.from(key.seed), identity: key.identity };
   const recipient = options.to ?? gateway;
   const { origin, pathname } = new URL(transport.url + PUSH_PATH);
   const count = Math.min(options.count, rate === 'saturation' ? Infinity : Math.ceil(rate * seconds));

@@ -94,7 +94,8 @@ export class OpenResponses {
     if (identity?.signer && !(await this.directory.isValid(snapshot, identity.signer))) return false;
     if (!isStream) return true;
     // A subscription ends with its token. The response to a call is left to finish, since the call has run.
-    if (request.http.method === 'GET' && Date.now() >= (identity?.expiresAt ?? Infinity)) return false;
+    const subscribes = request.http.method === 'GET' || request.call?.subscribes;
+    if (subscribes && Date.now() >= (identity?.expiresAt ?? Infinity)) return false;
     const { evaluation, refusal } = await assess(
       { ...receivedAgain(request, snapshot), airlocked: airlock !== undefined || airlocked, charged: true },
       {

@@ -59,10 +59,13 @@ export function proxySource(parts: SourceParts, sessions: McpSessions, guard: Se
   };
   return {
     authenticate(request) {
-      const lookUp = isClaim(request) ? claimantLookup(parts, request) : directoryLookup(directory, request.snapshot);
+      const claims = isClaim(request);
+      const lookUp = claims ? claimantLookup(parts, request) : directoryLookup(directory, request.snapshot);
       const { proofs, issuers } = request.snapshot.config;
       const signed = identityFromProof(withOwnProofOnly(request), proofs, lookUp, challenges);
-      return issuers.size === 0 ? signed : signed.then((identity) => identity ?? identityFromToken(request, parts));
+      // A claim binds a name to the key that signed it, so no token can make one.
+      if (issuers.size === 0 || claims) return signed;
+      return signed.then((identity) => identity ?? identityFromToken(request, parts));
     },
     isOpen(request) {
       if (!hasOpenAction(request)) return false;

@@ -3,6 +3,7 @@ import type { Name } from '../../core/names.js';
 import { unixSeconds } from '../../core/quantities.js';
 import type { RefusalCode } from '../../core/refusal.js';
 import { fastestEd25519 } from '../../proof/ed25519.js';
+import { identityHeaders } from '../../proof/identity-document.js';
 import type { KeyPair } from '../../proof/key-file.js';
 import { FRESH_SECONDS } from '../../proof/prove.js';
 import type { SchemeName } from '../../proof/registry.js';
@@ -35,7 +36,10 @@ export interface Workload {
 
 export type SignedScheme = Extract<SchemeName, 'rfc9421' | 'jis' | 'ainternet'>;
 
-export type Sender = Pick<KeyPair, 'name' | 'seed'>;
+export interface Sender extends Pick<KeyPair, 'name' | 'seed' | 'identity'> {
+  /** A bearer token, which is sent in place of a signature. */
+  token?: string;
+}
 
 /** Describes a series of POST requests, each with an I-Poll PUSH as its body. */
 export interface Traffic {
@@ -53,6 +57,8 @@ interface Signer {
   name: Name;
   sign: (message: Buffer) => Buffer;
   body: Buffer;
+  /** The same in each of its requests. */
+  headers: Record<string, string>;
 }
 
 const PROOFS: Record<SignedScheme, (signer: Signer, target: string, tag: Name) => Record<string, string>> = {
@@ -74,11 +80,12 @@ const PROOFS: Record<SignedScheme, (signer: Signer, target: string, tag: Name) =
   },
 };
 
-function signerFor({ name, seed }: Sender, { recipient, bodyBytes }: Traffic): Signer {
+function signerFor({ name, seed, identity }: Sender, { recipient, bodyBytes }: Traffic): Signer {
   const json = (content: string): string =>
     JSON.stringify({ from_agent: name, to_agent: recipient, poll_type: 'PUSH', content });
   const content = ''.padEnd(bodyBytes - json('').length, 'cortexgate bench ');
-  return { name, sign: fastestEd25519().signer(seed), body: Buffer.from(json(content)) };
+  const headers = { 'content-type': 'application/json', ...identityHeaders(identity) };
+  return { name, sign: fastestEd25519().signer(seed), body: Buffer.from(json(content)), headers };
 }
 
 /** Yields requests endlessly. Each gets its own signature at the moment that it is taken. */
@@ -88,8 +95,10 @@ export function* signedRequests(traffic: Traffic): Generator<PreparedRequest, ne
     const [sender, path] = [traffic.sender(index), traffic.path(index)];
     const signer = signers.get(sender.name) ?? signerFor(sender, traffic);
     if (signers.size < MAX_CACHED_SIGNERS) signers.set(sender.name, signer);
-    const proof = PROOFS[traffic.scheme](signer, path, traffic.gateway);
-    yield { method: 'POST', path, body: signer.body, headers: { 'content-type': 'application/json', ...proof } };
+    const proof = sender.token
+      ? { authorization: `Bearer ${sender.token}` }
+      : PROOFS[traffic.scheme](signer, path, traffic.gateway);
+    yield { method: 'POST', path, body: signer.body, headers: { ...signer.headers, ...proof } };
   }
 }
 
