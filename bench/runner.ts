@@ -74,7 +74,7 @@ export class Runner {
 
   /** A proxy that checks no signature is saturated with one repeated request, since signing would outlast the turn. */
   private workload(rate: Load['rate'], count: number): Workload {
-    if (this.proxy.definition.verifies || rate !== 'saturation') return signBeforehand(this.source, count);
+    if (this.proxy.definition.forgers.length > 0 || rate !== 'saturation') return signBeforehand(this.source, count);
     return { requests: new Array<PreparedRequest>(count).fill(this.source.next().value), freshUntil: Infinity };
   }
 

@@ -24,7 +24,9 @@ function requireReadable(key: { kty: string }, position: number): void {
 function readKeySet(file: string): string {
   const text = readFileSync(file, 'utf8').trim();
   if (text.includes('\0')) throw new InputError('save it as UTF-8');
-  const { data } = keySetSchema.safeParse(parseJson(text));
+  const json = parseJson(text);
+  if (json === undefined) throw new InputError('it must be JSON, with no comment or trailing comma');
+  const { data } = keySetSchema.safeParse(json);
   if (!data) throw new InputError('it must be a JSON Web Key Set, as in {"keys": [{"kty": "RSA", …}]}');
   if (data.keys.some((key) => 'd' in key || key.kty === 'oct')) throw new InputError('it must hold public keys only');
   if (data.keys.length > 0 && !data.keys.some(({ kty }) => KEY_TYPES.includes(kty)))

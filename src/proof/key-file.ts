@@ -51,7 +51,7 @@ function parseIdentityFile(text: string, { name, key }: KeyHolder): IdentityDocu
   const document = (parseJson(text.trim()) ?? {}) as Record<string, unknown>;
   const { kind, subject, public_key } = document;
   if (kind !== DOCUMENT_KINDS.identity || typeof subject !== 'string' || typeof public_key !== 'string')
-    throw new InputError('it must be the JSON that "cortexgate attest identity" writes');
+    throw new InputError('it must be the JSON that "cortexgate attest identity" writes, unedited');
   if (parseName(subject) !== name) throw new InputError(`it is for another name than ${name}`);
   if (parsePublicKey(public_key) !== key) throw new InputError('it is for another key than the one beside it');
   return document as unknown as IdentityDocument;

@@ -40,6 +40,13 @@ test('the signature of a document is checked once', async () => {
   expect(verify).toHaveBeenCalledTimes(5 + 1);
 });
 
+test('resolving a vouched name gives no key, and says why only to one who may ask', async () => {
+  const rig = await Rig.start(withIdentityAttester);
+  const resolveAs = async (actor) => (await rig.bound(actor, 'GET', `/api/ains/resolve/${scout.name}`)).json;
+  expect(await resolveAs(worker)).toEqual({ status: 'not_found', reason: expect.stringContaining('vouches') });
+  expect((await resolveAs(planner)).reason).toContain('unknown');
+});
+
 const renamed = (actor: Actor, name): Actor => Object.assign(Object.create(actor), { name });
 const impostor = new Actor(lab.name);
 
@@ -63,7 +70,7 @@ test.each<[string, Actor, object?]>([
     withIdentityAttester(config);
     config.actors['listed.agents.aint'] = { public_key: new Actor('listed').publicKey };
   });
-  expectRefused(rig, await pushWith(rig, pod, document as never), 'bad_proof');
+  expectRefused(rig, await pushWith(rig, pod, document), 'bad_proof');
 });
 
 test('a document that has been verified still ends on time, and with its attester', async () => {
@@ -145,7 +152,7 @@ test("an attester speaks for the gateway's own agent only if actors lists it, an
   const rig = await Rig.start((config) => {
     withIdentityAttester(config);
     config.attesters[lab.name].names = ['*'];
-    delete config.actors[worker.name];
+    Reflect.deleteProperty(config.actors, worker.name);
   });
   const ask = () => vouched(rig, own, 'GET', '/api/cortex/permissions/planner');
   expectRefused(rig, await ask(), 'bad_proof');

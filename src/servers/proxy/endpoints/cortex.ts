@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { advise, type AdvisedVerdict, type Question } from '../../../admission/advice.js';
 import * as value from '../../../config/values.js';
+import { isVouched } from '../../../config/vouched-names.js';
 import { familyOf, type Name } from '../../../core/names.js';
 import { bandOf, legacyLabelOf, meetsFloor } from '../../../core/posture.js';
 import { Refusal } from '../../../core/refusal.js';
@@ -172,7 +173,13 @@ async function resolve(request: EndpointRequest, parts: CortexParts): Promise<Re
   if (!intent) throw new Refusal('bad_request', `${action} is not an action here.`);
   const visible = name === snapshot.config.name || mayAskAbout(request, name);
   const signer = visible ? await parts.directory.lookUp(snapshot, name) : undefined;
-  if (!signer) return { status: 'not_found', reason: UNKNOWN_OR_HIDDEN };
+  if (!signer) {
+    const isVouchedFor = visible && isVouched(snapshot, name) && (await parts.directory.isActive(snapshot, name));
+    const reason = isVouchedFor
+      ? 'This name has no key on record: an attester or an issuer vouches for it.'
+      : UNKNOWN_OR_HIDDEN;
+    return { status: 'not_found', reason };
+  }
   // The action's class and rules are left out: resolving a name must not reveal an owner's tiers or a budget's use.
   const { posture, floor, reason, gaps } = await advise(parts.evaluator, snapshot, {
     actor: name,
