@@ -1,15 +1,16 @@
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { InboxView } from '../src/servers/admin/endpoints/inbox.js';
 import type { MeView } from '../src/servers/admin/endpoints/me.js';
+import { Account } from './account/account.js';
 import { Activity } from './activity/activity.js';
 import { Actors } from './actors/actors.js';
 import { useAddress } from './api/address.js';
-import { callAdmin } from './api/client.js';
 import type { Connection } from './api/connection.js';
-import { SignedInContext, usePoll, usePollOf, useSignedIn } from './api/hooks.js';
+import { SignedInContext, usePollOf, useSignedIn } from './api/hooks.js';
 import { Autonomy } from './autonomy/autonomy.js';
 import { Inbox } from './inbox/inbox.js';
-import { formatCount, formatDateTime } from './components/format.js';
+import { formatCount } from './components/format.js';
 import { Icon } from './components/icon.js';
 import { Loaded } from './components/states.js';
 import { SafeText } from './components/text.js';
@@ -24,18 +25,19 @@ const VIEWS = [
   { id: 'actors', title: 'Actors', View: Actors },
 ] as const;
 
+const ACCOUNT = { id: 'account', title: 'Account', View: Account } as const;
+
 interface ShellProps {
   connection: Connection;
-  onSignedOut: () => void;
+  onSignOut: () => void;
 }
 
-function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
-  const { me, connection } = useSignedIn();
+function Frame({ onSignOut }: Pick<ShellProps, 'onSignOut'>): VNode {
+  const { me, inbox } = useSignedIn();
   const address = useAddress();
-  const view = VIEWS.find(({ id }) => id === address.view) ?? VIEWS[0];
+  const view = [...VIEWS, ACCOUNT].find(({ id }) => id === address.view) ?? VIEWS[0];
   const main = useRef<HTMLElement>(null);
-  const pending = usePoll<{ pending: number }>('/holds?status=held&limit=1', 5).data?.pending ?? 0;
-  const signingOut = useRef<Promise<void>>(null);
+  const pending = Object.values(inbox?.waiting ?? {}).reduce((sum, count) => sum + count, 0);
 
   useEffect(() => {
     document.title = `${pending > 0 ? `(${formatCount(pending)}) ` : ''}${view.title} · ${me.gateway}`;
@@ -43,15 +45,6 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
       document.title = 'cortexgate';
     };
   }, [pending, view, me.gateway]);
-
-  // The key is deleted even if the request fails, which makes the session unusable.
-  const signOut = (): void => {
-    const { session } = connection;
-    signingOut.current ??= callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).then(
-      onSignedOut,
-      onSignedOut,
-    );
-  };
 
   return (
     <div class="frame">
@@ -73,10 +66,10 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
           ))}
         </nav>
         <div class="person">
-          <span title={`Signed in until ${formatDateTime(connection.session.expiresAt)}`}>
-            {me.name} <span class="muted">{me.role}</span>
-          </span>
-          <button class="quiet" onClick={signOut}>
+          <a href="#account" aria-current={view === ACCOUNT ? 'page' : undefined}>
+            {me.name} <span class="muted role">{me.role}</span>
+          </a>
+          <button class="quiet" onClick={onSignOut}>
             Sign out
           </button>
         </div>
@@ -91,8 +84,9 @@ function Frame({ onSignedOut }: Pick<ShellProps, 'onSignedOut'>): VNode {
   );
 }
 
-export function Shell({ connection, onSignedOut }: ShellProps): VNode {
+export function Shell({ connection, onSignOut }: ShellProps): VNode {
   const me = usePollOf<MeView>(connection, '/me', 15);
+  const inbox = usePollOf<InboxView>(connection, '/inbox', 3).data;
   const [announcement, setAnnouncement] = useState<{ message: string }>();
   useTimeout(announcement, ANNOUNCEMENT_MILLISECONDS, () => {
     setAnnouncement(undefined);
@@ -102,22 +96,27 @@ export function Shell({ connection, onSignedOut }: ShellProps): VNode {
       me.data && {
         connection,
         me: me.data,
+        inbox,
         announce: (message: string) => {
           setAnnouncement({ message });
         },
       },
-    [connection, me.data],
+    [connection, me.data, inbox],
   );
 
   if (!signedIn)
     return (
       <main class="sign-in">
-        <Loaded from={me}>{() => null}</Loaded>
+        <div class={me.error ? 'card' : 'card slow'}>
+          <h1>Signing in…</h1>
+          <Loaded from={me}>{() => null}</Loaded>
+          <button onClick={onSignOut}>Sign out</button>
+        </div>
       </main>
     );
   return (
     <SignedInContext.Provider value={signedIn}>
-      <Frame onSignedOut={onSignedOut} />
+      <Frame onSignOut={onSignOut} />
       <div class="toast" role="status">
         {announcement && (
           <p>

@@ -15,9 +15,10 @@ export const LAYERS = {
   app: 'accept-loss back-up start-gateway',
   servers: `server */server message-senders outbound/listeners outbound/own-gateway proxy/open-responses
     admin/endpoints/budgets
+    admin/endpoints/hold-decisions admin/endpoints/holds admin/endpoints/passkeys
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
-  notifications: 'activity-event feed notifier webhook-sender',
-  holds: 'approvals delivery passes queue reevaluator review steps views',
+  notifications: 'activity-event fair-share feed notifier webhook-sender',
+  holds: 'approvals approvers decision-tallies delivery grant-scope passes queue reevaluator review search steps views',
   mailbox: 'inbox mailbox new-message views',
   upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,
@@ -25,14 +26,14 @@ export const LAYERS = {
   admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source tokens`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
-  evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings relations revocations
-    shared-secret sign-ins snaft subjects claims/claimed-names claims/claims claims/public-network claims/records
+  evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings passkeys relations revocations
+    shared-secret sign-ins snaft subjects webauthn claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view tokens/issuers tools/pins tools/view`,
   receipts: 'chain checkpoint committer owners-at-upgrade receipt recent reconcile segments tail verify',
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command snapshot values identity-schema vouched-names
+  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command site-schema snapshot values identity-schema vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',

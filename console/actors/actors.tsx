@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
 import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
@@ -80,15 +79,15 @@ function Matrix({ actors, actions, onOpen }: MatrixProps): VNode {
 export function Actors(): VNode {
   const { me } = useSignedIn();
   const [search, setSearch] = useParameter('search', '');
-  const [showGatewayActions, setShowGatewayActions] = useState(false);
-  const [openName, setOpenName] = useState<string>();
+  const [scope, setScope] = useParameter('actions', '', { resets: [] });
+  const [openName, setOpenName] = useParameter('actor', '', { resets: [] });
+  const showGatewayActions = scope === 'all';
   const pages = usePages();
   const polled = usePoll<{ actors: ActorView[]; total: number; next?: string }>(
     withQuery('/actors', { search, after: pages.after, limit: PAGE_SIZE }),
     10,
   );
   const actions = me.actions.filter(({ own }) => showGatewayActions || !own).map(({ action }) => action);
-  const opened = polled.data?.actors.find(({ agent }) => agent === openName);
 
   return (
     <div class="view">
@@ -113,7 +112,9 @@ export function Actors(): VNode {
               <Checkbox
                 label="The gateway’s own actions too"
                 value={showGatewayActions}
-                onChange={setShowGatewayActions}
+                onChange={(wanted) => {
+                  setScope(wanted ? 'all' : '');
+                }}
               />
               <span class="muted small end">{pluralize(total, 'actor')}</span>
             </div>
@@ -128,13 +129,13 @@ export function Actors(): VNode {
           </section>
         )}
       </Loaded>
-      {opened && (
+      {openName && (
         <ActorSheet
-          key={opened.agent}
-          actor={opened}
+          key={openName}
+          name={openName}
           actions={actions}
           onClose={() => {
-            setOpenName(undefined);
+            setOpenName('');
           }}
         />
       )}

@@ -1,19 +1,9 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
+import type { ActorDetail, ActorView } from '../../src/servers/admin/endpoints/actors.js';
 import type { RelationView } from '../../src/servers/admin/endpoints/relations.js';
-import { useAction, useSignedIn } from '../api/hooks.js';
-import { Button, Checkbox, Select } from '../components/controls.js';
+import { useSignedIn } from '../api/hooks.js';
 import { RelativeTime } from '../components/layout.js';
-import { ErrorNotice } from '../components/states.js';
-
-const DURATIONS = [
-  [3600, 'For 1 hour'],
-  [86_400, 'For 1 day'],
-  [7 * 86_400, 'For 1 week'],
-  [30 * 86_400, 'For 30 days'],
-  [0, 'Until it is ended'],
-] as const;
+import { RelationForm } from './relation-form.js';
 
 const SOURCES: Record<RelationView['source'], string> = {
   config: 'from the config',
@@ -24,53 +14,7 @@ const SOURCES: Record<RelationView['source'], string> = {
 
 export const hasRelation = ({ relations }: ActorView): boolean => relations.some(({ status }) => status === 'active');
 
-function Grant({ actor }: { actor: ActorView }): VNode {
-  const { me } = useSignedIn();
-  const { send, busy, error } = useAction();
-  const granted = actor.relations.find(({ source }) => source === 'config' || source === 'admin');
-  const [intents, setIntents] = useState(granted?.intents ?? []);
-  const [seconds, setSeconds] = useState(granted?.status === 'active' && !granted.expires ? 0 : 86_400);
-  const path = `/relations/${actor.agent}`;
-  const choices = intents.includes('*') ? ['*'] : ['*', ...me.actions.map(({ action }) => action)];
-
-  const grant = (): void => {
-    const expires = seconds > 0 ? new Date(Date.now() + seconds * 1000).toISOString() : undefined;
-    send(['PUT', path, { intents, expires }], () => `Granted ${actor.agent} a relation.`);
-  };
-  const end = (): void => {
-    send(['DELETE', path], () => `Ended every relation of ${actor.agent}.`);
-  };
-
-  return (
-    <>
-      <fieldset>
-        <legend>Actions to cover</legend>
-        {choices.map((action) => (
-          <Checkbox
-            key={action}
-            label={action === '*' ? 'Every action' : action}
-            value={intents.includes(action)}
-            onChange={(wanted) => {
-              setIntents(wanted ? [...intents, action] : intents.filter((other) => other !== action));
-            }}
-          />
-        ))}
-      </fieldset>
-      <div class="row">
-        <Select<number> label="How long" value={seconds} options={DURATIONS} onChange={setSeconds} />
-        <Button kind="primary" inactive={busy || intents.length === 0} onPress={grant}>
-          {granted?.status === 'active' ? 'Replace relation' : 'Grant relation'}
-        </Button>
-        <Button kind="danger" inactive={busy || !hasRelation(actor)} onPress={end}>
-          End relations
-        </Button>
-      </div>
-      <ErrorNotice>{error}</ErrorNotice>
-    </>
-  );
-}
-
-export function Relations({ actor }: { actor: ActorView }): VNode {
+export function Relations({ actor }: { actor: ActorDetail }): VNode {
   const { me } = useSignedIn();
   return (
     <section class="stack" aria-label="Relations">
@@ -93,7 +37,7 @@ export function Relations({ actor }: { actor: ActorView }): VNode {
           </p>
         ))}
       </div>
-      {me.role === 'operator' && !actor.revoked && <Grant actor={actor} />}
+      {me.role === 'operator' && !actor.revoked && <RelationForm actor={actor} />}
     </section>
   );
 }

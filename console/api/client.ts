@@ -1,6 +1,6 @@
 import type { RefusalCode } from '../../src/core/refusal.js';
 
-const TIMEOUT_MILLISECONDS = 20_000;
+const TIMEOUT_MILLISECONDS = 15_000;
 
 export const GATEWAY = document.querySelector<HTMLMetaElement>('meta[name="cortexgate-gateway"]')?.content ?? '';
 
@@ -52,17 +52,27 @@ export async function callAdmin<T>(key: BrowserKey, method: string, path: string
   const url = new URL(`/admin${path}`, location.origin);
   const body = data && JSON.stringify(data);
   const headers = { ...(await sign(key, method, url, body)), ...(data && { 'content-type': 'application/json' }) };
+  return fetchJson(url, { method, headers, body });
+}
+
+export async function fetchJson<T>(url: URL | string, init: RequestInit = { method: 'GET' }): Promise<T> {
   let response: Response;
   let json: unknown;
   try {
     const signal = AbortSignal.timeout(TIMEOUT_MILLISECONDS);
-    response = await fetch(url, { method, headers, body, signal, redirect: 'error' });
+    response = await fetch(url, { ...init, signal, redirect: 'error' });
     json = await response.json();
   } catch {
-    const caveat = method === 'GET' ? '' : ' It may or may not have done this.';
+    const caveat = init.method === 'GET' ? '' : ' It may or may not have done this.';
     throw new ApiError('unreachable', `The gateway does not answer.${caveat}`);
   }
   if (response.ok) return json as T;
   const { code, reason } = json as { code?: RefusalCode; reason?: string };
   throw new ApiError(code ?? 'unavailable', reason ?? `The gateway answered ${response.status}.`);
+}
+
+/** Whether the same request may succeed if it is simply sent again. */
+export function isTransient(error: unknown): boolean {
+  const lasting = ['not_found', 'not_yours', 'denied', 'bad_request', 'conflict', 'bad_proof'];
+  return !(error instanceof ApiError && lasting.includes(error.code));
 }

@@ -2,15 +2,21 @@ import type { SessionView } from '../../src/servers/admin/endpoints/sign-in.js';
 import { ApiError, base64, type BrowserKey, callAdmin } from './client.js';
 
 /** A sign-in. Its key is non-extractable: this origin can store it and sign with it, but not read it. */
-export interface Session extends BrowserKey, Pick<SessionView, 'id' | 'name'> {
+export interface Session extends BrowserKey, Pick<SessionView, 'id' | 'name' | 'passkey'> {
   expiresAt: string;
 }
 
 const STORE = 'session';
 const CURRENT = 'current';
+const STORAGE_MILLISECONDS = 3000;
+
+/** Tells this browser's other tabs of a new session, or with `null` of a sign-out. */
+export const otherTabs = new BroadcastChannel('cortexgate');
 
 function resultOf<T>(request: IDBRequest<T>): Promise<T> {
   return new Promise((resolve, reject) => {
+    // A browser may leave a request unanswered for ever, as when another tab blocks the database.
+    setTimeout(reject, STORAGE_MILLISECONDS, new Error('IndexedDB does not answer.'));
     request.onsuccess = () => {
       resolve(request.result);
     };
@@ -54,20 +60,42 @@ async function newKeyPair(): Promise<CryptoKeyPair> {
   }
 }
 
-export async function redeemLink(token: string): Promise<Session> {
-  const { privateKey, publicKey } = await newKeyPair();
-  const body = { token, public_key: `ed25519:${base64(await crypto.subtle.exportKey('raw', publicKey))}` };
-  const view = await callAdmin<SessionView>(
-    { keyId: 'console:link', privateKey },
-    'POST',
-    '/console/sessions',
-    body,
-  ).catch((error: unknown) => {
-    throw isUnknownKey(error) ? new Error('This link has been used, or has expired.') : error;
-  });
-  const session = { id: view.id, name: view.name, keyId: view.key_id, expiresAt: view.expires_at, privateKey };
+/** The key is deleted first, so that the session is unusable even if the gateway cannot be told. */
+export async function signOut(session: Session): Promise<void> {
+  otherTabs.postMessage(null);
+  await inStore((store) => store.delete(CURRENT));
+  void endAtGateway(session);
+}
+
+function endAtGateway(session: Session): Promise<unknown> {
+  return callAdmin(session, 'DELETE', `/console/sessions/${session.id}`).catch(() => undefined);
+}
+
+/** Makes a key, and has it tied to the person that `entitle` proves. A browser has one session, so an earlier one ends. */
+export async function newSession(
+  keyId: string,
+  entitle: (publicKey: string) => object | Promise<object>,
+  ifRefused: string,
+): Promise<Session> {
+  const pair = await newKeyPair();
+  const [{ privateKey }, publicKey] = [pair, `ed25519:${base64(await crypto.subtle.exportKey('raw', pair.publicKey))}`];
+  const body = { ...(await entitle(publicKey)), public_key: publicKey };
+  const view = await callAdmin<SessionView>({ keyId, privateKey }, 'POST', '/console/sessions', body).catch(
+    (error: unknown) => {
+      throw isUnknownKey(error) ? new ApiError('bad_proof', ifRefused) : error;
+    },
+  );
+  const { id, name, passkey } = view;
+  const session = { id, name, passkey, keyId: view.key_id, expiresAt: view.expires_at, privateKey };
+  const earlier = await storedSession();
   await inStore((store) => store.put(session, CURRENT));
+  otherTabs.postMessage(session);
+  if (earlier) void endAtGateway(earlier);
   return session;
+}
+
+export function redeemLink(token: string): Promise<Session> {
+  return newSession('console:link', () => ({ token }), 'This link has been used, or has expired.');
 }
 
 /** Whether the gateway refused a link or a session because it is no longer valid. */

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ClassView, OwnerView } from '../../src/servers/admin/endpoints/owner-view.js';
 import { isGuardedClass } from '../../src/policy/autonomy.js';
+import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
-import { usePoll } from '../api/hooks.js';
+import { usePoll, useSignedIn } from '../api/hooks.js';
 import { Select } from '../components/controls.js';
 import { Icon } from '../components/icon.js';
 import { Heading } from '../components/layout.js';
@@ -11,6 +11,7 @@ import { Pager, usePages } from '../components/paging.js';
 import { Empty, Loaded } from '../components/states.js';
 import { Budgets } from './budgets.js';
 import { Feed } from './feed.js';
+import { Offers } from './offers.js';
 import { Score } from './score.js';
 import { TierControl } from './tier-control.js';
 
@@ -86,7 +87,8 @@ export function Autonomy(): VNode {
     withQuery('/owners', { after: pages.after, limit: 100 }),
     5,
   );
-  const [chosen, setChosen] = useState<string>();
+  const [chosen, setChosen] = useParameter('owner', '', { resets: [] });
+  const { me } = useSignedIn();
   const owners = polled.data?.owners ?? [];
   const owner = owners.find((view) => view.owner === chosen) ?? owners[0];
   return (
@@ -104,6 +106,7 @@ export function Autonomy(): VNode {
           <Pager pages={pages} next={polled.data?.next} />
         </div>
       </Heading>
+      {owner?.owner === me.name && <Offers owner={owner} />}
       <Budgets />
       <Loaded from={polled}>
         {() =>

@@ -1,19 +1,34 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { OwnerView } from '../../src/servers/admin/endpoints/owner-view.js';
-import { useAction, useSignedIn } from '../api/hooks.js';
+import { useSignedIn } from '../api/hooks.js';
 import { Button } from '../components/controls.js';
-import { ErrorNotice } from '../components/states.js';
+import { ConfirmSettings, type SettingsChange } from './settings-change.js';
 
-export function Score({ owner: { owner, sync_score: score, agents } }: { owner: OwnerView }): VNode {
+export function Score({ owner: view }: { owner: OwnerView }): VNode {
+  const { owner, sync_score: score, agents } = view;
   const { me } = useSignedIn();
-  const { send, busy, error } = useAction<OwnerView>();
-  const [typed, setTyped] = useState<string>();
-  const change = (method: 'PUT' | 'DELETE', data?: object): void => {
-    send([method, `/owners/${owner}/score`, data], (after) => {
-      setTyped(undefined);
-      return `${owner} has a sync score of ${after.sync_score}.`;
+  /** With the settings as they were when the typing began. */
+  const [typed, setTyped] = useState<{ text: string; seen: OwnerView }>();
+  const [pending, setPending] = useState<SettingsChange>();
+  const change = (wanted?: number): void => {
+    const seen = wanted === undefined ? view : (typed?.seen ?? view);
+    const after = { score: wanted ?? view.config_score, overrides: seen.overrides };
+    setPending({
+      title: `Change the score of ${owner} from ${seen.sync_score} to ${after.score}?`,
+      owner: seen,
+      after,
+      change: [
+        wanted === undefined ? 'DELETE' : 'PUT',
+        `/owners/${owner}/score`,
+        { sync_score: wanted, version: seen.version },
+      ],
+      done: ({ sync_score: now }) => `${owner} has a sync score of ${now}.`,
     });
+  };
+  const onClose = (): void => {
+    setPending(undefined);
+    setTyped(undefined);
   };
 
   return (
@@ -34,7 +49,7 @@ export function Score({ owner: { owner, sync_score: score, agents } }: { owner: 
           class="row"
           onSubmit={(event) => {
             event.preventDefault();
-            change('PUT', { sync_score: Number(typed ?? score) });
+            change(Number(typed?.text ?? score));
           }}
         >
           <input
@@ -44,24 +59,23 @@ export function Score({ owner: { owner, sync_score: score, agents } }: { owner: 
             min={0}
             max={100}
             step="any"
-            value={typed ?? score}
+            value={typed?.text ?? score}
             onInput={({ currentTarget }) => {
-              setTyped(currentTarget.value);
+              setTyped({ text: currentTarget.value, seen: typed?.seen ?? view });
             }}
           />
           <button>Set score</button>
           <Button
             kind="quiet"
-            inactive={busy}
             onPress={() => {
-              change('DELETE');
+              change();
             }}
           >
             Use the config’s
           </Button>
         </form>
       )}
-      <ErrorNotice>{error}</ErrorNotice>
+      {pending && <ConfirmSettings pending={pending} onClose={onClose} />}
     </section>
   );
 }

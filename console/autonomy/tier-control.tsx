@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { ClassView, OwnerView, TierView } from '../../src/servers/admin/endpoints/owner-view.js';
 import { isStricter, type Tier, TIERS } from '../../src/policy/autonomy.js';
-import { withQuery } from '../api/client.js';
-import { useAction, useSignedIn } from '../api/hooks.js';
+import { useSignedIn } from '../api/hooks.js';
 import { Button } from '../components/controls.js';
 import { TIER_NAMES } from '../components/format.js';
-import { ErrorNotice } from '../components/states.js';
+import { ConfirmSettings, overrideChange, type SettingsChange, subjectOf } from './settings-change.js';
 
 const TONES: Record<Tier, string> = {
   act_and_tell: 'admit',
@@ -31,12 +31,10 @@ interface TierControlProps {
 /** Uses buttons instead of radio inputs, so that an arrow key never changes what an agent may do. */
 export function TierControl({ owner, actionClass, view: { tier, source, context } }: TierControlProps): VNode {
   const acting = useSignedIn().me.name === owner.owner ? 'owner' : 'operator';
-  const { send, busy, error } = useAction<OwnerView>();
-  const subject = context ? `${actionClass.class} in ${context}` : actionClass.class;
-  const path = `/owners/${owner.owner}/overrides/${actionClass.class}`;
-  const isMine = owner.overrides.some(
-    (set) => set.by === acting && set.class === actionClass.class && set.context === context,
-  );
+  const [pending, setPending] = useState<SettingsChange>();
+  const key = { class: actionClass.class, context, by: acting } as const;
+  const subject = subjectOf(key);
+  const mine = owner.overrides.find((set) => set.by === acting && set.class === key.class && set.context === context);
 
   const whyDisabled = (wanted: Tier): string | undefined => {
     if (isStricter(actionClass.loosest, wanted)) return 'Nobody can loosen it this far.';
@@ -45,12 +43,7 @@ export function TierControl({ owner, actionClass, view: { tier, source, context 
     return source === 'operator' ? undefined : 'Only the owner can loosen it.';
   };
   const change = (wanted?: Tier): void => {
-    send(wanted ? ['PUT', path, { tier: wanted, context }] : ['DELETE', withQuery(path, { context })], (after) => {
-      const changed = after.classes.find((other) => other.class === actionClass.class);
-      const now = changed?.contexts.find((other) => other.context === context) ?? changed;
-      const caveat = wanted && now?.tier !== wanted ? ' The stricter setting applies.' : '';
-      return `${subject}: ${TIER_NAMES[now?.tier ?? tier].toLowerCase()}.${caveat}`;
-    });
+    setPending(overrideChange(owner, key, wanted));
   };
 
   return (
@@ -66,7 +59,8 @@ export function TierControl({ owner, actionClass, view: { tier, source, context 
               disabled={disabledReason !== undefined}
               title={disabledReason}
               onClick={() => {
-                if (option !== tier) change(option);
+                // Choosing the tier that a score or a default gives still counts: it keeps that tier when they change.
+                if (option !== mine?.tier || option === 'never') change(option);
               }}
             >
               {TIER_NAMES[option]}
@@ -76,10 +70,9 @@ export function TierControl({ owner, actionClass, view: { tier, source, context 
       </div>
       <p class="source">
         {SOURCES[source]}
-        {isMine && (
+        {mine && (
           <Button
             kind="quiet"
-            inactive={busy}
             label={`Reset ${subject}`}
             onPress={() => {
               change();
@@ -89,7 +82,7 @@ export function TierControl({ owner, actionClass, view: { tier, source, context 
           </Button>
         )}
       </p>
-      <ErrorNotice>{error}</ErrorNotice>
+      {pending && <ConfirmSettings pending={pending} onClose={setPending.bind(null, undefined)} />}
     </div>
   );
 }

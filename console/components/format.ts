@@ -25,14 +25,20 @@ const DATE_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', time
 
 export const formatCount = (count: number): string => COUNT.format(count);
 export const formatDateTime = (iso: string): string => DATE_TIME.format(new Date(iso));
+export const formatList = (items: readonly string[]): string => LIST.format(items);
 export const formatNeeds = (needs: readonly Need[]): string => LIST.format(needs.map((need) => NEED_NAMES[need]));
 export const pluralize = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+/** Rounded to the smaller of its two largest units: `1 h 50 min`, `2 days 3 h`. */
 export function formatDuration(seconds: number): string {
-  if (seconds < 60) return `${Math.floor(seconds)} s`;
-  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
-  return seconds < 2 * 86_400 ? `${Math.floor(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
+  const withRest = (whole: string, rest: number, unit: string): string =>
+    rest > 0 ? `${whole} ${rest} ${unit}` : whole;
+  const [minutes, hours] = [Math.round(seconds / 60), Math.round(seconds / 3600)];
+  if (Math.round(seconds) < 60) return `${Math.round(seconds)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 24 * 60) return withRest(`${Math.floor(minutes / 60)} h`, minutes % 60, 'min');
+  return withRest(pluralize(Math.floor(hours / 24), 'day'), hours % 24, 'h');
 }
 
 export function formatRelative(iso: string): string {

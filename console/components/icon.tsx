@@ -8,6 +8,7 @@ const PATHS = {
   admit: 'M3.5 8.5l3 3 6-7',
   hold: 'M6 4v8M10 4v8',
   reject: 'M4.5 4.5l7 7M11.5 4.5l-7 7',
+  next: 'M6 3.5L10.5 8 6 12.5',
   lock: 'M4 7.5h8v6H4zM5.5 7.5V5a2.5 2.5 0 0 1 5 0v2.5',
 };
 

@@ -19,7 +19,7 @@ type FactProps = RenderableProps<{ name: string; text?: string; code?: string }>
 /** One entry of a `<dl class="facts">`, with untrusted `text` or `code`, or with children. Renders nothing if empty. */
 export function Fact({ name, text, code, children }: FactProps): VNode | null {
   const untrusted = code ?? text;
-  const content = untrusted ? <SafeText>{untrusted}</SafeText> : children;
+  const content = untrusted ? <SafeText lines={!code}>{untrusted}</SafeText> : children;
   return content ? (
     <>
       <dt>{name}</dt>

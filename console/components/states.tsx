@@ -23,10 +23,11 @@ export function Empty({ icon, title, children }: RenderableProps<{ icon: IconNam
 
 /** Renders polled data, with a warning if the last poll failed. */
 export function Loaded<T>({ from, children }: { from: Polled<T>; children: (data: T) => ComponentChildren }): VNode {
-  const { data, error } = from;
+  const { data, error, retrying } = from;
+  const advice = retrying ? ` ${data ? 'What you see may be out of date. ' : ''}Trying again.` : '';
   return (
     <>
-      <ErrorNotice>{error && `${error} ${data ? 'What you see may be out of date. ' : ''}Trying again.`}</ErrorNotice>
+      <ErrorNotice>{error && error + advice}</ErrorNotice>
       {data ? children(data) : !error && <p class="loading">Loading…</p>}
     </>
   );

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
+import { startOf } from '../../src/core/text.js';
 import { Switch } from '../components/controls.js';
 import { pluralize } from '../components/format.js';
 import { hasInvisible, SafeText } from '../components/text.js';
-import { layOutJson } from './json-layout.js';
+import { layOutForm, layOutJson, type Token, unescaped } from './json-layout.js';
 
 const PREVIEW_LENGTH = 32_000;
 
@@ -11,6 +12,7 @@ interface BodyProps {
   title: string;
   body: string;
   isBase64?: boolean;
+  contentType?: string;
   /** The gateway stored only the start of the body. */
   truncated?: boolean;
 }
@@ -20,34 +22,39 @@ function decodeLossily(base64: string): string {
   return new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
 }
 
+function tokensOf(text: string, contentType = ''): Token[] | undefined {
+  if (text.length > PREVIEW_LENGTH) return undefined;
+  const isForm = /^application\/x-www-form-urlencoded/i.test(contentType) && text.includes('=');
+  return layOutJson(text) ?? (isForm ? layOutForm(text) : undefined);
+}
+
+function TokenText({ token }: { token: Token }): VNode {
+  const text = unescaped(token);
+  const needsFrame = /["\n]/.test(text.slice(1, -1));
+  return (
+    <span class={needsFrame ? `${token.kind} framed` : token.kind}>
+      <SafeText lines>{text}</SafeText>
+    </span>
+  );
+}
+
 /** Shows a body without a scroll box of its own, in which a reviewer could miss the end. */
-export function Body({ title, body, isBase64 = false, truncated = false }: BodyProps): VNode {
+export function Body({ title, body, isBase64 = false, contentType, truncated = false }: BodyProps): VNode {
   const [mode, setMode] = useState<'readable' | 'raw'>('readable');
   const [whole, setWhole] = useState(false);
   const { decoded, tokens, invisible } = useMemo(() => {
     const text = isBase64 ? decodeLossily(body) : body;
-    return {
-      decoded: text,
-      tokens: text.length <= PREVIEW_LENGTH ? layOutJson(text) : undefined,
-      invisible: hasInvisible(text),
-    };
-  }, [body, isBase64]);
+    const found = tokensOf(text, contentType);
+    return { decoded: text, tokens: found, invisible: hasInvisible(found?.map(unescaped).join('') ?? text) };
+  }, [body, isBase64, contentType]);
   const text = mode === 'raw' ? body : decoded;
   const left = whole ? 0 : Math.max(0, text.length - PREVIEW_LENGTH);
   const content = useMemo(
     () =>
       mode === 'readable' && tokens ? (
-        tokens.map((token) =>
-          token.kind === 'layout' ? (
-            token.text
-          ) : (
-            <span class={token.kind}>
-              <SafeText>{token.text}</SafeText>
-            </span>
-          ),
-        )
+        tokens.map((token) => (token.kind === 'layout' ? token.text : <TokenText token={token} />))
       ) : (
-        <SafeText lines>{text.slice(0, text.length - left)}</SafeText>
+        <SafeText lines>{startOf(text, text.length - left)}</SafeText>
       ),
     [mode, tokens, text, left],
   );

@@ -1,88 +1,106 @@
-import type { TargetedKeyboardEvent, VNode } from 'preact';
+import type { VNode } from 'preact';
 import { shortened } from '../../src/core/text.js';
 import type { HoldView } from '../../src/holds/views.js';
+import type { HoldGroupView } from '../../src/servers/admin/endpoints/holds.js';
+import { formatCount } from '../components/format.js';
+import { Icon } from '../components/icon.js';
 import { RelativeTime } from '../components/layout.js';
 import { ShownLine } from '../components/shown.js';
-import { SafeText } from '../components/text.js';
+import { readableUrl, SafeText } from '../components/text.js';
+import type { Row } from './rows.js';
 import { Status } from './status.js';
 
 const MAX_CALL_LENGTH = 80;
 
-interface HoldListProps {
-  holds: readonly HoldView[];
-  selected: string | undefined;
-  onSelect: (id: string) => void;
-  onOpen: (id: string) => void;
+/** What a hold asks for, in a line or two. */
+export function HoldGist({ hold: { shown, call, method, path } }: { hold: HoldView }): VNode {
+  return (
+    <>
+      <ShownLine shown={shown} />
+      {(call ?? !shown) && (
+        <code class="call">
+          <SafeText>{shortened(call ?? `${method} ${readableUrl(path)}`, MAX_CALL_LENGTH)}</SafeText>
+        </code>
+      )}
+    </>
+  );
 }
 
-/** The list is a single tab stop. Arrow keys move the selection, and Enter opens the selected hold. */
-export function HoldList({ holds, selected, onSelect, onOpen }: HoldListProps): VNode {
-  const at = holds.findIndex(({ id }) => id === selected);
-
-  const onKeyDown = (event: TargetedKeyboardEvent<HTMLUListElement>): void => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    const moves: Record<string, number> = {
-      ArrowDown: at + 1,
-      j: at + 1,
-      ArrowUp: at - 1,
-      k: at - 1,
-      Home: 0,
-      End: holds.length - 1,
-      Enter: at,
-    };
-    const move = moves[event.key];
-    if (move === undefined) return;
-    event.preventDefault();
-    const index = Math.max(0, move);
-    const hold = holds[index];
-    if (!hold) return;
-    event.currentTarget.children[index]?.scrollIntoView({ block: 'nearest' });
-    (event.key === 'Enter' ? onOpen : onSelect)(hold.id);
-  };
-
+function HoldSummary({ hold }: { hold: HoldView }): VNode {
+  const { status, agreed_by: agreed, approvals_needed: needed, needs } = hold;
   return (
-    <ul
-      class="holds"
-      role="listbox"
-      aria-label="Holds"
-      tabIndex={0}
-      aria-activedescendant={holds[at]?.id}
-      onKeyDown={onKeyDown}
-    >
-      {holds.map((hold) => (
-        <li
-          key={hold.id}
-          id={hold.id}
-          role="option"
-          aria-selected={hold.id === selected}
-          onClick={() => {
-            onOpen(hold.id);
-          }}
-        >
-          <b>{hold.action}</b>
-          <RelativeTime at={hold.created_at} />
-          <ShownLine shown={hold.shown} />
-          {hold.call && (
-            <code class="call">
-              <SafeText>{shortened(hold.call, MAX_CALL_LENGTH)}</SafeText>
-            </code>
-          )}
-          <span class="from">
-            {hold.actor}
-            {hold.classes.map((name) => (
-              <span key={name} class="tag">
-                <SafeText>{name}</SafeText>
-              </span>
-            ))}
+    <div class="summary">
+      <b>{hold.action}</b>
+      <RelativeTime at={hold.created_at} />
+      <HoldGist hold={hold} />
+      <span class="from">
+        {hold.actor}
+        {hold.classes.map((name) => (
+          <span key={name} class="tag">
+            <SafeText>{name}</SafeText>
           </span>
-          {hold.status === 'held' ? (
-            <span class="needs muted">needs {hold.needs.join(', ')}</span>
-          ) : (
-            <Status status={hold.status} />
-          )}
-          {hold.rule && <span class="rule muted small">{hold.rule}</span>}
-        </li>
-      ))}
+        ))}
+      </span>
+      {status === 'held' ? (
+        <span class="needs muted">{agreed ? `${agreed.length} of ${needed} agreed` : `needs ${needs.join(', ')}`}</span>
+      ) : (
+        <Status {...hold} />
+      )}
+      {hold.rule && <span class="rule muted small">{hold.rule}</span>}
+    </div>
+  );
+}
+
+function GroupSummary({ group: { actor, action, count, holds } }: { group: HoldGroupView }): VNode {
+  return (
+    <>
+      <span class="grow">
+        <b>{action}</b> from {actor}
+      </span>
+      <span class="all">
+        {count > holds.length ? 'Show all' : 'Only these'} {formatCount(count)} <Icon name="next" />
+      </span>
+    </>
+  );
+}
+
+interface HoldListProps {
+  rows: readonly Row[];
+  cursor: string | undefined;
+  picked: ReadonlyMap<string, unknown>;
+  onPick: (hold: HoldView) => void;
+  onOpen: (row: Row) => void;
+}
+
+/** The list is a single tab stop, whose keys are in `keys.ts`. */
+export function HoldList({ rows, cursor, picked, onPick, onOpen }: HoldListProps): VNode {
+  return (
+    <ul class="holds" role="listbox" aria-label="Holds" tabIndex={0} aria-activedescendant={cursor}>
+      {rows.map((row) => {
+        const { id, hold, group } = row;
+        const isPickable = hold?.status === 'held';
+        return (
+          <li
+            key={id}
+            id={id}
+            role="option"
+            class={group && 'group'}
+            aria-selected={id === cursor}
+            aria-checked={isPickable ? picked.has(id) : undefined}
+            onClick={({ target }) => {
+              if (hold && target instanceof Element && target.closest('.pick')) onPick(hold);
+              else onOpen(row);
+            }}
+          >
+            {isPickable && (
+              <span class="pick" title="Select">
+                <Icon name="admit" />
+              </span>
+            )}
+            {group ? <GroupSummary group={group} /> : <HoldSummary hold={hold} />}
+          </li>
+        );
+      })}
     </ul>
   );
 }

@@ -1,122 +1,174 @@
 import type { VNode } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { parseName } from '../../src/core/names.js';
-import type { HoldView } from '../../src/holds/views.js';
-import { HOLD_STATUSES, type HoldStatus } from '../../src/store/hold.js';
-import { useParameter } from '../api/address.js';
-import { withQuery } from '../api/client.js';
-import { usePoll } from '../api/hooks.js';
-import { Search, Select } from '../components/controls.js';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Verb } from '../../src/servers/admin/endpoints/hold-decisions.js';
+import { changeAddress, useAddress } from '../api/address.js';
+import { Button } from '../components/controls.js';
 import { Pager, usePages } from '../components/paging.js';
-import { Empty, ErrorNotice, Loaded } from '../components/states.js';
+import { Loaded } from '../components/states.js';
+import { type BulkChoice, BulkDecision } from './bulk-decision.js';
+import { changeFilter, HoldFilters, useHoldFilter } from './hold-filters.js';
 import { HoldList } from './hold-list.js';
 import { HoldPane } from './hold-pane.js';
-import { STATUSES } from './status.js';
+import { useKeys } from './keys.js';
+import { NoHolds } from './no-holds.js';
+import { PickBar, usePicks } from './picks.js';
+import { type Row, useRows } from './rows.js';
 
-const PAGE_SIZE = 50;
-const STATUS_OPTIONS = [
-  ...HOLD_STATUSES.map((status) => [status, STATUSES[status].name] as const),
-  ['any', 'Any status'] as const,
+/** A wide screen shows the list beside the open hold. A narrow one shows one or the other. */
+const WIDE = matchMedia('(width >= 900px)');
+
+const KEYS = [
+  ['j k', 'move'],
+  ['x', 'select'],
+  ['*', 'all'],
+  ['a', 'approve'],
+  ['r', 'reject'],
+  ['/', 'search'],
 ];
 
 export function Holds(): VNode {
-  const [status, setStatus] = useParameter<HoldStatus | 'any'>('status', 'held');
-  const [order, setOrder] = useParameter('order', 'oldest');
-  const [sender, setSender] = useParameter('sender', '');
-  const actor = parseName(sender);
-  const filter = { status: status === 'any' ? undefined : status, order, actor };
+  const filter = useHoldFilter();
   const pages = usePages();
-  const path = withQuery('/holds', { ...filter, after: pages.after, limit: PAGE_SIZE });
-  const polled = usePoll<{ holds: HoldView[]; next?: string }>(path, 3);
+  const polled = useRows(filter);
+  const rows = polled.current ? (polled.data?.rows ?? []) : [];
+  const holds = rows.flatMap(({ hold }) => hold ?? []);
+  const picks = usePicks(
+    polled.path,
+    holds.filter(({ status }) => status === 'held'),
+  );
+  const [choice, setChoice] = useState<BulkChoice>();
+  const root = useRef<HTMLDivElement>(null);
+  const find = (selector: string): HTMLElement | undefined =>
+    root.current?.querySelector<HTMLElement>(selector) ?? undefined;
 
-  // A selection is never moved by a poll, so that no click lands on a hold that the person has not read.
-  const [selection, setSelection] = useState<{ id: string; path: string }>();
-  const selected = selection?.path === path ? selection.id : undefined;
-  const select = (id: string): void => {
-    setSelection({ id, path });
-  };
-  const first = polled.current ? polled.data?.holds[0]?.id : undefined;
-  useEffect(() => {
-    if (first && !selected) select(first);
-  }, [first, selected]);
-
-  // A narrow screen shows either the list or the hold, whichever has the focus.
-  const [focus, setFocus] = useState<{ on: 'list' | 'pane' }>();
-  const list = useRef<HTMLDivElement>(null);
-  const pane = useRef<HTMLElement>(null);
+  // The open hold is never changed by a poll, so that no click lands on a hold that the person has not read.
+  const open = useAddress().parameters.get('hold') ?? undefined;
+  const first = holds[0]?.id;
   useLayoutEffect(() => {
-    if (focus?.on === 'pane') pane.current?.focus();
-    else if (focus) (list.current?.querySelector<HTMLElement>('.holds') ?? list.current)?.focus();
-  }, [focus]);
+    if (first && !open && WIDE.matches) changeAddress({ hold: first }, 'replace');
+  }, [first, open]);
+
+  // The cursor follows the open hold, and can also rest on a group. If its row leaves, the next row is where it was.
+  const [cursor, setCursor] = useState(open);
+  const at = rows.findIndex(({ id }) => id === cursor);
+  const lastAt = useRef(0);
+  if (at >= 0) lastAt.current = at;
+  const nextAt = at >= 0 ? at + 1 : Math.min(lastAt.current, rows.length - 1);
+  const nextHold = [...rows.slice(Math.max(0, nextAt)), ...rows].find(({ hold }) => hold && hold.id !== open);
+  useLayoutEffect(() => {
+    if (open) setCursor(open);
+    if (WIDE.matches) return;
+    if (open) scrollTo(0, 0);
+    else if (cursor) document.getElementById(cursor)?.scrollIntoView({ block: 'center' });
+    if (cursor ?? open) find(open ? '.pane' : '.holds')?.focus({ preventScroll: true });
+  }, [open]);
+
+  const moveTo = (row: Row | undefined): void => {
+    if (!row) return;
+    setCursor(row.id);
+    if (row.hold && (WIDE.matches || open)) changeAddress({ hold: row.id }, 'replace');
+    document.getElementById(row.id)?.scrollIntoView({ block: 'nearest' });
+  };
+  const openRow = (row: Row | undefined): void => {
+    if (row?.group) changeFilter({ actor: row.group.actor, action: row.group.action });
+    else if (row) changeAddress({ hold: row.id });
+    if (row?.hold) setCursor(row.id);
+  };
+  const decide = (verb: Verb): void => {
+    const chosen =
+      picks.picked.size > 0 ? [...picks.picked.values()] : picks.available.filter(({ id }) => id === cursor);
+    if (chosen.length > 0) setChoice({ verb, holds: chosen });
+  };
+  const afterBulk = (): void => {
+    const decided = new Set(choice?.holds.map(({ id }) => id));
+    picks.clear();
+    if (cursor === undefined || !decided.has(cursor)) return;
+    moveTo([...rows.slice(Math.max(0, nextAt)), ...rows].find(({ hold }) => hold && !decided.has(hold.id)));
+  };
   const backToList = (): void => {
-    setFocus({ on: 'list' });
+    if (WIDE.matches) (find('.holds') ?? find('.list'))?.focus();
+    else changeAddress({ hold: undefined });
   };
-  const keepFocus = (): void => {
-    if (focus && document.activeElement === document.body) pane.current?.focus();
+  const toggle = (): void => {
+    const hold = picks.available.find(({ id }) => id === cursor);
+    if (hold) picks.toggle(hold);
   };
+  const [down, up] = [moveTo.bind(null, rows[nextAt]), moveTo.bind(null, rows[lastAt.current - 1])];
+  useKeys({
+    j: down,
+    ArrowDown: down,
+    k: up,
+    ArrowUp: up,
+    Home: moveTo.bind(null, rows[0]),
+    End: moveTo.bind(null, rows.at(-1)),
+    Enter() {
+      openRow(rows[at]);
+      if (rows[at]?.hold) find('.pane')?.focus();
+    },
+    x: toggle,
+    ' ': toggle,
+    '*': picks.toggleAll,
+    a: decide.bind(null, 'approve'),
+    r: decide.bind(null, 'reject'),
+    '/': () => find('[type=search]')?.focus(),
+    Escape: backToList,
+  });
 
   return (
-    <div class={`split ${selected ? `on-${focus?.on ?? 'list'}` : 'alone'}`}>
-      <div class="card list" ref={list} tabIndex={-1}>
-        <div class="filters">
-          <Select label="Status" value={status} options={STATUS_OPTIONS} onChange={setStatus} />
-          <Select
-            label="Order"
-            value={order}
-            options={[
-              ['oldest', 'Oldest'],
-              ['newest', 'Newest'],
-            ]}
-            onChange={setOrder}
-          />
-          <Search label="Sender" value={sender} onChange={setSender} />
-        </div>
-        <ErrorNotice>{sender && !actor ? 'Give a whole name, such as planner.aint.' : undefined}</ErrorNotice>
+    <div class={open ? 'split open' : 'split'} ref={root}>
+      <div class="card list" tabIndex={-1}>
+        <HoldFilters filter={filter} />
+        <PickBar picks={picks} onDecide={decide} />
         <Loaded from={polled}>
-          {({ holds, next }) => (
+          {({ rows: listed, next, partial }) => (
             <>
-              {holds.length > 0 ? (
+              {listed.length > 0 ? (
                 <HoldList
-                  key={pages.after}
-                  holds={holds}
-                  selected={selected}
-                  onSelect={select}
-                  onOpen={(id) => {
-                    select(id);
-                    setFocus({ on: 'pane' });
-                  }}
+                  rows={listed}
+                  cursor={rows[at]?.id}
+                  picked={picks.picked}
+                  onPick={picks.toggle}
+                  onOpen={openRow}
                 />
-              ) : status === 'held' && !actor && !pages.after ? (
-                <Empty icon="admit" title="Nothing is waiting">
-                  A request that needs a person appears here as soon as it is held.
-                </Empty>
               ) : (
-                <Empty icon="inbox" title="No such holds">
-                  Try another status or page, or the sender’s whole name.
-                </Empty>
+                polled.current && !polled.error && <NoHolds filter={filter} hasMore={next !== undefined} />
               )}
+              {partial && <p class="notice hold">More is waiting than is counted here. Search, or change the order.</p>}
               <Pager pages={pages} next={next} />
             </>
           )}
         </Loaded>
+        {picks.available.length > 0 && (
+          <p class="keys muted">
+            {KEYS.map(([key, meaning]) => (
+              <span>
+                <kbd>{key}</kbd> {meaning}
+              </span>
+            ))}
+          </p>
+        )}
       </div>
-      {selected && (
-        <section
-          key={selected}
-          class="card pane"
-          ref={pane}
-          tabIndex={-1}
-          aria-label="Selected hold"
-          onKeyDown={({ key }) => {
-            if (key === 'Escape') backToList();
-          }}
-        >
-          <button class="quiet back" onClick={backToList}>
-            ← All holds
-          </button>
-          <HoldPane id={selected} onFinished={keepFocus} />
+      {open && (
+        <section key={open} class="card pane" tabIndex={-1} aria-label="Selected hold">
+          <div class="pane-nav">
+            <Button kind="quiet" onPress={backToList}>
+              ← All holds
+            </Button>
+            {nextHold && (
+              <Button kind="quiet" onPress={moveTo.bind(null, nextHold)}>
+                Next hold →
+              </Button>
+            )}
+          </div>
+          <HoldPane
+            id={open}
+            onFinished={() => {
+              if (document.activeElement === document.body) find('.pane')?.focus({ preventScroll: true });
+            }}
+          />
         </section>
       )}
+      {choice && <BulkDecision {...choice} onDecided={afterBulk} onClose={setChoice.bind(null, undefined)} />}
     </div>
   );
 }

@@ -6,18 +6,18 @@ import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
 import { type Polled, usePoll, useSignedIn } from '../api/hooks.js';
 import { Switch } from '../components/controls.js';
+import { formatCount } from '../components/format.js';
 import { Heading } from '../components/layout.js';
 import { Pager, usePages } from '../components/paging.js';
 import { Empty, Loaded } from '../components/states.js';
 import { Holds } from './holds.js';
+import { Notices } from './notices.js';
 import { Claim, Proposal, Tool } from './review-cards.js';
 
 const PAGE_SIZE = 20;
 const KINDS = ['holds', 'snaft', 'claims', 'tools'] as const;
 
-function withCount(name: string, items: readonly unknown[] = [], next?: string): string {
-  return items.length > 0 ? `${name} (${items.length}${next ? '+' : ''})` : name;
-}
+const KIND_NAMES = { holds: 'Requests', snaft: 'Proposals', claims: 'Claims', tools: 'Tools' };
 
 type CardsProps = ComponentProps<typeof Pager> & { noun: string; hint: string; children: VNode[] };
 
@@ -38,12 +38,16 @@ function Cards({ noun, hint, children, ...paging }: CardsProps): VNode {
 }
 
 export function Inbox(): VNode {
-  const isOperator = useSignedIn().me.role === 'operator';
-  const [tab, setTab] = useParameter<(typeof KINDS)[number]>('kind', 'holds', { allowed: KINDS });
+  const { me, inbox } = useSignedIn();
+  const isOperator = me.role === 'operator';
+  const [tab, setTab] = useParameter<(typeof KINDS)[number]>('kind', 'holds', {
+    allowed: isOperator ? KINDS : [],
+    resets: ['after', 'hold'],
+  });
   const pages = usePages();
   function useList<List>(kind: typeof tab, status?: string): Polled<List & { next?: string }> {
-    const path = withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: tab === kind ? pages.after : undefined });
-    return usePoll(isOperator ? path : undefined, tab === kind ? 5 : 15);
+    const path = withQuery(`/${kind}`, { status, limit: PAGE_SIZE, after: pages.after });
+    return usePoll(tab === kind ? path : undefined, 5);
   }
   const snaft = useList<{ proposals: ChannelView[] }>('snaft', 'pending');
   const claimed = useList<{ claims: ClaimView[] }>('claims', 'review');
@@ -60,15 +64,14 @@ export function Inbox(): VNode {
             label="Kind"
             value={tab}
             onChange={setTab}
-            options={[
-              ['holds', 'Held requests'],
-              ['snaft', withCount('Proposals', snaft.data?.proposals, snaft.data?.next)],
-              ['claims', withCount('Claims', claimed.data?.claims, claimed.data?.next)],
-              ['tools', withCount('Tools', withheld.data?.tools, withheld.data?.next)],
-            ]}
+            options={KINDS.map((kind) => {
+              const count = inbox?.waiting[kind] ?? 0;
+              return [kind, count > 0 ? `${KIND_NAMES[kind]} (${formatCount(count)})` : KIND_NAMES[kind]];
+            })}
           />
         )}
       </Heading>
+      <Notices />
       {tab === 'holds' && <Holds />}
       {tab === 'snaft' && (
         <Loaded from={snaft}>

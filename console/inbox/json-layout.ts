@@ -9,8 +9,8 @@ const MAX_INDENT = 16;
 const TOKENS = /"(?:[^"\\]|\\.)*"|[{}[\]:,]|[^\s{}[\]:,"]+/gs;
 
 /**
- * Indents JSON by changing only the whitespace between its tokens. Parsing and printing it again would drop a repeated
- * key and round a long number, so the reviewer would approve something other than what the agent gets.
+ * Indents JSON token by token. Parsing and printing it again would drop a repeated key and round a long number, so the
+ * reviewer would approve something other than what the agent gets.
  */
 export function layOutJson(text: string): Token[] | undefined {
   if (!isJson(text)) return undefined;
@@ -34,5 +34,26 @@ export function layOutJson(text: string): Token[] | undefined {
     const kind = siblings?.has(key) ? 'repeated' : 'key';
     siblings?.add(key);
     return { kind, text: word };
+  });
+}
+
+/** A token without its escapes. The page must then show where it begins and ends, since it may hold quotes and lines. */
+export function unescaped({ kind, text }: Token): string {
+  return kind !== 'layout' && text.startsWith('"') && text.includes('\\') ? `"${JSON.parse(text) as string}"` : text;
+}
+
+/** A form's fields, one to a line, with their names and values as JSON strings. */
+export function layOutForm(text: string): Token[] {
+  const names = new Set<string>();
+  return [...new URLSearchParams(`&${text}`)].flatMap(([name, value]): Token[] => {
+    const kind = names.has(name) && !name.endsWith('[]') ? 'repeated' : 'key';
+    const lineBreak = names.size > 0 ? '\n' : '';
+    names.add(name);
+    return [
+      { kind: 'layout', text: lineBreak },
+      { kind, text: JSON.stringify(name) },
+      { kind: 'layout', text: ' = ' },
+      { kind: 'string', text: JSON.stringify(value) },
+    ];
   });
 }

@@ -48,6 +48,7 @@ export function Proposal({ proposal, position }: { proposal: ChannelView; positi
         <Fact name="Stated intent" text={proposal.intent} />
         <Fact name="Scope" code={proposal.scope.join(', ')} />
         <Fact name="Open for">{formatDuration(proposal.ttl)}</Fact>
+        <Fact name="Once accepted">Its requests that wait only for this channel are released.</Fact>
         <Fact name="Lapses">
           <RelativeTime at={proposal.expires_at} />
         </Fact>
@@ -76,7 +77,7 @@ export function Claim({ claim, position }: { claim: ClaimView; position: number 
     send(['POST', `/claims/${domain}/approve`, { public_key }], () => `${domain} is now in the directory.`);
   };
   const remove = (): void => {
-    send(['DELETE', `/claims/${domain}`], () => `Rejected the claim to ${domain}.`);
+    send(['DELETE', `/claims/${domain}`, { in_review_with: public_key }], () => `Rejected the claim to ${domain}.`);
   };
   return (
     <Card title={`A key claims the name ${domain}`} at={claim.created_at}>

@@ -16,7 +16,9 @@ import { Revocations } from '../evidence/revocations.js';
 import { Snaft } from '../evidence/snaft.js';
 import { SubjectIndex } from '../evidence/subjects.js';
 import { ToolPins } from '../evidence/tools/pins.js';
+import { WebAuthn } from '../evidence/webauthn.js';
 import { HoldApprovals } from '../holds/approvals.js';
+import { tallyDecisions } from '../holds/decision-tallies.js';
 import { HoldDelivery } from '../holds/delivery.js';
 import { HoldPasses } from '../holds/passes.js';
 import { HoldQueue } from '../holds/queue.js';
@@ -78,7 +80,10 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     committer,
     async ({ hash }, signer) => (await revocations.isRevoked(signer)) || store.replicasAgree(hash),
   );
-  const holdSteps = new HoldSteps(committer, config, metrics);
+  const holdSteps = new HoldSteps(committer, config, metrics, [
+    notifier.followDelivery.bind(notifier),
+    tallyDecisions(config),
+  ]);
   const holdReview = new HoldReview(store, reevaluator, holdSteps, config, backgroundErrors(log, 'reviewing holds'));
   const delivery = new HoldDelivery(store, reevaluator, holdSteps, upstream, mailbox, config);
   const deliveryLoop = new LeaseLoop(delivery, backgroundErrors(log, 'delivering holds'));
@@ -104,6 +109,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     documents,
     evidenceLoader,
     challenges: new Challenges(committer),
+    webAuthn: new WebAuthn(committer),
     snaft: new Snaft(store, committer),
     claims: new Claims(store, directory, committer),
     toolPins: new ToolPins(store, committer, notifier.announceTool.bind(notifier)),

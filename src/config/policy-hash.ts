@@ -20,7 +20,7 @@ const NON_POLICY_KEYS = [
   ...['listen', 'key', 'allowed_origins', 'peers'].map((key) => `outbound.${key}`),
   ...['url', 'listen'].map((key) => `outbound.services.*.${key}`),
   ...['policy.routes.*.command', 'policy.routes.*.upstream', ...CREDENTIAL_KEYS],
-  ...['state', 'store', 'log_level', 'operators.*.notify', 'owners.*.notify'],
+  ...['state', 'store', 'log_level', 'console_url', 'operators.*.notify', 'owners.*.notify'],
   ...['limits.connections', 'limits.bytes_in_flight', 'limits.receipt_bytes', 'limits.decision_cache'],
   ...['limits.idle_timeout', 'limits.upstream_timeout', 'limits.drain_timeout'],
 ];

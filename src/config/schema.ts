@@ -5,7 +5,7 @@ import { actorSchema, attesterSchema, issuerSchema, nameOrPattern, publicKeyFiel
 import { limitsSchema } from './limits-schema.js';
 import { outboundSchema } from './outbound-schema.js';
 import { autonomySchema, policySchema } from './policy-schema.js';
-import { siteKeys } from './site-schema.js';
+import { consoleUrl, siteKeys } from './site-schema.js';
 import * as value from './values.js';
 
 const notify = z
@@ -40,6 +40,7 @@ export const configSchema = z.strictObject({
   public_url: value.baseUrl
     .optional()
     .describe('The URL that callers use and sign, with any prefix that an ingress strips.'),
+  console_url: consoleUrl.optional().describe('Where people reach the console. Notifications then link to it.'),
   ...siteKeys,
   trusted_proxies: value.listOf(value.subnet).default([]).describe('Peers whose X-Forwarded-* headers are kept.'),
   state: value.text.default('./state').describe("The folder for the gateway's key, its store and its receipts."),

@@ -15,6 +15,15 @@ function parseHostName(text: string): string {
   return url.hostname.replace(/\.$/, '');
 }
 
+/** Takes the console's address with or without `/console`, and returns its origin. */
+function parseConsoleUrl(text: string): string {
+  const url = new URL(text);
+  if (url.pathname === '/' || url.pathname === '/console') return url.origin;
+  throw new InputError(`must be an address such as ${url.origin}: the console cannot be served below another path`);
+}
+
+export const consoleUrl = value.baseUrl.transform(value.parsedBy(parseConsoleUrl));
+
 const orAny = (parse: (text: string) => string): z.ZodType<string> =>
   value.text.transform(value.parsedBy((text) => (text === '*' ? text : parse(text))));
 

@@ -1,12 +1,39 @@
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 
+const PICTOGRAPH = String.raw`\p{Extended_Pictographic}[\uFE0E\uFE0F\p{Emoji_Modifier}]?`;
+const JOINING_LETTER = String.raw`[\p{sc=Arab}\p{sc=Deva}\p{sc=Beng}\p{sc=Guru}\p{sc=Knda}\p{sc=Mlym}\p{sc=Sinh}\p{sc=Telu}]`;
+const asTags = (code: string): string => code.replace(/./g, (c) => String.fromCodePoint(0xe0000 + c.charCodeAt(0)));
+
+/**
+ * A pattern for the places where an invisible character is part of ordinary writing: in an emoji, a keycap or a flag,
+ * and between letters that it joins or parts. None of them has room to hide a message.
+ */
+export const ORDINARY_SEQUENCE = [
+  `\u{1f3f4}(?:${['gbeng', 'gbsct', 'gbwls'].map(asTags).join('|')})\u{e007f}`,
+  String.raw`${PICTOGRAPH}(?:\u200D${PICTOGRAPH}){0,4}`,
+  String.raw`[#*0-9]\uFE0F\u20E3`,
+  String.raw`${JOINING_LETTER}[\u200C\u200D](?=${JOINING_LETTER})`,
+].join('|');
+
+let ordinaryOrInvisible: RegExp | undefined;
+
 /** Escapes control characters and bidirectional marks, so that a terminal displays them instead of acting on them. */
 export function printable(text: string): string {
-  return text.replace(INVISIBLE, (character) => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`);
+  if (text.search(INVISIBLE) < 0) return text;
+  ordinaryOrInvisible ??= new RegExp(`(${ORDINARY_SEQUENCE})|${INVISIBLE.source}`, 'gu');
+  return text.replace(
+    ordinaryOrInvisible,
+    (character, ordinary?: string) => ordinary ?? `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`,
+  );
+}
+
+/** The start of a text, without half of a character or a dangling joiner at its end. */
+export function startOf(text: string, maxLength: number): string {
+  return text.length > maxLength ? text.slice(0, maxLength).replace(/\u200D?[\uD800-\uDBFF]?$/, '') : text;
 }
 
 export function shortened(text: string, maxLength: number): string {
-  return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+  return text.length > maxLength ? `${startOf(text, maxLength)}…` : text;
 }
 
 /** Truncates, escapes and quotes untrusted text for use in a message. */

@@ -2,6 +2,7 @@ import { CHANNELS } from './channels.js';
 import { AIRLOCKS, DOCUMENTS } from './documents/records.js';
 import type { EvidenceKind } from './kind.js';
 import { OVERRIDES, SCORES } from './owner-settings.js';
+import { PASSKEYS } from './passkeys.js';
 import { GRANTS, RELATION_SETTINGS } from './relations.js';
 import { SIGN_INS } from './sign-ins.js';
 
@@ -15,4 +16,5 @@ export const EVIDENCE_KINDS: readonly EvidenceKind<unknown>[] = [
   SCORES,
   OVERRIDES,
   SIGN_INS,
+  PASSKEYS,
 ];

@@ -1,5 +1,6 @@
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
+import { Refusal } from '../core/refusal.js';
 import type { PublicKey, Signer } from '../proof/keys.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
@@ -85,14 +86,16 @@ export class Revocations {
     for (const revocation of (await this.stored()).all) if (revocation.unreceipted) await this.save(revocation, 'late');
   }
 
-  /** Returns false if the name was not revoked. */
-  async lift(name: Name, by: Name): Promise<boolean> {
+  /** Returns false if the name was not revoked. With `at`, it lifts only the revocation that was made then. */
+  async lift(name: Name, by: Name, at?: number): Promise<boolean> {
     await this.saveOutstanding();
     return this.committer.change(async ({ transaction, addReceipt }) => {
       const revocation = await transaction.get(REVOCATIONS, name);
       if ([...this.unsaved].some((entry) => entry.name === name) || revocation?.unreceipted)
         throw new Error('the revocation is not fully recorded yet');
       if (!revocation) return false;
+      if (at !== undefined && at !== revocation.at)
+        throw new Refusal('conflict', `Nothing was lifted, because ${revocation.by} has revoked ${name} again since.`);
       await transaction.remove(REVOCATIONS, revocation);
       addReceipt({ event: 'evidence', step: 'revocation_lifted', actor: name, by });
       return true;

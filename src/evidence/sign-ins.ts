@@ -1,5 +1,5 @@
 import type { PublicKey, Signer } from '../proof/keys.js';
-import type { EvidenceKind } from './kind.js';
+import type { Context, EvidenceKind } from './kind.js';
 
 /** A one-time link to the console or, once it has a `browserKey`, the sign-in that it became. */
 export interface SignIn {
@@ -7,8 +7,15 @@ export interface SignIn {
   id: string;
   person: Signer;
   browserKey?: PublicKey;
+  /** The id of the passkey that it was made with. */
+  passkey?: string;
   createdAt: number;
   expiresAt: number;
+}
+
+export async function maySignIn(person: Signer, { snapshot, directory }: Context): Promise<boolean> {
+  const { operators, owners } = snapshot.config;
+  return (operators.has(person.name) || owners.has(person.name)) && directory.isValid(snapshot, person);
 }
 
 export const SIGN_INS: EvidenceKind<SignIn> = {
@@ -18,8 +25,5 @@ export const SIGN_INS: EvidenceKind<SignIn> = {
     subject: ({ person }) => person.name,
     discardAt: ({ expiresAt }) => expiresAt,
   },
-  async isValid({ person }, { snapshot, directory }) {
-    const { operators, owners } = snapshot.config;
-    return (operators.has(person.name) || owners.has(person.name)) && directory.isValid(snapshot, person);
-  },
+  isValid: ({ person }, context) => maySignIn(person, context),
 };

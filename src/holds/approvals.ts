@@ -37,7 +37,13 @@ function approvalOf(hold: Hold, decision: PersonDecision): Approval | undefined 
   const { by, role, note } = decision;
   if (by.name === hold.actor.name)
     throw new Refusal('denied', 'No actor approves its own hold. Ask its owner, or another operator.');
-  if (hold.status === 'released' || hold.status === 'delivered') return undefined;
+  if (hold.status === 'released' || hold.status === 'delivered') {
+    const isOwn = hold.approvals.some((earlier) => earlier.by.name === by.name);
+    if (isOwn || decision.version === undefined || decision.version === hold.version) return undefined;
+    const others = [...new Set(hold.approvals.map((earlier) => earlier.by.name))].join(' and ');
+    const how = others ? `approved by ${others}` : 'released without an approval';
+    throw new Refusal('conflict', `The hold has just been ${how}, so your decision was not recorded.`);
+  }
   const status = hold.status === 'held' && Date.now() >= hold.expiresAt ? 'expired' : hold.status;
   if (status !== 'held') throw new Refusal('conflict', `The hold is ${status}, and can no longer be approved.`);
   requireVersion(hold, decision);
@@ -98,7 +104,10 @@ export class HoldApprovals {
 
   async reject(hold: Hold, decision: PersonDecision): Promise<Hold> {
     const reject: HoldUpdate = (current) => {
-      if (current.status === 'rejected') return undefined;
+      if (current.status === 'rejected') {
+        if (decision.version === undefined || decision.note === current.note) return undefined;
+        throw new Refusal('conflict', 'The hold has just been rejected, so your note was not recorded.');
+      }
       if (!isPending(current))
         throw new Refusal('conflict', `The hold is ${current.status}, and can no longer be rejected.`);
       if (current.delivering && Date.now() < current.dueAt)

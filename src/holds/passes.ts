@@ -85,8 +85,8 @@ export class HoldPasses {
   }
 
   /** The pass stays used, since the agent may have acted. */
-  async noteFailure({ id }: Hold, { reason }: Refusal): Promise<void> {
-    await this.steps.update(id, () => ({ status: 'failed', reason }));
+  async noteFailure({ id }: Hold, { reason }: Pick<Refusal, 'reason'>): Promise<void> {
+    await this.steps.update(id, ({ status }) => (status === 'failed' ? undefined : { status: 'failed', reason }));
   }
 
   private async use(hold: Hold, request: RequestSoFar, signal: AbortSignal): Promise<Outcome> {

@@ -13,6 +13,9 @@ export type Step = HoldStep['step'];
 /** Returns the changes to make to the hold as it is in the transaction, or nothing to leave it alone. */
 export type HoldUpdate = (hold: Hold) => Partial<Hold> | undefined;
 
+/** Runs in the transaction of each change to a hold. `by` is the person who made it, if one did. */
+export type HoldObserver = (context: ChangeContext, before: Hold, after: Hold, by: Name | undefined) => Promise<void>;
+
 /** For changes that were worked out from `seen`, and must not apply if the hold has changed since. */
 export function ifUnchanged(seen: Hold, changes: Partial<Hold>): HoldUpdate {
   return (hold) => (hold.version === seen.version ? changes : undefined);
@@ -51,6 +54,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
     private readonly committer: Committer,
     private readonly config: LiveConfig,
     private readonly metrics: Pick<Metrics, 'holdSteps'>,
+    private readonly observers: readonly HoldObserver[],
   ) {
     super();
     // Each call that waits for its hold listens here.
@@ -84,6 +88,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
         this.announce(step.step, after);
       });
     }
+    for (const observe of this.observers) await observe(context, before, after, by);
     return after;
   }
 

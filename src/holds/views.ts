@@ -3,6 +3,7 @@ import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import type { Shown } from '../policy/shown.js';
 import type { Approval, HeldRequest, Hold, HoldStep, ShownRequest } from '../store/hold.js';
+import { agreedBy } from './approvers.js';
 import { shownRequest, stepsOf } from './story.js';
 
 /** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
@@ -26,6 +27,8 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   shown?: Shown;
   /** Set if more than one person must approve. */
   approvals_needed?: number;
+  /** Set with `approvals_needed`: those whose approvals count toward it. */
+  agreed_by?: Name[];
   bytes: number;
   body_sha256: string;
   attempts: number;
@@ -82,6 +85,7 @@ export function viewHold(hold: Hold): HoldView {
     call: hold.pass?.operation,
     shown: hold.shown,
     approvals_needed: hold.approvalsNeeded,
+    agreed_by: hold.approvalsNeeded ? agreedBy(hold) : undefined,
     bytes,
     body_sha256: bodySha256,
     attempts,

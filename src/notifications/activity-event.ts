@@ -2,11 +2,17 @@ import type { Name } from '../core/names.js';
 import type { Tier } from '../policy/autonomy.js';
 import type { Shown } from '../policy/shown.js';
 import type { Need } from '../policy/verdict.js';
+import { fairShare } from './fair-share.js';
+
+const EVENT_TYPES = ['acted', 'held', 'refused', 'failed', 'withheld'] as const;
 
 /** Something that an agent did or tried, for feeds and notifications. Of a query or a body it has only `call` and `shown`. */
 export interface ActivityEvent {
-  /** `withheld` is for a new or changed MCP tool. Its `actor` is the gateway, and `call` names the tool. */
-  type: 'acted' | 'held' | 'refused' | 'withheld';
+  /**
+   * `acted` was allowed, and becomes `failed` if its upstream then does not take it.
+   * `withheld` is for a new or changed MCP tool. Its `actor` is the gateway, and `call` names the tool.
+   */
+  type: (typeof EVENT_TYPES)[number];
   at: string;
   actor: Name;
   action: string;
@@ -20,6 +26,10 @@ export interface ActivityEvent {
   call?: string;
   hold?: string;
   needs?: readonly Need[];
+  /** Set if more than one person must approve. */
+  approvals_needed?: number;
+  /** The delivery of a hold has failed so far, and is still being tried. */
+  retrying?: true;
   /** The effect, rule or budget that decided. */
   rule?: string;
   reason?: string;
@@ -40,17 +50,27 @@ export function digestOf(event: ActivityEvent): Digest {
   return { counts: { [event.type]: 1 }, events: [event] };
 }
 
-/** When the list is full, holds and withheld tools are kept before other events, because they wait for a person. */
+/** Keeps `limit` events in their order. Those that need a person are kept before reports. */
+export function mostUrgent(events: readonly ActivityEvent[], limit: number): ActivityEvent[] {
+  const urgent = fairShare(
+    events.filter(({ type }) => type !== 'acted'),
+    limit,
+  );
+  const reports = fairShare(
+    events.filter(({ type }) => type === 'acted'),
+    limit - urgent.length,
+  );
+  const kept = new Set([...urgent, ...reports]);
+  return events.filter((event) => kept.has(event));
+}
+
 export function mergeDigests(earlier: Digest | undefined, later: Digest): Digest {
   if (!earlier) return later;
   const counts = { ...earlier.counts };
-  for (const type of ['acted', 'held', 'refused', 'withheld'] as const) {
+  for (const type of EVENT_TYPES) {
     if (later.counts[type]) counts[type] = (counts[type] ?? 0) + later.counts[type];
   }
-  const all = [...earlier.events, ...later.events];
-  const waits = ({ type }: ActivityEvent): boolean => type === 'held' || type === 'withheld';
-  const kept = new Set([...all.filter(waits), ...all.filter((event) => !waits(event))].slice(0, MAX_LISTED));
-  return { counts, events: all.filter((event) => kept.has(event)) };
+  return { counts, events: mostUrgent([...earlier.events, ...later.events], MAX_LISTED) };
 }
 
 export function totalOf({ counts }: Digest): number {

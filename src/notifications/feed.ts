@@ -3,6 +3,7 @@ import type { Name } from '../core/names.js';
 import type { Committer } from '../receipts/committer.js';
 import type { Collection, RecordReader } from '../store/records.js';
 import type { ActivityEvent } from './activity-event.js';
+import { fairShare } from './fair-share.js';
 
 const MAX_KEPT = 500;
 const KEPT_MILLISECONDS = 30 * 86_400_000;
@@ -13,6 +14,17 @@ const FEEDS: Collection<{ owner: Name; events: ActivityEvent[]; updatedAt: numbe
   subject: ({ owner }) => owner,
   discardAt: ({ updatedAt }) => updatedAt + KEPT_MILLISECONDS,
 };
+
+/** Takes events oldest first. Of each request's outcomes only the latest stays, and then each actor's newest events. */
+function trimmed(events: readonly ActivityEvent[]): ActivityEvent[] {
+  const concluded = new Set<string>();
+  const current = events.toReversed().filter(({ type, hold, receipt }) => {
+    const request = type === 'acted' || type === 'failed' ? (hold ?? receipt) : undefined;
+    if (request === undefined) return true;
+    return !concluded.has(request) && Boolean(concluded.add(request));
+  });
+  return fairShare(current, MAX_KEPT).reverse();
+}
 
 /** The recent activity of each owner's agents. Events are buffered and saved together, so no request waits for them. */
 export class Feed {
@@ -26,8 +38,7 @@ export class Feed {
 
   add(owner: Name, event: ActivityEvent): void {
     const events = this.unsaved.get(owner) ?? [];
-    if (events.push(event) > 2 * MAX_KEPT) events.splice(0, MAX_KEPT);
-    this.unsaved.set(owner, events);
+    this.unsaved.set(owner, events.push(event) > 4 * MAX_KEPT ? trimmed(events) : events);
   }
 
   /** Newest first. */
@@ -42,11 +53,11 @@ export class Feed {
         this.unsaved.delete(owner);
         try {
           await this.committer.change(async ({ transaction }) => {
-            const events = [...((await transaction.get(FEEDS, owner))?.events ?? []), ...added].slice(-MAX_KEPT);
+            const events = trimmed([...((await transaction.get(FEEDS, owner))?.events ?? []), ...added]);
             await transaction.put(FEEDS, { owner, events, updatedAt: Date.now() });
           });
         } catch (error) {
-          this.unsaved.set(owner, [...added, ...(this.unsaved.get(owner) ?? [])].slice(-MAX_KEPT));
+          this.unsaved.set(owner, trimmed([...added, ...(this.unsaved.get(owner) ?? [])]));
           throw error;
         }
       }

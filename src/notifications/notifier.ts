@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { LiveConfig } from '../config/live-config.js';
 import { ownerOf, type Snapshot } from '../config/snapshot.js';
 import type { Name } from '../core/names.js';
@@ -5,7 +6,7 @@ import { isoTime } from '../core/quantities.js';
 import { shortened } from '../core/text.js';
 import type { WithheldTool } from '../evidence/tools/view.js';
 import { isGuardedClass, resolveTier, TIERS } from '../policy/autonomy.js';
-import type { Committer } from '../receipts/committer.js';
+import type { ChangeContext, Committer } from '../receipts/committer.js';
 import type { ReceiptFields } from '../receipts/receipt.js';
 import type { Hold } from '../store/hold.js';
 import type { Transaction } from '../store/commit.js';
@@ -15,6 +16,8 @@ import { enqueue, notifyAddress } from './outbox.js';
 
 const TYPES = { admit: 'acted', hold: 'held', reject: 'refused' } as const;
 const MAX_CALLER_TEXT = 200;
+/** Approvers hear of a delivery that is still being tried once this many attempts have failed. */
+const ATTEMPTS_BEFORE_NOTICE = 3;
 
 function requestLine({
   service,
@@ -32,9 +35,39 @@ function strictestClass({ settings }: Snapshot, classes: readonly string[]): str
   return classes.toSorted((one, other) => strictness(other) - strictness(one))[0] ?? null;
 }
 
+function eventOfHold(snapshot: Snapshot, hold: Hold, type: ActivityEvent['type']): ActivityEvent {
+  const { id, actor, action, classes, reason, pass, shown } = hold;
+  return {
+    type,
+    at: isoTime(type === 'held' ? hold.createdAt : Date.now()),
+    actor: actor.name,
+    action,
+    class: strictestClass(snapshot, classes),
+    request: requestLine(hold),
+    call: pass?.operation && shortened(pass.operation, MAX_CALLER_TEXT),
+    hold: id,
+    ...(type === 'held' && { needs: hold.needs, approvals_needed: hold.approvalsNeeded }),
+    rule: hold.rules?.[0],
+    reason,
+    shown,
+  };
+}
+
+/** What a change means to those who expect a released hold to arrive. */
+function deliveryNews(before: Hold, after: Hold): 'failed' | 'retrying' | 'arrived' | undefined {
+  if (before.status === 'held') return undefined;
+  if (after.status === before.status)
+    return before.delivering && !after.delivering && after.attempts === ATTEMPTS_BEFORE_NOTICE ? 'retrying' : undefined;
+  if (after.status === 'delivered') return after.attempts > ATTEMPTS_BEFORE_NOTICE ? 'arrived' : undefined;
+  // The pass for a follow-up may well go unused.
+  return after.status === 'expired' && after.follows ? undefined : 'failed';
+}
+
 /** Routes events. Those with a tier or shown values go to the owner's feed, reports to the owner, and holds to operators too. */
 export class Notifier {
   private readonly unsaved = new Map<Name, Digest>();
+  /** The newest `acted` events by receipt, from their admission until their request is sent on. */
+  private readonly allowed = new LRUCache<string, { owner: Name; event: ActivityEvent }>({ max: 2048 });
 
   constructor(
     private readonly config: LiveConfig,
@@ -69,33 +102,45 @@ export class Notifier {
       shown,
       receipt,
     };
-    this.feed.add(owner, event);
-    if (type === 'acted' && tier === 'act_and_report' && notifyAddress(snapshot, owner))
-      this.report(owner, digestOf(event));
+    this.record(owner, event);
+    if (type === 'acted' && !hold) this.allowed.set(receipt, { owner, event });
+  }
+
+  /** If an owner was told that the request with this receipt was allowed: a function that tells them it then failed. */
+  failureReporter(receipt: string | undefined): ((reason: string) => void) | undefined {
+    const allowed = receipt !== undefined && this.allowed.size > 0 ? this.allowed.get(receipt) : undefined;
+    if (!allowed || receipt === undefined) return undefined;
+    this.allowed.delete(receipt);
+    return (reason) => {
+      this.record(allowed.owner, { ...allowed.event, type: 'failed', at: isoTime(Date.now()), reason });
+    };
   }
 
   /** Runs in the transaction that stores the hold, so that a crash cannot lose its notification. */
   async announceHold(transaction: Transaction, hold: Hold): Promise<void> {
     const snapshot = this.config.current;
-    const { id, actor, action, classes, needs, reason, pass, createdAt } = hold;
-    const request = requestLine(hold);
-    const digest = digestOf({
-      type: 'held',
-      at: isoTime(createdAt),
-      actor: actor.name,
-      action,
-      class: strictestClass(snapshot, classes),
-      request,
-      call: pass?.operation && shortened(pass.operation, MAX_CALLER_TEXT),
-      hold: id,
-      needs,
-      rule: hold.rules?.[0],
-      reason,
-      shown: hold.shown,
-    });
-    for (const recipient of new Set([...snapshot.config.operators.keys(), ownerOf(snapshot, actor.name)])) {
+    const digest = digestOf(eventOfHold(snapshot, hold, 'held'));
+    for (const recipient of new Set([...snapshot.config.operators.keys(), ownerOf(snapshot, hold.actor.name)])) {
       if (recipient && notifyAddress(snapshot, recipient)) await enqueue(transaction, recipient, digest);
     }
+  }
+
+  /** Tells those who approved a hold that it did not arrive. It runs in the transaction that stores the change. */
+  async followDelivery(context: ChangeContext, before: Hold, after: Hold, by: Name | undefined): Promise<void> {
+    const news = deliveryNews(before, after);
+    if (!news) return;
+    const snapshot = this.config.current;
+    const event = eventOfHold(snapshot, after, news === 'arrived' ? 'acted' : 'failed');
+    if (news === 'retrying') event.retrying = true;
+    const owner = ownerOf(snapshot, after.actor.name);
+    for (const approver of new Set(after.approvals.map((approval) => approval.by.name))) {
+      const maySee = approver === owner || snapshot.config.operators.has(approver);
+      if (maySee && approver !== by && notifyAddress(snapshot, approver))
+        await enqueue(context.transaction, approver, digestOf(event));
+    }
+    context.afterCommit(() => {
+      if (owner) this.feed.add(owner, event);
+    });
   }
 
   /** Runs in the transaction that withholds the tool. Only operators can accept one, so only they are told. */
@@ -128,6 +173,12 @@ export class Notifier {
       }
     }
     await this.feed.save();
+  }
+
+  private record(owner: Name, event: ActivityEvent): void {
+    this.feed.add(owner, event);
+    const isReported = event.tier === 'act_and_report' && (event.type === 'acted' || event.type === 'failed');
+    if (isReported && notifyAddress(this.config.current, owner)) this.report(owner, digestOf(event));
   }
 
   private report(owner: Name, digest: Digest): void {

@@ -121,7 +121,9 @@ export class WebhookSender implements LeasedQueue<WebhookJob, Result> {
     if (!address || !(await directory.lookUp(snapshot, recipient))) return 'dropped';
     const gateway = snapshot.config.name;
     const url = new URL(address.url);
-    const body = Buffer.from(JSON.stringify(NOTIFICATION_FORMATS[address.format](gateway, recipient, notification)));
+    const body = Buffer.from(
+      JSON.stringify(NOTIFICATION_FORMATS[address.format](snapshot.config, recipient, notification)),
+    );
     const proof = signRequest(gateway, fastestEd25519().signer(await this.seed()), {
       method: 'POST',
       target: url.pathname + url.search,

@@ -51,6 +51,13 @@ export function isStricter(tier: Tier, than: Tier): boolean {
   return TIERS.indexOf(tier) > TIERS.indexOf(than);
 }
 
+/** Setting a whole class to `never` also ends the same person's looser overrides for its contexts. */
+export function replacesOverride(later: Override, earlier: Override): boolean {
+  if (later.by !== earlier.by || later.class !== earlier.class) return false;
+  if (later.context === earlier.context) return true;
+  return later.context === undefined && later.tier === 'never' && earlier.tier !== 'never';
+}
+
 function overrideOf(autonomy: Autonomy, by: Override['by'], name: string, context?: string): Tier | undefined {
   const own = autonomy.overrides.filter((override) => override.by === by && override.class === name);
   const inContext = own.find((override) => override.context === context);

@@ -1,10 +1,12 @@
 import { shortened } from '../core/text.js';
 import type { Shown } from './shown.js';
 
+export const labelOf = (expression: string): string => expression.replace(/^args\.(?=[\w.]+$)/, '');
+
 /** Each value as JSON under its label, so that a caller's string cannot pass for a number or for another value. */
 export function labelledValues(shown: Shown, maxLength = Infinity): [label: string, value: string][] {
   return Object.entries(shown).map(([expression, value]) => [
-    expression.replace(/^args\.(?=[\w.]+$)/, ''),
+    labelOf(expression),
     typeof value === 'string'
       ? JSON.stringify(shortened(value, maxLength))
       : shortened(JSON.stringify(value), maxLength),

@@ -152,6 +152,7 @@ export interface HoldReader {
   /** The newest hold of this actor with this key. */
   holdByRepeatKey(actor: Name, repeatKey: string): Promise<Hold | undefined>;
   holds(filter: HoldFilter): Promise<Hold[]>;
+  countHolds(status: HoldStatus, actors?: readonly Name[]): Promise<number>;
   /** Everyone who has a hold, in any status. */
   actorsWithHolds(): Promise<Name[]>;
   heldRequest(id: string): Promise<HeldRequest | undefined>;

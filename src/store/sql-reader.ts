@@ -6,6 +6,7 @@ import {
   type HoldFilter,
   type HoldReader,
   type HoldsOfOwner,
+  type HoldStatus,
   type HoldTotals,
   NEVER_DUE,
   PENDING_STATUSES,
@@ -123,6 +124,18 @@ export class SqlReader implements RecordReader, HoldReader {
     const [owned, ofOwner] = filter.ofOwner ? ownedBy(filter.ofOwner) : where([]);
     const statement = `SELECT data FROM holds WHERE ${clause} AND ${owned} ORDER BY ${order} LIMIT ?`;
     return this.select(statement, [...parameters, ...ofOwner, limit]);
+  }
+
+  async countHolds(status: HoldStatus, actors?: readonly Name[]): Promise<number> {
+    const [clause, parameters] = where([
+      ['status = ?', status],
+      ['actor IN (?)', actors],
+    ]);
+    const [row] = await this.sql.rows<{ total: number }>(
+      `SELECT COUNT(*) AS total FROM holds WHERE ${clause}`,
+      parameters,
+    );
+    return row?.total ?? 0;
   }
 
   async actorsWithHolds(): Promise<Name[]> {

@@ -72,7 +72,7 @@ test("an owner can neither read nor change another's settings, nor learn who is 
   expect((await rig.admin('GET', `/owners/${otherOwner.name}`)).json.overrides).toEqual([]);
 });
 
-const OPEN_TO_OWNERS = /^\/admin\/(holds|owners(?!.*score)|console|actors|activity|me)\b/;
+const OPEN_TO_OWNERS = /^\/admin\/(holds|inbox|owners(?!.*score)|console|actors|activity|me)\b/;
 
 test('every other admin route is closed to owners, and every route to agents', async () => {
   const rig = await startWithOwners();

@@ -141,10 +141,16 @@ export class Claims {
   }
 
   /** Rejects a pending claim, or removes an active name from the directory. */
-  remove(name: Name, by: Name): Promise<Claim> {
+  /** With `inReviewWith`, it removes the claim only if that still waits for review, with this key. */
+  remove(name: Name, by: Name, inReviewWith?: string): Promise<Claim> {
     return this.committer.change(async ({ transaction, addReceipt }) => {
       const claim = await claimOf(transaction, name);
       if (!claim) throw new Refusal('not_found', `There is no claim on ${name}.`);
+      if (inReviewWith !== undefined && (claim.status !== 'review' || claim.key !== inReviewWith))
+        throw new Refusal(
+          'conflict',
+          `The claim on ${name} has just been approved or replaced, so it was not rejected.`,
+        );
       await transaction.remove(collectionOfClaim(claim), claim);
       // A pending claim does not reserve its key, which may belong to another name by now.
       if (claim.status === 'active') await transaction.remove(CLAIMED_KEYS, { key: claim.key, name });

@@ -55,7 +55,7 @@ function pageFor(gateway: string): string {
     <link rel="stylesheet" href="/console/console.css">
     <script type="module" src="/console/console.js"></script>
   </head>
-  <body><noscript>The console signs its requests in the browser, so it needs JavaScript.</noscript></body>
+  <body><p class="loading">Loading the console. If this stays, allow JavaScript and reload.</p></body>
 </html>
 `;
 }

@@ -2,7 +2,7 @@ import { admit } from '../../admission/admit.js';
 import type { RequestSoFar } from '../../admission/request.js';
 import type { LiveConfig } from '../../config/live-config.js';
 import type { Snapshot } from '../../config/snapshot.js';
-import type { Address } from '../../config/values.js';
+import { type Address, publicKey } from '../../config/values.js';
 import { orRefusal, Refusal } from '../../core/refusal.js';
 import { BodyReader, declaresBody, NO_BODY } from '../../http/body-reader.js';
 import type { Exchange } from '../../http/exchange.js';
@@ -59,7 +59,7 @@ export class AdminServer implements Server {
   }
 
   /** These need no proof, and are not decided: a probe must be answered even when the store is down. */
-  private async handleUnsigned({ segments }: Target): Promise<HttpResponse | undefined> {
+  private async handleUnsigned({ segments, query }: Target): Promise<HttpResponse | undefined> {
     const { registry } = this.parts.metrics;
     switch (segments.join('/')) {
       case 'healthz':
@@ -70,6 +70,11 @@ export class AdminServer implements Server {
       }
       case 'metrics':
         return { status: 200, headers: { 'content-type': registry.contentType }, body: await registry.metrics() };
+      case 'console/challenge': {
+        const key = publicKey.safeParse(query.get('key')).data;
+        if (!key) throw new Refusal('bad_request', "Give the browser's public key, as in ?key=ed25519:….");
+        return ok({ challenge: await this.parts.webAuthn.signInChallenge(key) });
+      }
       default:
         return consoleFile(segments, this.parts.config.current.config.name);
     }

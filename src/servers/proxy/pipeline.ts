@@ -13,6 +13,7 @@ import { asRefusal, Refusal } from '../../core/refusal.js';
 import type { HoldPasses } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
 import { type HttpResponse, send } from '../../http/response.js';
+import type { Notifier } from '../../notifications/notifier.js';
 import { mailboxOperation } from '../../protocols/mailbox.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
@@ -37,6 +38,7 @@ interface Parts extends SourceParts, GuardParts, ForwardingParts, MailboxParts {
   store: RecordReader;
   committer: Committer;
   passes: HoldPasses;
+  notifier: Pick<Notifier, 'failureReporter'>;
   senders: MessageSenders;
 }
 
@@ -79,6 +81,7 @@ export class RequestPipeline {
       metrics.decisionDuration.observe((performance.now() - started) / 1000);
     });
     if (outcome.type === 'hold' && outcome.hold.pass) outcome = await this.waitForPass(exchange, outcome);
+    if (outcome.type === 'permit') this.watchForFailure(exchange, outcome);
 
     if (outcome.type !== 'permit') {
       if (outcome.type === 'hold') this.report.decided('hold', outcome.request);
@@ -119,6 +122,18 @@ export class RequestPipeline {
     if (!(found instanceof Refusal)) return outcome;
     await this.parts.passes.noteFailure(held.hold, found).catch(this.reportError);
     return refuse(() => Promise.reject(found));
+  }
+
+  /** An error status is recorded on the pass that the request used, or in the feed that lists it. Most have neither. */
+  private watchForFailure({ response }: Exchange, { request: { hold }, permit }: Permitted): void {
+    const report = this.parts.notifier.failureReporter(permit.receipt);
+    if (!hold && !report) return;
+    response.once('close', () => {
+      if (response.statusCode < 400) return;
+      const reason = `Its caller got the status ${response.statusCode}.`;
+      report?.(reason);
+      if (hold) this.parts.passes.noteFailure(hold, { reason }).catch(this.reportError);
+    });
   }
 
   private ownResponse({ request, permit }: Permitted, response: HttpResponse | Refusal): HttpResponse {

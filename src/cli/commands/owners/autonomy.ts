@@ -3,7 +3,7 @@ import type { ActivityEvent } from '../../../notifications/activity-event.js';
 import type { ClassView, OwnerView, TierView } from '../../../servers/admin/endpoints/owner-view.js';
 import { InputError } from '../../../core/input-error.js';
 import { requireName } from '../../../core/names.js';
-import { type Tier, TIERS } from '../../../policy/autonomy.js';
+import { isStricter, type Tier, TIERS } from '../../../policy/autonomy.js';
 import { formatShown } from '../../../policy/shown-text.js';
 import { callAdmin, listAdmin } from '../../admin-api.js';
 import { asCount, type CliCommand, type RemoteOptions } from '../../options.js';
@@ -67,6 +67,11 @@ async function override(options: ContextOptions, owner: string, name: string, ti
   const { classes } = await callAndShow(options, 'PUT', overridePath(owner, name), { tier, context });
   const changed = classes.find((view) => view.class === name.toLowerCase());
   const inForce = context === undefined ? changed : changed?.contexts.find((view) => view.context === context);
+  const looser = context === undefined ? (changed?.contexts ?? []).filter((view) => isStricter(tier, view.tier)) : [];
+  for (const view of looser)
+    warn(
+      `In the context ${view.context} it stays ${view.tier}. To end that: cortexgate autonomy reset ${owner} ${name} --context ${view.context}`,
+    );
   if (!inForce || inForce.tier === tier) return;
   const why = inForce.source === 'operator' ? "an operator's override is stricter" : 'an operator can only tighten';
   warn(`The override is stored, but the tier stays ${inForce.tier}: ${why}.`);
@@ -87,7 +92,7 @@ async function reset(
 async function feed(options: RemoteOptions & { limit: number }, owner: string): Promise<void> {
   const path = `${ownerPath(owner)}/feed?limit=${options.limit}`;
   const response = await callAdmin<{ feed: ActivityEvent[] }>(options, 'GET', path);
-  const hasRules = response.feed.some(({ rule, shown }) => rule ?? shown);
+  const hasRules = response.feed.some(({ reason, shown }) => reason ?? shown);
   const rows = response.feed.map(
     ({ at, type, mode, actor, action, class: actionClass, tier, hold, request, ...event }) => {
       const what = mode ? `${type} (${mode})` : type;
@@ -118,7 +123,10 @@ export function autonomy(program: CliCommand): void {
     .argument('<score>', 'from 0 to 100', asScore)
     .run(setScore);
   group
-    .operatorCommand('override <owner> <class>', "set a class's tier; an operator can only tighten it")
+    .operatorCommand(
+      'override <owner> <class>',
+      "set a class's tier, and decide its waiting holds again; an operator can only tighten it",
+    )
     .addArgument(new Argument('<tier>', 'the tier').choices(TIERS))
     .option(...contextOption)
     .run(override);

@@ -10,8 +10,11 @@ import { type EndpointRequest, ok } from '../../endpoint.js';
 import { permissionsOf } from '../../proxy/endpoints/cortex.js';
 import type { PermissionsAnswer } from '../../../policy/advice.js';
 import { type AdminEndpoint, pageQuery, pageWithin } from './admin-endpoint.js';
-import { relationsOf, type RelationView } from './relations.js';
-import { type Role, roleOf, visibleActors } from '../roles.js';
+import { relationsOf, relationsVersion, type RelationView } from './relations.js';
+import { isLastOperator, type RevocationView, viewRevocation } from './revocations.js';
+import { Refusal } from '../../../core/refusal.js';
+import type { Revocations } from '../../../evidence/revocations.js';
+import { maySee, type Role, roleOf, visibleActors } from '../roles.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { Evaluator } from '../../../admission/evaluator.js';
 import type { RecordReader } from '../../../store/records.js';
@@ -20,7 +23,8 @@ import type { EvidenceReader } from '../../../store/records.js';
 export interface ActorParts {
   directory: Directory;
   evaluator: Evaluator;
-  store: RecordReader & EvidenceReader & Pick<HoldReader, 'actorsWithHolds'>;
+  revocations: Revocations;
+  store: RecordReader & EvidenceReader & Pick<HoldReader, 'actorsWithHolds' | 'countHolds'>;
 }
 
 const MAX_PAGE_SIZE = 50;
@@ -33,11 +37,36 @@ export interface ActorView extends PermissionsAnswer {
   relations: RelationView[];
 }
 
+/** One actor, with what a person should know before changing it. */
+export interface ActorDetail extends ActorView {
+  /** Changes with its relations. */
+  version: string;
+  waiting_holds: number;
+  revocation?: RevocationView;
+  /** It cannot be revoked. */
+  last_operator: boolean;
+  attester: boolean;
+}
+
+/** Cortex answers for a revoked name as for a caller with no proof, to hide it. Here the real cause may be told. */
+function explainRevoked(permissions: PermissionsAnswer): PermissionsAnswer {
+  const reason = `${permissions.agent} is revoked, so every request that it signs is refused. An operator can lift that.`;
+  const refused = { decision: 'reject', reason, needs: [], gaps: [] } as const;
+  const actions = Object.entries(permissions.details);
+  return {
+    ...permissions,
+    actions: Object.fromEntries(actions.map(([action]) => [action, false])),
+    details: Object.fromEntries(actions.map(([action, advice]) => [action, { ...advice, ...refused }])),
+    reason,
+  };
+}
+
 async function viewActor(request: EndpointRequest, parts: ActorParts, name: Name): Promise<ActorView> {
   const { snapshot } = request;
   const actor = (await parts.directory.isActive(snapshot, name)) ? name : undefined;
+  const permissions = await permissionsOf(request, parts, name, actor);
   return {
-    ...(await permissionsOf(request, parts, name, actor)),
+    ...(actor ? permissions : explainRevoked(permissions)),
     revoked: actor === undefined,
     owner: ownerOf(snapshot, name),
     role: roleOf(snapshot, name),
@@ -55,7 +84,7 @@ async function vouchedNames(snapshot: Snapshot, store: ActorParts['store'], sear
 
 const listQuery = z.object({ ...pageQuery, search: z.string().trim().toLowerCase().default('') });
 
-export const ACTORS_ENDPOINT: AdminEndpoint<ActorParts> = {
+const LIST_ACTORS: AdminEndpoint<ActorParts> = {
   methods: ['GET'],
   path: '/admin/actors',
   query: listQuery,
@@ -80,3 +109,28 @@ export const ACTORS_ENDPOINT: AdminEndpoint<ActorParts> = {
     return ok({ actors, total: matching.length, next });
   },
 };
+
+const SHOW_ACTOR: AdminEndpoint<ActorParts> = {
+  methods: ['GET'],
+  path: '/admin/actors/{name}',
+  ownersToo: true,
+  async handle(request, parts) {
+    const [{ snapshot }, { store, directory, revocations }] = [request, parts];
+    const name = request.nameParameter('name');
+    if (!maySee(request, name) || !(await directory.isOnRecord(snapshot, name)))
+      throw new Refusal('not_found', 'There is no actor with this name.');
+    const version = await relationsVersion(store, snapshot, name);
+    const view = await viewActor(request, parts, name);
+    const revocation = view.revoked ? (await revocations.list()).find((entry) => entry.name === name) : undefined;
+    return ok({
+      ...view,
+      version,
+      waiting_holds: await store.countHolds('held', [name]),
+      revocation: revocation && viewRevocation(revocation),
+      last_operator: await isLastOperator(request, directory, name),
+      attester: snapshot.config.attesters.has(name),
+    } satisfies ActorDetail);
+  },
+};
+
+export const ACTOR_ENDPOINTS = [LIST_ACTORS, SHOW_ACTOR];

@@ -9,6 +9,8 @@ export interface AdminEndpoint<Parts = never> extends Endpoint<Parts> {
   query?: z.ZodObject;
   /** Owners may call it too. The endpoint must then keep each to its own settings and agents. */
   ownersToo?: boolean;
+  /** Its proof is by a browser's new key, and its body has the link or the passkey that says whose that is. */
+  startsSession?: boolean;
   /** It only takes authority away, so it runs even when its receipt cannot be written. */
   admitsWithoutCommit?: boolean;
 }

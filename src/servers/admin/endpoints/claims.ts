@@ -44,7 +44,12 @@ export const CLAIM_ENDPOINTS: AdminEndpoint<ClaimParts>[] = [
     methods: ['DELETE'],
     path: '/admin/claims/{name}',
     async handle(request, parts) {
-      const { name } = await parts.claims.remove(request.nameParameter('name', parseStoredName), request.actor.name);
+      const { in_review_with: key } = request.body(z.object({ in_review_with: value.publicKey.optional() }));
+      const { name } = await parts.claims.remove(
+        request.nameParameter('name', parseStoredName),
+        request.actor.name,
+        key,
+      );
       await parts.afterKeyChange();
       return ok({ domain: name, status: 'removed' });
     },

@@ -1,38 +1,59 @@
 import { z } from 'zod';
+import { ownerOf } from '../../../config/snapshot.js';
 import * as value from '../../../config/values.js';
 import type { Name } from '../../../core/names.js';
 import { Refusal } from '../../../core/refusal.js';
+import type { Directory } from '../../../evidence/directory.js';
+import { whoCanApprove } from '../../../holds/approvers.js';
+import { groupHolds, searchHolds } from '../../../holds/search.js';
+import { type HoldDetail, type HoldView, viewHold, viewHoldInFull } from '../../../holds/views.js';
+import { countPending, type Hold, HOLD_STATUSES, type HoldFilter, type HoldReader } from '../../../store/hold.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
-import { viewHold, viewHoldInFull } from '../../../holds/views.js';
-import { type Hold, HOLD_STATUSES } from '../../../store/hold.js';
-import { countPending } from '../../../store/hold.js';
-import { type AdminEndpoint, note, pageOf, pageQuery } from './admin-endpoint.js';
-import { type HoldVisibilityParts, isOperator, maySeeHold, visibleHolds } from '../roles.js';
-import type { HoldApprovals } from '../../../holds/approvals.js';
-import type { HoldReader } from '../../../store/hold.js';
+import { type HoldVisibilityParts, maySeeHold, visibleHolds } from '../roles.js';
+import { type AdminEndpoint, pageQuery } from './admin-endpoint.js';
 
 export interface HoldParts extends HoldVisibilityParts {
-  approvals: HoldApprovals;
   store: HoldReader;
+  directory: Directory;
 }
 
-const MAX_GRANT_SECONDS = 365 * 86_400;
+export interface HoldForReview extends HoldDetail {
+  /** Those whose approval it can still use. */
+  can_approve: Name[];
+}
 
-const listQuery = z.object({
-  ...pageQuery,
-  status: value.oneOf(HOLD_STATUSES).optional(),
+/** The waiting holds of one sender with one action. */
+export interface HoldGroupView {
+  actor: Name;
+  owner?: Name;
+  action: string;
+  count: number;
+  classes: string[];
+  /** The first few. */
+  holds: HoldView[];
+}
+
+export interface HoldGroups {
+  groups: HoldGroupView[];
+  /** False if there are more groups than `limit`, or more holds than one request counts. */
+  complete: boolean;
+}
+
+const groupQuery = z.object({
+  limit: pageQuery.limit,
   actor: value.name.optional(),
   order: value.oneOf(['oldest', 'newest']).default('oldest'),
 });
 
-const decisionSchema = z.strictObject({
-  note: note.optional(),
-  version: value.count.optional(),
-  for_seconds: value.duration.pipe(z.number().max(MAX_GRANT_SECONDS)).optional(),
+const listQuery = groupQuery.extend({
+  after: pageQuery.after,
+  status: value.oneOf(HOLD_STATUSES).optional(),
+  action: value.action.optional(),
+  search: z.string().max(256).optional(),
 });
 
-async function holdIn(request: EndpointRequest, parts: HoldParts): Promise<Hold> {
-  const hold = await parts.store.hold(request.parameter('id'));
+export async function visibleHold(request: EndpointRequest, parts: HoldParts, id: string): Promise<Hold> {
+  const hold = await parts.store.hold(id);
   if (!hold || !(await maySeeHold(request, parts, hold)))
     throw new Refusal('not_found', 'There is no hold with this id.');
   return hold;
@@ -41,8 +62,15 @@ async function holdIn(request: EndpointRequest, parts: HoldParts): Promise<Hold>
 /** Counted over the holds that this person may see and that are held, or released but not yet delivered. */
 async function pendingCount(agents: readonly Name[] | undefined, store: HoldReader): Promise<number> {
   if (!agents) return countPending(await store.holdUsage());
-  const usages = await Promise.all(agents.map((agent) => store.holdUsage(agent)));
-  return usages.reduce((sum, { actor }) => sum + actor.count, 0);
+  return (await store.countHolds('held', agents)) + (await store.countHolds('released', agents));
+}
+
+async function filterOf(
+  request: EndpointRequest,
+  parts: HoldParts,
+  { actor, order }: Pick<z.output<typeof groupQuery>, 'actor' | 'order'>,
+): Promise<HoldFilter> {
+  return { ofOwner: await visibleHolds(request, parts), actors: actor && [actor], newestFirst: order === 'newest' };
 }
 
 export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
@@ -52,19 +80,30 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
     query: listQuery,
     ownersToo: true,
     async handle(request, parts) {
-      const { store } = parts;
-      const { status, actor, order, after, limit } = request.query(listQuery);
-      const ofOwner = await visibleHolds(request, parts);
-      const found = await store.holds({
-        statuses: status && [status],
-        actors: actor && [actor],
-        ofOwner,
-        newestFirst: order === 'newest',
-        after,
-        limit: limit + 1,
-      });
-      const { items, next } = pageOf(found, limit, ({ id }) => id);
-      return ok({ holds: items.map(viewHold), next, pending: await pendingCount(ofOwner?.agents, store) });
+      const { status, actor, order, ...search } = request.query(listQuery);
+      const filter = { ...(await filterOf(request, parts, { actor, order })), statuses: status && [status] };
+      const { holds, next } = await searchHolds(parts.store, { ...filter, ...search });
+      return ok({ holds: holds.map(viewHold), next, pending: await pendingCount(filter.ofOwner?.agents, parts.store) });
+    },
+  },
+  {
+    methods: ['GET'],
+    path: '/admin/holds/groups',
+    query: groupQuery,
+    ownersToo: true,
+    async handle(request, parts) {
+      const query = request.query(groupQuery);
+      const filter = await filterOf(request, parts, query);
+      const { groups, complete } = await groupHolds(parts.store, { ...filter, statuses: ['held'] });
+      return ok({
+        groups: groups.slice(0, query.limit).map(({ classes, holds, ...group }) => ({
+          ...group,
+          owner: ownerOf(request.snapshot, group.actor),
+          classes: [...classes],
+          holds: holds.map(viewHold),
+        })),
+        complete: complete && groups.length <= query.limit,
+      } satisfies HoldGroups);
     },
   },
   {
@@ -72,27 +111,12 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
     path: '/admin/holds/{id}',
     ownersToo: true,
     async handle(request, parts) {
-      const hold = await holdIn(request, parts);
-      return ok(viewHoldInFull(hold, await parts.store.heldRequest(hold.id)));
+      const { store, directory } = parts;
+      const hold = await visibleHold(request, parts, request.parameter('id'));
+      return ok({
+        ...viewHoldInFull(hold, await store.heldRequest(hold.id)),
+        can_approve: await whoCanApprove(request.snapshot, directory, hold),
+      } satisfies HoldForReview);
     },
   },
-  ...(['approve', 'reject'] as const).map((verb): AdminEndpoint<HoldParts> => ({
-    methods: ['POST'],
-    path: `/admin/holds/{id}/${verb}`,
-    ownersToo: true,
-    async handle(request, parts) {
-      const { for_seconds: forSeconds, ...given } = request.body(decisionSchema);
-      const hold = await holdIn(request, parts);
-      return ok(
-        viewHold(
-          await parts.approvals[verb](hold, {
-            ...given,
-            forSeconds,
-            by: request.actor,
-            role: isOperator(request) ? 'operator' : 'owner',
-          }),
-        ),
-      );
-    },
-  })),
 ];

@@ -17,6 +17,7 @@ export interface MeView {
   gateway: Name;
   mode: 'enforce' | 'shadow';
   policy: string;
+  console_url?: string;
   /** The actions on the proxy port, and which of them the gateway answers itself. */
   actions: { action: string; own: boolean; class?: string }[];
   /** Signs this instance's receipts. */
@@ -38,6 +39,7 @@ export const ME_ENDPOINT: AdminEndpoint<MeParts> = {
       gateway: config.name,
       mode: config.mode,
       policy: hash,
+      console_url: config.console_url,
       actions: onProxyPort.map((intent) => ({
         action: intent.action,
         own: intent.servedBy === 'gateway',

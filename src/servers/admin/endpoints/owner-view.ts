@@ -1,5 +1,6 @@
 import type { Snapshot } from '../../../config/snapshot.js';
 import type { Name } from '../../../core/names.js';
+import type { DecisionTally } from '../../../holds/decision-tallies.js';
 import {
   type Autonomy,
   isGuardedClass,
@@ -21,7 +22,11 @@ export interface ClassView extends TierView {
   class: string;
   /** The loosest tier that an override can give it. */
   loosest: Tier;
+  /** The tier that the config gives it, once the score has reached `min_score`. */
+  config_tier: Tier;
   min_score?: number;
+  /** Set where the owner has approved it this many times and nobody has rejected it, so that it could be loosened. */
+  offer?: { approved: number };
   why: string;
   /** The actions of this class. */
   actions: string[];
@@ -36,7 +41,13 @@ export interface OwnerView {
   agents: readonly string[];
   classes: ClassView[];
   overrides: readonly Override[];
+  /** The score that applies when an operator has set none. */
+  config_score: number;
+  /** Changes with the score and the overrides. */
+  version: string;
 }
+
+const APPROVALS_BEFORE_OFFER = 10;
 
 function whyOf(
   { class: name, tier, source, unlocksAt }: ResolvedTier,
@@ -51,7 +62,22 @@ function whyOf(
   return tier === 'ask_first' ? "No score unlocks it; the owner's override can." : 'It is the default.';
 }
 
-export function viewOwner(snapshot: Snapshot, owner: Name, autonomy: Autonomy): OwnerView {
+/** There is no offer for a class that is locked: by its kind, by the owner's score, or by an operator. */
+function offerFor({ settings }: Snapshot, autonomy: Autonomy, tally: DecisionTally | undefined): ClassView['offer'] {
+  if (!tally || tally.rejected > 0 || tally.approved < APPROVALS_BEFORE_OFFER) return undefined;
+  const tierWith = (overrides: readonly Override[]): ResolvedTier =>
+    resolveTier(settings.classes, { ...autonomy, overrides }, tally.class);
+  const loosened = tierWith([{ class: tally.class, tier: 'act_and_report', by: 'owner' }, ...autonomy.overrides]);
+  const isLocked = loosened.tier !== 'act_and_report' || tierWith([]).unlocksAt !== undefined;
+  return !isLocked && tierWith(autonomy.overrides).tier === 'ask_first' ? { approved: tally.approved } : undefined;
+}
+
+export function viewOwner(
+  snapshot: Snapshot,
+  owner: Name,
+  autonomy: Autonomy,
+  { version, tallies }: { version: string; tallies: readonly DecisionTally[] },
+): OwnerView {
   const { classes } = snapshot.settings;
   const score = autonomy.score ?? 0;
   const tierView = ({ tier, source, unlocksAt }: ResolvedTier): TierView => ({
@@ -69,7 +95,13 @@ export function viewOwner(snapshot: Snapshot, owner: Name, autonomy: Autonomy): 
       class: name,
       ...tierView(resolved),
       loosest: loosestTier(name, rule),
+      config_tier: rule.tier,
       min_score: rule.minScore,
+      offer: offerFor(
+        snapshot,
+        autonomy,
+        tallies.find((tally) => tally.class === name),
+      ),
       why: whyOf(resolved, rule.minScore, score),
       actions: intents.map(({ action }) => action),
       contexts: [...contexts].map((context) => ({
@@ -84,5 +116,7 @@ export function viewOwner(snapshot: Snapshot, owner: Name, autonomy: Autonomy): 
     agents: snapshot.agents.get(owner) ?? [],
     classes: classViews,
     overrides: autonomy.overrides,
+    config_score: snapshot.config.owners.get(owner)?.sync_score ?? 0,
+    version,
   };
 }

@@ -13,10 +13,14 @@ import {
   SCORES,
 } from '../../../evidence/owner-settings.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
-import { isStricter, loosestTier, TIERS } from '../../../policy/autonomy.js';
+import { isStricter, loosestTier, replacesOverride, TIERS } from '../../../policy/autonomy.js';
 import type { Transaction } from '../../../store/commit.js';
 import { type AdminEndpoint, pageQuery, pageWithin, plainListQuery } from './admin-endpoint.js';
 import { isOperator } from '../roles.js';
+import { requireUnchanged, versionField, versionOf } from '../versions.js';
+import { DECISION_TALLIES, tallyId } from '../../../holds/decision-tallies.js';
+import { fairShare } from '../../../notifications/fair-share.js';
+import type { RecordReader } from '../../../store/records.js';
 import type { Committer } from '../../../receipts/committer.js';
 import type { EvidenceLoader } from '../../../evidence/loader.js';
 import type { Feed } from '../../../notifications/feed.js';
@@ -25,6 +29,7 @@ export interface OwnerParts {
   committer: Committer;
   evidenceLoader: EvidenceLoader;
   feed: Feed;
+  store: RecordReader;
 }
 
 const MAX_OVERRIDES = 200;
@@ -40,8 +45,19 @@ function ownerIn(request: EndpointRequest): Name {
   return owner;
 }
 
-async function view({ snapshot }: EndpointRequest, { evidenceLoader }: OwnerParts, owner: Name): Promise<OwnerView> {
-  return viewOwner(snapshot, owner, autonomyOf(snapshot, owner, await evidenceLoader.loadOwner(snapshot, owner)));
+async function settingsVersion(reader: RecordReader, owner: Name): Promise<string> {
+  return versionOf(
+    await reader.get(SCORES.collection, owner),
+    await reader.list(OVERRIDES.collection, { subject: owner }),
+  );
+}
+
+async function view({ snapshot }: EndpointRequest, parts: OwnerParts, owner: Name): Promise<OwnerView> {
+  // The version is read first, so that it is never newer than the settings that it is shown with.
+  const version = await settingsVersion(parts.store, owner);
+  const autonomy = autonomyOf(snapshot, owner, await parts.evidenceLoader.loadOwner(snapshot, owner));
+  const tallies = await parts.store.list(DECISION_TALLIES, { subject: owner });
+  return viewOwner(snapshot, owner, autonomy, { version, tallies });
 }
 
 /** An owner's overrides and an operator's are kept apart, and each changes only its own. */
@@ -59,7 +75,9 @@ function overrideKey(
 }
 
 function newOverride(request: EndpointRequest, owner: Name): OverrideSetting {
-  const { tier, context } = request.body(z.strictObject({ tier: value.oneOf(TIERS), ...contextField }));
+  const { tier, context } = request.body(
+    z.strictObject({ tier: value.oneOf(TIERS), ...contextField, ...versionField }),
+  );
   const key = overrideKey(request, owner, context);
   const { classes } = request.snapshot.settings;
   if (!classes.has(key.class))
@@ -80,7 +98,9 @@ function settingsHandler(
 ): AdminEndpoint<OwnerParts>['handle'] {
   return async (request, parts) => {
     const owner = ownerIn(request);
+    const { version } = request.body(z.object(versionField));
     await parts.committer.change(async ({ transaction, addReceipt }) => {
+      await requireUnchanged(version, () => settingsVersion(transaction, owner), `the settings of ${owner}`);
       const detail = await change(request, owner, transaction);
       addReceipt({ event: 'evidence', step, owner, by: request.actor.name, detail });
     });
@@ -116,7 +136,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
     ownersToo: true,
     async handle(request, { feed }) {
       const { limit } = request.query(feedQuery);
-      return ok({ feed: (await feed.read(ownerIn(request))).slice(0, limit) });
+      return ok({ feed: fairShare(await feed.read(ownerIn(request)), limit) });
     },
   },
   {
@@ -131,7 +151,17 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
       if (others.length >= MAX_OVERRIDES)
         throw new Refusal('conflict', `There are ${MAX_OVERRIDES} overrides already. Remove some first.`);
       await transaction.put(OVERRIDES.collection, override);
-      return { class: override.class, context: override.context, tier: override.tier, as: override.by };
+      const replaced = others.filter((other) => replacesOverride(override, other));
+      for (const other of replaced) await transaction.remove(OVERRIDES.collection, other);
+      const tally = override.by === 'owner' && (await transaction.get(DECISION_TALLIES, tallyId(override)));
+      if (tally && override.context === undefined) await transaction.remove(DECISION_TALLIES, tally);
+      return {
+        class: override.class,
+        context: override.context,
+        tier: override.tier,
+        as: override.by,
+        replaced_contexts: replaced.length > 0 ? replaced.map(({ context }) => context) : undefined,
+      };
     }),
   },
   {
@@ -140,7 +170,9 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
     query: contextQuery,
     ownersToo: true,
     handle: settingsHandler('override_removed', async (request, owner, transaction) => {
-      const { context } = request.body(z.strictObject({ ...contextField, tier: z.unknown().optional() }));
+      const { context } = request.body(
+        z.strictObject({ ...contextField, ...versionField, tier: z.unknown().optional() }),
+      );
       const key = overrideKey(request, owner, context ?? request.query(contextQuery).context);
       const override = await transaction.get(OVERRIDES.collection, overrideId(key));
       if (!override) throw new Refusal('not_found', `You have set no such override as an ${key.by}.`);
@@ -152,7 +184,7 @@ export const OWNER_ENDPOINTS: AdminEndpoint<OwnerParts>[] = [
     methods: ['PUT'],
     path: '/admin/owners/{owner}/score',
     handle: settingsHandler('score_set', async (request, owner, transaction) => {
-      const { sync_score: score } = request.body(z.strictObject({ sync_score: value.score }));
+      const { sync_score: score } = request.body(z.strictObject({ sync_score: value.score, ...versionField }));
       await transaction.put(SCORES.collection, {
         owner,
         score,

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { relationSchema } from '../../../config/policy-schema.js';
 import type { Snapshot } from '../../../config/snapshot.js';
 import { isPattern, type NamePattern } from '../../../core/name-patterns.js';
@@ -15,6 +16,7 @@ import {
 import { type EndpointRequest, ok } from '../../endpoint.js';
 import { isLive, type Relation } from '../../../policy/facts.js';
 import { type AdminEndpoint, pageWithin, plainListQuery } from './admin-endpoint.js';
+import { requireUnchanged, versionField, versionOf } from '../versions.js';
 import type { Committer } from '../../../receipts/committer.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { RecordReader } from '../../../store/records.js';
@@ -80,6 +82,16 @@ export async function relationsOf(
   return [...(granted ? [granted] : []), ...approvals, ...documents];
 }
 
+export async function relationsVersion(reader: RecordReader, snapshot: Snapshot, actor: Name): Promise<string> {
+  const documents = await reader.list(DOCUMENTS.collection, { subject: actor });
+  return versionOf(
+    relationBasis(snapshot, actor),
+    await reader.get(RELATION_SETTINGS.collection, actor),
+    await reader.list(GRANTS.collection, { subject: actor }),
+    documents.filter(({ type }) => type === 'relation'),
+  );
+}
+
 /** A mistyped name would otherwise leave a relation waiting for whoever takes that name. */
 async function knownActor(request: EndpointRequest, { directory }: RelationParts): Promise<Name> {
   const actor = request.nameParameter('actor');
@@ -118,13 +130,18 @@ export const RELATION_ENDPOINTS: AdminEndpoint<RelationParts>[] = [
     path: '/admin/relations/{actor}',
     async handle(request, parts) {
       const { snapshot } = request;
-      const { intents, expires } = request.body(relationSchema);
+      const { intents, expires, version } = request.body(relationSchema.extend(versionField));
       requireKnownActions(snapshot, intents);
       const [actor, by] = [await knownActor(request, parts), request.actor.name];
       const relation: Relation = { intents, consent: 4, expiresAt: expires };
       const setting = { actor, relation, basis: relationBasis(snapshot, actor), by, at: Date.now() };
       const view = viewRelation(actor, 'admin', relation, by);
       await parts.committer.change(async ({ transaction, addReceipt }) => {
+        await requireUnchanged(
+          version,
+          () => relationsVersion(transaction, snapshot, actor),
+          `the relations of ${actor}`,
+        );
         await transaction.put(RELATION_SETTINGS.collection, setting);
         addReceipt({
           event: 'evidence',
@@ -141,10 +158,16 @@ export const RELATION_ENDPOINTS: AdminEndpoint<RelationParts>[] = [
     methods: ['DELETE'],
     path: '/admin/relations/{actor}',
     async handle(request, parts) {
+      const { version } = request.body(z.object(versionField));
       const named = request.nameParameter('actor');
       const hasSetting = await parts.store.get(RELATION_SETTINGS.collection, named);
       const [actor, by] = [hasSetting ? named : await knownActor(request, parts), request.actor.name];
       await parts.committer.change(async ({ transaction, addReceipt }) => {
+        await requireUnchanged(
+          version,
+          () => relationsVersion(transaction, request.snapshot, actor),
+          `the relations of ${actor}`,
+        );
         await endRelations(transaction, request.snapshot, actor, by);
         addReceipt({ event: 'evidence', step: 'relation_ended', actor, by });
       });

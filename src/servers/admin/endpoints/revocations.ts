@@ -4,7 +4,7 @@ import { type Name, parseStoredName } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
 import { Refusal } from '../../../core/refusal.js';
 import type { Revocation } from '../../../evidence/revocations.js';
-import { ok } from '../../endpoint.js';
+import { type EndpointRequest, ok } from '../../endpoint.js';
 import { type AdminEndpoint, note, pageWithin, plainListQuery } from './admin-endpoint.js';
 import type { Directory } from '../../../evidence/directory.js';
 import type { Revocations } from '../../../evidence/revocations.js';
@@ -37,11 +37,24 @@ export interface RevocationResult extends RevocationView {
   receipted: boolean;
 }
 
-function viewRevocation({ name, key, reason, by, at }: Revocation): RevocationView {
+export function viewRevocation({ name, key, reason, by, at }: Revocation): RevocationView {
   return { agent: name, public_key: key, reason, by, at: isoTime(at) };
 }
 
 const revokeSchema = z.strictObject({ agent: value.name, reason: note.default('') });
+
+/** A name that cannot be looked up counts as active, so that a failing store does not hold up a revocation. */
+export async function isLastOperator(
+  { snapshot }: EndpointRequest,
+  directory: Directory,
+  name: Name,
+): Promise<boolean> {
+  if (!snapshot.config.operators.has(name)) return false;
+  for (const other of snapshot.config.operators.keys()) {
+    if (other !== name && (await directory.isActive(snapshot, other).catch(() => true))) return false;
+  }
+  return true;
+}
 
 export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
   {
@@ -51,6 +64,11 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
     async handle(request, parts) {
       const { agent, reason } = request.body(revokeSchema);
       const by = request.actor.name;
+      if (await isLastOperator(request, parts.directory, agent))
+        throw new Refusal(
+          'conflict',
+          `${agent} was not revoked: it is the only operator, so nobody could undo that. If its key has leaked, replace its public_key in the config, which ends all that the old key authorised. Or add another operator first.`,
+        );
       const key = await parts.directory.keyOf(request.snapshot, agent).catch(() => undefined);
       const revocation = { name: agent, key, reason, by, at: Date.now() };
       const { stored, receipted } = await parts.revocations.add(revocation);
@@ -77,12 +95,13 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
     path: '/admin/revocations/{agent}',
     async handle(request, parts) {
       const agent = request.nameParameter('agent', parseStoredName);
+      const { at } = request.body(z.object({ at: value.instant.optional() }));
       // What the key had authorised must be ended for good before the key counts again.
       if (!(await parts.store.replicasAgree(request.snapshot.hash)))
         throw new Refusal('conflict', 'The replicas have different configs. Lift the revocation once they agree.');
       await parts.afterKeyChange();
       await parts.holdReview.task.idle();
-      if (!(await parts.revocations.lift(agent, request.actor.name)))
+      if (!(await parts.revocations.lift(agent, request.actor.name, at)))
         throw new Refusal('not_found', `${agent} is not revoked.`);
       return ok({ agent, status: 'lifted' });
     },

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { AuthenticationResponseJSON } from '@simplewebauthn/server';
 import { z } from 'zod';
 import { directoryLookup } from '../../../admission/signatures.js';
 import type { ReceivedRequest } from '../../../admission/request.js';
@@ -8,8 +9,11 @@ import { newId } from '../../../core/ids.js';
 import type { Name } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
 import { Refusal } from '../../../core/refusal.js';
-import { SIGN_INS, type SignIn } from '../../../evidence/sign-ins.js';
+import { type Passkey, passkeyId, PASSKEYS } from '../../../evidence/passkeys.js';
+import { maySignIn, SIGN_INS, type SignIn } from '../../../evidence/sign-ins.js';
+import type { WebAuthn } from '../../../evidence/webauthn.js';
 import { EndpointRequest, ok } from '../../endpoint.js';
+import type { PublicKey, Signer } from '../../../proof/keys.js';
 import type { KeyLookup } from '../../../proof/prove.js';
 import type { Transaction } from '../../../store/commit.js';
 import type { AdminEndpoint } from './admin-endpoint.js';
@@ -22,6 +26,7 @@ export interface SignInParts {
   committer: Committer;
   directory: Directory;
   store: RecordReader;
+  webAuthn: WebAuthn;
 }
 
 const LIFETIME_MILLISECONDS = { link: 5 * 60_000, session: 8 * 3_600_000 };
@@ -29,24 +34,30 @@ const MAX_PER_PERSON = 16;
 
 /** An actor's name has no colon, so a session's key id cannot be mistaken for a name. */
 const KEY_ID_PREFIX = 'console:';
-const REDEEMING = `${KEY_ID_PREFIX}link`;
+/** The key ids under which a browser signs its request for a session. */
+const WITH_LINK = `${KEY_ID_PREFIX}link`;
+const WITH_PASSKEY = `${KEY_ID_PREFIX}passkey`;
 
-const redeemSchema = z.strictObject({ token: z.string().max(128), public_key: value.publicKey });
+const linkSchema = z.strictObject({ token: z.string().max(128), public_key: value.publicKey });
+const passkeySchema = z.strictObject({ credential: z.looseObject({ id: z.string() }), public_key: value.publicKey });
 
 export interface SessionView {
   id: string;
   /** The key id that the browser puts in its signatures. */
   key_id: string;
   name: Name;
+  /** The id of the passkey that it was made with. */
+  passkey?: string;
   created_at: string;
   expires_at: string;
 }
 
-function viewSession({ id, person, createdAt, expiresAt }: SignIn): SessionView {
+function viewSession({ id, person, passkey, createdAt, expiresAt }: SignIn): SessionView {
   return {
     id,
     key_id: KEY_ID_PREFIX + id,
     name: person.name,
+    passkey,
     created_at: isoTime(createdAt),
     expires_at: isoTime(expiresAt),
   };
@@ -64,29 +75,70 @@ async function addSignIn(transaction: Transaction, signIn: SignIn): Promise<void
   await transaction.put(SIGN_INS.collection, signIn);
 }
 
-const REDEEM_LINK: AdminEndpoint<SignInParts> = {
+/** What a browser has shown to get a session for its key. */
+interface Entitlement {
+  person: Signer;
+  browserKey: PublicKey;
+  passkey?: string;
+  /** Throws if another request has used the same link or challenge. */
+  spend(transaction: Transaction): Promise<void>;
+}
+
+async function entitlementByLink(request: EndpointRequest, { store }: SignInParts): Promise<Entitlement | undefined> {
+  const { token, public_key: browserKey } = request.body(linkSchema);
+  const link = await liveSignIn(store, sha256Hex(token));
+  if (!link) return undefined;
+  const spend = async (transaction: Transaction): Promise<void> => {
+    if (!(await liveSignIn(transaction, link.id)))
+      throw new Refusal('denied', 'This link has been used. Make another with cortexgate console.');
+    await transaction.remove(SIGN_INS.collection, link);
+  };
+  return { person: link.person, browserKey, spend };
+}
+
+async function entitlementByPasskey(request: EndpointRequest, parts: SignInParts): Promise<Entitlement | undefined> {
+  const { credential, public_key: browserKey } = request.body(passkeySchema);
+  const read = (reader: RecordReader): Promise<Passkey | undefined> =>
+    reader.get(PASSKEYS.collection, passkeyId(credential.id));
+  const [passkey, response] = [await read(parts.store), credential as unknown as AuthenticationResponseJSON];
+  const { console_url: consoleUrl } = request.snapshot.config;
+  const use = passkey && (await parts.webAuthn.verifySignIn(passkey, browserKey, response, consoleUrl));
+  if (!use) return undefined;
+  const spend = async (transaction: Transaction): Promise<void> => {
+    if ((await read(transaction))?.lastChallengeAt !== passkey.lastChallengeAt)
+      throw new Refusal('denied', 'This passkey has just been used or removed. Try again.');
+    await transaction.put(PASSKEYS.collection, { ...passkey, ...use, usedAt: Date.now() });
+  };
+  return { person: passkey.person, browserKey, passkey: passkey.id, spend };
+}
+
+const ENTITLEMENTS = new Map([
+  [WITH_LINK, entitlementByLink],
+  [WITH_PASSKEY, entitlementByPasskey],
+]);
+
+const START_SESSION: AdminEndpoint<SignInParts> = {
   methods: ['POST'],
   path: '/admin/console/sessions',
   ownersToo: true,
-  async handle(request, { committer }) {
-    if (request.keyId !== REDEEMING)
-      throw new Refusal('denied', `Sign this with the browser's key, under the key id ${REDEEMING}.`);
-    const { token, public_key: browserKey } = request.body(redeemSchema);
-    const now = Date.now();
-    const session: SignIn = {
-      id: newId('s'),
-      person: request.actor,
-      browserKey,
-      createdAt: now,
-      expiresAt: now + LIFETIME_MILLISECONDS.session,
-    };
-    await committer.change(async ({ transaction, addReceipt }) => {
-      const link = await liveSignIn(transaction, sha256Hex(token));
-      if (!link) throw new Refusal('denied', 'This link has been used. Make another with cortexgate console.');
-      await transaction.remove(SIGN_INS.collection, link);
+  startsSession: true,
+  async handle(request, parts) {
+    const entitlementOf = ENTITLEMENTS.get(request.keyId ?? '');
+    if (!entitlementOf)
+      throw new Refusal(
+        'denied',
+        `Sign this with the browser's key, under the key id ${WITH_LINK} or ${WITH_PASSKEY}.`,
+      );
+    const entitlement = await entitlementOf(request, parts);
+    if (!entitlement) throw new Refusal('denied', 'Another browser has just used this link or passkey. Try again.');
+    const [{ browserKey, passkey }, person, now] = [entitlement, request.actor, Date.now()];
+    const expiresAt = now + LIFETIME_MILLISECONDS.session;
+    const session: SignIn = { id: newId('s'), person, browserKey, passkey, createdAt: now, expiresAt };
+    await parts.committer.change(async ({ transaction, addReceipt }) => {
+      await entitlement.spend(transaction);
       await addSignIn(transaction, session);
-      const detail = { id: session.id, public_key: browserKey };
-      addReceipt({ event: 'evidence', step: 'console_signed_in', actor: session.person.name, detail });
+      const detail = { id: session.id, public_key: browserKey, passkey };
+      addReceipt({ event: 'evidence', step: 'console_signed_in', actor: person.name, detail });
     });
     return ok(viewSession(session), 201);
   },
@@ -94,18 +146,19 @@ const REDEEM_LINK: AdminEndpoint<SignInParts> = {
 
 /** A browser's key counts as the key of the person who signed in, while that person's own key and role are valid. */
 export function adminLookup(
-  { store, directory }: SignInParts,
+  parts: SignInParts,
   received: ReceivedRequest,
   endpoint: AdminEndpoint | undefined,
 ): KeyLookup {
+  const [{ store, directory }, { snapshot }] = [parts, received];
   return async (keyId) => {
-    if (!keyId.startsWith(KEY_ID_PREFIX)) return directoryLookup(directory, received.snapshot)(keyId);
-    const redeeming =
-      keyId === REDEEMING && endpoint === REDEEM_LINK ? new EndpointRequest(received).body(redeemSchema) : undefined;
-    const signIn = await liveSignIn(store, redeeming ? sha256Hex(redeeming.token) : keyId.slice(KEY_ID_PREFIX.length));
-    const key = redeeming?.public_key ?? signIn?.browserKey;
-    return signIn && key && (await SIGN_INS.isValid(signIn, { snapshot: received.snapshot, directory }))
-      ? { signer: signIn.person, key }
+    if (!keyId.startsWith(KEY_ID_PREFIX)) return directoryLookup(directory, snapshot)(keyId);
+    const entitlementOf = endpoint?.startsSession ? ENTITLEMENTS.get(keyId) : undefined;
+    const found = await (entitlementOf
+      ? entitlementOf(new EndpointRequest(received), parts)
+      : liveSignIn(store, keyId.slice(KEY_ID_PREFIX.length)));
+    return found?.browserKey && (await maySignIn(found.person, { snapshot, directory }))
+      ? { signer: found.person, key: found.browserKey }
       : undefined;
   };
 }
@@ -115,7 +168,7 @@ export const SIGN_IN_ENDPOINTS: AdminEndpoint<SignInParts>[] = [
     methods: ['POST'],
     path: '/admin/console/links',
     ownersToo: true,
-    async handle({ actor, keyId }, { committer }) {
+    async handle({ actor, keyId, snapshot }, { committer }) {
       if (keyId?.startsWith(KEY_ID_PREFIX))
         throw new Refusal('denied', 'A sign-in cannot renew itself. Run cortexgate console again.');
       const token = randomBytes(32).toString('base64url');
@@ -128,10 +181,11 @@ export const SIGN_IN_ENDPOINTS: AdminEndpoint<SignInParts>[] = [
       };
       await committer.change(({ transaction }) => addSignIn(transaction, link));
       // In the fragment, the token reaches no server log and no Referer header.
-      return ok({ path: `/console#token=${token}`, expires_at: isoTime(link.expiresAt) }, 201);
+      const [path, origin] = [`/console#token=${token}`, snapshot.config.console_url];
+      return ok({ path, url: origin && origin + path, expires_at: isoTime(link.expiresAt) }, 201);
     },
   },
-  REDEEM_LINK,
+  START_SESSION,
   {
     methods: ['GET'],
     path: '/admin/console/sessions',

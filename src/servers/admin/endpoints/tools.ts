@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Snapshot } from '../../../config/snapshot.js';
 import type { ToolPins } from '../../../evidence/tools/pins.js';
 import type { ToolView } from '../../../evidence/tools/view.js';
 import { routeName } from '../../../protocols/route.js';
@@ -12,16 +13,18 @@ export interface ToolParts {
 /** A page ends early at this many lines, because one difference can be large. */
 const MAX_PAGE_LINES = 20_000;
 
+export function pinnedRoutes(snapshot: Snapshot): string[] {
+  const all = [snapshot, ...snapshot.services.values()].flatMap(({ routes }) => routes.routes);
+  return all.filter(({ pinsTools }) => pinsTools).map(routeName);
+}
+
 export const TOOL_ENDPOINTS: AdminEndpoint<ToolParts>[] = [
   {
     methods: ['GET'],
     path: '/admin/tools',
     query: plainListQuery,
     async handle(request, { toolPins }) {
-      const { snapshot } = request;
-      const all = [snapshot, ...snapshot.services.values()].flatMap(({ routes }) => routes.routes);
-      const routes = all.filter(({ pinsTools }) => pinsTools).map(routeName);
-      const withheld = await toolPins.withheld(routes);
+      const withheld = await toolPins.withheld(pinnedRoutes(request.snapshot));
       const { items, next } = pageWithin(withheld, request.query(plainListQuery), ({ hash }) => hash);
       const tools: ToolView[] = [];
       let lines = 0;
