@@ -12,6 +12,7 @@ import { Autonomy } from './autonomy/autonomy.js';
 import { Inbox } from './inbox/inbox.js';
 import { formatCount } from './components/format.js';
 import { Icon } from './components/icon.js';
+import { PodWarnings } from './components/pod-warnings.js';
 import { Loaded } from './components/states.js';
 import { SafeText } from './components/text.js';
 import { useTimeout } from './components/timeout.js';
@@ -78,6 +79,7 @@ function Frame({ onSignOut }: Pick<ShellProps, 'onSignOut'>): VNode {
         {me.mode === 'shadow' && (
           <p class="notice hold">This gateway is in shadow mode: it forwards most of what it would hold or reject.</p>
         )}
+        <PodWarnings />
         <view.View />
       </main>
     </div>

@@ -11,9 +11,10 @@ export const LAYERS = {
   cli: '',
   tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload
     mcp/live-check mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases`,
-  kubernetes: 'annotations injector manifest resources sidecar/environment sidecar/ipv4-fallback sidecar/tasks',
-  app: 'accept-loss back-up start-gateway',
-  servers: `server */server message-senders outbound/listeners outbound/own-gateway proxy/open-responses
+  kubernetes: `annotations injector manifest resources mesh/pod-identity mesh/revocation-list sidecar/environment
+    sidecar/ipv4-fallback sidecar/tasks`,
+  app: 'accept-loss assemble back-up start-gateway',
+  servers: `server */server message-senders outbound/listeners outbound/outbound-key pod-state outbound/own-gateway proxy/open-responses
     admin/endpoints/budgets
     admin/endpoints/hold-decisions admin/endpoints/holds admin/endpoints/passkeys
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
@@ -33,7 +34,7 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',
-  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema policy-schema schema server-command site-schema snapshot values identity-schema vouched-names
+  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values identity-schema vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',

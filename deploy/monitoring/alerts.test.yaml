@@ -69,6 +69,22 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'cortexgate_identity_renewal_failing{job="cortexgate",instance="ill"}'
+        values: 1x30
+      - series: 'cortexgate_identity_renewal_failing{job="cortexgate",instance="well"}'
+        values: 0x30
+    alert_rule_test:
+      - { alertname: CortexgateIdentityNotRenewed, eval_time: 1m, exp_alerts: [] }
+      - alertname: CortexgateIdentityNotRenewed
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: cortexgate, instance: ill }
+            exp_annotations:
+              summary: The pod cannot renew its identity.
+              description: It gets no revocations, and its calls are refused once its document ends. Check the injector.
+
+  - interval: 1m
+    input_series:
       - series: 'cortexgate_config_valid{job="cortexgate",instance="ill"}'
         values: 0x30
       - series: 'cortexgate_config_valid{job="cortexgate",instance="well"}'

@@ -33,6 +33,14 @@ groups:
           summary: The agent answers on its pod's address.
           description: Unless a NetworkPolicy forbids it, callers can go round the gateway. Bind the agent to 127.0.0.1, or capture by redirect.
 
+      - alert: CortexgateIdentityNotRenewed
+        expr: cortexgate_identity_renewal_failing == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The pod cannot renew its identity.
+          description: It gets no revocations, and its calls are refused once its document ends. Check the injector.
+
       - alert: CortexgateConfigRefused
         expr: cortexgate_config_valid == 0
         for: 5m

@@ -33,6 +33,7 @@ import { WebhookSender } from '../notifications/webhook-sender.js';
 import type { Committer } from '../receipts/committer.js';
 import { OwnersAtUpgrade } from '../receipts/owners-at-upgrade.js';
 import { MessageSenders } from '../servers/message-senders.js';
+import { PodState } from '../servers/pod-state.js';
 import { OpenResponses } from '../servers/proxy/open-responses.js';
 import type { Store } from '../store/store.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
@@ -102,6 +103,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
 
   return {
     ...foundation,
+    pod: new PodState(),
     revocations,
     hub,
     issuers: new Issuers(log),

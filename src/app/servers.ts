@@ -39,6 +39,9 @@ export async function startServers(services: Services, closers: Closer[]): Promi
     config.on('loaded', (snapshot) => {
       listener.configure(server.settings(snapshot));
     });
+    services.pod.ending.signal.addEventListener('abort', () => {
+      listener.endKeepAlive();
+    });
     closers.push(async (deadline) => {
       status.ready = false;
       server.onDraining?.();

@@ -22,6 +22,8 @@ export interface GatewayOptions {
   log?: Log;
   /** Where claims are verified, in place of the public Internet. */
   network?: NetworkSettings;
+  /** Runs once the store is open, before any port is. It returns what stops it, which runs after the ports have drained. */
+  beforeListening?: (services: Services) => Promise<Closer | undefined>;
 }
 
 export interface RunningGateway {
@@ -89,7 +91,7 @@ function observe({ metrics, store, log }: Services): void {
 /** Starts a gateway in this process. A problem that the user can fix is thrown as an `InputError`, with nothing left open. */
 export async function startGateway(
   configFile: string,
-  { overrides, log: givenLog, network }: GatewayOptions = {},
+  { overrides, log: givenLog, network, beforeListening }: GatewayOptions = {},
 ): Promise<RunningGateway> {
   const config = new LiveConfig(await loadConfig(configFile, { overrides }), overrides);
   const log = givenLog ?? createLog(config.current.config.log_level);
@@ -108,6 +110,8 @@ export async function startGateway(
     const acceptedLosses: number[] = [];
     const services = await openServices(config, log, closers, acceptedLosses, network);
     observe(services);
+    const stopEarlyWork = await beforeListening?.(services);
+    if (stopEarlyWork) closers.push(stopEarlyWork);
     const beforeServers = closers.length;
     const { proxy: url = '', admin: adminUrl = '', outbound: outboundUrl } = await startServers(services, closers);
     const urls = { url, adminUrl, outboundUrl };

@@ -68,12 +68,12 @@ function readCaCertificate(file: string): string {
   return pem;
 }
 
-/** Connects to the proxy port without a key, for open routes. */
-export function connectUnsigned(flags: RemoteOptions): Connection {
-  const given = flags.url ?? (process.env[VARIABLES.caller.url] || undefined);
+/** Connects without a key, for open routes. */
+export function connectUnsigned(flags: RemoteOptions, role: Role = 'caller'): Connection {
+  const given = flags.url ?? (process.env[VARIABLES[role].url] || undefined);
   if (given === undefined && !existsSync(flags.config))
     throw new InputError(`there is no ${flags.config}: give --config FILE, or --url`);
-  const { url, ca } = given === undefined ? addressIn(loadConfig(flags.config), 'caller') : { url: given };
+  const { url, ca } = given === undefined ? addressIn(loadConfig(flags.config), role) : { url: given };
   return new Connection({ url, ca: flags.ca === undefined ? ca : readCaCertificate(flags.ca) });
 }
 

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { type Overrides, parseWithoutCredentials, type Snapshot } from '../config/snapshot.js';
-import { address, baseUrl, text } from '../config/values.js';
+import { address, baseUrl, name, text } from '../config/values.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 
-const CHECKS = { listen: address, admin: address, upstream: baseUrl, state: text };
+const CHECKS = { name, listen: address, admin: address, upstream: baseUrl, state: text };
 
 /**
  * Reads overrides from flags, then from CORTEXGATE_* variables. They are validated here, so that an error names the

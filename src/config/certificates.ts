@@ -26,7 +26,7 @@ export interface Certificates {
 
 /** Each file that the config names is added to `files`, whether it can be read or not. */
 export function loadCertificates(config: Config, folder: string, report: Report, files: string[]): Certificates {
-  if (config.outbound)
+  if (config.outbound?.key !== undefined)
     files.push(resolve(folder, config.outbound.key), resolve(folder, identityFileBeside(config.outbound.key)));
 
   function load(section: 'tls' | 'admin_tls' | 'upstream_tls'): Pems | undefined {

@@ -1,6 +1,7 @@
 import { isIPv4 } from 'node:net';
 import { z } from 'zod';
 import { fixedHeaders } from './fixed-headers.js';
+import { peersSchema } from './peers.js';
 import { routeSchema } from './policy-schema.js';
 import { actionOrShortForm } from './rules-schema.js';
 import { origin } from './site-schema.js';
@@ -42,9 +43,13 @@ export type ServiceRouteConfig = z.output<typeof serviceRoute>;
 
 export const outboundSchema = z.strictObject({
   listen: loopbackAddress.prefault('127.0.0.1:8081').describe('Where the agent sends its own calls. Loopback only.'),
-  key: value.text.describe('The key file to sign with. The agent must not be able to read it.'),
+  key: value.text
+    .optional()
+    .describe(
+      'The key file to sign with, which the agent must not be able to read. A pod with an identity needs none.',
+    ),
   allowed_origins: value.listOf(origin).default([]).describe('Web pages that may call, and so sign as the agent.'),
-  peers: value.mapOf(value.name, value.baseUrl).describe("Each peer's name, and the URL of its gateway."),
+  peers: peersSchema.describe("Each peer's name or pattern, and the URL of its gateway. A * in it is the pattern's."),
   services: value
     .mapOf(serviceName, serviceSchema)
     .describe('What the agent may call at /services/{name}, with whose key.'),

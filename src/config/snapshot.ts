@@ -20,7 +20,7 @@ export interface Snapshot extends CompiledConfig {
 }
 
 /** Values that replace the file's, so that one file works both on a laptop and in a pod. */
-export type Overrides = Partial<Record<'listen' | 'admin' | 'upstream' | 'state', string>>;
+export type Overrides = Partial<Record<'name' | 'listen' | 'admin' | 'upstream' | 'state', string>>;
 
 /**
  * Throws an `InputError` with the file, line and cause of each problem.
@@ -56,6 +56,8 @@ function snapshotOf(
   const mentioned = source.variablesUnder(isPolicyKey);
   const expanded = source.expand(environment);
   const policyVariables = mentioned.filter((name) => expanded.has(name));
+  // Agents that share a config are not replicas of one another.
+  if (overrides.name !== undefined) policyVariables.push('CORTEXGATE_NAME');
   const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
   const config = source.parse(configSchema, Object.fromEntries(given));
   const problems: Problem[] = [];

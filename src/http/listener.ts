@@ -19,6 +19,7 @@ import { evictStalledHandshakes } from './tls-handshakes.js';
 const SPARE_CONNECTIONS = 256;
 const MAX_PIPELINED = 32;
 const MEMORY_CHECK_MILLISECONDS = 100;
+const LAST_REQUEST_MILLISECONDS = 2000;
 
 export interface Handler {
   /**
@@ -146,6 +147,17 @@ export class Listener {
     this.memoryCheck = setInterval(this.checkMemory.bind(this), MEMORY_CHECK_MILLISECONDS).unref();
     const { port } = this.server.address() as AddressInfo;
     return `${this.server instanceof https.Server ? 'https' : 'http'}://${formatAddress({ host: address.host, port })}`;
+  }
+
+  /**
+   * Keeps serving, but closes each connection after its next response, so that callers reconnect through their load
+   * balancer. Idle connections are closed a little later, because a busy caller may be sending on one just now.
+   */
+  endKeepAlive(): void {
+    this.draining = true;
+    setTimeout(() => {
+      this.server.closeIdleConnections();
+    }, LAST_REQUEST_MILLISECONDS).unref();
   }
 
   /**

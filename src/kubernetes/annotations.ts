@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { oneOf } from '../config/values.js';
+import { flag, oneOf } from '../config/values.js';
 import { InputError } from '../core/input-error.js';
 import { quoted } from '../core/text.js';
 import { parseWith, type Pod, valueAt } from './pod.js';
@@ -11,6 +11,10 @@ const PREFIX = 'cortexgate/';
 /** What a pod gets unless its annotations say otherwise. */
 export interface Defaults extends Resources {
   image?: string;
+  /** The cluster's minor version, such as 30 for Kubernetes 1.30. Without it, the cluster is taken to be a recent one. */
+  kubeVersion?: number;
+  /** Where sidecars get their identities, and the PEM authority of that server. Only an injector that attests has it. */
+  injector?: { url: string; ca: string };
 }
 
 const text = z.string({ error: ({ input }) => (input === undefined ? undefined : 'must be in quotes') });
@@ -30,7 +34,9 @@ const numberOrName = text
 const annotationsSchema = z.strictObject({
   'cortexgate/config': objectName,
   'cortexgate/config-key': text.regex(/^\w[\w.-]*$/, 'must be a key of the ConfigMap').default('cortexgate.yaml'),
-  'cortexgate/port': numberOrName,
+  'cortexgate/port': numberOrName.optional(),
+  'cortexgate/identity': oneOf(['service-account']).optional(),
+  'cortexgate/require-closed': flag.default(false),
   'cortexgate/scheme': scheme,
   'cortexgate/secret': objectName.optional(),
   'cortexgate/tls-secret': objectName.optional(),

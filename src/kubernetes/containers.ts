@@ -1,11 +1,15 @@
+import type { Name } from '../core/names.js';
 import { ADMIN_PORT_NAME, type AgentPort } from './agent-port.js';
-import type { Annotations } from './annotations.js';
+import type { Annotations, Defaults } from './annotations.js';
 import { CAPTURE, SIDECAR } from './pod.js';
 import { VARIABLES } from './sidecar/environment.js';
-import { CONFIG_FOLDER, STATE_FOLDER, type Storage } from './volumes.js';
+import { CONFIG_FOLDER, IDENTITY_FOLDER, STATE_FOLDER, type Storage } from './volumes.js';
 
 /** The user and group of the image. */
 export const GATEWAY_USER = 65_532;
+
+/** Nothing listens on this port. It lets a pod that only calls use the same config as the pods that serve. */
+const NO_AGENT = 'http://127.0.0.1:1';
 
 const RESTRICTED = {
   allowPrivilegeEscalation: false,
@@ -13,26 +17,57 @@ const RESTRICTED = {
   seccompProfile: { type: 'RuntimeDefault' },
 };
 
-/** The sidecar, without image and resources. As a restartable init container, it starts first and stops last. */
-export function sidecarContainer(annotations: Annotations, agent: AgentPort, storage: Storage, probes: object): object {
-  const { 'cortexgate/proxy-port': proxyPort, 'cortexgate/admin-port': adminPort } = annotations;
-  const { 'cortexgate/env-secret': envSecret } = annotations;
-  const probe = (path: string, periodSeconds: number, failureThreshold: number): object => ({
-    httpGet: { path, port: adminPort, scheme: annotations['cortexgate/admin-scheme'].toUpperCase() },
-    periodSeconds,
-    timeoutSeconds: 3,
-    failureThreshold,
-  });
-  const values = {
-    CORTEXGATE_CONFIG: `${CONFIG_FOLDER}/${annotations['cortexgate/config-key']}`,
-    CORTEXGATE_LISTEN: `[::]:${proxyPort}`,
-    CORTEXGATE_ADMIN: `[::]:${adminPort}`,
+/** The agent's port, and those of its probes that the sidecar runs. */
+export interface Guarded {
+  agent: AgentPort;
+  probes: object;
+}
+
+/** The pod's name in the mesh, and where it gets its documents. */
+export interface PodIdentity {
+  name: Name;
+  injector: NonNullable<Defaults['injector']>;
+}
+
+function guardingVariables(annotations: Annotations, { agent, probes }: Guarded): Record<string, string> {
+  return {
     CORTEXGATE_UPSTREAM: `${annotations['cortexgate/scheme']}://127.0.0.1:${agent.number}`,
-    CORTEXGATE_STATE: `${STATE_FOLDER}/state`,
-    [VARIABLES.ephemeral]: String(!storage.durable),
     [VARIABLES.probeListen]: `[::]:${annotations['cortexgate/probe-port']}`,
     // The kubelet would expand $(NAME) in a value, and so put the sidecar's secrets in a request to the agent.
     ...(Object.keys(probes).length > 0 && { [VARIABLES.probes]: JSON.stringify(probes).replaceAll('$', '\\u0024') }),
+    ...(annotations['cortexgate/require-closed'] && { [VARIABLES.requireClosed]: 'true' }),
+  };
+}
+
+function identityVariables({ name, injector }: PodIdentity): Record<string, string> {
+  return {
+    CORTEXGATE_NAME: name,
+    [VARIABLES.injector]: injector.url,
+    [VARIABLES.injectorCa]: injector.ca,
+    [VARIABLES.tokenFile]: `${IDENTITY_FOLDER}/token`,
+  };
+}
+
+/**
+ * The sidecar, without image, resources, probes and hook. As a restartable init container, it starts first and stops
+ * last. Where there is no agent to guard, its proxy port is on loopback.
+ */
+export function sidecarContainer(
+  annotations: Annotations,
+  storage: Storage,
+  guarded: Guarded | undefined,
+  identity: PodIdentity | undefined,
+): object {
+  const { 'cortexgate/proxy-port': proxyPort, 'cortexgate/admin-port': adminPort } = annotations;
+  const { 'cortexgate/env-secret': envSecret } = annotations;
+  const values = {
+    CORTEXGATE_CONFIG: `${CONFIG_FOLDER}/${annotations['cortexgate/config-key']}`,
+    CORTEXGATE_LISTEN: `${guarded ? '[::]' : '127.0.0.1'}:${proxyPort}`,
+    CORTEXGATE_ADMIN: `[::]:${adminPort}`,
+    CORTEXGATE_STATE: `${STATE_FOLDER}/state`,
+    [VARIABLES.ephemeral]: String(!storage.durable),
+    ...(guarded ? guardingVariables(annotations, guarded) : { CORTEXGATE_UPSTREAM: NO_AGENT }),
+    ...(identity && identityVariables(identity)),
   };
   return {
     name: SIDECAR,
@@ -40,16 +75,13 @@ export function sidecarContainer(annotations: Annotations, agent: AgentPort, sto
     args: ['serve'],
     env: [
       ...Object.entries(values).map(([name, value]) => ({ name, value })),
-      { name: VARIABLES.podAddresses, valueFrom: { fieldRef: { fieldPath: 'status.podIPs' } } },
+      ...(guarded ? [{ name: VARIABLES.podAddresses, valueFrom: { fieldRef: { fieldPath: 'status.podIPs' } } }] : []),
     ],
     ...(envSecret && { envFrom: [{ secretRef: { name: envSecret } }] }),
     ports: [
-      { name: agent.name, containerPort: proxyPort },
+      ...(guarded ? [{ name: guarded.agent.name, containerPort: proxyPort }] : []),
       { name: ADMIN_PORT_NAME, containerPort: adminPort },
     ],
-    startupProbe: probe('/readyz', 1, 120),
-    readinessProbe: probe('/readyz', 5, 2),
-    livenessProbe: probe('/healthz', 10, 6),
     volumeMounts: storage.mounts,
     securityContext: {
       runAsNonRoot: true,

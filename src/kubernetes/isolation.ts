@@ -1,6 +1,7 @@
 import { InputError } from '../core/input-error.js';
 import { quoted } from '../core/text.js';
 import type { Annotations } from './annotations.js';
+import { TOKEN_AUDIENCE } from './mesh/protocol.js';
 import { type Pod, userContainers, type Volume } from './pod.js';
 import type { Storage } from './volumes.js';
 
@@ -24,7 +25,9 @@ export function requireIsolation(pod: Pod, annotations: Annotations, { mounts }:
   const claim = annotations['cortexgate/state-claim'] ?? stateVolume?.persistentVolumeClaim?.claimName;
   const holdsGatewayData = ({ secret, projected, persistentVolumeClaim }: Volume): boolean =>
     isGatewaySecret(secret?.secretName) ||
-    (projected?.sources ?? []).some((source) => isGatewaySecret(source.secret?.name)) ||
+    (projected?.sources ?? []).some(
+      (source) => isGatewaySecret(source.secret?.name) || source.serviceAccountToken?.audience === TOKEN_AUDIENCE,
+    ) ||
     (claim !== undefined && persistentVolumeClaim?.claimName === claim);
   const gatewayVolumes = new Set([...mounts, ...(spec.volumes ?? []).filter(holdsGatewayData)].map(({ name }) => name));
 

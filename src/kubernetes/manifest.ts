@@ -1,78 +1,78 @@
-import { InputError, messageOf } from '../core/input-error.js';
-import { isJson, printable } from '../core/text.js';
-import { type Defaults, INJECT_LABEL, optsIn } from './annotations.js';
-import { podPatch } from './pod-patch.js';
-import { type Edit, type Path, valueAt } from './pod.js';
-import { editYaml, parseYaml } from './yaml-edit.js';
+import { InputError } from '../core/input-error.js';
+import { printable } from '../core/text.js';
+import { type Defaults, INJECT_LABEL } from './annotations.js';
+import { type ManifestPart, readManifest } from './manifest-text/parts.js';
+import { type Edit, listAt, type Path, valueAt } from './pod.js';
+import { mendService, type Workload } from './services.js';
+import { labelOutsideTemplates, replicaProblem, templatesIn, warningsFor } from './workload.js';
 
-/** Deployments, StatefulSets, DaemonSets, ReplicaSets, Jobs and their like keep their pod at spec.template. */
-const POD_PATHS = new Map<unknown, Path>([
-  ['Pod', []],
-  ['PodTemplate', ['template']],
-  ['CronJob', ['spec', 'jobTemplate', 'spec', 'template']],
-]);
+/** One Kubernetes object: a whole document, or an item of a list at `path`. */
+interface Entry {
+  part: ManifestPart;
+  path: Path;
+  object: unknown;
+  title: string;
+}
 
-const SEPARATOR = /^(---(?:[ \t]+#.*|[ \t]*)(?:\r?\n|$))/m;
+export interface InjectedManifest {
+  text: string;
+  /** For the user, each led by the object that it is about. */
+  notes: string[];
+}
 
-const prefixPaths = (path: Path, edits: Edit[]): Edit[] =>
-  edits.map((edit) => ({ ...edit, path: [...path, ...edit.path] }));
-const listAt = (object: unknown, path: Path): unknown[] => [valueAt(object, path) ?? []].flat();
-
-function editsFor(object: unknown, defaults: Defaults): Edit[] {
+function entriesOf(part: ManifestPart, path: Path = []): Entry[] {
+  const object = valueAt(part.data, path);
   const [kind, name] = [valueAt(object, ['kind']), valueAt(object, ['metadata', 'name'])];
-  if (typeof kind !== 'string' || kind.endsWith('List')) {
-    const items = listAt(object, ['items']);
-    if (items.length > 0)
-      return items.flatMap((item, index) => prefixPaths(['items', index], editsFor(item, defaults)));
-  }
-  const path = POD_PATHS.get(kind) ?? ['spec', 'template'];
-  const pod = valueAt(object, path);
-  const claims = listAt(object, ['spec', 'volumeClaimTemplates']).map((claim) => valueAt(claim, ['metadata', 'name']));
+  const items = typeof kind !== 'string' || kind.endsWith('List') ? listAt(object, ['items']) : [];
+  if (items.length > 0) return items.flatMap((_item, index) => entriesOf(part, [...path, 'items', index]));
+  return [{ part, path, object, title: [kind, name].filter((word) => typeof word === 'string').join(' ') }];
+}
+
+function about<Result>({ title }: Entry, work: () => Result): Result {
   try {
-    if (pod !== undefined && optsIn(object) && !optsIn(pod))
-      throw new InputError(`the label ${INJECT_LABEL} belongs on the pod template, at ${path.join('.')}`);
-    return prefixPaths(path, podPatch(pod, defaults, claims));
+    return work();
   } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    const title = [kind, name].filter((part) => typeof part === 'string').join(' ');
-    throw new InputError(printable(`${title}: ${error.message}`));
+    throw error instanceof InputError ? new InputError(printable(`${title}: ${error.message}`)) : error;
   }
 }
 
-export function applyEdits<Data>(data: Data, edits: readonly Edit[]): Data {
-  const copy = structuredClone(data);
-  for (const edit of edits) {
-    const parent = valueAt(copy, edit.path.slice(0, -1)) as object;
-    const key = edit.path.at(-1) ?? '';
-    if (edit.op === 'remove') Reflect.deleteProperty(parent, key);
-    else if (Array.isArray(parent)) parent.splice(Number(key), 0, edit.value);
-    else Reflect.set(parent, key, edit.value);
-  }
-  return copy;
-}
+/**
+ * Adds a gateway to each pod that opts in, in YAML or JSON, and mends the Services that would go round one. Other
+ * documents are kept byte for byte.
+ */
+export function injectManifest(text: string, defaults: Defaults): InjectedManifest {
+  const parts = readManifest(text);
+  const entries = parts.flatMap((part) => entriesOf(part));
+  const edits = new Map(parts.map((part): [ManifestPart, Edit[]] => [part, []]));
+  const notes: string[] = [];
+  const record = ({ part, path, title }: Entry, within: Path, changes: Edit[], said: string[]): void => {
+    edits.get(part)?.push(...changes.map((edit) => ({ ...edit, path: [...path, ...within, ...edit.path] })));
+    notes.push(...said.map((note) => `${title}: ${note}`));
+  };
 
-function injectDocument(text: string, firstLine: number, defaults: Defaults): string {
-  const document = parseYaml(text);
-  const [problem] = document.errors;
-  let data: unknown;
-  try {
-    if (problem) throw new Error(problem.message.replace(/ at line \d+[^]*/, ''));
-    data = document.toJS();
-  } catch (error) {
-    throw new InputError(printable(`line ${firstLine + (problem?.linePos?.[0].line ?? 1) - 1}: ${messageOf(error)}`));
+  const workloads = entries.flatMap((entry) =>
+    about(entry, (): Workload[] => {
+      const { object, title } = entry;
+      const templates = templatesIn(object, defaults);
+      for (const template of templates) {
+        const problem = replicaProblem(object, template);
+        if (problem) throw new InputError(problem);
+        record(entry, template.path, template.injection?.edits ?? [], warningsFor(object, template));
+      }
+      const stray = labelOutsideTemplates(object, templates)?.join('.');
+      const advice = `${INJECT_LABEL} at ${stray} is on no pod template, so only the chart's webhook can give its pods a gateway.`;
+      if (stray) record(entry, [], [], [advice]);
+      return templates.map((template) => ({
+        ...template,
+        title,
+        namespace: valueAt(object, ['metadata', 'namespace']),
+      }));
+    }),
+  );
+  for (const entry of entries.filter(({ object }) => valueAt(object, ['kind']) === 'Service')) {
+    const mended = about(entry, () => mendService(entry.object, workloads));
+    record(entry, [], mended.edits, mended.notes);
   }
-  const edits = editsFor(data, defaults);
-  if (edits.length === 0) return text;
-  return isJson(text) ? `${JSON.stringify(applyEdits(data, edits), null, 2)}\n` : editYaml(text, edits);
-}
-
-/** Adds a gateway to each pod that opts in, in YAML or JSON. Other documents are kept byte for byte. */
-export function injectManifest(text: string, defaults: Defaults): string {
-  let line = 1;
-  const parts = text.split(SEPARATOR).map((part, index) => {
-    const firstLine = line;
-    line += part.split('\n').length - 1;
-    return index % 2 === 1 ? part : injectDocument(part, firstLine, defaults);
-  });
-  return parts.join('');
+  const written = [...edits].map(([part, changes]) => (changes.length > 0 ? part.edit(changes) : part.text));
+  return { text: written.join(''), notes };
 }

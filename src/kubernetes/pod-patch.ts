@@ -1,12 +1,31 @@
 import { InputError } from '../core/input-error.js';
-import { findAgentPort } from './agent-port.js';
+import { type AgentPort, findAgentPort } from './agent-port.js';
 import { rerouteProbes } from './agent-probes.js';
-import { type Defaults, optsIn, readAnnotations, resourcesOf } from './annotations.js';
-import { captureContainer, GATEWAY_USER, sidecarContainer } from './containers.js';
+import { type Annotations, type Defaults, readAnnotations, resourcesOf } from './annotations.js';
+import { captureContainer, GATEWAY_USER, type PodIdentity, sidecarContainer } from './containers.js';
 import { requireIsolation } from './isolation.js';
+import { nameOfAccount } from './mesh/protocol.js';
 import { CAPTURE, type Edit, parseWith, type Pod, podSchema, SIDECAR, valueAt } from './pod.js';
 import { requirementsOf } from './resources.js';
+import { gatewayPosition, hasIstio } from './service-mesh.js';
+import { SIDECAR_LIFECYCLE, sidecarProbes } from './sidecar-probes.js';
 import { storageFor } from './volumes.js';
+
+/** What is known of a pod from the object that holds it. */
+export interface Surroundings {
+  namespace?: string;
+  /** The volumes that a StatefulSet will add to each of its pods. */
+  claimTemplates?: readonly unknown[];
+}
+
+export interface Injection {
+  /** None if the pod has its gateway already. */
+  edits: Edit[];
+  pod: Pod;
+  annotations: Annotations;
+  /** Absent in a pod that only calls. */
+  agent: AgentPort | undefined;
+}
 
 /** The API server and other webhooks add to what was injected, so `found` may hold more than `wanted`. */
 function includes(found: unknown, wanted: unknown): boolean {
@@ -30,33 +49,58 @@ function fsGroupEdits({ spec }: Pod): Edit[] {
   return [{ op: 'add', path: [...path, 'fsGroup'], value: GATEWAY_USER }];
 }
 
-/**
- * Returns the edits that add a gateway to a pod or a pod template: none if it has not opted in or is already injected.
- * Throws an `InputError` if it opts in but cannot be injected.
- */
-export function podPatch(given: unknown, defaults: Defaults, claimTemplates: readonly unknown[] = []): Edit[] {
-  if (!optsIn(given)) return [];
-  const pod = parseWith(podSchema, given);
-  const { containers, initContainers, volumes } = pod.spec;
-  const annotations = readAnnotations(pod);
-  const storage = storageFor(pod, annotations, claimTemplates);
-  requireIsolation(pod, annotations, storage);
+function identityOf({ spec }: Pod, { injector }: Defaults, { namespace }: Surroundings): PodIdentity {
+  if (!injector || namespace === undefined)
+    throw new InputError(
+      "annotation cortexgate/identity: only the chart's webhook, with identity.enabled, can give one",
+    );
+  return { name: nameOfAccount(spec.serviceAccountName || spec.serviceAccount || 'default', namespace), injector };
+}
 
-  const existing = initContainers?.find(({ name }) => name === SIDECAR);
-  const agent = findAgentPort(pod, annotations, existing);
-  const probes = rerouteProbes(pod, annotations, agent);
-  const agentEdits = [...agent.edits, ...probes.edits];
-  const added = [
-    ...(annotations['cortexgate/capture'] === 'redirect' ? [captureContainer(annotations, agent, storage)] : []),
-    sidecarContainer(annotations, agent, storage, probes.relayed),
-  ];
-
-  if (existing) {
-    const isComplete = includes(pod.spec, { initContainers: added, volumes: storage.volumes });
-    if (isComplete && !existing.command && agentEdits.length === 0) return [];
+/** Checks a pod that has a sidecar, and returns the edits that fit its probes to an Istio proxy which came later. */
+function editsForInjected(pod: Pod, wanted: object, probes: Record<string, object>, agentEdits: Edit[]): Edit[] {
+  const index = pod.spec.initContainers?.findIndex(({ name }) => name === SIDECAR) ?? -1;
+  const sidecar = pod.spec.initContainers?.[index];
+  const hasProbes = includes(sidecar, probes);
+  if (!includes(pod.spec, wanted) || sidecar?.command || agentEdits.length > 0 || !(hasProbes || hasIstio(pod))) {
     throw new InputError(
       `the container ${SIDECAR} is not the one that the annotations describe: inject the original manifest again`,
     );
+  }
+  if (hasProbes) return [];
+  return Object.entries(probes).map(([name, value]) => ({
+    op: 'add',
+    path: ['spec', 'initContainers', index, name],
+    value,
+  }));
+}
+
+/** Works out how a pod or a pod template that opts in gets its gateway. Throws an `InputError` if it cannot. */
+export function injectPod(given: unknown, defaults: Defaults, surroundings: Surroundings = {}): Injection {
+  const pod = parseWith(podSchema, given);
+  const { containers, initContainers, volumes } = pod.spec;
+  const annotations = readAnnotations(pod);
+  const storage = storageFor(pod, annotations, surroundings.claimTemplates ?? []);
+  requireIsolation(pod, annotations, storage);
+
+  const existing = initContainers?.find(({ name }) => name === SIDECAR);
+  const agent = findAgentPort(pod, annotations, existing, defaults);
+  const redirects = annotations['cortexgate/capture'] === 'redirect';
+  if (!agent && (redirects || annotations['cortexgate/require-closed']))
+    throw new InputError(
+      'annotation cortexgate/port: is required with cortexgate/capture or cortexgate/require-closed',
+    );
+  const rerouted = agent && rerouteProbes(pod, annotations, agent);
+  const agentEdits = [...(agent?.edits ?? []), ...(rerouted?.edits ?? [])];
+  const declaration = agent?.declaration ?? [];
+  const identity = annotations['cortexgate/identity'] && identityOf(pod, defaults, surroundings);
+  const capture = agent && redirects ? [captureContainer(annotations, agent, storage)] : [];
+  const sidecar = sidecarContainer(annotations, storage, agent && { agent, probes: rerouted?.relayed ?? {} }, identity);
+  const probes = sidecarProbes(annotations, hasIstio(pod));
+
+  if (existing) {
+    const wanted = { initContainers: [...capture, sidecar], volumes: storage.volumes };
+    return { pod, annotations, agent, edits: [...declaration, ...editsForInjected(pod, wanted, probes, agentEdits)] };
   }
   const clash =
     [...containers, ...(initContainers ?? [])].find(({ name }) => name === SIDECAR || name === CAPTURE) ??
@@ -66,12 +110,15 @@ export function podPatch(given: unknown, defaults: Defaults, claimTemplates: rea
   if (!image) throw new InputError('name the image of the gateway, with --image or the annotation cortexgate/image');
 
   const resources = requirementsOf(resourcesOf(annotations, defaults));
+  const added = [...capture, { ...sidecar, ...probes, ...(agent && { lifecycle: SIDECAR_LIFECYCLE }) }];
   const complete = added.map((container) => ({ name: SIDECAR, image, ...container, resources }));
   // The agent's edits come first, because an insertion moves the init containers that they point at.
-  return [
+  const edits = [
     ...agentEdits,
-    ...insert(pod, 'initContainers', 0, complete),
+    ...declaration,
+    ...insert(pod, 'initContainers', gatewayPosition(pod), complete),
     ...insert(pod, 'volumes', volumes?.length ?? 0, storage.volumes),
     ...(storage.durable ? fsGroupEdits(pod) : []),
   ];
+  return { pod, annotations, agent, edits };
 }

@@ -5,7 +5,7 @@ import { InputError } from '../core/input-error.js';
 const port = z.union([z.int(), z.string()]);
 const named = z.looseObject({ name: z.string() });
 
-const handler = z.looseObject({
+export const handler = z.looseObject({
   httpGet: z
     .looseObject({
       port,
@@ -41,9 +41,14 @@ const container = named.extend({
   lifecycle: z.looseObject({ postStart: handler.nullish(), preStop: handler.nullish() }).nullish(),
 });
 
+const projection = z.looseObject({
+  secret: named.nullish(),
+  serviceAccountToken: z.looseObject({ audience: z.string().nullish() }).nullish(),
+});
+
 const volume = named.extend({
   secret: z.looseObject({ secretName: z.string() }).nullish(),
-  projected: z.looseObject({ sources: z.array(z.looseObject({ secret: named.nullish() })).nullish() }).nullish(),
+  projected: z.looseObject({ sources: z.array(projection).nullish() }).nullish(),
   persistentVolumeClaim: z.looseObject({ claimName: z.string() }).nullish(),
 });
 
@@ -53,6 +58,8 @@ export const podSchema = z.object({
     containers: z.array(container).min(1),
     initContainers: z.array(container).nullish(),
     volumes: z.array(volume).nullish(),
+    serviceAccountName: z.string().nullish(),
+    serviceAccount: z.string().nullish(),
     hostNetwork: z.boolean().nullish(),
     hostPID: z.boolean().nullish(),
     shareProcessNamespace: z.boolean().nullish(),
@@ -85,11 +92,27 @@ export function valueAt(root: unknown, path: Path): unknown {
   return path.reduce<unknown>((value, step) => (value as Record<string, unknown> | null | undefined)?.[step], root);
 }
 
-/** The pod's containers other than the injected ones, each with its path. */
+/** The pod's containers other than the gateway's, each with its path. */
 export function userContainers({ spec }: Pod): { container: Container; path: Path }[] {
   return (['initContainers', 'containers'] as const).flatMap((list) =>
     (spec[list] ?? [])
       .map((container, index) => ({ container, path: ['spec', list, index] }))
       .filter(({ container }) => list === 'containers' || ![SIDECAR, CAPTURE].includes(container.name)),
   );
+}
+
+export function applyEdits<Data>(data: Data, edits: readonly Edit[]): Data {
+  const copy = structuredClone(data);
+  for (const edit of edits) {
+    const parent = valueAt(copy, edit.path.slice(0, -1)) as object;
+    const key = edit.path.at(-1) ?? '';
+    if (edit.op === 'remove') Reflect.deleteProperty(parent, key);
+    else if (Array.isArray(parent)) parent.splice(Number(key), 0, edit.value);
+    else Reflect.set(parent, key, edit.value);
+  }
+  return copy;
+}
+
+export function listAt(root: unknown, path: Path): unknown[] {
+  return [valueAt(root, path) ?? []].flat();
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { InputError } from '../core/input-error.js';
 import { type Defaults, INJECT_LABEL } from './annotations.js';
-import { podPatch } from './pod-patch.js';
-import type { Edit } from './pod.js';
+import { type Edit, listAt } from './pod.js';
+import { replicaProblem, templatesIn, warningsFor } from './workload.js';
 
 const ENVELOPE = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' } as const;
 
@@ -15,6 +15,7 @@ export const reviewSchema = z.object({
     operation: z.string(),
     namespace: z.string().optional(),
     object: z.unknown().optional(),
+    oldObject: z.unknown().optional(),
   }),
 });
 
@@ -27,6 +28,7 @@ export type Review = typeof ENVELOPE & {
     status?: { code: number; message: string };
     patchType?: 'JSONPatch';
     patch?: string;
+    warnings?: string[];
   };
 };
 
@@ -36,16 +38,47 @@ function jsonPatch(edits: readonly Edit[]): string {
   return Buffer.from(JSON.stringify(steps)).toString('base64');
 }
 
-export function respondToReview({ uid, kind, operation, object }: ReviewRequest, defaults: Defaults): Review {
+type Verdict = Omit<Review['response'], 'uid'>;
+
+function refusal(reason: string): Verdict {
+  return { allowed: false, status: { code: 400, message: `cannot inject a gateway: ${reason}` } };
+}
+
+function reviewPod({ object, operation, namespace }: ReviewRequest, defaults: Defaults): Verdict {
+  const [template] = templatesIn(object, defaults, namespace);
+  const edits = template?.injection?.edits ?? [];
+  if (!template || edits.length === 0) return { allowed: true };
+  if (operation !== 'CREATE')
+    return refusal(`the pod exists already, so ${INJECT_LABEL} cannot give it one: create it anew`);
+  return { allowed: true, patchType: 'JSONPatch', patch: jsonPatch(edits), warnings: warningsFor(object, template) };
+}
+
+/**
+ * A controller makes a workload's pods, so `kubectl apply` never sees what is said about those. A workload that had its
+ * problem before can still be changed, and one that a controller makes from an accepted object is never refused.
+ */
+function reviewWorkload({ object, oldObject, namespace }: ReviewRequest, defaults: Defaults): Verdict {
+  const templates = templatesIn(object, defaults, namespace);
+  const warnings = templates.flatMap((template) => warningsFor(object, template));
+  const isOwned = listAt(object, ['metadata', 'ownerReferences']).length > 0;
+  for (const template of templates) {
+    const problem = replicaProblem(object, template);
+    if (problem && !isOwned && !replicaProblem(oldObject, template)) return refusal(problem);
+    if (problem) warnings.push(problem);
+  }
+  return { allowed: true, warnings };
+}
+
+export function respondToReview(request: ReviewRequest, defaults: Defaults): Review {
+  const isPod = request.kind.kind === 'Pod';
+  let verdict: Verdict;
   try {
-    const edits = kind.kind === 'Pod' ? podPatch(object, defaults) : [];
-    if (edits.length === 0) return { ...ENVELOPE, response: { uid, allowed: true } };
-    if (operation !== 'CREATE')
-      throw new InputError(`the pod exists already, so ${INJECT_LABEL} cannot give it one: create it anew`);
-    return { ...ENVELOPE, response: { uid, allowed: true, patchType: 'JSONPatch', patch: jsonPatch(edits) } };
+    verdict = (isPod ? reviewPod : reviewWorkload)(request, defaults);
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    const status = { code: 400, message: `cannot inject a gateway: ${error.message}` };
-    return { ...ENVELOPE, response: { uid, allowed: false, status } };
+    verdict = isPod
+      ? refusal(error.message)
+      : { allowed: true, warnings: [`cannot inject a gateway into its pods: ${error.message}`] };
   }
+  return { ...ENVELOPE, response: { uid: request.uid, ...verdict } };
 }

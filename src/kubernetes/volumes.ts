@@ -1,9 +1,11 @@
 import { InputError } from '../core/input-error.js';
 import type { Annotations } from './annotations.js';
+import { TOKEN_AUDIENCE } from './mesh/protocol.js';
 import type { Pod } from './pod.js';
 
 export const CONFIG_FOLDER = '/etc/cortexgate';
 export const STATE_FOLDER = '/var/lib/cortexgate';
+export const IDENTITY_FOLDER = '/var/run/secrets/cortexgate';
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface Storage {
@@ -33,6 +35,10 @@ export function storageFor({ spec }: Pod, annotations: Annotations, claimTemplat
   if (keys) add('cortexgate-keys', { secret: { secretName: keys } }, `${CONFIG_FOLDER}/keys`);
   // The API server mounts the token in every container that has nothing at this path.
   add('cortexgate-no-token', { emptyDir: {} }, TOKEN_FOLDER);
+  if (annotations['cortexgate/identity']) {
+    const serviceAccountToken = { audience: TOKEN_AUDIENCE, expirationSeconds: 3600, path: 'token' };
+    add('cortexgate-identity', { projected: { sources: [{ serviceAccountToken }] } }, IDENTITY_FOLDER);
+  }
 
   if (stateVolume === undefined) {
     add('cortexgate-state', claimName ? { persistentVolumeClaim: { claimName } } : { emptyDir: {} }, STATE_FOLDER);

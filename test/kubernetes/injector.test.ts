@@ -37,6 +37,9 @@ test('the injector patches, allows or refuses each pod, and rejects a body that 
   });
   expect((await review(agentPod(), 'UPDATE')).allowed).toBe(false);
 
+  expect((await review(agentPod())).warnings).toEqual([expect.stringContaining('call port 8000 directly')]);
+  expect((await review(agentPod({ 'require-closed': 'true' }))).warnings).toEqual([]);
+
   for (const body of ['{', 'null', '{"kind":"AdmissionReview"}'])
     expect((await callTls(`${url}/inject`, ca, body)).status).toBe(400);
   expect((await callTls(`${url}/other`, ca)).status).toBe(404);

@@ -3,9 +3,8 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { InputError } from '../../src/core/input-error.js';
 import { ANNOTATION_NAMES } from '../../src/kubernetes/annotations.js';
-import { podPatch } from '../../src/kubernetes/pod-patch.js';
 import { requirementsOf, SIDECAR_RESOURCES } from '../../src/kubernetes/resources.js';
-import { agentPod, DEFAULTS, environmentOf, IMAGE, injected, sidecarOf } from './pods.js';
+import { agentPod, DEFAULTS, environmentOf, IMAGE, injected, podPatch, sidecarOf } from './pods.js';
 
 const read = (file) => readFileSync(new URL(`../../${file}`, import.meta.url), 'utf8');
 const labelled = (value) => ({ ...agentPod(), metadata: { labels: { 'cortexgate/inject': value } } });
@@ -84,6 +83,57 @@ test.each([
   expect(podPatch(injected(pod), { ...DEFAULTS, image: 'other:1', cpuLimit: '1' })).toEqual([]);
 });
 
+const INJECTOR = { url: 'https://injector.test', ca: 'PEM' };
+const withIdentity = (account, edit?) =>
+  agentPod({ identity: 'service-account' }, (spec, agent) => {
+    spec.serviceAccountName = account;
+    edit?.(spec, agent);
+  });
+
+test("a pod's identity is named after its service account, and only the sidecar gets the token", () => {
+  const pod = injected(withIdentity('planner'), { injector: INJECTOR });
+  expect(environmentOf(sidecarOf(pod)).CORTEXGATE_NAME).toBe('planner.agents.aint');
+  const { name, projected } = pod.spec.volumes.find((volume) => volume.projected?.sources[0].serviceAccountToken);
+  expect(projected.sources[0].serviceAccountToken.audience).toBe('cortexgate-injector');
+  expect(sidecarOf(pod).volumeMounts).toContainEqual(expect.objectContaining({ name }));
+  expect(pod.spec.containers[0].volumeMounts).toBeUndefined();
+  expect(injected(pod, { injector: INJECTOR })).toEqual(pod);
+
+  const ownToken = withIdentity('planner', (spec, agent) => {
+    spec.volumes = [{ name: 'mine', projected }];
+    agent.volumeMounts = [{ name: 'mine', mountPath: '/token' }];
+  });
+  expect(() => injected(ownToken, { injector: INJECTOR })).toThrow('mounts the volume "mine"');
+  expect(() => injected(withIdentity(undefined), { injector: INJECTOR })).toThrow('a serviceAccountName of its own');
+  expect(() => injected(withIdentity('a.saint'), { injector: INJECTOR })).toThrow("cannot be an agent's name");
+  expect(() => injected(withIdentity('planner'))).toThrow("only the chart's webhook");
+});
+
+test.each([agentPod({ port: undefined }, (_, agent) => delete agent.ports), agentPod({ port: 'none' })])(
+  'a pod that only calls gets a sidecar that other pods cannot call (%#)',
+  (given) => {
+    const pod = injected(given);
+    expect(environmentOf(sidecarOf(pod)).CORTEXGATE_LISTEN).toBe('127.0.0.1:15080');
+    expect(sidecarOf(pod).ports).toEqual([{ name: 'cortexgate-adm', containerPort: 15901 }]);
+    expect(pod.spec.containers).toEqual(given.spec.containers);
+    expect(injected(pod)).toEqual(pod);
+  },
+);
+
+test("before 1.33 the gateway's port is also declared on an ordinary container, where a Service finds its name", () => {
+  const ports = [{ containerPort: 8000 }, { name: 'http', containerPort: 15080 }];
+  const pod = injected(agentPod({ port: 'http' }), { kubeVersion: 29 });
+  expect(pod.spec.containers[0].ports).toEqual(ports);
+  for (const kubeVersion of [29, 34]) expect(injected(pod, { kubeVersion })).toEqual(pod);
+  expect(injected(injected(agentPod()), { kubeVersion: 32 }).spec.containers[0].ports).toEqual(ports);
+});
+
+test('a pod that version 0.1.0 injected, which has no hook, is accepted as it is', () => {
+  const pod = injected(agentPod());
+  delete sidecarOf(pod).lifecycle;
+  expect(podPatch(pod, DEFAULTS)).toEqual([]);
+});
+
 const mounting = (annotations, source) =>
   agentPod(annotations, (spec, agent) => {
     spec.volumes = [{ name: 'data', ...source }];
@@ -100,6 +150,7 @@ test.each([
   ['in quotes', labelled(true)],
   ['cortexgate/config: is required', agentPod({ config: undefined })],
   ['cortexgate/port: is required', agentPod({ port: undefined })],
+  ['is required with cortexgate/capture', agentPod({ port: 'none', 'require-closed': 'true' })],
   ['cortexgate/port: must be in quotes', agentPod({ port: 8000 })],
   ['cortexgate/port: must be', agentPod({ port: '70000' })],
   ['no TCP port is named web', agentPod({ port: 'web' })],

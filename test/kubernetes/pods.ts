@@ -1,6 +1,6 @@
-import { applyEdits } from '../../src/kubernetes/manifest.js';
-import { podPatch } from '../../src/kubernetes/pod-patch.js';
+import { applyEdits } from '../../src/kubernetes/pod.js';
 import { SIDECAR_RESOURCES } from '../../src/kubernetes/resources.js';
+import { templatesIn } from '../../src/kubernetes/workload.js';
 import { planner, worker } from '../support/actors.js';
 
 export const IMAGE = 'localhost/cortexgate:test';
@@ -45,6 +45,8 @@ export function agentPod(annotations = {}, edit?: (spec: any, agent: any) => unk
   return pod;
 }
 
-export const injected = (pod) => applyEdits(pod, podPatch(pod, DEFAULTS));
+export const podPatch = (pod, defaults) =>
+  templatesIn({ kind: 'Pod', ...pod }, defaults, 'agents')[0]!.injection?.edits ?? [];
+export const injected = (pod, defaults = {}) => applyEdits(pod, podPatch(pod, { ...DEFAULTS, ...defaults }));
 export const sidecarOf = (pod) => pod.spec.initContainers.find(({ name }) => name === 'cortexgate');
 export const environmentOf = (container) => Object.fromEntries(container.env.map(({ name, value }) => [name, value]));

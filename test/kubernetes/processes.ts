@@ -32,7 +32,7 @@ export async function startLogging([program, ...args]: string[], env = {}) {
 
 /**
  * Does the kubelet's part for the sidecar: fills its mounts under a scratch root, resolves its environment, and runs its
- * arguments. `objects` are ConfigMaps and Secrets by name. With a `namespace` command it listens where the patch says;
+ * arguments. `objects` are ConfigMaps and Secrets by name, and tokens by audience. With a `namespace` command it listens where the patch says;
  * without one, on free ports of loopback.
  */
 export async function runSidecar(pod, objects, podAddresses: string[], namespace?: string[]) {
@@ -40,7 +40,9 @@ export async function runSidecar(pod, objects, podAddresses: string[], namespace
   const sidecar = sidecarOf(pod);
   for (const { name, mountPath } of sidecar.volumeMounts) {
     const volume = pod.spec.volumes.find((candidate) => candidate.name === name);
-    const sources = volume.projected?.sources.map(({ configMap, secret }) => (configMap ?? secret).name);
+    const sources = volume.projected?.sources.map(
+      ({ configMap, secret, serviceAccountToken }) => (configMap ?? secret)?.name ?? serviceAccountToken.audience,
+    );
     mkdirSync(join(root, mountPath), { recursive: true });
     for (const source of sources ?? (volume.secret ? [volume.secret.secretName] : []))
       for (const [key, text] of Object.entries<string>(objects[source]))

@@ -1,16 +1,18 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { start } from '../cli/support.js';
 import { planner, worker } from '../support/actors.js';
 import { Agent } from '../support/agent.js';
 import { makeCertificate } from '../support/certificates.js';
+import { scratchFolder } from '../support/files.js';
 import { call } from '../support/http.js';
 import { messageFrom, PUSH } from '../support/rig.js';
-import { agentPod, injected, localConfig } from './pods.js';
+import { agentPod, injected, localConfig, sidecarOf } from './pods.js';
 import { runSidecar } from './processes.js';
 import { callTls } from './webhook-client.js';
 
-async function startPod(annotations = {}, objects = {}) {
+async function startPod(annotations = {}, objects = {}, address = '127.0.0.1') {
   const agent = await Agent.start();
   const pod = injected(
     agentPod({ port: 'http', ...annotations }, (_, container) => {
@@ -21,7 +23,7 @@ async function startPod(annotations = {}, objects = {}) {
     }),
   );
   const all = { 'worker-config': { 'cortexgate.yaml': localConfig() }, ...objects };
-  return { agent, pod, ...(await runSidecar(pod, all, ['127.0.0.1'])) };
+  return { agent, pod, ...(await runSidecar(pod, all, [address])) };
 }
 
 test('the sidecar guards the agent with a config written for local use, and reloads it', async () => {
@@ -88,6 +90,36 @@ test("the sidecar warns and sets a gauge while the agent is reachable on the pod
   await expect
     .poll(() => logged('can be reached directly'))
     .toMatchObject([{ addresses: [`127.0.0.1:${agent.port}`] }]);
+  expect(await call(ready.adminUrl, 'GET', '/readyz/closed')).toMatchObject({ status: 503 });
+  expect(await call(ready.adminUrl, 'GET', '/readyz')).toMatchObject({ status: 200 });
+
+  const folder = scratchFolder();
+  const [listen, admin] = [ready.url, ready.adminUrl].map((url) => new URL(url).host);
+  writeFileSync(join(folder, 'cortexgate.yaml'), localConfig({ listen, admin }));
+  writeFileSync(join(folder, 'key.json'), JSON.stringify(planner.keyFile));
+  const { stdout } = await start(folder, ['status', '--key=key.json']).ended;
+  expect(stdout).toContain(`Warning: The agent can be reached directly at 127.0.0.1:${agent.port}`);
+
   agent.close();
   await expect.poll(metrics).toContain('cortexgate_agent_reachable_directly 0');
+  expect((await call(ready.adminUrl, 'GET', '/readyz')).json).toEqual({ status: 'ready' });
+});
+
+test('a pod that must be closed is ready only while its agent listens, and on loopback alone', async () => {
+  const { agent, pod, ready } = await startPod({ 'require-closed': 'true' }, {}, '::1');
+  const readiness = async () => (await call(ready.adminUrl, 'GET', sidecarOf(pod).readinessProbe.httpGet.path)).json;
+  await expect.poll(readiness).toEqual({ status: 'ready' });
+  agent.close();
+  await expect.poll(readiness).toMatchObject({ status: 'not_ready', reason: expect.stringContaining('not listen') });
+});
+
+test('once the pod begins to end, the gateway still serves but keeps no connection open', async () => {
+  const { ready, logged, stop } = await startPod();
+  const push = () => fetch(ready.url + PUSH, { method: 'POST', headers: planner.jis(), body: messageFrom(planner) });
+  await expect.poll(() => logged('can be reached directly')).toHaveLength(1);
+  expect((await push()).headers.get('connection')).toBe('keep-alive');
+  void stop('SIGUSR2');
+  await expect.poll(() => logged('the pod is ending')).toHaveLength(1);
+  const response = await push();
+  expect([response.status, response.headers.get('connection')]).toEqual([200, 'close']);
 });

@@ -1,58 +1,19 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { agentPod, IMAGE, injected, localConfig, sidecarOf } from '../kubernetes/pods.js';
-import { runSidecar, startLogging } from '../kubernetes/processes.js';
+import { injectManifest } from '../../src/kubernetes/manifest.js';
+import { podWith, YAML_CASES } from '../kubernetes/yaml-cases.js';
+import { agentPod, DEFAULTS, IMAGE, injected, localConfig, sidecarOf } from '../kubernetes/pods.js';
+import { runSidecar } from '../kubernetes/processes.js';
 import { planner } from '../support/actors.js';
-import { scratchFolder } from '../support/files.js';
 import { BIN, messageFrom, PUSH } from '../support/rig.js';
-import { freePorts, startCluster } from './support/cluster.js';
+import { asPod, CHART, installChart, runInjector, SLOW_POLL } from './support/chart.js';
 import { makePodNetwork, POD_ADDRESSES, POD_HOSTS } from './support/namespaces.js';
 import { output, ROOT } from './support/programs.js';
 
-const CHART = 'deploy/helm/cortexgate';
-const SLOW_POLL = { timeout: 60_000, interval: 500 };
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
-
-const asPod = (name, { metadata, spec }) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name }, spec });
-
-/** Runs the injector with the chart's arguments and Secret, on the loopback port that the webhook calls. */
-async function runInjector({ get }, port) {
-  const { spec } = (await get('-n gate deployment cortexgate-injector')).spec.template;
-  const [{ args, volumeMounts }] = spec.containers;
-  const folder = scratchFolder();
-  const { data } = await get(`-n gate secret ${spec.volumes[0].secret.secretName}`);
-  for (const [name, text] of Object.entries<string>(data)) writeFileSync(join(folder, name), atob(text));
-  const localArgs = args.map((arg) =>
-    arg.replace(volumeMounts[0].mountPath, folder).replace('[::]:8443', `127.0.0.1:${port}`),
-  );
-  return startLogging([process.execPath, BIN, ...localArgs]);
-}
-
-/** Installs the chart in the namespace `gate`, and creates `agents`. Pod Security is `restricted` in both. */
-async function installChart() {
-  const cluster = await startCluster();
-  const { kubectl, helm, get } = cluster;
-  for (const name of ['gate', 'agents']) {
-    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-    await kubectl('create -f -', { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } });
-  }
-  const [port] = await freePorts(1);
-  const values = `image=${IMAGE},webhook.url=https://127.0.0.1:${port}/inject,networkPolicy.namespaces={agents}`;
-  await helm(`install cortexgate ${CHART} -n gate --set ${values}`);
-  const injector = await runInjector(cluster, port);
-  const tryPod = async (pod) =>
-    JSON.parse(await kubectl('-n agents create --dry-run=server -o json -f -', asPod('a', pod)));
-  await expect.poll(async () => sidecarOf(await tryPod(agentPod())), SLOW_POLL).toBeDefined();
-
-  async function podOf(app) {
-    await expect.poll(async () => (await get(`-n agents pods -l app=${app}`)).items, SLOW_POLL).toHaveLength(1);
-    return (await get(`-n agents pods -l app=${app}`)).items[0];
-  }
-  return { ...cluster, port, injector, tryPod, podOf };
-}
 
 test('the documented Deployment is injected in a restricted namespace, and its sidecar guards an agent', async () => {
   const { kubectl, get, podOf } = await installChart();
@@ -90,6 +51,7 @@ test('the documented Deployment is injected in a restricted namespace, and its s
   expect(await send(8000, PUSH)).toEqual({ error: 'ECONNREFUSED' });
   for (const { httpGet } of [sidecar.startupProbe, sidecar.livenessProbe, pod.spec.containers[0].readinessProbe])
     expect((await send(httpGet.port, httpGet.path)).status).toBe(200);
+  await expect.poll(async () => (await send(15901, sidecar.readinessProbe.httpGet.path)).status).toBe(200);
   await expect.poll(() => agent.logged('received').map(({ url }) => url)).toEqual([PUSH, '/health']);
 });
 
@@ -138,24 +100,72 @@ test('the certificate survives an upgrade, and no pod that opts in starts withou
   await kubectl('-n agents create -f -', manifest);
   expect((await podOf('worker')).spec.initContainers).toMatchObject([{ image: 'localhost/other:1' }]);
 
+  // kubectl prints warnings on standard error, which this flag turns into a failure.
+  const deploy = (template, more = {}) =>
+    kubectl('-n agents create --dry-run=server --warnings-as-errors -f -', {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata: { name: 'a' },
+      spec: { selector: spec.selector, template, ...more },
+    });
+  await expect(deploy(agentPod())).rejects.toThrow('Warning: Other pods may be able to call port 8000 directly');
+  await expect(deploy(agentPod({ port: 'web' }))).rejects.toThrow(/Warning: cannot inject .* named web/);
+  await expect(deploy(agentPod({ 'state-claim': 'kept' }), { replicas: 2 })).rejects.toThrow(
+    /denied.*2 pods cannot share/,
+  );
+  await deploy(agentPod({ 'require-closed': 'true' }));
+  const job = { spec: { template: agentPod({}, (pod) => (pod.restartPolicy = 'Never')) } };
+  const cronJob = {
+    apiVersion: 'batch/v1',
+    kind: 'CronJob',
+    metadata: { name: 'a' },
+    spec: { schedule: '@daily', jobTemplate: job },
+  };
+  await expect(kubectl('-n agents create --dry-run=server --warnings-as-errors -f -', cronJob)).rejects.toThrow(
+    'port 8000',
+  );
+
   await cluster.injector.stop();
+  await deploy(agentPod());
   await expect(tryPod(agentPod())).rejects.toThrow('failed calling webhook');
   for (const pod of [unlabelled, labelled('false')]) expect((await tryPod(pod)).spec.initContainers).toBeUndefined();
   await kubectl('-n agents annotate pod worker-0 still=editable');
-  await runInjector(cluster, cluster.port);
+  await runInjector(cluster);
   expect(sidecarOf(await tryPod(agentPod())).resources.limits.cpu).toBe('2');
 });
 
-async function renderChart(values) {
-  const text = await output(['helm', 'template', 'cortexgate', CHART, '-n', 'gate', '--set', values]);
+test('kubectl reads each unusual piece of YAML as inject does, before and after injection', async () => {
+  const manifest = YAML_CASES.map(([extra]) => podWith(extra)).join('---\n');
+  for (const input of [manifest, injectManifest(manifest, DEFAULTS).text]) {
+    const printed = await output('kubectl annotate --local -f - -o json read=yes'.split(' '), { input });
+    const pods = JSON.parse(`[${printed.replaceAll('}\n{', '},{')}]`);
+    expect(pods.map(({ extra }) => extra)).toEqual(YAML_CASES.map(([, meaning]) => meaning));
+    expect(pods.filter(({ spec }) => spec.initContainers)).toHaveLength(input === manifest ? 0 : YAML_CASES.length);
+  }
+});
+
+async function renderChart(values, version = '1.34.0') {
+  const text = await output([
+    'helm',
+    'template',
+    'cortexgate',
+    CHART,
+    '-n',
+    'gate',
+    '--kube-version',
+    version,
+    '--set',
+    values,
+  ]);
   const objects = parseAllDocuments(text).map((document) => document.toJS());
-  return (kind) => objects.findLast((object) => object?.kind === kind);
+  return (kind, name?) =>
+    objects.findLast((object) => object?.kind === kind && (!name || object.metadata.name === name));
 }
 
 test("the chart's own certificate names the Service, and is signed by the webhook's authority", async () => {
   const find = await renderChart(`image=${IMAGE}`);
   const { service, caBundle } = find('MutatingWebhookConfiguration').webhooks[0].clientConfig;
-  const certificate = new X509Certificate(atob(find('Secret').data['tls.crt']));
+  const certificate = new X509Certificate(atob(find('Secret', 'cortexgate-injector-tls').data['tls.crt']));
   expect(find('Service').metadata).toMatchObject({ name: service.name, namespace: service.namespace });
   expect(certificate.checkHost(`${service.name}.gate.svc`)).toBeDefined();
   expect(certificate.verify(new X509Certificate(atob(caBundle)).publicKey)).toBe(true);
@@ -165,10 +175,18 @@ test("the chart's own certificate names the Service, and is signed by the webhoo
 test("cert-manager's certificate is the one that is mounted and trusted, and the PodMonitor finds the admin port", async () => {
   const find = await renderChart(`image=${IMAGE},certificate.certManager.enabled=true,podMonitor.enabled=true`);
   const [{ metadata, spec }, webhook] = [find('Certificate'), find('MutatingWebhookConfiguration')];
-  expect(find('Secret')).toBeUndefined();
+  expect(find('Secret', 'cortexgate-injector-tls')).toBeUndefined();
   expect(spec.dnsNames).toEqual(['cortexgate-injector.gate.svc']);
   expect(find('Deployment').spec.template.spec.volumes[0].secret.secretName).toBe(spec.secretName);
   expect(webhook.metadata.annotations['cert-manager.io/inject-ca-from']).toBe(`gate/${metadata.name}`);
   expect(webhook.webhooks[0].clientConfig.caBundle).toBeUndefined();
   expect(find('PodMonitor').spec.podMetricsEndpoints[0].port).toBe(sidecarOf(injected(agentPod())).ports[1].name);
+});
+
+test('without identities the injector has no role and no token, and on 1.29 it pauses with a command', async () => {
+  const find = await renderChart(`image=${IMAGE},identity.enabled=false`, '1.29.4');
+  const { automountServiceAccountToken, containers } = find('Deployment').spec.template.spec;
+  expect([automountServiceAccountToken, find('ClusterRole'), find('Role')]).toEqual([false, undefined, undefined]);
+  expect(containers[0].args).toContain('--kube-version=1.29');
+  expect(Object.keys(containers[0].lifecycle.preStop)).toEqual(['exec']);
 });

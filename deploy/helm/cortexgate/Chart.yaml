@@ -4,5 +4,5 @@ description: Puts a cortexgate sidecar in each pod that opts in
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-# Native sidecars are stable from 1.33.
-kubeVersion: '>=1.33.0-0'
+# Native sidecars are on by default from 1.29.
+kubeVersion: '>=1.29.0-0'

@@ -18,11 +18,23 @@ injector:
   nodeSelector: {}
   tolerations: []
 
+identity:
+  # The injector vouches for the service account of each pod that has the annotation cortexgate/identity. Without this it
+  # has no role and no token.
+  enabled: true
+  # How long a document lasts, and so how long running pods can call while the injector is down.
+  lifetime: 1h
+  # The key of this number signs, and the next one is published beside it. Add 1 to rotate.
+  generation: 1
+  # A Secret of yours with both keys, as 1.key.json and 2.key.json. By default the chart makes one, and upgrades keep it.
+  secret: ''
+
 webhook:
   timeoutSeconds: 10
   # In a namespace that this leaves out, a pod that opts in starts without a gateway.
   namespaceSelector: {}
-  # For an injector outside the cluster, as in https://HOST:8443/inject. By default the API server calls the Service.
+  # For an injector outside the cluster, as in https://HOST:8443/inject. By default the API server and
+  # the sidecars call the Service.
   url: ''
 
 certificate:

@@ -9,6 +9,7 @@ import { readInput } from '../files.js';
 import { Keyring } from '../keyring.js';
 import { asName, type CliCommand, type RemoteOptions } from '../options.js';
 import { fieldList, type Fields, formatVerifications, show, table } from '../output.js';
+import { podWarnings } from '../pod-warnings.js';
 
 const OUTCOMES = { admit: 'done', hold: 'held', reject: 'rejected' } as const;
 const WOULD_BE = { admit: 'admitted', hold: 'held', reject: 'rejected' } as const;
@@ -90,16 +91,18 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
 
 async function status(options: RemoteOptions, name?: string): Promise<void> {
   const { agent, cortex, ains } = clientsFor(options, name);
-  const [resolved, message, task] = await Promise.all([
+  const [resolved, message, task, warnings] = await Promise.all([
     ains.resolve(agent),
     cortex.check(agent, 'ipoll_push'),
     cortex.check(agent, 'ipoll_push_task'),
+    podWarnings(options),
   ]);
   const { route_posture, band } = message;
   const record = resolved.status === 'found' ? resolved.record : undefined;
   const digits = explainPosture(route_posture);
   if (!record) exitWith('rejected');
-  show(options, { agent, route_posture, band, digits, record, message, task }, () => [
+  show(options, { agent, route_posture, band, digits, record, message, task, warnings }, () => [
+    warnings?.map((warning) => [`Warning: ${warning}`, '']),
     fieldList({ name: agent, posture: `${route_posture} (${band})`, ...(record && recordFields(record)) }),
     '',
     digitTable(digits),

@@ -4,8 +4,12 @@ import { callAdmin, listAdmin } from '../admin-api.js';
 import { exitWith } from '../exit.js';
 import type { CliCommand, RemoteOptions } from '../options.js';
 import { formatTime, show, table, warn } from '../output.js';
+import { listInMesh, type MeshOptions, revokeInMesh, undoInMesh } from './kubernetes/mesh-revocations.js';
 
-async function add(options: RemoteOptions & { reason?: string }, name: string): Promise<void> {
+type Options = RemoteOptions & MeshOptions;
+
+async function add(options: Options, name: string): Promise<void> {
+  if (options.mesh) return revokeInMesh(options, name);
   const body = { agent: requireName(name), reason: options.reason };
   const result = await callAdmin<RevocationResult>(options, 'POST', 'revoke', body);
   if (!result.stored || !result.receipted) exitWith('failed');
@@ -15,7 +19,8 @@ async function add(options: RemoteOptions & { reason?: string }, name: string): 
   if (!result.receipted) warn('The revocation is in force, but its receipt could not be written.');
 }
 
-async function list(options: RemoteOptions): Promise<void> {
+async function list(options: Options): Promise<void> {
+  if (options.mesh) return listInMesh(options);
   const revocations = await listAdmin<RevocationView>(options, 'revocations');
   show(options, { revocations }, () => {
     const rows = revocations.map(({ agent, by, at, reason }) => ({ agent, by, at: formatTime(at), reason }));
@@ -24,7 +29,8 @@ async function list(options: RemoteOptions): Promise<void> {
   });
 }
 
-async function undo(options: RemoteOptions, name: string): Promise<void> {
+async function undo(options: Options, name: string): Promise<void> {
+  if (options.mesh) return undoInMesh(options, name);
   const lifted = await callAdmin<{ agent: string }>(options, 'DELETE', `revocations/${requireStoredName(name)}`);
   show(options, lifted, () => `${lifted.agent} is no longer revoked. The holds and channels that ended stay ended.`);
 }
@@ -40,4 +46,9 @@ export function revoke(program: CliCommand): void {
     .run(add);
   group.operatorCommand('list', 'list revocations').run(list);
   group.operatorCommand('undo <name>', 'lift a revocation').run(undo);
+  for (const command of group.commands) {
+    command
+      .option('--mesh', 'on every sidecar that has a Kubernetes identity, through kubectl')
+      .option('--namespace <namespace>', "with --mesh, the chart's namespace", 'cortexgate');
+  }
 }

@@ -15,10 +15,14 @@ async function serveUntilStopped(options: CommonOptions & Overrides): Promise<vo
   const onReloadSignal = reloadSignal();
   const { startGateway } = await import('../../app/start-gateway.js');
   const { startSidecarTasks } = await import('../../kubernetes/sidecar/tasks.js');
+  const { joinMesh } = await import('../../kubernetes/mesh/pod-identity.js');
   const pod = readPodEnvironment(process.env);
   const overrides = overridesFrom(options);
   for (const port of ['listen', 'admin'] as const) overrides[port] &&= await withIpv4Fallback(overrides[port]);
-  const gateway = await startGateway(options.config, { overrides });
+  const gateway = await startGateway(options.config, {
+    overrides,
+    beforeListening: (services) => joinMesh(pod, services, stopped),
+  });
   const { config, log, metrics } = gateway.services;
   metrics.addProcessMetrics();
   onReloadSignal(() => {

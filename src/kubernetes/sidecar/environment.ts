@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { address, flag } from '../../config/values.js';
+import { address, baseUrl, flag } from '../../config/values.js';
 import { isJson, parseJson } from '../../core/text.js';
 import { parseWith } from '../pod.js';
 
@@ -10,6 +10,10 @@ export const VARIABLES = {
   ephemeral: 'CORTEXGATE_STATE_EPHEMERAL',
   probes: 'CORTEXGATE_PROBES',
   probeListen: 'CORTEXGATE_PROBE_LISTEN',
+  requireClosed: 'CORTEXGATE_REQUIRE_CLOSED',
+  injector: 'CORTEXGATE_INJECTOR_URL',
+  injectorCa: 'CORTEXGATE_INJECTOR_CA',
+  tokenFile: 'CORTEXGATE_TOKEN_FILE',
 } as const;
 
 const relayedProbe = z.object({
@@ -36,6 +40,10 @@ const environmentSchema = z.object({
     .pipe(z.record(z.string(), relayedProbe))
     .optional(),
   [VARIABLES.probeListen]: address.prefault('127.0.0.1:15902'),
+  [VARIABLES.requireClosed]: flag.default(false),
+  [VARIABLES.injector]: baseUrl.optional(),
+  [VARIABLES.injectorCa]: z.string().default(''),
+  [VARIABLES.tokenFile]: z.string().default(''),
 });
 
 export type PodEnvironment = z.output<typeof environmentSchema>;

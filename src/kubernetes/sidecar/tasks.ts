@@ -1,8 +1,7 @@
-import type { Snapshot } from '../../config/snapshot.js';
+import type { Services } from '../../app/assemble.js';
 import { type Address, formatAddress, parseAddress } from '../../config/values.js';
 import { Listener } from '../../http/listener.js';
-import { backgroundErrors, type Log } from '../../telemetry/log.js';
-import type { Metrics } from '../../telemetry/metrics.js';
+import { backgroundErrors } from '../../telemetry/log.js';
 import { watchForBypass } from './bypass-watch.js';
 import { type PodEnvironment, VARIABLES } from './environment.js';
 import { withIpv4Fallback } from './ipv4-fallback.js';
@@ -10,20 +9,14 @@ import { ProbeRelay } from './probe-relay.js';
 
 const PROBE_CONNECTIONS = 256;
 
-interface SidecarServices {
-  config: { readonly current: Snapshot };
-  log: Log;
-  metrics: Metrics;
-}
-
 function addressOf(upstream: string): Address {
   const { hostname, port, protocol } = new URL(upstream);
   return parseAddress(`${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`);
 }
 
 /** Starts the probe relay and the bypass check, if the pod asks for them. Returns a function that stops them. */
-export async function startSidecarTasks(pod: PodEnvironment, services: SidecarServices): Promise<() => Promise<void>> {
-  const { config, log, metrics } = services;
+export async function startSidecarTasks(pod: PodEnvironment, services: Services): Promise<() => Promise<void>> {
+  const { config, log } = services;
   const { upstream, store, limits } = config.current.config;
   const agent = upstream === undefined ? undefined : addressOf(upstream);
 
@@ -44,7 +37,15 @@ export async function startSidecarTasks(pod: PodEnvironment, services: SidecarSe
   }
 
   const addresses = agent ? pod[VARIABLES.podAddresses].map((host) => ({ host, port: agent.port })) : [];
-  const watch = addresses.length > 0 ? watchForBypass(addresses, log, metrics) : undefined;
+  const loopback = pod[VARIABLES.requireClosed] ? agent : undefined;
+  const watch = addresses.length > 0 ? watchForBypass({ addresses, loopback }, services) : undefined;
+  // The sidecar's preStop hook sends this signal.
+  if (watch) {
+    process.on('SIGUSR2', () => {
+      log.info('the pod is ending, so connections are no longer kept open');
+      services.pod.ending.abort();
+    });
+  }
   return async () => {
     await Promise.all([watch?.stop(), relay?.drain(AbortSignal.abort())]);
   };

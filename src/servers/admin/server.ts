@@ -64,10 +64,10 @@ export class AdminServer implements Server {
     switch (segments.join('/')) {
       case 'healthz':
         return ok({ status: 'ok' });
-      case 'readyz': {
-        const reason = this.whyNotReady();
-        return reason ? ok({ status: 'not_ready', reason }, 503) : ok({ status: 'ready' });
-      }
+      case 'readyz':
+        return this.readiness(this.whyNotReady());
+      case 'readyz/closed':
+        return this.readiness(this.whyNotReady() ?? this.parts.pod.whyNotClosed);
       case 'metrics':
         return { status: 200, headers: { 'content-type': registry.contentType }, body: await registry.metrics() };
       case 'console/challenge': {
@@ -78,6 +78,11 @@ export class AdminServer implements Server {
       default:
         return consoleFile(segments, this.parts.config.current.config.name);
     }
+  }
+
+  private readiness(reason: string | undefined): HttpResponse {
+    const { warnings } = this.parts.pod;
+    return reason ? ok({ status: 'not_ready', reason, warnings }, 503) : ok({ status: 'ready', warnings });
   }
 
   /** The agent's own health does not count, because requests can still be held while it is down. */

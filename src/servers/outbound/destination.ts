@@ -1,3 +1,4 @@
+import { peerUrl } from '../../config/peers.js';
 import { servesRecipient, type Snapshot } from '../../config/snapshot.js';
 import { type Name, parseName } from '../../core/names.js';
 import { Refusal } from '../../core/refusal.js';
@@ -19,7 +20,7 @@ export interface PeerTarget {
 }
 
 function peer({ config }: Snapshot, name: Name | undefined, target: string): PeerTarget | undefined {
-  const base = name && config.outbound?.peers.get(name);
+  const base = name && config.outbound && peerUrl(config.outbound.peers, name);
   return name && base ? { name, base, target } : undefined;
 }
 
@@ -34,7 +35,10 @@ function namedPeer(snapshot: Snapshot, { target: { raw, segments } }: RouteReque
 }
 
 function toRecipient(snapshot: Snapshot, recipient: Name, target: string): PeerTarget {
-  const destination = peer(snapshot, recipient, target);
+  const { name, also_serves, outbound } = snapshot.config;
+  // A pattern for a whole mesh matches this gateway's own names too.
+  const isOwn = (recipient === name || also_serves.includes(recipient)) && !outbound?.peers.has(recipient);
+  const destination = isOwn ? undefined : peer(snapshot, recipient, target);
   if (destination) return destination;
   if (servesRecipient(snapshot, recipient)) return { name: snapshot.config.name, target };
   throw new Refusal('wrong_recipient', `${recipient} is not under outbound.peers.`);

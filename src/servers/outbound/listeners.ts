@@ -1,4 +1,5 @@
 import type { Address } from '../../config/values.js';
+import type { PodState } from '../pod-state.js';
 import type { PipelineParts } from '../proxy/pipeline.js';
 import type { Server, ServerStatus } from '../server.js';
 import { LiveOutboundKey } from './outbound-key.js';
@@ -11,10 +12,13 @@ function literal({ host, port }: Address): Address {
 }
 
 /** The outbound listener, and the port of each service that has its own, by name. There are none without `outbound`. */
-export function outboundServers(parts: PipelineParts, status: ServerStatus): Record<string, Server> {
+export function outboundServers(
+  parts: PipelineParts & { pod: PodState },
+  status: ServerStatus,
+): Record<string, Server> {
   const { outbound } = parts.config.current.config;
   if (!outbound) return {};
-  const key = new LiveOutboundKey(parts.config, parts.log);
+  const key = new LiveOutboundKey(parts.config, parts.log, parts.pod);
   const services = new ServiceCalls(parts, key, status);
   const main = new OutboundServer(literal(outbound.listen), { ...parts, key, services }, status);
   const servers: Record<string, Server> = { outbound: main };

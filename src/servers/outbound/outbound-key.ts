@@ -5,7 +5,7 @@ import { InputError, messageOf } from '../../core/input-error.js';
 import { Refusal } from '../../core/refusal.js';
 import { fastestEd25519 } from '../../proof/ed25519.js';
 import { identityHeaders } from '../../proof/identity-document.js';
-import { readKeyFile } from '../../proof/key-file.js';
+import { type KeyPair, readKeyFile } from '../../proof/key-file.js';
 import type { Signer } from '../../proof/keys.js';
 import type { Log } from '../../telemetry/log.js';
 
@@ -15,21 +15,32 @@ export interface OutboundKey extends Signer {
   headers: Record<string, string>;
 }
 
-/** Read by the running gateway alone, so that a config can be checked where its key is not. Throws an `InputError`. */
-function loadOutboundKey({ file, config, keys }: Snapshot): OutboundKey | undefined {
-  if (!config.outbound) return undefined;
-  const { name, key, seed, identity } = readKeyFile(resolve(dirname(file), config.outbound.key));
-  const holder = keys.byKey.get(key) ?? name;
-  if (config.operators.has(holder) || config.owners.has(holder))
-    throw new InputError(`outbound.key is the key of ${holder}, who approves calls: give the agent a key of its own`);
+export function outboundKeyOf({ name, key, seed, identity }: KeyPair): OutboundKey {
   return { name, key, sign: fastestEd25519().signer(seed), headers: identityHeaders(identity) };
 }
 
-/** The key of the config in force. It is read again at each reload. */
+/** Read by the running gateway alone, so that a config can be checked where its key is not. Throws an `InputError`. */
+function loadOutboundKey({ file, config, keys }: Snapshot): OutboundKey | undefined {
+  if (!config.outbound) return undefined;
+  if (config.outbound.key === undefined)
+    throw new InputError('outbound.key is required, except in a pod that has the annotation cortexgate/identity');
+  const pair = readKeyFile(resolve(dirname(file), config.outbound.key));
+  const holder = keys.byKey.get(pair.key) ?? pair.name;
+  if (config.operators.has(holder) || config.owners.has(holder))
+    throw new InputError(`outbound.key is the key of ${holder}, who approves calls: give the agent a key of its own`);
+  return outboundKeyOf(pair);
+}
+
+/** The pod's key if it has one, and otherwise that of the config in force, which is read again at each reload. */
 export class LiveOutboundKey {
   private key: OutboundKey | undefined;
 
-  constructor(config: LiveConfig, log: Log) {
+  constructor(
+    config: LiveConfig,
+    log: Log,
+    private readonly pod: { readonly key: OutboundKey | undefined },
+  ) {
+    if (pod.key) return;
     this.key = loadOutboundKey(config.current);
     config.on('loaded', (snapshot) => {
       try {
@@ -43,7 +54,8 @@ export class LiveOutboundKey {
 
   /** Throws a `Refusal` if the key could not be read. */
   require(): OutboundKey {
-    if (this.key) return this.key;
+    const key = this.pod.key ?? this.key;
+    if (key) return key;
     throw new Refusal('unavailable', "The outbound listener has no key. See the gateway's log.");
   }
 }

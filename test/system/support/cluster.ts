@@ -83,6 +83,9 @@ export async function startCluster() {
   });
 
   return {
+    env,
+    port,
+    certificate: tls.cert,
     kubectl,
     get: async (words: string) => JSON.parse(await kubectl(`get ${words} -o json`)),
     helm: (words: string) => output(['helm', ...words.split(' ')], { env }),

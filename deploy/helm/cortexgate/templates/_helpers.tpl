@@ -32,3 +32,21 @@ labels:
 {{- define "cortexgate.calledByAddress" -}}
 {{- if regexMatch "^[0-9.]+$|:" (include "cortexgate.calledAs" .) }}true{{ end }}
 {{- end }}
+
+{{/* The identity values as JSON, with defaults, because an upgrade with --reuse-values may have none. */}}
+{{- define "cortexgate.identity" -}}
+{{ mergeOverwrite (dict "enabled" true "lifetime" "1h" "generation" 1 "secret" "") (.Values.identity | default dict) | toJson }}
+{{- end }}
+
+{{/* How the API server calls the injector. It takes the chart's context and the authority in base64, which may be empty. */}}
+{{- define "cortexgate.clientConfig" -}}
+{{- $chart := first . }}
+{{- if $chart.Values.webhook.url -}}
+url: {{ quote $chart.Values.webhook.url }}
+{{- else -}}
+service: { name: {{ include "cortexgate.name" $chart }}, namespace: {{ quote $chart.Release.Namespace }}, path: /inject }
+{{- end }}
+{{- with last . }}
+caBundle: {{ . }}
+{{- end }}
+{{- end }}

@@ -1,5 +1,6 @@
 {{- $name := include "cortexgate.name" . }}
-# The injector only answers the API server and never calls it, so it has no role and no token.
+{{- $identity := include "cortexgate.identity" . | fromJson }}
+{{- $minor := (semver .Capabilities.KubeVersion.Version).Minor }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -23,7 +24,8 @@ spec:
         {{- include "cortexgate.labels" . | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
-      automountServiceAccountToken: false
+      # The injector calls the API server only to attest.
+      automountServiceAccountToken: {{ $identity.enabled }}
       enableServiceLinks: false
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets: {{ toJson . }}
@@ -58,6 +60,15 @@ spec:
             - --cert=/etc/cortexgate/tls.crt
             - --key=/etc/cortexgate/tls.key
             - {{ printf "--image=%s" .Values.image | quote }}
+            - --kube-version=1.{{ $minor }}
+            {{- if $identity.enabled }}
+            - --attester-key=/etc/cortexgate-attester/{{ int $identity.generation }}.key.json
+            - --next-key=/etc/cortexgate-attester/{{ add1 $identity.generation }}.key.json
+            - --url=https://{{ if .Values.webhook.url }}{{ (urlParse .Values.webhook.url).host }}{{ else }}{{ include "cortexgate.host" . }}{{ end }}
+            - --ca=/etc/cortexgate/ca.crt
+            - --revocations={{ $name }}-revocations
+            - --lifetime={{ $identity.lifetime }}
+            {{- end }}
             {{- $resources := .Values.sidecar.resources | default dict }}
             {{- range $resource := list "cpu" "memory" }}
             {{- range $bound := list "request" "limit" }}
@@ -70,6 +81,11 @@ spec:
             httpGet: { path: /healthz, port: https, scheme: HTTPS }
             periodSeconds: 5
             timeoutSeconds: 3
+          startupProbe:
+            httpGet: { path: /healthz, port: https, scheme: HTTPS }
+            periodSeconds: 2
+            timeoutSeconds: 3
+            failureThreshold: 90
           livenessProbe:
             httpGet: { path: /healthz, port: https, scheme: HTTPS }
             timeoutSeconds: 3
@@ -77,7 +93,11 @@ spec:
           lifecycle:
             # Keeps answering until the API server has seen this pod leave the Service.
             preStop:
+              {{- if ge $minor 30 }}
               sleep: { seconds: 5 }
+              {{- else }}
+              exec: { command: [node, -e, 'setTimeout(() => {}, 5000)'] }
+              {{- end }}
           resources: {{ toJson .Values.injector.resources }}
           securityContext:
             allowPrivilegeEscalation: false
@@ -85,10 +105,18 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: certificate, mountPath: /etc/cortexgate, readOnly: true }
+            {{- if $identity.enabled }}
+            - { name: attester, mountPath: /etc/cortexgate-attester, readOnly: true }
+            {{- end }}
       volumes:
         - name: certificate
           secret:
             secretName: {{ $name }}-{{ ternary "issued" "tls" .Values.certificate.certManager.enabled }}
+        {{- if $identity.enabled }}
+        - name: attester
+          secret:
+            secretName: {{ $identity.secret | default (print $name "-attester") }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -47,14 +47,7 @@ webhooks:
     reinvocationPolicy: IfNeeded
     timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
     clientConfig:
-      {{- if .Values.webhook.url }}
-      url: {{ quote .Values.webhook.url }}
-      {{- else }}
-      service: { name: {{ $name }}, namespace: {{ quote .Release.Namespace }}, path: /inject }
-      {{- end }}
-      {{- if not $certManager }}
-      caBundle: {{ get $pems "ca.crt" }}
-      {{- end }}
+      {{- include "cortexgate.clientConfig" (list . (get $pems "ca.crt")) | nindent 6 }}
     rules:
       - apiGroups: ['']
         apiVersions: [v1]
@@ -74,3 +67,37 @@ webhooks:
         expression: >-
           request.operation == 'CREATE' || !has(oldObject.metadata.labels) ||
           !('cortexgate/inject' in oldObject.metadata.labels) || oldObject.metadata.labels['cortexgate/inject'] == 'false'
+---
+# Shows `kubectl apply` what is wrong with a workload's pods. Workloads can still be changed while the injector is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ $name }}.{{ .Release.Namespace }}
+  labels:
+    {{- include "cortexgate.labels" . | nindent 4 }}
+  {{- if $certManager }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
+  {{- end }}
+webhooks:
+  - name: {{ include "cortexgate.host" . }}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+    clientConfig:
+      {{- include "cortexgate.clientConfig" (list . (get $pems "ca.crt")) | nindent 6 }}
+    rules:
+      - apiGroups: [apps, batch]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets, jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    {{- with .Values.webhook.namespaceSelector }}
+    namespaceSelector: {{ toJson . }}
+    {{- end }}
+    matchConditions:
+      - name: labelled
+        expression: >-
+          [object, has(object.spec.jobTemplate) ? object.spec.jobTemplate.spec.template : object.spec.template].exists(part,
+          has(part.metadata) && has(part.metadata.labels) && 'cortexgate/inject' in part.metadata.labels)

@@ -2,12 +2,14 @@ import type { Name } from '../../../core/names.js';
 import { ok } from '../../endpoint.js';
 import type { AdminEndpoint } from './admin-endpoint.js';
 import { isOperator, type Role } from '../roles.js';
+import type { PodState } from '../../pod-state.js';
 import type { Committer } from '../../../receipts/committer.js';
 import type { WebhookSender } from '../../../notifications/webhook-sender.js';
 
 export interface MeParts {
   committer: Committer;
   webhooks: WebhookSender;
+  pod: PodState;
 }
 
 /** Who is asking, and of which gateway. */
@@ -24,13 +26,15 @@ export interface MeView {
   receipt_key: string;
   /** Signs notifications, from every replica. */
   notification_key: string;
+  /** What is wrong with the gateway's pod, if anything. */
+  warnings?: string[];
 }
 
 export const ME_ENDPOINT: AdminEndpoint<MeParts> = {
   methods: ['GET'],
   path: '/admin/me',
   ownersToo: true,
-  async handle(request, { committer, webhooks }) {
+  async handle(request, { committer, webhooks, pod }) {
     const { config, hash, intents } = request.snapshot;
     const onProxyPort = [...intents.values()].filter(({ servedBy }) => servedBy !== 'admin');
     return ok({
@@ -47,6 +51,7 @@ export const ME_ENDPOINT: AdminEndpoint<MeParts> = {
       })),
       receipt_key: committer.chain.key,
       notification_key: await webhooks.publicKey(),
+      warnings: pod.warnings,
     } satisfies MeView);
   },
 };

@@ -1,36 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   type Document,
   isAlias,
   isCollection,
   isMap,
   isNode,
-  isScalar,
   isSeq,
   type Node,
   parseDocument,
-  type ScalarTag,
   stringify,
   visit,
 } from 'yaml';
-import { InputError } from '../core/input-error.js';
-import type { Edit, Path } from './pod.js';
+import type { Edit, Path } from '../pod.js';
+import { isMergeKey, readYaml } from './yaml-read.js';
 
-/** A scalar that is written back as its source text, because Kubernetes reads YAML 1.1, where 0440 is octal. */
-class VerbatimScalar {
-  constructor(readonly text: string) {}
-}
-
-const VERBATIM_TAG: ScalarTag = {
-  tag: '!spelling',
-  default: true,
-  identify: (value) => value instanceof VerbatimScalar,
-  resolve: (text) => text,
-  stringify: ({ value }) => (value as VerbatimScalar).text,
-};
-
-export function parseYaml(text: string): Document {
-  return parseDocument(text, { merge: true, customTags: [VERBATIM_TAG] });
-}
+const AS_KUBERNETES_READS = { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 } as const;
 
 function copyOf(node: Node): Node {
   const copy = node.clone() as Node;
@@ -43,7 +27,7 @@ function lookUp(document: Document, node: unknown, key: unknown): unknown {
   if (isAlias(node)) return lookUp(document, node.resolve(document), key);
   if (isSeq(node)) return node.items.map((item) => lookUp(document, item, key)).find(Boolean);
   if (!isMap(node)) return undefined;
-  const merged = node.items.find((pair) => isScalar(pair.key) && pair.key.source === '<<');
+  const merged = node.items.find(({ key: written }) => isMergeKey(written));
   return node.get(key, true) ?? lookUp(document, merged?.value, key);
 }
 
@@ -70,32 +54,29 @@ function unshare(document: Document, path: Path): unknown {
 function apply(document: Document, edit: Edit): void {
   const parent = unshare(document, edit.path.slice(0, -1));
   const key = edit.path.at(-1);
-  const notEditable = new InputError(`write ${edit.path.join('.')} out in place, without a YAML merge`);
-  if (!isCollection(parent)) throw notEditable;
+  if (!isCollection(parent)) return;
   if (parent.has(key)) unshare(document, edit.path);
   if (edit.op === 'remove') {
     parent.delete(key);
-    if (lookUp(document, parent, key)) throw notEditable;
     return;
   }
-  const written = stringify(edit.value, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 });
-  const node = parseDocument(written).contents;
+  const node = parseDocument(stringify(edit.value, AS_KUBERNETES_READS), { schema: 'failsafe' }).contents;
   if (parent.items.length === 0) parent.flow = false;
   if (isSeq(parent)) parent.items.splice(Number(key), 0, node);
   else parent.set(key, node);
 }
 
-/** Applies the edits to one document, and preserves its comments, order and quoting. */
-export function editYaml(text: string, edits: readonly Edit[]): string {
-  const document = parseYaml(text);
-  for (const edit of edits) apply(document, edit);
-  visit(document, {
-    Scalar: (position, node) => {
-      if (position === 'key' || node.tag || typeof node.value === 'string' || !node.source) return;
-      node.value = new VerbatimScalar(node.source);
-      node.format = undefined;
-    },
-  });
-  const indentSeq = !/^( *)containers:.*\n\1- /m.test(text);
-  return document.toString({ lineWidth: 0, indentSeq });
+/**
+ * Applies the edits to a document that was read from `text`, and preserves its comments, order and quoting. Where that
+ * does not give `wanted`, as when a merge or a repeated key overrides an edit, the document is written anew.
+ */
+export function editYaml(document: Document, text: string, edits: readonly Edit[], wanted: unknown): string {
+  try {
+    for (const edit of edits) apply(document, edit);
+    const edited = document.toString({ lineWidth: 0, indentSeq: !/^( *)containers:.*\n\1- /m.test(text) });
+    if (isDeepStrictEqual(readYaml(edited).data, wanted)) return edited;
+  } catch {
+    // An edit can also remove an anchor that a later line needs.
+  }
+  return stringify(wanted, { ...AS_KUBERNETES_READS, defaultStringType: 'QUOTE_DOUBLE' });
 }
