@@ -30,7 +30,8 @@ export const LAYERS = {
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings passkeys relations revocations
     shared-secret sign-ins snaft subjects webauthn claims/claimed-names claims/claims claims/public-network claims/records
     claims/rotation claims/verifier documents/documents documents/records documents/view tokens/issuers tools/pins tools/view`,
-  receipts: 'chain checkpoint committer owners-at-upgrade receipt recent reconcile segments tail verify',
+  receipts: `chain checkpoint committer csv folder-ranges listed owners-at-upgrade receipt reconcile segments tail verify
+    search/filter search/receipt-index search/search`,
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics',

@@ -7,7 +7,7 @@ const STEP = 10;
 const HEIGHT = 100;
 
 export function Chart({ data }: { data: ActivityView }): VNode {
-  const { series, bucket_seconds: width, counted_since: since } = data;
+  const { series, bucket_seconds: width } = data;
   const peak = Math.max(...series.map(({ admit, hold, reject }) => admit + hold + reject));
   const totalOf = (decision: Decision): string =>
     formatCount(series.reduce((sum, bucket) => sum + bucket[decision], 0));
@@ -56,11 +56,6 @@ export function Chart({ data }: { data: ActivityView }): VNode {
         )}
         <span>now</span>
       </p>
-      {since && (
-        <p class="notice hold">
-          There are too many receipts to read. Nothing before {formatDateTime(since)} is counted.
-        </p>
-      )}
     </figure>
   );
 }

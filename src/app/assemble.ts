@@ -31,7 +31,9 @@ import { Feed } from '../notifications/feed.js';
 import { Notifier } from '../notifications/notifier.js';
 import { WebhookSender } from '../notifications/webhook-sender.js';
 import type { Committer } from '../receipts/committer.js';
+import { FolderRanges } from '../receipts/folder-ranges.js';
 import { OwnersAtUpgrade } from '../receipts/owners-at-upgrade.js';
+import { ReceiptIndex } from '../receipts/search/receipt-index.js';
 import { MessageSenders } from '../servers/message-senders.js';
 import { PodState } from '../servers/pod-state.js';
 import { OpenResponses } from '../servers/proxy/open-responses.js';
@@ -123,6 +125,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     senders,
     mailbox,
     inbox,
+    receiptIndex: new ReceiptIndex(store.archive ?? new FolderRanges(committer.chain.folder), store, committer),
     ownersAtUpgrade: new OwnersAtUpgrade(store, committer, config.current),
     feed,
     notifier,

@@ -14,6 +14,7 @@ const EVERY = {
   notifications: 250,
   streams: 1000,
   recovery: 1000,
+  indexing: 5000,
   cleanUp: 10_000,
   review: 60_000,
 };
@@ -104,6 +105,9 @@ export function startMaintenance(
     await saveCheckpoint(committer.chain, store);
     await services.ownersAtUpgrade.save();
   });
+  const indexing: BackgroundTask = task('indexing receipts', () =>
+    services.receiptIndex.save(() => indexing.isStopped),
+  );
   const heartbeat = heartbeatOf(services, recheckKeys);
 
   // A reload changes a file and not the store, so it takes effect first, and its receipt is tried until it is written.
@@ -140,6 +144,7 @@ export function startMaintenance(
   recheckKeys.repeat(EVERY.review);
   if (store.archive) heartbeat.repeat(EVERY.heartbeat);
   cleanUp.repeat(EVERY.cleanUp);
+  indexing.repeat(EVERY.indexing);
   recovery.repeat(EVERY.recovery);
   losses.repeat(EVERY.recovery);
   recordReloads.repeat(EVERY.recovery);
@@ -153,6 +158,7 @@ export function startMaintenance(
     const tasks = [
       recheckKeys,
       cleanUp,
+      indexing,
       recovery,
       losses,
       recordReloads,

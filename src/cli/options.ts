@@ -1,7 +1,7 @@
 import { Command, type CommandOptions, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../core/input-error.js';
 import { requireName } from '../core/names.js';
-import { isoTime, parseDuration, parseInstant } from '../core/quantities.js';
+import { isoTime, parseDuration, parseInstant, parsePastInstant } from '../core/quantities.js';
 
 export interface CommonOptions {
   config: string;
@@ -92,6 +92,7 @@ function parser<Value>(parse: (text: string) => Value): (text: string) => Value 
 
 export const asName = parser(requireName);
 export const asSeconds = parser(parseDuration);
+export const asPastTime = parser(parsePastInstant);
 
 /** Parses a date, or a duration from now such as `30d`, into an ISO 8601 time. */
 export const asFutureTime = parser((text) => {

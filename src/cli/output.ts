@@ -29,8 +29,12 @@ function jsonEscape(character: string): string {
 }
 
 /** Also escapes C1 controls and bidirectional marks, which JSON.stringify does not. The value is unchanged. */
+export function safeJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(/[^ -~\n]/gu, jsonEscape);
+}
+
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[^ -~\n]/gu, jsonEscape)}\n`);
+  process.stdout.write(`${safeJson(value, 2)}\n`);
 }
 
 /** Prints `data` with --json, and otherwise the lines of `format`. */

@@ -1,35 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { PublicKey } from '../proof/keys.js';
-import { chainIdOf, type Receipt, receiptId, splitSeal } from '../receipts/receipt.js';
-import { type ChainReport, parseReceipt, verifyChain } from '../receipts/verify.js';
+import { chainIdOf, receiptId, splitSeal } from '../receipts/receipt.js';
+import { type ChainReport, verifyChain } from '../receipts/verify.js';
 import type { ReceiptSource } from './receipt-source.js';
 
 const RETRY_MILLISECONDS = 300;
-
-export type ListedReceipt = Receipt & { id: string };
-
-/** Returns the newest `limit` matches, oldest first, and the number of unreadable lines. Verifies nothing. */
-export async function latestReceipts(
-  source: ReceiptSource,
-  matches: (receipt: Receipt) => boolean,
-  limit: number,
-): Promise<{ receipts: ListedReceipt[]; unreadable: number }> {
-  const found: ListedReceipt[][] = [];
-  let unreadable = 0;
-  for (const chain of await source.chains()) {
-    let kept: ListedReceipt[] = [];
-    for await (const { text } of chain.lines()) {
-      const receipt = parseReceipt(text);
-      if (typeof receipt?.at !== 'string') unreadable++;
-      else if (matches(receipt)) kept.push({ ...receipt, id: receiptId(chain.chain, receipt.seq) });
-      if (kept.length >= 2 * limit) kept = kept.slice(-limit);
-    }
-    found.push(kept);
-  }
-  const all = found.flat();
-  if (found.length > 1) all.sort((one, other) => Date.parse(one.at) - Date.parse(other.at));
-  return { receipts: all.slice(-limit), unreadable };
-}
 
 interface Verification {
   verified: boolean;

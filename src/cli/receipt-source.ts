@@ -1,8 +1,10 @@
-import { accessSync, constants, existsSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { readKeyFile } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
+import { FolderRanges } from '../receipts/folder-ranges.js';
 import { chainsInArchive, chainsInFolder, type ChainSource, receiptsFolder } from '../receipts/segments.js';
+import type { ReceiptRanges } from '../store/archive.js';
 import { gatewayKeyFile } from '../store/state-folder.js';
 import { loadConfig, overridesFrom } from './load-config.js';
 
@@ -16,6 +18,9 @@ export interface ReceiptSource {
   location: string;
   /** Lists the chains afresh on each call. */
   chains(): Promise<ChainSource[]>;
+  ranges: ReceiptRanges;
+  /** Throws if the folder is not there, which must not pass for one without receipts. */
+  requireExisting(): void;
   /** The gateway's public key, if the receipts are in a state folder and this user can read its key file. */
   gatewayKey(): PublicKey | undefined;
 }
@@ -41,7 +46,13 @@ export async function withReceipts<Result>(
   if (settings.store === undefined) return inFolder(stateFolder, use);
   const { withArchive } = await import('../store/postgres/open.js');
   return withArchive(settings.store, (archive, location) =>
-    use({ location, chains: () => chainsInArchive(archive), gatewayKey: () => undefined }),
+    use({
+      location,
+      chains: () => chainsInArchive(archive),
+      ranges: archive,
+      requireExisting: () => undefined,
+      gatewayKey: () => undefined,
+    }),
   );
 }
 
@@ -51,6 +62,11 @@ async function inFolder<Result>(stateFolder: string, use: (source: ReceiptSource
     return await use({
       location,
       chains: () => Promise.resolve(chainsInFolder(location)),
+      ranges: new FolderRanges(location),
+      requireExisting() {
+        if (statSync(location, { throwIfNoEntry: false })) return;
+        throw new InputError(`${location} is not there. Name the state folder of a gateway that has run, with --state`);
+      },
       gatewayKey: () => readableKey(gatewayKeyFile(stateFolder)),
     });
   } catch (error) {

@@ -87,6 +87,11 @@ export function parseInstant(value: string | number): number {
   );
 }
 
+/** As `parseInstant`, but a duration with a unit, such as `24h`, is that long ago. */
+export function parsePastInstant(text: string): number {
+  return /^[\d.]+\s*[a-z]+$/i.test(text.trim()) ? Date.now() - parseDuration(text) * 1000 : parseInstant(text);
+}
+
 export function isoTime(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
 }

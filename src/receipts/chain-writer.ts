@@ -1,7 +1,6 @@
 import { Mutex } from '../core/mutex.js';
-import type { SealedBatch } from '../store/archive.js';
 import type { CommitStore, Denial, GroupTransaction, Usage } from '../store/commit.js';
-import type { Chain } from './chain.js';
+import type { Chain, NewBatch } from './chain.js';
 import type { ReceiptFields } from './receipt.js';
 import { reconcile } from './reconcile.js';
 
@@ -32,6 +31,7 @@ export class ChainWriter {
     private readonly chain: Chain,
     private readonly limits: () => { proofs: number; receipt_bytes: number },
     private readonly onFailure: (error: unknown) => void,
+    private readonly onAppended: (batch: NewBatch) => void,
   ) {}
 
   get healthy(): boolean {
@@ -54,7 +54,7 @@ export class ChainWriter {
       // The chain records its own pruning, so that a start which is missing for another reason does not verify.
       const pruning: ReceiptFields[] = through ? [{ event: 'chain', step: 'pruned', detail: { through } }] : [];
       const durable = entries.some((entry) => entry.durable);
-      let batch: SealedBatch | undefined;
+      let batch: NewBatch | undefined;
       denials = await store.spend({
         usages: entries.map(({ usage }) => (failure ? { ...usage, charges: undefined } : usage)),
         capacity: this.limits().proofs,
@@ -82,7 +82,7 @@ export class ChainWriter {
    * With a shared store the chain is locked only at the end, so that `spend` never waits while another replica has the database's lock.
    */
   async transact(work: (transaction: GroupTransaction) => Promise<ReceiptFields[]>): Promise<number> {
-    const locked: { release?: () => void; isWriting?: true; batch?: SealedBatch } = {};
+    const locked: { release?: () => void; isWriting?: true; batch?: NewBatch } = {};
     if (this.store.takesCharges) locked.release = await this.lock.acquire();
     try {
       await this.store.transaction(async (transaction) => {
@@ -118,7 +118,7 @@ export class ChainWriter {
   }
 
   /** The change has taken effect, so a failure here must not be reported as its own. `reconcile` appends it later. */
-  private appendAfterCommit(batch: SealedBatch): void {
+  private appendAfterCommit(batch: NewBatch): void {
     try {
       this.append(batch);
     } catch (error) {
@@ -126,9 +126,10 @@ export class ChainWriter {
     }
   }
 
-  private append(batch: SealedBatch): void {
+  private append(batch: NewBatch): void {
     this.chain.append(batch);
     this.failing = false;
+    this.onAppended(batch);
     this.chain.rotate(this.limits().receipt_bytes)?.catch(this.onFailure);
   }
 

@@ -15,6 +15,12 @@ import { parseReceipt } from './verify.js';
 
 const MAX_SEGMENT_BYTES = 64 * 2 ** 20;
 
+/** A batch that this process has sealed, with what it was made from. */
+export interface NewBatch extends SealedBatch {
+  at: number;
+  receipts: readonly ReceiptFields[];
+}
+
 /** This instance's hash chain, on disk. */
 export class Chain {
   readonly id: string;
@@ -62,9 +68,10 @@ export class Chain {
   }
 
   /** Signs the next batch. The chain does not advance until the batch is appended. */
-  seal(receipts: readonly ReceiptFields[]): SealedBatch | undefined {
+  seal(receipts: readonly ReceiptFields[]): NewBatch | undefined {
     if (receipts.length === 0) return undefined;
-    const at = new Date().toISOString();
+    const now = new Date();
+    const at = now.toISOString();
     let { seq, head } = this;
     let text = '';
     receipts.forEach((fields, index) => {
@@ -72,7 +79,7 @@ export class Chain {
       head = sha256Hex(line);
       text += `${index < receipts.length - 1 ? line : withSeal(line, this.key, this.sign(sealedBytes(head)))}\n`;
     });
-    return { chain: this.id, firstSeq: this.seq + 1, lastSeq: seq, head, text };
+    return { chain: this.id, firstSeq: this.seq + 1, lastSeq: seq, head, text, at: now.getTime(), receipts };
   }
 
   append(batch: SealedBatch): void {

@@ -3,7 +3,7 @@ import type { Snapshot } from '../config/snapshot.js';
 import type { CommitStore, Denial, Transaction, Usage } from '../store/commit.js';
 import { BatchQueue, type Queued } from './batch-queue.js';
 import { ChainWriter, type UsageWithReceipts } from './chain-writer.js';
-import type { Chain } from './chain.js';
+import type { Chain, NewBatch } from './chain.js';
 import { type ReceiptFields, receiptId } from './receipt.js';
 
 const MAX_BATCH_SIZE = 512;
@@ -42,6 +42,7 @@ interface Change {
  */
 export class Committer extends EventEmitter<{
   failed: [error: unknown];
+  appended: [batch: NewBatch];
   written: [fields: ReceiptFields, id: string];
 }> {
   /** Whether a usage may have charges. If not, they must be added in a change. */
@@ -58,7 +59,8 @@ export class Committer extends EventEmitter<{
     super();
     this.takesCharges = store.takesCharges === true;
     const onFailure = (error: unknown): void => void this.emit('failed', error);
-    this.writer = new ChainWriter(store, chain, () => config.current.config.limits, onFailure);
+    const onAppended = (batch: NewBatch): void => void this.emit('appended', batch);
+    this.writer = new ChainWriter(store, chain, () => config.current.config.limits, onFailure, onAppended);
   }
 
   get healthy(): boolean {

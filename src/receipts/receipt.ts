@@ -8,10 +8,12 @@ import type { Decision, Need } from '../policy/verdict.js';
 import { keyBytes, type PublicKey, type Voucher } from '../proof/keys.js';
 import type { ProofName } from '../proof/registry.js';
 
+/** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, a change in a mailbox, or chain maintenance. */
+export const EVENTS = ['decision', 'hold', 'evidence', 'endpoint', 'message', 'chain'] as const;
+
 /** A receipt has of the headers only a trace id, and of a body or a query only the values under `show`. These field names are a stored format. */
 export interface ReceiptFields {
-  /** A decision on a request, a step of a hold, a change of evidence, one that an endpoint denied, a change in a mailbox, or chain maintenance. */
-  event: 'decision' | 'hold' | 'evidence' | 'endpoint' | 'message' | 'chain';
+  event: (typeof EVENTS)[number];
   /** For all but decisions: what happened, such as `approved` or `relation_granted`. */
   step?: string;
   actor?: Name;
@@ -80,6 +82,12 @@ export function chainIdOf(key: PublicKey): string {
 
 export function receiptId(chain: string, seq: number): string {
   return `${chain}-${seq}`;
+}
+
+/** The number at the start of a line, which is much quicker to read than the whole receipt. */
+export function seqOf(line: string): number | undefined {
+  const digits = /^\{"seq":(\d{1,15}),/.exec(line)?.[1];
+  return digits === undefined ? undefined : Number(digits);
 }
 
 /** The signed bytes. The hash of a batch's last receipt covers all earlier receipts. */

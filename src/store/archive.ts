@@ -21,8 +21,22 @@ export interface LocalReplica {
   onLossAccepted(at: number): void;
 }
 
+/** The receipts that a chain still has. */
+export interface ChainSpan {
+  chain: string;
+  firstSeq: number;
+  lastSeq: number;
+}
+
+/** Reads receipts by their numbers, from a folder or a shared store. Nothing is verified. */
+export interface ReceiptRanges {
+  spans(): Promise<ChainSpan[]>;
+  /** The lines of those receipts that are still there, oldest first. They are all in memory at once. */
+  lines(span: ChainSpan): Promise<string[]>;
+}
+
 /** A shared store's copy of every replica's receipt chain. Each commit adds to it. */
-export interface ReceiptArchive {
+export interface ReceiptArchive extends ReceiptRanges {
   chains(): Promise<string[]>;
   /** The text of each batch that ends after `afterSeq`, oldest first. */
   batches(chain: string, afterSeq?: number): AsyncIterable<string>;

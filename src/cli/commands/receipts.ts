@@ -1,42 +1,16 @@
 import { InvalidArgumentError } from 'commander';
-import { formatShown } from '../../policy/shown-text.js';
 import { parsePublicKey } from '../../proof/keys.js';
-import type { Receipt } from '../../receipts/receipt.js';
+import { EVENTS } from '../../receipts/receipt.js';
 import { exitWith } from '../exit.js';
-import { asCount, asName, type CliCommand, type CommonOptions, repeatable } from '../options.js';
-import { type Fields, formatTime, show, table, warn } from '../output.js';
-import { latestReceipts, type ListedReceipt, verifyReceipts } from '../read-receipts.js';
+import type { ListOptions } from '../list-receipts.js';
+import { asCount, asName, asPastTime, type CliCommand, type CommonOptions, repeatable } from '../options.js';
+import { show, warn } from '../output.js';
+import { verifyReceipts } from '../read-receipts.js';
 import type { SourceOptions } from '../receipt-source.js';
 
-const FILTERS = ['actor', 'action', 'decision', 'event', 'hold'] as const;
-
-type ListOptions = CommonOptions & SourceOptions & Partial<Pick<Receipt, (typeof FILTERS)[number]>> & { limit: number };
-
 async function list(options: ListOptions): Promise<void> {
-  const { withReceipts } = await import('../receipt-source.js');
-  const matches = (receipt: Receipt): boolean =>
-    FILTERS.every((key) => receipt[key] === (options[key] ?? receipt[key]));
-  const found = await withReceipts(options, (source) => latestReceipts(source, matches, options.limit || Infinity));
-  const chainOf = ({ id }: { id: string }): string => id.slice(0, id.indexOf('-'));
-  const severalChains = new Set(found.receipts.map(chainOf)).size > 1;
-  const rowOf = (receipt: ListedReceipt): Fields => {
-    const { seq, at, event, step, decision, actor, action, posture, floor, code, hold, by } = receipt;
-    const { rule, reason, shown } = receipt;
-    const detail = [
-      receipt.service && `at ${receipt.service}`,
-      code,
-      hold,
-      by && `by ${by}`,
-      rule && `${reason ?? ''} (${rule})`.trim(),
-      shown && formatShown(shown),
-    ]
-      .filter(Boolean)
-      .join(' ');
-    const row = { seq, time: formatTime(at), event, outcome: step ?? decision, actor, action, posture, floor, detail };
-    return severalChains ? { chain: chainOf(receipt), ...row } : row;
-  };
-  show(options, found, () => table(found.receipts.map(rowOf), 'No receipts.'));
-  if (found.unreadable > 0) warn(`Lines that are not receipts: ${found.unreadable}. Run: cortexgate receipts verify`);
+  const { listReceipts } = await import('../list-receipts.js');
+  await listReceipts(options);
 }
 
 async function verify(options: CommonOptions & SourceOptions & { publicKey?: string[]; head?: string }): Promise<void> {
@@ -68,13 +42,18 @@ export function receipts(program: CliCommand): void {
   const group = program.command('receipts').description('read and check the receipt chain, offline');
   const offlineCommand = (usage: string, description: string): CliCommand =>
     group.dataCommand(usage, description).option('--state <folder>', 'read this state folder, and no config');
-  offlineCommand('list', 'list the latest receipts, without verifying them')
+  offlineCommand('list', 'list, follow or export receipts, without verifying them')
+    .option('--since <time>', 'from this time on: a date, or a duration ago such as 24h', asPastTime)
+    .option('--until <time>', 'before this time', asPastTime)
     .option('--actor <name>', "only this actor's", asName)
-    .option('--action <action>', "only this action's")
-    .option('--hold <id>', "only this hold's")
+    .option('--action <action>', "only this action's", (text) => text.trim().toLowerCase())
+    .option('--rule <text>', 'only those of a rule whose name has this text')
+    .option('--hold <id>', "only this hold's", (text) => text.trim())
     .choiceOption('--decision <decision>', 'only these', ['admit', 'hold', 'reject'])
-    .choiceOption('--event <event>', 'only these', ['decision', 'hold', 'evidence', 'endpoint', 'message', 'chain'])
-    .option('--limit <n>', 'at most this many; 0 is all', asCount, 50)
+    .choiceOption('--event <event>', 'only these', EVENTS)
+    .option('--limit <n>', 'the last so many; 0 is all (default: 50, or all with --since or --format)', asCount)
+    .option('--follow', 'go on to print new receipts as they are written')
+    .choiceOption('--format <format>', 'export as JSON Lines or CSV', ['jsonl', 'csv'])
     .run(list);
   offlineCommand('verify', 'check every link and every signature')
     .option(

@@ -45,7 +45,7 @@ export async function openPostgresStore(url: string, agent: string): Promise<Sto
 /** For reading receipts. It writes nothing, so a role that may only select from `chains` and `receipts` will do. */
 export async function withArchive<Result>(
   url: string,
-  use: (archive: Pick<ReceiptArchive, 'chains' | 'batches'>, location: string) => Promise<Result>,
+  use: (archive: Pick<ReceiptArchive, 'chains' | 'batches' | 'spans' | 'lines'>, location: string) => Promise<Result>,
 ): Promise<Result> {
   const location = redactUrl(url);
   let database: PostgresDatabase | undefined;

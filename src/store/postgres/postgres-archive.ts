@@ -1,4 +1,4 @@
-import type { ChainEnd, ReceiptArchive, SealedBatch } from '../archive.js';
+import type { ChainEnd, ChainSpan, ReceiptArchive, SealedBatch } from '../archive.js';
 import type { Database, Sql, SqlValue } from '../database.js';
 import type { LossDetector } from './loss-detector.js';
 import { IS_RUNNING, type ReplicaRegistry } from './replica-registry.js';
@@ -42,6 +42,33 @@ export class PostgresArchive implements ReceiptArchive {
       for (const { lines } of page) yield lines;
       after = page.at(-1)?.last_seq ?? found.seq;
     }
+  }
+
+  async spans(): Promise<ChainSpan[]> {
+    const rows = await this.database.rows<{ name: string; seq: number; pruned_through: number; start: string | null }>(
+      `SELECT name, seq, pruned_through,
+         (SELECT substr(lines, 1, 32) FROM receipts WHERE chain_id = id AND last_seq > pruned_through ORDER BY last_seq LIMIT 1) AS start
+       FROM chains WHERE name IS NOT NULL AND head IS NOT NULL ORDER BY name`,
+    );
+    return rows.flatMap(({ name, seq, pruned_through, start }) => {
+      const firstSeq = Number(/\d+/.exec(start ?? '')?.[0] ?? pruned_through + 1);
+      return start === null ? [] : { chain: name, firstSeq, lastSeq: seq };
+    });
+  }
+
+  async lines({ chain, firstSeq, lastSeq }: ChainSpan): Promise<string[]> {
+    const batches = await this.database.rows<{ last_seq: number; lines: string }>(
+      `WITH chain AS (SELECT id, seq FROM chains WHERE name = ?)
+       SELECT last_seq, lines FROM receipts WHERE chain_id = (SELECT id FROM chain) AND last_seq >= ? AND last_seq <= coalesce(
+         (SELECT min(last_seq) FROM receipts WHERE chain_id = (SELECT id FROM chain) AND last_seq >= ?), (SELECT seq FROM chain))
+       ORDER BY last_seq`,
+      [chain, firstSeq, lastSeq],
+    );
+    return batches.flatMap(({ last_seq, lines }) => {
+      const texts = lines.replace(/\n$/, '').split('\n');
+      const before = last_seq - texts.length;
+      return texts.slice(Math.max(0, firstSeq - before - 1), Math.max(0, lastSeq - before));
+    });
   }
 
   async open(chain: string): Promise<ChainEnd> {

@@ -1,93 +1,76 @@
 import { z } from 'zod';
 import * as value from '../../../config/values.js';
 import { isoTime } from '../../../core/quantities.js';
-import { ok } from '../../endpoint.js';
 import type { Decision } from '../../../policy/verdict.js';
-import { type Receipt, receiptId } from '../../../receipts/receipt.js';
-import { newestReceipts } from '../../../receipts/recent.js';
-import { type AdminEndpoint, pageQuery } from './admin-endpoint.js';
-import { maySee } from '../roles.js';
-import type { Committer } from '../../../receipts/committer.js';
+import type { ListedReceipt } from '../../../receipts/listed.js';
+import { ReceiptSearch } from '../../../receipts/search/search.js';
+import { ok } from '../../endpoint.js';
+import type { AdminEndpoint } from './admin-endpoint.js';
+import { filterFor, type SearchParts, searchQuery } from './receipts.js';
 
-export interface ActivityParts {
-  committer: Committer;
-}
-
-const MAX_RECEIPTS_READ = 20_000;
 const BUCKETS = 60;
+const MAX_WINDOW_SECONDS = 30 * 86_400;
 
-const activityQuery = z.object({
-  limit: pageQuery.limit,
-  actor: z.string().trim().toLowerCase().default(''),
-  action: z.string().trim().toLowerCase().default(''),
-  decision: value.oneOf(['admit', 'hold', 'reject']).optional(),
-  window: value.duration
-    .pipe(
-      z
-        .number()
-        .min(BUCKETS)
-        .max(30 * 86_400),
-    )
-    .default(3600),
+const activityQuery = searchQuery.extend({
+  event: searchQuery.shape.event.unwrap().default('decision'),
   admin: value.flag.default(false),
+  window: value.duration.pipe(z.number().min(BUCKETS).max(MAX_WINDOW_SECONDS)).default(3600),
 });
 
 export interface ActivityView {
-  /** Newest first. */
-  decisions: (Omit<Receipt, 'prev' | 'key' | 'sig' | 'evidence'> & { id: string })[];
-  /** Oldest first; the last bucket holds the present. */
+  /** One page of the matches. */
+  decisions: Omit<ListedReceipt, 'prev' | 'key' | 'sig' | 'evidence'>[];
+  next?: string;
+  /** All matches in the period. */
+  total: number;
+  /** The decisions among them, oldest first. The period begins with the first bucket. */
   series: ({ at: string } & Record<Decision, number>)[];
   bucket_seconds: number;
-  /** Set where the window has more receipts than are read: nothing before this moment is counted. */
-  counted_since?: string;
 }
 
-/** The recent decisions of this instance, from its receipts. `actor` and `action` match any part of a name. */
-export const ACTIVITY_ENDPOINT: AdminEndpoint<ActivityParts> = {
+/** In milliseconds. A window's buckets end on round times, so that they stay the same from one poll to the next. */
+function bucketsOf(
+  { since, until, window }: z.output<typeof activityQuery>,
+  oldest: number,
+): { start: number; width: number } {
+  const end = until ?? Date.now() + 1;
+  if (since !== undefined) {
+    const start = Math.floor(oldest < end ? Math.max(since, oldest) : since);
+    return { start, width: Math.max(1, Math.ceil((end - start) / BUCKETS / 1000)) * 1000 };
+  }
+  const width = Math.round(window / BUCKETS) * 1000;
+  return { start: (until ?? Math.ceil(end / width) * width) - BUCKETS * width, width };
+}
+
+/** A search of the receipts, with its decisions counted over time. Without `since`, it covers the last `window`. */
+export const ACTIVITY_ENDPOINT: AdminEndpoint<SearchParts> = {
   methods: ['GET'],
   path: '/admin/activity',
   query: activityQuery,
   ownersToo: true,
-  async handle(request, { committer: { chain } }) {
+  async handle(request, parts) {
     const query = request.query(activityQuery);
-    const width = Math.round(query.window / BUCKETS) * 1000;
-    const start = (Math.floor(Date.now() / width) + 1 - BUCKETS) * width;
+    const asked = await filterFor(request, parts, query);
+    const search = await ReceiptSearch.begin(parts.receiptIndex);
+    const { start, width } = bucketsOf(query, search.oldest);
+    const filter = { ...asked, since: start };
     const series = Array.from({ length: BUCKETS }, (_, index) => ({
       at: isoTime(start + index * width),
       admit: 0,
       hold: 0,
       reject: 0,
     }));
-    const view: ActivityView = { decisions: [], series, bucket_seconds: width / 1000 };
-    const isWanted = ({ event, actor, action = '', decision, path = '' }: Receipt): boolean =>
-      event === 'decision' &&
-      actor !== undefined &&
-      maySee(request, actor) &&
-      actor.includes(query.actor) &&
-      action.includes(query.action) &&
-      (query.decision ?? decision) === decision &&
-      (query.admin ||
-        !(
-          path.startsWith('/admin/') &&
-          decision === 'admit' &&
-          (request.snapshot.intents.get(action)?.servedBy ?? 'admin') === 'admin'
-        ));
-
-    let read = 0;
-    for await (const receipt of newestReceipts(chain.folder, chain.id)) {
-      const bucket = Math.floor((Date.parse(receipt.at) - start) / width);
-      if (bucket < 0) break;
-      if (++read > MAX_RECEIPTS_READ) {
-        view.counted_since = receipt.at;
-        break;
-      }
-      if (!receipt.decision || !isWanted(receipt)) continue;
-      const counts = series[bucket];
-      if (counts) counts[receipt.decision] += 1;
-      const omitted = { prev: undefined, key: undefined, sig: undefined, evidence: undefined };
-      if (view.decisions.length < query.limit)
-        view.decisions.push({ id: receiptId(chain.id, receipt.seq), ...receipt, ...omitted });
-    }
-    return ok(view);
+    let total = 0;
+    await search.forEach(filter, ({ at, event, decision }) => {
+      total += 1;
+      // Another replica's clock may be ahead of this one's.
+      const counts = series[Math.min(BUCKETS - 1, Math.floor((at - start) / width))];
+      if (counts && event === 'decision' && (decision === 'admit' || decision === 'hold' || decision === 'reject'))
+        counts[decision] += 1;
+    });
+    const { receipts, next } = await search.page(filter, query);
+    const omitted = { prev: undefined, key: undefined, sig: undefined, evidence: undefined };
+    const decisions = receipts.map((receipt) => ({ ...receipt, ...omitted }));
+    return ok({ decisions, next, total, series, bucket_seconds: width / 1000 } satisfies ActivityView);
   },
 };

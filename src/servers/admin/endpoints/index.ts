@@ -12,6 +12,7 @@ import { INBOX_ENDPOINT } from './inbox.js';
 import { ME_ENDPOINT } from './me.js';
 import { OWNER_ENDPOINTS } from './owners.js';
 import { PASSKEY_ENDPOINTS } from './passkeys.js';
+import { RECEIPTS_ENDPOINT } from './receipts.js';
 import { RELATION_ENDPOINTS } from './relations.js';
 import { RELOAD_ENDPOINT } from './reload.js';
 import { REVOCATION_ENDPOINTS } from './revocations.js';
@@ -34,6 +35,7 @@ const ALL = [
   ...ACTOR_ENDPOINTS,
   INBOX_ENDPOINT,
   ACTIVITY_ENDPOINT,
+  RECEIPTS_ENDPOINT,
   BUDGETS_ENDPOINT,
   ME_ENDPOINT,
   RELOAD_ENDPOINT,
