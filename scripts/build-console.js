@@ -3,8 +3,11 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const preactLicence = readFileSync(new URL('LICENSE', import.meta.resolve('preact/package.json')), 'utf8');
-const webAuthnLicence = readFileSync(new URL('../LICENSE.md', import.meta.resolve('@simplewebauthn/browser')), 'utf8');
+const LICENCES = { preact: 'LICENSE', '@simplewebauthn/browser': 'LICENSE.md', 'csv-stringify': 'LICENSE' };
+const notices = Object.entries(LICENCES).map(([name, file]) => {
+  const licence = readFileSync(new URL(`../node_modules/${name}/${file}`, import.meta.url), 'utf8');
+  return `/*! This file includes ${name}.\n\n${licence.trim()}\n*/`;
+});
 
 await build({
   absWorkingDir: fileURLToPath(new URL('../console', import.meta.url)),
@@ -19,8 +22,6 @@ await build({
   // The first of each with Ed25519 in WebCrypto. The bundle is not minified: what signs for a person should be readable.
   target: ['chrome137', 'firefox129', 'safari17.5'],
   loader: { '.svg': 'copy' },
-  banner: {
-    js: `/*! This file includes Preact.\n\n${preactLicence.trim()}\n\nIt includes SimpleWebAuthn.\n\n${webAuthnLicence.trim()}\n*/`,
-  },
+  banner: { js: notices.join('\n') },
   logLevel: 'warning',
 });

@@ -34,7 +34,7 @@ export const LAYERS = {
     search/filter search/receipt-index search/search`,
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
     state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
-  telemetry: 'log metrics',
+  telemetry: 'log metrics traces',
   config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values identity-schema vouched-names
     yaml-file`,
   expressions: 'compile',

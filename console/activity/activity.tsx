@@ -1,67 +1,80 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ActivityView } from '../../src/servers/admin/endpoints/activity.js';
+import { changeAddress, useAddress } from '../api/address.js';
 import { withQuery } from '../api/client.js';
-import { usePoll } from '../api/hooks.js';
-import { Checkbox, Search, Select } from '../components/controls.js';
-import { DECISION_NAMES } from '../components/format.js';
+import { usePoll, useSignedIn } from '../api/hooks.js';
+import { formatDateTime, pluralize } from '../components/format.js';
 import { Heading } from '../components/layout.js';
-import { Empty, Loaded } from '../components/states.js';
+import { Pager, usePages } from '../components/paging.js';
+import { Empty, ErrorNotice, Loaded } from '../components/states.js';
 import { Chart } from './chart.js';
-import { DecisionRow } from './decision-row.js';
+import { Export } from './export.js';
+import { Filters } from './filters.js';
+import { HoldStory } from './hold-story.js';
+import { ReceiptRow } from './receipt-row.js';
+import { filtersOf, periodOf, type Search, useSearch } from './search.js';
 
-const INITIAL_LIMIT = 50;
-const MAX_LIMIT = 1000;
-const WINDOWS = [
-  [60, 'Last minute'],
-  [900, 'Last 15 minutes'],
-  [3600, 'Last hour'],
-  [86_400, 'Last 24 hours'],
-  [7 * 86_400, 'Last 7 days'],
-] as const;
+const PAGE_SIZE = 50;
+const POLL_SECONDS = 5;
 
-export function Activity(): VNode {
-  const [actor, setActor] = useState('');
-  const [action, setAction] = useState('');
-  const [decision, setDecision] = useState('');
-  const [window, setWindow] = useState(3600);
-  const [admin, setAdmin] = useState(false);
-  const [limit, setLimit] = useState(INITIAL_LIMIT);
-  const [openId, setOpenId] = useState<string>();
+/**
+ * New receipts would move the rows. So opening a row or turning a page ends the period at that moment, in `as_of`, and
+ * the same rows come back after a reload or from a copied link.
+ */
+function Results({ search }: { search: Search }): VNode {
+  const { parameters } = useAddress();
+  const [openId, asOf] = [parameters.get('open') ?? undefined, parameters.get('as_of') ?? undefined];
+  const pages = usePages();
   const [hasFocus, setHasFocus] = useState(false);
-  // Polling pauses while a row is open or focused, because new rows would move it.
-  const paused = hasFocus || openId !== undefined;
-  const path = withQuery('/activity', { actor, action, decision, window, limit, admin: String(admin) });
-  const polled = usePoll<ActivityView>(path, paused ? 0 : 5);
-  if (openId && !polled.data?.decisions.some(({ id }) => id === openId)) setOpenId(undefined);
+  const path = withQuery('/activity', {
+    ...filtersOf(search),
+    ...periodOf(search, asOf),
+    after: pages.after,
+    limit: PAGE_SIZE,
+  });
+  const polled = usePoll<ActivityView>(path, hasFocus && asOf === undefined ? 0 : POLL_SECONDS);
+  const isFiltered = [search.actor, search.action, search.rule, search.decision].some(Boolean);
 
   return (
-    <div class="view">
-      <Heading title="Activity" lead="This instance’s decisions on proven callers, from its receipts.">
-        <Select<number> label="Period" value={window} options={WINDOWS} onChange={setWindow} />
-      </Heading>
-      <Loaded from={polled}>
-        {(data) => (
+    <Loaded from={polled}>
+      {(data) => {
+        const endsNow = asOf === undefined && !(search.period === 'between' && search.until);
+        const setCursors = (cursors: readonly string[]): void => {
+          pages.setCursors(cursors);
+          changeAddress({ open: '', as_of: cursors.length > 0 ? data.until : '' }, 'replace');
+        };
+        const toggle = (id: string): void => {
+          const open = id === openId ? undefined : id;
+          changeAddress({ open, as_of: (open ?? pages.after) && data.until });
+        };
+        return (
           <>
-            <Chart data={data} />
-            <section class="card" aria-label="Decisions">
-              <div class="filters">
-                <Search label="Actor" value={actor} onChange={setActor} />
-                <Search label="Action" value={action} onChange={setAction} />
-                <Select
-                  label="Decision"
-                  value={decision}
-                  options={[['', 'Any decision'], ...Object.entries(DECISION_NAMES)]}
-                  onChange={setDecision}
+            {search.event === 'decision' && <Chart data={data} endsNow={endsNow} />}
+            <section class="card" aria-label="Decisions" aria-busy={!polled.current}>
+              <div class="results">
+                <p class="muted">
+                  <b>{pluralize(data.total, 'receipt')}</b>
+                  {asOf !== undefined && ` until ${formatDateTime(data.until)}. `}
+                  {asOf !== undefined && (
+                    <button
+                      class="quiet"
+                      onClick={() => {
+                        changeAddress({ after: '', open: '', as_of: '' });
+                      }}
+                    >
+                      Show the latest
+                    </button>
+                  )}
+                </p>
+                <Export
+                  query={{ ...filtersOf(search), since: data.series[0]?.at, until: data.until }}
+                  inactive={!polled.current || data.total === 0}
                 />
-                <Checkbox label="Admin requests" value={admin} onChange={setAdmin} />
-                <span class="muted small end">
-                  {paused ? 'Paused while you read' : 'Large digits are proven; small ones are the floor'}
-                </span>
               </div>
-              {data.decisions.length === 0 && (
-                <Empty icon="activity" title="No decisions">
-                  Nothing in this period {actor || action || decision ? 'matches the filters' : 'has been decided'}.
+              {data.total === 0 && polled.current && (
+                <Empty icon="activity" title="No receipts">
+                  Nothing in this period {isFiltered ? 'matches the filters' : 'was recorded'}. Try a longer one.
                 </Empty>
               )}
               <ol
@@ -74,34 +87,32 @@ export function Activity(): VNode {
                 }}
               >
                 {data.decisions.map((receipt) => (
-                  <DecisionRow
-                    key={receipt.id}
-                    receipt={receipt}
-                    open={receipt.id === openId}
-                    onToggle={() => {
-                      setOpenId(receipt.id === openId ? undefined : receipt.id);
-                    }}
-                  />
+                  <ReceiptRow key={receipt.id} receipt={receipt} open={receipt.id === openId} onToggle={toggle} />
                 ))}
               </ol>
-              {data.decisions.length >= limit && (
-                <p class="pager muted">
-                  These are the newest {limit}.
-                  {limit < MAX_LIMIT && (
-                    <button
-                      onClick={() => {
-                        setLimit(Math.min(MAX_LIMIT, limit * 4));
-                      }}
-                    >
-                      Show older
-                    </button>
-                  )}
-                </p>
-              )}
+              <Pager pages={{ ...pages, setCursors }} next={data.next} />
             </section>
           </>
-        )}
-      </Loaded>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+export function Activity(): VNode {
+  const { role } = useSignedIn().me;
+  const hold = useAddress().parameters.get('hold');
+  const search = useSearch();
+  if (hold) return <HoldStory key={hold} id={hold} />;
+  const isEmpty = search.period === 'between' && Date.parse(search.since) >= Date.parse(search.until);
+  return (
+    <div class="view">
+      <Heading
+        title="Activity"
+        lead={`The receipts of ${role === 'owner' ? 'your agents' : 'proven callers'}, from every replica.`}
+      />
+      <Filters search={search} />
+      {isEmpty ? <ErrorNotice>The period is empty. Set From before Until.</ErrorNotice> : <Results search={search} />}
     </div>
   );
 }

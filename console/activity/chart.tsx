@@ -6,7 +6,7 @@ import { DECISION_NAMES, DECISIONS, formatCount, formatDateTime, formatDuration 
 const STEP = 10;
 const HEIGHT = 100;
 
-export function Chart({ data }: { data: ActivityView }): VNode {
+export function Chart({ data, endsNow }: { data: ActivityView; endsNow: boolean }): VNode {
   const { series, bucket_seconds: width } = data;
   const peak = Math.max(...series.map(({ admit, hold, reject }) => admit + hold + reject));
   const totalOf = (decision: Decision): string =>
@@ -48,13 +48,13 @@ export function Chart({ data }: { data: ActivityView }): VNode {
         })}
       </svg>
       <p class="scale muted small">
-        <span>{formatDuration(width * series.length)} ago</span>
+        <span>{formatDateTime(series[0]?.at ?? data.until)}</span>
         {peak > 0 && (
           <span>
             at most {formatCount(peak)} in {formatDuration(width)}
           </span>
         )}
-        <span>now</span>
+        <span>{endsNow ? 'now' : formatDateTime(data.until)}</span>
       </p>
     </figure>
   );

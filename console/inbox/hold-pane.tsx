@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { HoldForReview } from '../../src/servers/admin/endpoints/holds.js';
 import { isPending } from '../../src/store/hold.js';
+import { linkTo } from '../api/address.js';
 import { usePoll } from '../api/hooks.js';
 import { formatNeeds } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
@@ -43,6 +44,7 @@ function Details({ hold }: { hold: HoldForReview }): VNode {
         <Fact name="Expires">{isPending(hold) && <RelativeTime at={hold.expires_at} />}</Fact>
         <Fact name="Attempts">{hold.attempts > 1 && hold.attempts}</Fact>
         <Fact name="Hold" code={hold.id} />
+<Fact name="History"><a href={linkTo('activity', { hold: hold.id })}>Read its whole story</a></Fact>
       </dl>
       {hold.status === 'held' && (
         <details>

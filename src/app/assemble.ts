@@ -40,12 +40,15 @@ import { OpenResponses } from '../servers/proxy/open-responses.js';
 import type { Store } from '../store/store.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { Traces } from '../telemetry/traces.js';
 import { Upstream } from '../upstream/upstream.js';
 
 interface Foundation {
   config: LiveConfig;
   log: Log;
   metrics: Metrics;
+  /** Absent unless the environment asks for traces. */
+  traces?: Traces;
   store: Store;
   committer: Committer;
 }

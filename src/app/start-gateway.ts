@@ -10,6 +10,7 @@ import { lockStateFolder } from '../store/state-folder.js';
 import { countPending } from '../store/hold.js';
 import { backgroundErrors, createLog, type Log } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
+import { startTraces } from '../telemetry/traces.js';
 import { assemble, type Services } from './assemble.js';
 import { startMaintenance } from './maintenance.js';
 import { openChain, openStore } from './open-store.js';
@@ -71,7 +72,9 @@ async function openServices(
       .commit({ receipts: [{ event: 'chain', step: 'tail_repaired', detail: { bytes: chain.droppedBytes } }] })
       .catch(backgroundErrors(log, 'recording a repair'));
   }
-  const services = assemble({ config, log, metrics: new Metrics(), store, committer }, network);
+  const traces = await startTraces(settings.name, log);
+  closers.push(() => traces?.close());
+  const services = assemble({ config, log, metrics: new Metrics(), traces, store, committer }, network);
   closers.push(() => services.upstream.close());
   closers.push(() => services.hub.close());
   closers.push(() => services.issuers.close());

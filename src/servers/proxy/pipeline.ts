@@ -17,9 +17,11 @@ import type { Notifier } from '../../notifications/notifier.js';
 import { mailboxOperation } from '../../protocols/mailbox.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
+import type { Traces } from '../../telemetry/traces.js';
 import { chainFilters } from '../../upstream/response-filters.js';
 import { permitHeaders } from '../../upstream/response-headers.js';
 import { DecisionReport } from '../decision-report.js';
+import { spanOf } from '../decision-span.js';
 import type { MessageSenders } from '../message-senders.js';
 import { rejection } from '../responses.js';
 import { type EndpointParts, handleOwnRoute } from './endpoints/index.js';
@@ -40,6 +42,7 @@ interface Parts extends SourceParts, GuardParts, ForwardingParts, MailboxParts {
   passes: HoldPasses;
   notifier: Pick<Notifier, 'failureReporter'>;
   senders: MessageSenders;
+  traces?: Traces;
 }
 
 export type PipelineParts = Parts & EndpointParts;
@@ -82,6 +85,7 @@ export class RequestPipeline {
     });
     if (outcome.type === 'hold' && outcome.hold.pass) outcome = await this.waitForPass(exchange, outcome);
     if (outcome.type === 'permit') this.watchForFailure(exchange, outcome);
+    this.parts.traces?.record(spanOf(outcome, started));
 
     if (outcome.type !== 'permit') {
       if (outcome.type === 'hold') this.report.decided('hold', outcome.request);

@@ -26,6 +26,8 @@ export interface ActivityView {
   /** The decisions among them, oldest first. The period begins with the first bucket. */
   series: ({ at: string } & Record<Decision, number>)[];
   bucket_seconds: number;
+  /** Where the period ends. Giving it as `until` repeats this search without what came later. */
+  until: string;
 }
 
 /** In milliseconds. A window's buckets end on round times, so that they stay the same from one poll to the next. */
@@ -52,6 +54,7 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<SearchParts> = {
     const query = request.query(activityQuery);
     const asked = await filterFor(request, parts, query);
     const search = await ReceiptSearch.begin(parts.receiptIndex);
+    const until = isoTime(query.until ?? Date.now() + 1);
     const { start, width } = bucketsOf(query, search.oldest);
     const filter = { ...asked, since: start };
     const series = Array.from({ length: BUCKETS }, (_, index) => ({
@@ -71,6 +74,6 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<SearchParts> = {
     const { receipts, next } = await search.page(filter, query);
     const omitted = { prev: undefined, key: undefined, sig: undefined, evidence: undefined };
     const decisions = receipts.map((receipt) => ({ ...receipt, ...omitted }));
-    return ok({ decisions, next, total, series, bucket_seconds: width / 1000 } satisfies ActivityView);
+    return ok({ decisions, next, total, series, bucket_seconds: width / 1000, until } satisfies ActivityView);
   },
 };
