@@ -9,7 +9,7 @@ test("no admin read shows an owner anything about another owner's agents", async
   const own = (await act(rig, 'pay')).json.id;
   const foreign = [(await act(rig, 'pay', rival)).json.id, (await act(rig, 'pay', orphan)).json.id];
   await rig.admin('POST', '/console/links', undefined, otherOwner);
-  for (const path of ['/holds', '/holds?order=newest&status=held', '/owners', '/actors', '/activity?admin=true']) {
+  for (const path of ['/holds', '/holds?order=newest&status=held', '/owners', '/actors', '/activity?admin=true', '/receipts']) {
     const seen = await asOwner(rig, 'GET', path);
     expect(seen.text, path).toContain(planner.name);
     for (const word of [rival.name, orphan.name, otherOwner.name, ...foreign]) expect(seen.text).not.toContain(word);
@@ -23,13 +23,13 @@ test("no admin read shows an owner anything about another owner's agents", async
   expect((await asOwner(rig, 'GET', '/me')).json).toMatchObject({ name: owner.name, role: 'owner' });
 });
 
-test('an owner without agents sees none, and a hold follows its agent to a new owner', async () => {
+test('an owner without agents sees none, and a pending hold follows its agent to a new owner', async () => {
   const rig = await startWithOwners();
   const { id } = (await act(rig, 'pay')).json;
   await rig.reconfigure((config) => (config.actors[planner.name].owner = otherOwner.name));
   expect((await asOwner(rig, 'GET', '/holds')).json).toEqual({ holds: [], pending: 0 });
   expect((await asOwner(rig, 'GET', '/actors')).json.actors).toEqual([]);
-  expect((await asOwner(rig, 'GET', '/activity')).json.decisions).toEqual([]);
+  expect((await asOwner(rig, 'GET', '/activity')).json.decisions).toMatchObject([{ hold: id }]);
   expect((await asOwner(rig, 'POST', `/holds/${id}/approve`)).status).toBe(404);
   expect((await rig.admin('GET', `/holds/${id}`, undefined, otherOwner)).status).toBe(200);
 });
@@ -72,7 +72,7 @@ test("an owner can neither read nor change another's settings, nor learn who is 
   expect((await rig.admin('GET', `/owners/${otherOwner.name}`)).json.overrides).toEqual([]);
 });
 
-const OPEN_TO_OWNERS = /^\/admin\/(holds|inbox|owners(?!.*score)|console|actors|activity|me)\b/;
+const OPEN_TO_OWNERS = /^\/admin\/(holds|inbox|owners(?!.*score)|console|actors|activity|receipts|budgets|me)\b/;
 
 test('every other admin route is closed to owners, and every route to agents', async () => {
   const rig = await startWithOwners();
