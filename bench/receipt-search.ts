@@ -61,7 +61,13 @@ async function writeReceipts(configFile: string): Promise<void> {
 }
 
 async function serve(harness: Harness, configFile: string): Promise<{ child: Child; adminUrl: string }> {
-  const child = harness.spawn('the gateway', [process.execPath, inRepository('dist/cli/main.js'), 'serve', '--config', configFile]);
+  const child = harness.spawn('the gateway', [
+    process.execPath,
+    inRepository('dist/cli/main.js'),
+    'serve',
+    '--config',
+    configFile,
+  ]);
   return { child, adminUrl: (JSON.parse(await child.waitForLine('"msg":"ready"')) as { adminUrl: string }).adminUrl };
 }
 
@@ -84,7 +90,10 @@ const agent = await reservePort();
 const postgres = values.postgres ? await Postgres.create() : undefined;
 try {
   const configFile = join(harness.folder('gateway'), 'cortexgate.yaml');
-  const settings = { operators: { [operator.name]: { public_key: operator.publicKey } }, store: await postgres?.newDatabase() };
+  const settings = {
+    operators: { [operator.name]: { public_key: operator.publicKey } },
+    store: await postgres?.newDatabase(),
+  };
   writeFileSync(configFile, configYaml(`http://127.0.0.1:${agent.port}`, { settings }));
   await writeReceipts(configFile);
 

@@ -9,7 +9,14 @@ test("no admin read shows an owner anything about another owner's agents", async
   const own = (await act(rig, 'pay')).json.id;
   const foreign = [(await act(rig, 'pay', rival)).json.id, (await act(rig, 'pay', orphan)).json.id];
   await rig.admin('POST', '/console/links', undefined, otherOwner);
-  for (const path of ['/holds', '/holds?order=newest&status=held', '/owners', '/actors', '/activity?admin=true', '/receipts']) {
+  for (const path of [
+    '/holds',
+    '/holds?order=newest&status=held',
+    '/owners',
+    '/actors',
+    '/activity?admin=true',
+    '/receipts',
+  ]) {
     const seen = await asOwner(rig, 'GET', path);
     expect(seen.text, path).toContain(planner.name);
     for (const word of [rival.name, orphan.name, otherOwner.name, ...foreign]) expect(seen.text).not.toContain(word);

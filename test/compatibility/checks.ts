@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { pino } from 'pino';
@@ -50,7 +50,15 @@ async function openCopy(fixture: string, secondsLater: number, loadDump?: LoadDu
     }
     expect(errors).toEqual([]);
   }
-  return { ...clientOf(gateway), url: gateway.url, adminUrl: gateway.adminUrl, agent, webhook, expectChainContinues };
+  return {
+    ...clientOf(gateway),
+    url: gateway.url,
+    adminUrl: gateway.adminUrl,
+    folder,
+    agent,
+    webhook,
+    expectChainContinues,
+  };
 }
 
 /** The tests that the state of every release must pass, on either store. */
@@ -70,6 +78,33 @@ export function describeFixtures(store: 'sqlite' | 'postgres', loadDump?: LoadDu
         expect((await admin('GET', path)).json, path).toMatchObject(view);
       expect((await push(colleague)).status).toBe(200);
       await expectChainContinues();
+    });
+
+    test('is searched whole, and its history stays with the owner that an agent had at the upgrade', async () => {
+      const { admin, send, folder } = await open(1);
+      const { receipts } = (await admin('GET', `/receipts?order=oldest&limit=${facts.receipts.count}`)).json;
+      expect(receipts.filter(({ explanation }) => /^\w.*[.\w]$/.test(explanation))).toHaveLength(facts.receipts.count);
+      expect(JSON.stringify(receipts)).not.toContain('undefined');
+      const { holds } = (await admin('GET', `/holds?actor=${planner.name}&status=held`)).json;
+      const { steps } = (await admin('GET', `/holds/${holds[0].id}`)).json;
+      expect(steps).toMatchObject([{ step: 'held', needs: ['approval'] }]);
+
+      const ofOwner = async () => (await send(owner, 'GET', '/admin/receipts?event=decision')).json.receipts;
+      const before = await ofOwner();
+      expect(new Set(before.map(({ actor }) => actor))).toEqual(new Set([planner.name]));
+      const file = join(folder, 'cortexgate.yaml');
+      const moved = readFileSync(file, 'utf8').replace(`    owner: ${owner.name}\n`, '');
+      writeFileSync(file, moved.replace(`  ${stranger.name}:\n`, `$&    owner: ${owner.name}\n`));
+      expect((await admin('POST', '/reload')).status).toBe(200);
+      expect((await send(owner, 'GET', '/admin/actors')).json.actors).toMatchObject([{ name: stranger.name }]);
+      expect(await ofOwner()).toEqual(before);
+      for (const [who, isShown] of [
+        [operator, true],
+        [owner, false],
+      ] as const) {
+        const rejected = await send(who, 'GET', `/admin/holds?actor=${stranger.name}&status=rejected`);
+        expect(rejected.json.holds.length > 0).toBe(isShown);
+      }
     });
 
     test('keeps its holds, and delivers the one that was released', async () => {

@@ -21,8 +21,15 @@ async function collect(variables = {}) {
 
 test('a traceparent is passed on, also by a hold, and only a valid one gives the receipt a trace_id', async () => {
   const rig = await Rig.start();
-  const invalid = [`00-${'0'.repeat(32)}-${PARENT}-01`, `ff${traceparent.slice(2)}`, `${traceparent}-x`, traceparent.toUpperCase(), '=1+1'];
-  for (const value of [traceparent, `01${traceparent.slice(2)}-x`, ...invalid]) await rig.push(planner, {}, { traceparent: value });
+  const invalid = [
+    `00-${'0'.repeat(32)}-${PARENT}-01`,
+    `ff${traceparent.slice(2)}`,
+    `${traceparent}-x`,
+    traceparent.toUpperCase(),
+    '=1+1',
+  ];
+  for (const value of [traceparent, `01${traceparent.slice(2)}-x`, ...invalid])
+    await rig.push(planner, {}, { traceparent: value });
   expect(rig.receipts().map(({ trace_id }) => trace_id)).toEqual([TRACE, TRACE, ...invalid.map(() => undefined)]);
 
   const { id } = (await rig.push(stranger, {}, { traceparent })).json;
@@ -47,7 +54,11 @@ test("each decision is one span, under the caller's", async () => {
   expect([collector.received[0]!.url, valuesOf(sent[0].resource)['service.name']]).toEqual(['/v1/traces', 'front']);
   expect(spans[0]).toMatchObject({ name: 'decide ipoll_push', traceId: TRACE, parentSpanId: PARENT });
   expect(spans.map(valuesOf)).toMatchObject([
-    { 'cortexgate.decision': 'admit', 'cortexgate.actor': planner.name, 'cortexgate.receipt': admitted.headers['cortex-receipt'] },
+    {
+      'cortexgate.decision': 'admit',
+      'cortexgate.actor': planner.name,
+      'cortexgate.receipt': admitted.headers['cortex-receipt'],
+    },
     { 'cortexgate.decision': 'hold', 'cortexgate.hold': held.json.id },
     { 'cortexgate.decision': 'reject', 'cortexgate.code': 'unsigned' },
   ]);
@@ -70,7 +81,9 @@ test.each([
   await rig.push(planner);
   await rig.stop();
   expect(readFileSync(list, 'utf8').includes('@opentelemetry/sdk')).toBe(isLoaded);
-  expect(collector.received.map(({ headers }) => headers['content-type'])).toEqual(isLoaded ? ['application/x-protobuf'] : []);
+  expect(collector.received.map(({ headers }) => headers['content-type'])).toEqual(
+    isLoaded ? ['application/x-protobuf'] : [],
+  );
 });
 
 test('a protocol that the gateway lacks is a warning', async () => {

@@ -6,7 +6,10 @@ import { post } from '../support/owners-and-agents.js';
 
 test('a finished hold keeps what was asked, who decided and why, and no credential', async () => {
   const rig = await startWithOwners((config) => {
-    Object.assign(config.policy.intents.pay, { approvals: 2, rules: [{ when: 'args.amount > 50', then: 'ask_first' }] });
+    Object.assign(config.policy.intents.pay, {
+      approvals: 2,
+      rules: [{ when: 'args.amount > 50', then: 'ask' }],
+    });
   });
   const body = '{"amount":120,"card":{"api_key":"SECRET-1"},"max_tokens":7}';
   const headers = { authorization: 'Bearer SECRET-2', cookie: 'a=SECRET-3', 'content-type': 'application/json' };
@@ -48,12 +51,17 @@ test('a rejected hold names who rejected it, and keeps only the start of a large
 
 test.each([
   ['{"Password" : "a", "n": 1}', '{"Password" : "[hidden]", "n": 1}'],
-  ['{"credentials":{"user":"a","pins":[1]},"to":["b"]}', '{"credentials":{"user":"[hidden]","pins":["[hidden]"]},"to":["b"]}'],
+  [
+    '{"credentials":{"user":"a","pins":[1]},"to":["b"]}',
+    '{"credentials":{"user":"[hidden]","pins":["[hidden]"]},"to":["b"]}',
+  ],
   ['[{"t\\u006fken":"a"},"token"]', '[{"t\\u006fken":"[hidden]"},"token"]'],
   ['{"max_tokens":5,"tokens":["a"],"secretary":"b"}', '{"max_tokens":5,"tokens":["[hidden]"],"secretary":"b"}'],
   ['{"secret":"cut he', '{"secret":"[hidden]"'],
 ])('%s is kept as %s', (body, kept) => expect(hideInJson(body)).toBe(kept));
 
 test('a count of tokens in a query is no credential', () => {
-  expect(hideInTarget('/token?max_tokens=100&token=100;apiKey=a=b')).toBe('/token?max_tokens=100&token=[hidden];apiKey=[hidden]');
+  expect(hideInTarget('/token?max_tokens=100&token=100;apiKey=a=b')).toBe(
+    '/token?max_tokens=100&token=[hidden];apiKey=[hidden]',
+  );
 });

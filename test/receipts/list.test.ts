@@ -5,7 +5,11 @@ import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 import { parseCsv, writeReceipts } from './support.js';
 
-const jsonLines = (text: string) => text.split('\n').slice(0, -1).map((line) => JSON.parse(line));
+const jsonLines = (text: string) =>
+  text
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
 
 test('receipts list takes a period, a rule and a limit, and counts the lines that it cannot read', async () => {
   const rig = await Rig.start((config) => (config.limits.receipt_bytes = '8MiB'));

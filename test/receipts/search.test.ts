@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { act, orphan, otherOwner, owner, restart, rival, startWithOwners } from '../autonomy/support.js';
 import { planner, stranger } from '../support/actors.js';
-import { stepClock } from '../support/clock.js';
 import { Rig } from '../support/rig.js';
 import { searchAll, writeReceipts } from './support.js';
 
@@ -74,8 +73,8 @@ test('pruned receipts leave the search and the index', async () => {
 test('a clock that goes back and a damaged line hide no other receipt', async () => {
   const rig = await Rig.start();
   await writeReceipts(rig, 300, varied);
-  stepClock(-600);
-  await writeReceipts(rig, 100, varied);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() - 600_000 });
+  await writeReceipts(rig, 100, varied).finally(() => vi.useRealTimers());
   const [file] = rig.receiptFiles();
   writeFileSync(file!, readFileSync(file!, 'utf8').replace('{"seq":150,', 'damaged....'));
   const found = seqs(await searchAll(rig, 'order=oldest&limit=64'));
@@ -113,7 +112,11 @@ test('history stays with the owner that an agent had, in receipts, holds and the
   const seenBy = async (who) => {
     const get = async (path) => (await rig.admin('GET', path, undefined, who)).json;
     const actions = (list) => [...new Set(list.map(({ action }) => action))].sort();
-    const lists = [await searchAll(rig, 'event=any', who), (await get('/activity')).decisions, (await get(`/owners/${who.name}/feed`)).feed];
+    const lists = [
+      await searchAll(rig, 'event=any', who),
+      (await get('/activity')).decisions,
+      (await get(`/owners/${who.name}/feed`)).feed,
+    ];
     return [...lists, (await get('/holds')).holds].map(actions);
   };
   const { id } = (await act(rig, 'pay')).json;

@@ -26,8 +26,14 @@ export async function searchAll(rig: Rig, query: string, who = operator) {
 
 /** RFC 4180, as records by column name. */
 export function parseCsv(text: string) {
-  const [titles, ...rows] = text.replace(/^\ufeff/, '').trimEnd().split('\r\n').map((line) =>
-    [...`${line},`.matchAll(/(?:"((?:[^"]|"")*)"|([^,"]*)),/g)].map(([, quoted, plain]) => quoted?.replaceAll('""', '"') ?? plain),
-  );
+  const [titles, ...rows] = text
+    .replace(/^\ufeff/, '')
+    .trimEnd()
+    .split('\r\n')
+    .map((line) =>
+      [...`${line},`.matchAll(/(?:"((?:[^"]|"")*)"|([^,"]*)),/g)].map(
+        ([, quoted, plain]) => quoted?.replaceAll('""', '"') ?? plain,
+      ),
+    );
   return rows.map((row) => Object.fromEntries(titles!.map((title, column) => [title, row[column]])));
 }

@@ -29,13 +29,20 @@ async function openActivity(rig: Rig, person = operator, options = {}) {
 }
 
 async function exported(page: Page, format: string) {
-  const [download] = await Promise.all([page.waitForEvent('download'), page.getByRole('button', { name: `Export ${format}` }).click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: `Export ${format}` }).click(),
+  ]);
   return readFileSync(await download.path(), 'utf8');
 }
 
 test('the search, its page and its open row survive Back and reload, while new receipts arrive', async () => {
   const rig = await Rig.start(withOwnersAndAgents);
-  await writeReceipts(rig, 1200, (index) => ({ actor: 'caller.aint', action: `act_${index}`, rule: index % 10 ? undefined : 'big' }));
+  await writeReceipts(rig, 1200, (index) => ({
+    actor: 'caller.aint',
+    action: `act_${index}`,
+    rule: index % 10 ? undefined : 'big',
+  }));
   const page = await openActivity(rig);
   await expectText(results(page), '1,200 receipts');
   await page.getByRole('searchbox', { name: 'Rule' }).fill('big');
@@ -55,7 +62,10 @@ test('the search, its page and its open row survive Back and reload, while new r
 
   await page.getByRole('searchbox', { name: 'Rule' }).fill('');
   await expectText(results(page), '1,260 receipts');
-  const ids = (await exported(page, 'JSON Lines')).trimEnd().split('\n').map((line) => JSON.parse(line).id);
+  const ids = (await exported(page, 'JSON Lines'))
+    .trimEnd()
+    .split('\n')
+    .map((line) => JSON.parse(line).id);
   expect(ids).toEqual((await searchAll(rig, 'event=decision&admin=false&order=oldest&limit=1000')).map(({ id }) => id));
 });
 
@@ -82,7 +92,7 @@ test("on a phone, an owner searches two replicas, reads a hold's story and expor
     config.store = store;
     Object.assign(config.policy.intents.pay_invoice, {
       show: ['args.to'],
-      rules: [{ when: 'args.amount > 50', then: 'ask_first', reason: 'Large payments are checked.' }],
+      rules: [{ when: 'args.amount > 50', then: 'ask', reason: 'Large payments are checked.' }],
     });
   };
   const [one, other] = [await Rig.start(configure), await Rig.start(configure)];
@@ -102,7 +112,9 @@ test("on a phone, an owner searches two replicas, reads a hold's story and expor
   await expectText(page.getByRole('region', { name: 'What was asked' }), '"amount": 120');
   const happened = page.getByRole('region', { name: 'What happened' });
   await expectText(happened, 'The answer was 200');
-  expect(await happened.innerText()).toMatch(/Held for approval.*args.amount > 50.*Approved by alice.aint.*=cmd\|x.*Delivered.*taken/s);
+  expect(await happened.innerText()).toMatch(
+    /Held for approval.*args.amount > 50.*Approved by alice.aint.*=cmd\|x.*Delivered.*taken/s,
+  );
   await expectText(page.getByRole('region', { name: 'Receipts' }), 'alice.aint approved the hold');
   expect(await overflow(page)).toBe(0);
 
@@ -119,13 +131,18 @@ test("on a phone, an owner searches two replicas, reads a hold's story and expor
 
 test('replicas share one index, and the command line and the search agree on their receipts', async () => {
   const store = await postgres().newDatabase();
-  const [one, other] = [await Rig.start((config) => (config.store = store)), await Rig.start((config) => (config.store = store))];
+  const [one, other] = [
+    await Rig.start((config) => (config.store = store)),
+    await Rig.start((config) => (config.store = store)),
+  ];
   for (const rig of [one, other]) await expect.poll(() => isReady(rig)).toBe(true);
   await Promise.all([one, other].map((rig) => writeReceipts(rig, 4500, (index) => ({ actor: `a${index % 50}.aint` }))));
   await other.gateway!.services.receiptIndex.save(() => false);
   await other.stop();
   const stored = await one.gateway!.services.store.list<any>({ kind: 'receipt_block_summary' } as any);
-  expect(stored).toContainEqual(expect.objectContaining({ chain: other.gateway!.services.committer.chain.id, lastSeq: 4096 }));
+  expect(stored).toContainEqual(
+    expect.objectContaining({ chain: other.gateway!.services.committer.chain.id, lastSeq: 4096 }),
+  );
 
   const ids = (receipts) => receipts.map(({ id }) => id);
   const found = ids(await searchAll(one, 'actor=%22a7.aint%22&order=oldest&limit=70'));
