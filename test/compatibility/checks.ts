@@ -96,7 +96,7 @@ export function describeFixtures(store: 'sqlite' | 'postgres', loadDump?: LoadDu
       const moved = readFileSync(file, 'utf8').replace(`    owner: ${owner.name}\n`, '');
       writeFileSync(file, moved.replace(`  ${stranger.name}:\n`, `$&    owner: ${owner.name}\n`));
       expect((await admin('POST', '/reload')).status).toBe(200);
-      expect((await send(owner, 'GET', '/admin/actors')).json.actors).toMatchObject([{ name: stranger.name }]);
+      expect((await send(owner, 'GET', '/admin/actors')).json.actors).toMatchObject([{ agent: stranger.name }]);
       expect(await ofOwner()).toEqual(before);
       for (const [who, isShown] of [
         [operator, true],
