@@ -3,9 +3,13 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const LICENCES = { preact: 'LICENSE', '@simplewebauthn/browser': 'LICENSE.md', 'csv-stringify': 'LICENSE' };
+const LICENCES = {
+  Preact: 'preact/LICENSE',
+  SimpleWebAuthn: '@simplewebauthn/browser/LICENSE.md',
+  'csv-stringify': 'csv-stringify/LICENSE',
+};
 const notices = Object.entries(LICENCES).map(([name, file]) => {
-  const licence = readFileSync(new URL(`../node_modules/${name}/${file}`, import.meta.url), 'utf8');
+  const licence = readFileSync(new URL(`../node_modules/${file}`, import.meta.url), 'utf8');
   return `/*! This file includes ${name}.\n\n${licence.trim()}\n*/`;
 });
 

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import type { HoldDetail } from '../../src/holds/views.js';
 import type { ReceiptPage } from '../../src/servers/admin/endpoints/receipts.js';
 import { isPending } from '../../src/store/hold.js';
@@ -11,7 +10,7 @@ import { Fact, Heading } from '../components/layout.js';
 import { Pager, usePages } from '../components/paging.js';
 import { ShownFacts } from '../components/shown.js';
 import { Loaded } from '../components/states.js';
-import { SafeText } from '../components/text.js';
+import { readableUrl, SafeText } from '../components/text.js';
 import { Body } from '../inbox/body.js';
 import { ReceiptRow } from './receipt-row.js';
 
@@ -78,7 +77,7 @@ function Story({ hold }: { hold: HoldDetail }): VNode {
         <ShownFacts shown={hold.shown} />
         <dl class="facts">
           <Fact name="To" text={hold.service ?? hold.recipient} />
-          <Fact name="Request" code={`${hold.method} ${request?.target ?? hold.path}`} />
+          <Fact name="Request" code={`${hold.method} ${readableUrl(request?.target ?? hold.path)}`} />
           <Fact name="Call" code={hold.call} />
           <Fact name="Class" text={hold.classes.join(', ')} />
           <Fact name="Body's SHA-256" code={hold.body_sha256} />
@@ -88,6 +87,7 @@ function Story({ hold }: { hold: HoldDetail }): VNode {
             title="Body"
             body={request.body}
             isBase64={request.body_encoding === 'base64'}
+            contentType={request.content_type}
             truncated={request.truncated}
           />
         ) : (
@@ -150,17 +150,14 @@ function Receipts({ id }: { id: string }): VNode {
 /** One hold from its request to its answer. Its receipts outlast it, so they are shown even once the hold is gone. */
 export function HoldStory({ id }: { id: string }): VNode {
   const isId = HOLD_ID.test(id);
-  const [isGone, setGone] = useState(!isId);
-  const polled = usePoll<HoldDetail>(isGone ? undefined : `/holds/${id}`, POLL_SECONDS);
-  useEffect(() => {
-    if (polled.code === 'not_found') setGone(true);
-  }, [polled.code]);
+  const polled = usePoll<HoldDetail>(isId ? `/holds/${id}` : undefined, POLL_SECONDS);
+  const isGone = !isId || (polled.error !== undefined && !polled.retrying);
   return (
     <div class="view story">
       <Heading title="The story of a hold" lead={isId ? id : 'This address names no hold.'}>
         <a href={linkTo('activity')}>All activity</a>
       </Heading>
-      {isGone || polled.code === 'not_found' ? (
+      {isGone ? (
         <p class="notice">The gateway no longer keeps this hold, or it is not yours to see.</p>
       ) : (
         <Loaded from={polled}>{(hold) => <Story hold={hold} />}</Loaded>

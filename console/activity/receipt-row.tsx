@@ -5,7 +5,7 @@ import { DECISION_NAMES, formatDateTime } from '../components/format.js';
 import { Fact } from '../components/layout.js';
 import { Digits, PostureTiles } from '../components/posture.js';
 import { ShownFacts, ShownLine } from '../components/shown.js';
-import { SafeText } from '../components/text.js';
+import { readableUrl, SafeText } from '../components/text.js';
 
 type Receipt = ActivityView['decisions'][number];
 
@@ -40,7 +40,7 @@ function Details({ receipt, linksToHold }: { receipt: Receipt; linksToHold: bool
       <ShownFacts shown={receipt.shown} />
       <dl class="facts">
         <Fact name="Service" text={receipt.service} />
-        <Fact name="Request" code={path && `${method} ${path}`} />
+        <Fact name="Request" code={path && `${method} ${readableUrl(path)}`} />
         <Fact name="Call" code={receipt.operation} />
         <Fact name="Rule" code={receipt.rule} />
         <Fact name="Code" code={receipt.code} />
@@ -88,7 +88,7 @@ export function ReceiptRow({ receipt, open, onToggle, linksToHold = true }: Rece
           <b>{receipt.action}</b> <span class="muted">{receipt.actor ?? receipt.owner}</span>
         </span>
         <span class="why muted">
-          <SafeText>{receipt.explanation}</SafeText>
+          <SafeText lines>{receipt.explanation}</SafeText>
           <ShownLine shown={receipt.shown} />
         </span>
         {decision && posture && floor && (

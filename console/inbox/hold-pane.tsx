@@ -44,7 +44,9 @@ function Details({ hold }: { hold: HoldForReview }): VNode {
         <Fact name="Expires">{isPending(hold) && <RelativeTime at={hold.expires_at} />}</Fact>
         <Fact name="Attempts">{hold.attempts > 1 && hold.attempts}</Fact>
         <Fact name="Hold" code={hold.id} />
-<Fact name="History"><a href={linkTo('activity', { hold: hold.id })}>Read its whole story</a></Fact>
+        <Fact name="History">
+          <a href={linkTo('activity', { hold: hold.id })}>Read its whole story</a>
+        </Fact>
       </dl>
       {hold.status === 'held' && (
         <details>
