@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Verb } from '../../src/servers/admin/endpoints/hold-decisions.js';
-import { changeAddress, useAddress } from '../api/address.js';
+import { changeAddress, currentAddress, useAddress } from '../api/address.js';
 import { Button } from '../components/controls.js';
 import { Pager, usePages } from '../components/paging.js';
 import { Loaded } from '../components/states.js';
@@ -45,7 +45,9 @@ export function Holds(): VNode {
   const open = useAddress().parameters.get('hold') ?? undefined;
   const first = holds[0]?.id;
   useLayoutEffect(() => {
-    if (first && !open && WIDE.matches) changeAddress({ hold: first }, 'replace');
+    // The list renders once more when the address has moved on to another view, whose address it must not change.
+    const isShown = ['', 'inbox'].includes(currentAddress().view);
+    if (isShown && first && !open && WIDE.matches) changeAddress({ hold: first }, 'replace');
   }, [first, open]);
 
   // The cursor follows the open hold, and can also rest on a group. If its row leaves, the next row is where it was.
