@@ -90,6 +90,9 @@ function Results({ search }: { search: Search }): VNode {
                   <ReceiptRow key={receipt.id} receipt={receipt} open={receipt.id === openId} onToggle={toggle} />
                 ))}
               </ol>
+              {data.decisions.some(({ floor }) => floor) && (
+                <p class="results muted small">Large digits are proven; small ones are the floor.</p>
+              )}
               <Pager pages={{ ...pages, setCursors }} next={data.next} />
             </section>
           </>

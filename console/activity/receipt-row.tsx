@@ -11,7 +11,7 @@ type Receipt = ActivityView['decisions'][number];
 
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
-const OTHER_EVENTS = { hold: 'Hold', evidence: 'Change', endpoint: 'Denied', message: 'Mailbox', chain: 'Chain' };
+const OTHER_EVENTS = { hold: 'Step', evidence: 'Change', endpoint: 'Denied', message: 'Mailbox', chain: 'Chain' };
 
 /** Shadow mode held and rejected nothing, so its rows must not say that it did. */
 function Badge({ event, decision, mode }: Receipt): VNode {

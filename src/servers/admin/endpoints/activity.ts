@@ -34,14 +34,15 @@ export interface ActivityView {
 function bucketsOf(
   { since, until, window }: z.output<typeof activityQuery>,
   oldest: number,
-): { start: number; width: number } {
+): { start: number; width: number; count: number } {
   const end = until ?? Date.now() + 1;
   if (since !== undefined) {
     const start = Math.floor(oldest < end ? Math.max(since, oldest) : since);
-    return { start, width: Math.max(1, Math.ceil((end - start) / BUCKETS / 1000)) * 1000 };
+    const width = Math.max(1, Math.ceil((end - start) / BUCKETS / 1000)) * 1000;
+    return { start, width, count: Math.max(1, Math.ceil((end - start) / width)) };
   }
   const width = Math.round(window / BUCKETS) * 1000;
-  return { start: (until ?? Math.ceil(end / width) * width) - BUCKETS * width, width };
+  return { start: (until ?? Math.ceil(end / width) * width) - BUCKETS * width, width, count: BUCKETS };
 }
 
 /** A search of the receipts, with its decisions counted over time. Without `since`, it covers the last `window`. */
@@ -55,9 +56,9 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<SearchParts> = {
     const asked = await filterFor(request, parts, query);
     const search = await ReceiptSearch.begin(parts.receiptIndex);
     const until = isoTime(query.until ?? Date.now() + 1);
-    const { start, width } = bucketsOf(query, search.oldest);
+    const { start, width, count } = bucketsOf(query, search.oldest);
     const filter = { ...asked, since: start };
-    const series = Array.from({ length: BUCKETS }, (_, index) => ({
+    const series = Array.from({ length: count }, (_, index) => ({
       at: isoTime(start + index * width),
       admit: 0,
       hold: 0,
@@ -67,7 +68,7 @@ export const ACTIVITY_ENDPOINT: AdminEndpoint<SearchParts> = {
     await search.forEach(filter, ({ at, event, decision }) => {
       total += 1;
       // Another replica's clock may be ahead of this one's.
-      const counts = series[Math.min(BUCKETS - 1, Math.floor((at - start) / width))];
+      const counts = series[Math.min(count - 1, Math.floor((at - start) / width))];
       if (counts && event === 'decision' && (decision === 'admit' || decision === 'hold' || decision === 'reject'))
         counts[decision] += 1;
     });
