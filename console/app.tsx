@@ -101,6 +101,7 @@ export function App(): VNode {
   const onSignOut = async (): Promise<void> => {
     active.current = undefined;
     await signOut(session);
+    history.replaceState(null, '', location.pathname);
     afterSignOut('You have signed out');
   };
   return <Shell key={session.name} connection={state} onSignOut={() => void onSignOut()} />;
