@@ -19,7 +19,8 @@ export const LAYERS = {
     admin/endpoints/hold-decisions admin/endpoints/holds admin/endpoints/passkeys
     admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
   notifications: 'activity-event fair-share feed notifier webhook-sender',
-  holds: 'approvals approvers decision-tallies delivery grant-scope passes queue reevaluator review search steps views',
+  holds:
+    'approvals approvers decision-tallies delivery grant-scope passes previews queue reevaluator review search steps views',
   mailbox: 'inbox mailbox new-message views',
   upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
     upstream watch-messages`,

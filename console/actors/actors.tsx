@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { BUILT_IN_INTENTS } from '../../src/policy/intent.js';
 import type { ActorView } from '../../src/servers/admin/endpoints/actors.js';
 import { useParameter } from '../api/address.js';
 import { withQuery } from '../api/client.js';
@@ -13,6 +14,8 @@ import { DecisionIcon } from './decision-icon.js';
 import { hasRelation } from './relations.js';
 
 const PAGE_SIZE = 25;
+/** These come after the config's own actions, which matter more to its reader. */
+const BUILT_IN = new Set(BUILT_IN_INTENTS.map(({ action }) => action));
 
 function describe(actor: ActorView): string {
   const { role, owner } = actor;
@@ -87,7 +90,10 @@ export function Actors(): VNode {
     withQuery('/actors', { search, after: pages.after, limit: PAGE_SIZE }),
     10,
   );
-  const actions = me.actions.filter(({ own }) => showGatewayActions || !own).map(({ action }) => action);
+  const actions = me.actions
+    .filter(({ own }) => showGatewayActions || !own)
+    .map(({ action }) => action)
+    .sort((one, other) => Number(BUILT_IN.has(one)) - Number(BUILT_IN.has(other)));
 
   return (
     <div class="view">

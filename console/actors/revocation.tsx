@@ -18,7 +18,7 @@ function effectsOf({ role, attester, waiting_holds: waiting }: ActorDetail): str
   return [
     'Its name and its key are refused at once, and its open streams are closed.',
     `Its ${waiting > 0 ? pluralize(waiting, 'waiting request') : 'waiting requests'} will be rejected, as will those that are approved and not yet through.`,
-    'Its channels, its signed documents and what was approved for a while all end. Its unread messages are not handed out.',
+    'Its channels, its signed documents and what was approved for a while all end. Its messages that are still unread in a mailbox are withdrawn.',
     role && 'Its sign-ins, passkeys and notifications end, and so do its approvals of requests that are still pending.',
     role === 'owner' && 'The overrides with which it loosened a class end, so its agents ask first again.',
     role === 'operator' && 'What it has approved for a while, accepted as a channel or signed for other actors ends.',

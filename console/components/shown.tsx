@@ -20,7 +20,7 @@ export function ShownLine({ shown }: { shown: Shown | undefined }): VNode | null
         <>
           <span class="muted">
             {index > 0 && ', '}
-            {labelOf(expression)}:{' '}
+            {labelOf(expression)}:&nbsp;
           </span>
           <span class="value">
             <SafeText>{textOf(value, MAX_LENGTH_IN_LINE).replace(/\r?\n/g, ' ↵ ').replaceAll('\t', ' ')}</SafeText>

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import type { HoldForReview } from '../../src/servers/admin/endpoints/holds.js';
 import { useSignedIn } from '../api/hooks.js';
-import { formatList } from '../components/format.js';
 import { Fact, RelativeTime } from '../components/layout.js';
 import { SafeText } from '../components/text.js';
 
@@ -34,7 +33,7 @@ export function Approvers({ hold }: { hold: HoldForReview }): VNode | null {
               </div>
             ))}
         </Fact>
-        <Fact name="Who still can">{isCounting && (formatList(able.map(named)) || 'Nobody')}</Fact>
+        <Fact name="Who still can">{isCounting && (able.map(named).join(', ') || 'Nobody')}</Fact>
       </dl>
       {isCounting && agreed.length + able.length < needed && (
         <p class="notice reject">Too few people can approve it. An operator can add one to the config.</p>

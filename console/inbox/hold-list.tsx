@@ -13,11 +13,16 @@ import { Status } from './status.js';
 const MAX_CALL_LENGTH = 80;
 
 /** What a hold asks for, in a line or two. */
-export function HoldGist({ hold: { shown, call, method, path } }: { hold: HoldView }): VNode {
+export function HoldGist({ hold: { shown, call, preview, method, path } }: { hold: HoldView }): VNode {
   return (
     <>
       <ShownLine shown={shown} />
-      {(call ?? !shown) && (
+      {preview && (
+        <span class="shown preview">
+          <SafeText>{preview}</SafeText>
+        </span>
+      )}
+      {(call ?? !(shown ?? preview)) && (
         <code class="call">
           <SafeText>{shortened(call ?? `${method} ${readableUrl(path)}`, MAX_CALL_LENGTH)}</SafeText>
         </code>

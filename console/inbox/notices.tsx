@@ -60,14 +60,17 @@ export function Notices(): VNode {
         </p>
       )}
       {owner && <Offers owner={owner} />}
-      {mayAdd && passkeys?.every(({ name }) => name !== me.name) && (
-        <p class="notice tip">
-          <span class="grow">
-            <a href="#account">Add a passkey</a> to sign in without a terminal next time, on your phone too.
-          </span>
-          {dismiss('passkey')}
-        </p>
-      )}
+      {mayAdd &&
+        !failure &&
+        !owner?.classes.some(({ offer }) => offer) &&
+        passkeys?.every(({ name }) => name !== me.name) && (
+          <p class="notice tip">
+            <span class="grow">
+              <a href="#account">Add a passkey</a> to sign in without a terminal next time, on your phone too.
+            </span>
+            {dismiss('passkey')}
+          </p>
+        )}
     </div>
   );
 }

@@ -57,7 +57,7 @@ export function PickBar({ picks, onDecide }: { picks: Picks; onDecide: (verb: Ve
     <div class="pick-bar">
       <span class="grow">
         <Checkbox
-          label={`Select the ${formatCount(available.length)} shown`}
+          label={picked.size > 0 ? 'All' : `Select the ${formatCount(available.length)} shown`}
           value={picked.size === available.length}
           onChange={toggleAll}
         />

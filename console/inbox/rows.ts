@@ -46,8 +46,8 @@ export function useRows(filter: HoldFilter): Polled<Rows> & { path: string } {
   const { status, order, search } = filter;
   const limit = status === 'held' ? PAGE_SIZES.waiting : PAGE_SIZES.others;
   const path = isUnfiltered(filter)
-    ? withQuery('/holds/groups', { order, limit: PAGE_SIZES.groups })
-    : withQuery('/holds', { ...filter, status: status === 'any' ? undefined : status, limit });
+    ? withQuery('/holds/groups', { order, limit: PAGE_SIZES.groups, preview: 'true' })
+    : withQuery('/holds', { ...filter, status: status === 'any' ? undefined : status, limit, preview: 'true' });
   const polled = usePoll<Response>(path, search ? 10 : 3);
   return { ...polled, data: polled.data && rowsOf(polled.data), path };
 }

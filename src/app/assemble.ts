@@ -21,6 +21,7 @@ import { HoldApprovals } from '../holds/approvals.js';
 import { tallyDecisions } from '../holds/decision-tallies.js';
 import { HoldDelivery } from '../holds/delivery.js';
 import { HoldPasses } from '../holds/passes.js';
+import { HoldPreviews } from '../holds/previews.js';
 import { HoldQueue } from '../holds/queue.js';
 import { HoldReevaluator } from '../holds/reevaluator.js';
 import { HoldReview } from '../holds/review.js';
@@ -136,6 +137,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     webhookLoop: new LeaseLoop(webhooks, backgroundErrors(log, 'sending a notification')),
     holdSteps,
     holdReview,
+    holdPreviews: new HoldPreviews(store),
     holdQueue: new HoldQueue(store, holdSteps, holdReview, notifier.announceHold.bind(notifier)),
     passes: new HoldPasses(store, reevaluator, holdSteps, holdReview, config, committer),
     approvals: new HoldApprovals(store, holdSteps, holdReview, committer),

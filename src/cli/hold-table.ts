@@ -8,6 +8,7 @@ export function holdTable(holds: readonly HoldView[], whenEmpty?: string): Lines
   const [hasQuorum, hasRules, hasCalls, hasShown] = (['approvals_needed', 'rule', 'call', 'shown'] as const).map(
     anyHas,
   );
+  const hasPreviews = anyHas('preview');
   const rows = holds.map(({ id, status, actor, action, needs, call, ...hold }) => ({
     id,
     status,
@@ -22,6 +23,7 @@ export function holdTable(holds: readonly HoldView[], whenEmpty?: string): Lines
     // The last columns, so that a caller's text cannot shift the others.
     ...(hasCalls && { call: call && shortened(call, 80) }),
     ...(hasShown && { shown: hold.shown && formatShown(hold.shown) }),
+    ...(hasPreviews && { body: hold.preview && shortened(hold.preview, 80) }),
   }));
   return table(rows, whenEmpty);
 }

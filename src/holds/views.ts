@@ -25,6 +25,8 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   call?: string;
   /** The values under `show`. They are the caller's text. */
   shown?: Shown;
+  /** In a list that asks for it: the start of the body. It is the caller's text. */
+  preview?: string;
   /** Set if more than one person must approve. */
   approvals_needed?: number;
   /** Set with `approvals_needed`: those whose approvals count toward it. */

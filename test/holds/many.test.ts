@@ -27,6 +27,9 @@ test('a search finds words in a body however it escapes them, but not hidden val
   expect(await listed(rig, { search: ' gmbh  planner ' })).toEqual([json]);
   expect(await listed(rig, { search: 'müller', action: 'pay', limit: '1', after: json })).toEqual([foreign]);
   expect(await listed(rig, { search: 'hush' })).toEqual([]);
+  await act(rig, 'govern', planner, { password: 'hush', note: 'n'.repeat(200) });
+  const [{ preview }] = (await rig.admin('GET', '/holds?action=govern&preview=true')).json.holds;
+  expect(preview).toMatch(/^\{"password":"\[hidden\]","note":"n+…$/);
   await rig.admin('POST', `/holds/${json}/reject`);
   expect(await listed(rig, { search: 'gmbh' })).toEqual([json]);
 });

@@ -12,13 +12,17 @@ const CHROMIUM_FLAGS = [
   '--disable-sync',
 ];
 
-export function launchChromium() {
-  const executablePath = (process.env.PATH ?? '')
+export function browserOnPath(name: 'chromium' | 'firefox-esr') {
+  const found = (process.env.PATH ?? '')
     .split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
+    .map((folder) => join(folder, name))
     .find((file) => existsSync(file));
-  if (!executablePath) throw new Error('These tests need chromium on PATH. On Debian: bash .ci/setup/chromium.sh');
-  return chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
+  if (!found) throw new Error(`These tests need ${name} on PATH. On Debian: bash .ci/setup/${name.split('-')[0]}.sh`);
+  return found;
+}
+
+export function launchChromium() {
+  return chromium.launch({ executablePath: browserOnPath('chromium'), args: CHROMIUM_FLAGS });
 }
 
 /**

@@ -26,7 +26,8 @@ export const go = (page: Page, name) => page.getByRole('banner').getByRole('link
 export const paneOf = (page: Page) => page.getByRole('region', { name: 'Selected hold' });
 export const rowsOf = (page: Page) => page.getByRole('listbox').getByRole('option');
 export const dialogOf = (page: Page) => page.locator('dialog.confirm');
-export const expectText = (locator: Locator, text) => expect.poll(() => locator.innerText()).toContain(text);
+export const expectText = (locator: Locator, text) =>
+  expect.poll(async () => (await locator.innerText()).replaceAll('\u00a0', ' ')).toContain(text);
 
 /** Checks that the open dialog says these things, confirms it, and waits until it has closed. */
 export async function confirm(page: Page, ...texts: string[]) {

@@ -25,7 +25,7 @@ export const holdPath = (id: string): string => `holds/${encodeURIComponent(id)}
 const counted = (count: number): string => `${count} ${count === 1 ? 'hold' : 'holds'}`;
 
 function waitingHolds(options: RemoteOptions, { actor, action, search }: HoldFilterOptions): Promise<HoldView[]> {
-  return listAdmin<HoldView>(options, 'holds', { status: 'held', actor, action, search });
+  return listAdmin<HoldView>(options, 'holds', { status: 'held', actor, action, search, preview: 'true' });
 }
 
 function outcomeOf(hold: DecidedHold): Lines {

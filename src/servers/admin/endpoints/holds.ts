@@ -5,6 +5,7 @@ import type { Name } from '../../../core/names.js';
 import { Refusal } from '../../../core/refusal.js';
 import type { Directory } from '../../../evidence/directory.js';
 import { whoCanApprove } from '../../../holds/approvers.js';
+import type { HoldPreviews } from '../../../holds/previews.js';
 import { groupHolds, searchHolds } from '../../../holds/search.js';
 import { type HoldDetail, type HoldView, viewHold, viewHoldInFull } from '../../../holds/views.js';
 import { countPending, type Hold, HOLD_STATUSES, type HoldFilter, type HoldReader } from '../../../store/hold.js';
@@ -15,6 +16,7 @@ import { type AdminEndpoint, pageQuery } from './admin-endpoint.js';
 export interface HoldParts extends HoldVisibilityParts {
   store: HoldReader;
   directory: Directory;
+  holdPreviews: HoldPreviews;
 }
 
 export interface HoldForReview extends HoldDetail {
@@ -42,6 +44,7 @@ export interface HoldGroups {
 const groupQuery = z.object({
   limit: pageQuery.limit,
   actor: value.name.optional(),
+  preview: value.flag.default(false),
   order: value.oneOf(['oldest', 'newest']).default('oldest'),
 });
 
@@ -73,6 +76,12 @@ async function filterOf(
   return { ofOwner: await visibleHolds(request, parts), actors: actor && [actor], newestFirst: order === 'newest' };
 }
 
+async function viewAll(holds: readonly Hold[], previews: HoldPreviews | false): Promise<HoldView[]> {
+  const views: HoldView[] = [];
+  for (const hold of holds) views.push({ ...viewHold(hold), preview: previews ? await previews.of(hold) : undefined });
+  return views;
+}
+
 export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
   {
     methods: ['GET'],
@@ -80,10 +89,11 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
     query: listQuery,
     ownersToo: true,
     async handle(request, parts) {
-      const { status, actor, order, ...search } = request.query(listQuery);
+      const { status, actor, order, preview, ...search } = request.query(listQuery);
       const filter = { ...(await filterOf(request, parts, { actor, order })), statuses: status && [status] };
       const { holds, next } = await searchHolds(parts.store, { ...filter, ...search });
-      return ok({ holds: holds.map(viewHold), next, pending: await pendingCount(filter.ofOwner?.agents, parts.store) });
+      const pending = await pendingCount(filter.ofOwner?.agents, parts.store);
+      return ok({ holds: await viewAll(holds, preview && parts.holdPreviews), next, pending });
     },
   },
   {
@@ -95,15 +105,12 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
       const query = request.query(groupQuery);
       const filter = await filterOf(request, parts, query);
       const { groups, complete } = await groupHolds(parts.store, { ...filter, statuses: ['held'] });
-      return ok({
-        groups: groups.slice(0, query.limit).map(({ classes, holds, ...group }) => ({
-          ...group,
-          owner: ownerOf(request.snapshot, group.actor),
-          classes: [...classes],
-          holds: holds.map(viewHold),
-        })),
-        complete: complete && groups.length <= query.limit,
-      } satisfies HoldGroups);
+      const views: HoldGroupView[] = [];
+      for (const { classes, holds, ...group } of groups.slice(0, query.limit)) {
+        const listed = await viewAll(holds, query.preview && parts.holdPreviews);
+        views.push({ ...group, owner: ownerOf(request.snapshot, group.actor), classes: [...classes], holds: listed });
+      }
+      return ok({ groups: views, complete: complete && groups.length <= query.limit } satisfies HoldGroups);
     },
   },
   {
