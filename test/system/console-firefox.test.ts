@@ -8,7 +8,12 @@ import { Rig } from '../support/rig.js';
 test('in Firefox a link signs in, the sign-in survives a reload, and holds are approved, one and many', async () => {
   const rig = await Rig.start(withOwnersAndAgents);
   const [id] = [await pay(rig), await pay(rig), await pay(rig)];
-  const browser = await launch({ browser: 'firefox', executablePath: browserOnPath('firefox-esr') });
+  const browser = await launch({
+    browser: 'firefox',
+    executablePath: browserOnPath('firefox-esr'),
+    // The gateway has an IP address, and Firefox's own services must not be reached.
+    extraPrefsFirefox: { 'network.dns.disabled': true },
+  });
   onTestFinished(() => browser.close());
   const page = await browser.newPage();
   const faults: unknown[] = [];

@@ -39,7 +39,7 @@ async function inTurns(rigs: Rig[]) {
 }
 
 test('behind a balancer over two replicas, a passkey works, two people approve one hold, and many are rejected', async () => {
-  const [rigs, receiver, store] = [[] as Rig[], await startReceiver(), await postgres().database()];
+  const [rigs, receiver, store] = [[] as Rig[], await startReceiver(), await postgres().newDatabase()];
   const consoleUrl = await inTurns(rigs);
   const configure = (config) => {
     withOwnersAndAgents(config);

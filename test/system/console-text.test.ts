@@ -70,7 +70,7 @@ test('a body can be read even if it is not UTF-8', async () => {
   await expectText(body, bytes.toString('base64'));
 });
 
-test("a caller's text cannot become markup even through a bug in the page, because Trusted Types are enforced", async () => {
+test('text cannot become markup even through a bug in the page, because Trusted Types are enforced', async () => {
   const { page, faults } = await openHold('');
   await expect(page.evaluate(`document.body.innerHTML = '<b>x</b>'`)).rejects.toThrow('TrustedHTML');
   await expect.poll(() => faults).toEqual(['require-trusted-types-for']);
