@@ -9,43 +9,48 @@ const SOURCE = join(import.meta.dirname, '../src');
  */
 export const LAYERS = {
   cli: '',
-  tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload
-    mcp/live-check mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases`,
+  tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload mcp/live-check
+    mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases policy/suggest
+    policy/suggested-config`,
   kubernetes: `annotations injector manifest resources mesh/pod-identity mesh/revocation-list sidecar/environment
     sidecar/ipv4-fallback sidecar/tasks`,
   app: 'accept-loss assemble back-up start-gateway',
-  servers: `server */server message-senders outbound/listeners outbound/outbound-key pod-state outbound/own-gateway proxy/open-responses
-    admin/endpoints/budgets
-    admin/endpoints/hold-decisions admin/endpoints/holds admin/endpoints/passkeys
-    admin/endpoints/owner-view admin/endpoints/relations admin/endpoints/revocations admin/endpoints/sign-in`,
+  servers: `message-senders pod-state server */server admin/endpoints/budgets admin/endpoints/hold-decisions
+    admin/endpoints/holds admin/endpoints/owner-view admin/endpoints/passkeys admin/endpoints/relations
+    admin/endpoints/revocations admin/endpoints/sign-in outbound/listeners outbound/outbound-key outbound/own-gateway
+    proxy/open-responses`,
+  traffic: 'path-templates recorder shapes summary',
   notifications: 'activity-event fair-share feed notifier webhook-sender',
-  holds:
-    'approvals approvers decision-tallies delivery grant-scope passes previews queue reevaluator review search steps views',
+  holds: `approvals approvers decision-tallies delivery grant-scope passes previews queue reevaluator review search
+    steps views`,
   mailbox: 'inbox mailbox new-message views',
-  upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages stream-proxy
-    upstream watch-messages`,
+  upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages
+    stream-proxy upstream watch-messages`,
   stdio: 'exact-numbers message-stream server-process',
-  admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow signatures source tokens`,
+  admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow
+    signatures source tokens`,
   http: 'body-reader exchange listener reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
-  evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings passkeys relations revocations
-    shared-secret sign-ins snaft subjects webauthn claims/claimed-names claims/claims claims/public-network claims/records
-    claims/rotation claims/verifier documents/documents documents/records documents/view tokens/issuers tools/pins tools/view`,
-  receipts: `chain checkpoint committer csv folder-ranges listed owners-at-upgrade receipt reconcile segments tail verify
-    search/filter search/receipt-index search/search`,
-  store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records shared-store-file
-    state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
+  evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings passkeys relations
+    revocations shared-secret sign-ins snaft subjects webauthn claims/claimed-names claims/claims
+    claims/public-network claims/records claims/rotation claims/verifier documents/documents documents/records
+    documents/view tokens/issuers tools/pins tools/view`,
+  receipts: `chain checkpoint committer csv folder-ranges listed owners-at-upgrade receipt reconcile segments tail
+    verify search/filter search/receipt-index search/search`,
+  store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records
+    shared-store-file state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics traces',
-  config: `affected-actors certificates compile-services destinations limits-schema live-config load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values identity-schema vouched-names
+  config: `affected-actors certificates compile-services destinations identity-schema limits-schema live-config
+    load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values vouched-names
     yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox
-    mcp-headers mcp-methods mcp-tasks path-index plain-wait protocol-interface registry request-values route route-table
-    server-message target task-ids`,
+    mcp-headers mcp-methods mcp-tasks path-index path-readings plain-wait protocol-interface registry request-values
+    route route-table server-message target task-ids`,
   proof: 'bearer documents ed25519 identity-document key-file keys name-template prove registry sign-request',
-  policy:
-    'advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text verdict',
+  policy: `advice autonomy budget derive-posture evaluate expression facts intent keys-read rules shown shown-text
+    verdict`,
   core: '*',
 };
 

@@ -31,6 +31,8 @@ export interface ReceivedRequest {
   readonly service?: string;
   /** Its route in `snapshot`, if the listener has looked that up already. */
   readonly match?: RouteMatch;
+  /** Why enforcement would have refused it unread. Shadow mode forwards it as a stream, and decides nothing more. */
+  readonly unread?: Refusal;
   /** Set when a held request is decided again. The hold lists only the approvals that are still valid. */
   readonly hold?: Hold;
   /** An Airlock attestation was spent on this request earlier, so it needs no other. */

@@ -24,7 +24,8 @@ export function routingOf(snapshot: Snapshot, service: string | undefined): Serv
   throw new Refusal('no_route', `${quoted(service ?? '')} is not under outbound.services.`);
 }
 
-export function routeOf({ snapshot, service, http, target, match }: ReceivedRequest): RouteMatch | undefined {
+export function routeOf({ snapshot, service, http, target, match, unread }: ReceivedRequest): RouteMatch | undefined {
+  if (unread) return match;
   return match ?? routingOf(snapshot, service).routes.unambiguousMatch(http.method, target);
 }
 

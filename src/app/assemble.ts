@@ -42,6 +42,7 @@ import type { Store } from '../store/store.js';
 import { backgroundErrors, type Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Traces } from '../telemetry/traces.js';
+import { TrafficRecorder } from '../traffic/recorder.js';
 import { Upstream } from '../upstream/upstream.js';
 
 interface Foundation {
@@ -127,6 +128,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     upstream,
     openResponses,
     senders,
+    traffic: new TrafficRecorder(store, committer),
     mailbox,
     inbox,
     receiptIndex: new ReceiptIndex(store.archive ?? new FolderRanges(committer.chain.folder), store, committer),

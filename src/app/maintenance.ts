@@ -104,6 +104,7 @@ export function startMaintenance(
     await store.archive?.cleanUp(limits.receipt_bytes);
     await saveCheckpoint(committer.chain, store);
     await services.ownersAtUpgrade.save();
+    await services.traffic.save();
   });
   const indexing: BackgroundTask = task('indexing receipts', () =>
     services.receiptIndex.save(() => indexing.isStopped),
@@ -171,6 +172,7 @@ export function startMaintenance(
     await deliveryLoop.stop(deadline);
     await Promise.all([webhookLoop.stop(AbortSignal.abort()), webhooks.close()]);
     await heartbeat.stop();
+    await services.traffic.save().catch(backgroundErrors(log, 'saving what shadow mode has seen'));
     await revocations.saveOutstanding().catch(backgroundErrors(log, 'storing a revocation'));
     await notifier.save();
   };

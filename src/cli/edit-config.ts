@@ -1,24 +1,31 @@
 import { chmodSync, chownSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { isMap, isScalar, parseDocument, YAMLMap } from 'yaml';
+import { type Document, isMap, isScalar, parseDocument, YAMLMap } from 'yaml';
 import { readTextFile } from '../config/yaml-file.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { isJson } from '../core/text.js';
 
-/** Adds an entry to a top-level mapping. Preserves comments and `${NAME}`, and keeps a JSON config as JSON. */
-export function withEntry(text: string, section: string, name: string, entry: object): string {
-  const document = parseDocument(text, { uniqueKeys: false });
-  const existing = document.get(section, true);
-  if (existing !== undefined && !isMap(existing) && !isScalar(existing)) {
-    throw new InputError(`${section} is an alias in the config, so add ${name} by hand`);
-  }
-  const map = isMap(existing) ? existing : new YAMLMap();
-  if (isScalar(existing)) map.commentBefore = [existing.commentBefore, existing.comment].filter(Boolean).join('\n');
-  if (map.items.length === 0) map.flow = false;
-  map.add(document.createPair(name, entry));
-  document.set(section, map);
+/** Preserves comments, `${NAME}` and line ends, and keeps a JSON config as JSON. */
+export function edited(text: string, edit: (document: Document) => void): string {
+  const document: Document = parseDocument(text, { uniqueKeys: false });
+  edit(document);
   if (isJson(text)) return `${JSON.stringify(document.toJS(), null, 2)}\n`;
-  const edited = document.toString({ lineWidth: 0, flowCollectionPadding: true });
-  return text.includes('\r\n') ? edited.replace(/\r?\n/g, '\r\n') : edited;
+  const written = document.toString({ lineWidth: 0, flowCollectionPadding: true });
+  return text.includes('\r\n') ? written.replace(/\r?\n/g, '\r\n') : written;
+}
+
+/** Adds an entry to a top-level mapping. */
+export function withEntry(text: string, section: string, name: string, entry: object): string {
+  return edited(text, (document) => {
+    const existing = document.get(section, true);
+    if (existing !== undefined && !isMap(existing) && !isScalar(existing)) {
+      throw new InputError(`${section} is an alias in the config, so add ${name} by hand`);
+    }
+    const map = isMap(existing) ? existing : new YAMLMap();
+    if (isScalar(existing)) map.commentBefore = [existing.commentBefore, existing.comment].filter(Boolean).join('\n');
+    if (map.items.length === 0) map.flow = false;
+    map.add(document.createPair(name, entry));
+    document.set(section, map);
+  });
 }
 
 /**

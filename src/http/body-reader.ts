@@ -67,8 +67,8 @@ export class BodyReader {
   /** The bodies that have begun to arrive and are not whole, oldest first. */
   private readonly unfinished = new Set<Reservation>();
 
-  /** Rejects with a `Refusal`. */
-  read(exchange: Exchange, limits: Limits): Promise<Buffer> {
+  /** Rejects with a `Refusal`. If `putsBack` says so, a body that is too large can still be piped whole after that. */
+  read(exchange: Exchange, limits: Limits, putsBack?: () => boolean): Promise<Buffer> {
     const reservation: Reservation = { bytes: 0, refuse: undefined };
     const release = (): void => {
       reservation.refuse?.(closedEarly());
@@ -79,7 +79,7 @@ export class BodyReader {
     const { request, response } = exchange;
     const bytes = request.readableLength;
     const hasRoom = bytes <= limits.body && this.bytesInFlight + bytes <= limits.bytes_in_flight;
-    if (!request.complete || !hasRoom || response.destroyed) return this.collect(exchange, limits, reservation);
+    if (!request.complete || !hasRoom || response.destroyed) return this.collect(exchange, limits, reservation, putsBack);
     // Nearly every body has arrived whole by now, and needs no timer or listener.
     this.bytesInFlight += reservation.bytes = bytes;
     return Promise.resolve((request.read() as Buffer | null) ?? NO_BODY);
@@ -89,6 +89,7 @@ export class BodyReader {
     { request, response, expectsContinue }: Exchange,
     limits: Limits,
     reservation: Reservation,
+    putsBack: (() => boolean) | undefined,
   ): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       if (response.destroyed) throw closedEarly();
@@ -110,11 +111,15 @@ export class BodyReader {
         this.release(reservation);
         reject(refusal);
       });
+      const refuseTooLarge = (last: Buffer): void => {
+        if (putsBack?.()) request.pause().unshift(Buffer.concat([body.take(), last]));
+        refuse(tooLarge(limits));
+      };
       const onData = (chunk: Buffer): void => {
         reservation.bytes += chunk.length;
         this.bytesInFlight += chunk.length;
         if (reservation.bytes < maxBytes) this.unfinished.add(reservation);
-        if (reservation.bytes > limits.body) refuse(tooLarge(limits));
+        if (reservation.bytes > limits.body) refuseTooLarge(chunk);
         else if (this.makeRoom(reservation, limits)) body.append(chunk);
         else refuse(overMemoryLimit());
       };

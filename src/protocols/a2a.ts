@@ -34,6 +34,11 @@ const METHODS: [name: string, legacyName: string | undefined, method: Method][] 
 const A2A_METHODS: Methods = new Map(METHODS.map(([name, , method]) => [name, method]));
 const BY_WIRE_NAME = new Map(METHODS.flatMap(([name, legacy]) => [name, legacy ?? name].map((wire) => [wire, name])));
 
+/** The name in A2A 1.0 of a JSON-RPC method of either version. */
+export function a2aOperation(method: string): string | undefined {
+  return BY_WIRE_NAME.get(method);
+}
+
 /** The key of a push address in 1.0, 0.3 JSON-RPC and 0.3 REST. All three are checked, since a server may accept any. */
 const PUSH_KEYS = [
   ['taskPushNotificationConfig', 'task_push_notification_config'],

@@ -6,7 +6,7 @@ import type { LiveServer } from '../../tools/mcp/live-check.js';
 import type { ReplayReport } from '../../tools/policy/replay.js';
 import { exitWith } from '../exit.js';
 import { loadConfig, overridesFrom } from '../load-config.js';
-import { asSeconds, type CliCommand, type CommonOptions } from '../options.js';
+import { asSeconds, type CliCommand, type CommonOptions, type RemoteOptions } from '../options.js';
 import { type Fields, type Lines, printJson, show, table, warn } from '../output.js';
 
 /** Throws an `InputError` if a server cannot be asked, or lacks what the config names. */
@@ -109,6 +109,10 @@ async function replayReceipts(
 
 export function policy(program: CliCommand): void {
   const group = program.command('policy').description('try a config before it is live');
+  group
+    .operatorCommand('suggest', 'propose routes for the traffic that shadow mode has seen, as a difference')
+    .option('--write', 'also add them to the config')
+    .run(async (options: RemoteOptions) => (await import('../suggest-policy.js')).suggestPolicy(options));
   group
     .dataCommand('validate [file]', 'check a config as "serve" would')
     .option('--strict', 'fail on warnings too')

@@ -18,6 +18,7 @@ import { mailboxOperation } from '../../protocols/mailbox.js';
 import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
 import type { Traces } from '../../telemetry/traces.js';
+import type { TrafficRecorder } from '../../traffic/recorder.js';
 import { chainFilters } from '../../upstream/response-filters.js';
 import { permitHeaders } from '../../upstream/response-headers.js';
 import { DecisionReport } from '../decision-report.js';
@@ -43,6 +44,7 @@ interface Parts extends SourceParts, GuardParts, ForwardingParts, MailboxParts {
   notifier: Pick<Notifier, 'failureReporter'>;
   senders: MessageSenders;
   traces?: Traces;
+  traffic: TrafficRecorder;
 }
 
 export type PipelineParts = Parts & EndpointParts;
@@ -147,7 +149,8 @@ export class RequestPipeline {
   }
 
   private forward(exchange: Exchange, { permit: admitted, waived }: Permitted): void {
-    const { passes, senders } = this.parts;
+    const { passes, senders, traffic } = this.parts;
+    if (admitted.shadow && admitted.request.service === undefined) traffic.note(admitted.request, exchange.response);
     const forwarded = forwardedOf(admitted);
     const { request, permit } = forwarded;
     const adapter = request.route?.adapter;

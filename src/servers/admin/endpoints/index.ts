@@ -19,6 +19,7 @@ import { REVOCATION_ENDPOINTS } from './revocations.js';
 import { SIGN_IN_ENDPOINTS } from './sign-in.js';
 import { SNAFT_ENDPOINTS } from './snaft.js';
 import { TOOL_ENDPOINTS } from './tools.js';
+import { TRAFFIC_ENDPOINT } from './traffic.js';
 
 const ALL = [
   ...HOLD_ENDPOINTS,
@@ -39,6 +40,7 @@ const ALL = [
   BUDGETS_ENDPOINT,
   ME_ENDPOINT,
   RELOAD_ENDPOINT,
+  TRAFFIC_ENDPOINT,
 ];
 
 export type EndpointParts = PartsOf<typeof ALL>;
