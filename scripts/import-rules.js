@@ -40,9 +40,9 @@ export const LAYERS = {
   store: `append-file archive backup budgets change-of-store commit hold loss message preconditions records
     shared-store-file state-folder store postgres/dump postgres/open sqlite/sqlite-store`,
   telemetry: 'log metrics traces',
-  config: `affected-actors certificates compile-services destinations identity-schema limits-schema live-config
-    load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values vouched-names
-    yaml-file`,
+  config: `affected-actors certificates compile-services config-keys destinations identity-schema limits-schema
+    live-config load-config outbound-schema peers policy-schema schema server-command site-schema snapshot values
+    vouched-names yaml-file`,
   expressions: 'compile',
   network: 'connector proxy-settings',
   protocols: `a2a a2a-paths a2a-tasks adapter call-table canonical-json ipoll json-body json-rpc key-spelling mailbox

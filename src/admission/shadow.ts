@@ -31,7 +31,9 @@ export function shadowCoversActions(snapshot: Snapshot, actions: readonly Action
 
 function shadowCoversRoute(snapshot: Snapshot, { actions }: Route): boolean {
   const shortForms = [...snapshot.ruleSets.values()].filter(({ action }) => actions.includes(action));
-  const classes = [...actions.map((action) => snapshot.intents.get(action)), ...shortForms].flatMap((each) => each?.class ?? []);
+  const classes = [...actions.map((action) => snapshot.intents.get(action)), ...shortForms].flatMap(
+    (each) => each?.class ?? [],
+  );
   return shadowCoversClasses(snapshot, classes) && !actions.some(isOwnAction);
 }
 
@@ -51,7 +53,9 @@ export function shadowCoversUnread(snapshot: Snapshot, method: string, { path, s
 
 /** Whether shadow mode forwards the request in spite of this refusal. */
 export function isWaived({ shadowed, unread, unreadable }: RequestSoFar, refusal: Refusal): boolean {
-  return shadowed === true && ([401, 403, 429].includes(refusal.status) || refusal === unread || refusal === unreadable);
+  return (
+    shadowed === true && ([401, 403, 429].includes(refusal.status) || refusal === unread || refusal === unreadable)
+  );
 }
 
 /** Adds the refusal to a request. In shadow mode even one with a bad proof is classified, because it may be a payment. */

@@ -1,42 +1,44 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import type { KeyPair } from '../client/key-pairs.js';
 import { keyFileBeside, namesWithDocuments } from '../client/key-location.js';
 import { Connection, Transport, type TransportOptions } from '../client/transport.js';
-import { servesRecipient, type Snapshot } from '../config/snapshot.js';
+import type { ConfigKeys } from '../config/config-keys.js';
 import { formatAddress } from '../config/values.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
-import { isExact } from '../core/name-patterns.js';
 import { type Name, requireName } from '../core/names.js';
 import { readIdentityBeside, readKeyFile } from '../proof/key-file.js';
-import { loadConfig } from './load-config.js';
+import { configKeys } from './load-config.js';
 import { type RemoteOptions, type Role, VARIABLES } from './options.js';
 
 const LOOPBACK_FOR: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
-function addressIn({ config, certificates, file }: Snapshot, role: Role): Pick<TransportOptions, 'url' | 'ca'> {
-  const [{ host, port }, tls] =
-    role === 'caller' ? [config.listen, certificates.listener] : [config.admin, certificates.admin];
-  if (port === 0) throw new InputError(`${file} leaves the port to the system: give --url`);
+function addressIn(config: ConfigKeys, role: Role): Pick<TransportOptions, 'url' | 'ca'> {
+  const { host, port } = config.get(role === 'caller' ? 'listen' : 'admin');
+  if (port === 0) throw new InputError(`${config.file} leaves the port to the system: give --url`);
   const local = formatAddress({ host: LOOPBACK_FOR[host] ?? host, port });
-  if (!tls?.cert) return { url: `http://${local}` };
-  const publicUrl = role === 'caller' ? config.public_url : undefined;
-  return { url: publicUrl ?? `https://${local}`, ca: [...rootCertificates, tls.cert] };
+  const tls = config.get(role === 'caller' ? 'tls' : 'admin_tls');
+  if (!tls) return { url: `http://${local}` };
+  const publicUrl = role === 'caller' ? config.get('public_url') : undefined;
+  const certificate = readCaCertificate(resolve(dirname(config.file), tls.cert));
+  return { url: publicUrl ?? `https://${local}`, ca: [...rootCertificates, certificate] };
 }
 
 /** Refuses to choose among several callers, and never signs as a caller with an operator's key. */
-function defaultKeyFile({ config, file }: Snapshot, role: Role): string {
-  const callers = [...new Set([...config.actors.keys(), ...namesWithDocuments(file)])]
-    .filter(isExact)
-    .filter((name) => name !== config.name && !config.operators.has(name));
-  const names = role === 'operator' ? [...config.operators.keys()] : callers;
+function defaultKeyFile(config: ConfigKeys, role: Role): string {
+  const { file } = config;
+  const operators = config.names('operators');
+  const noCallers = [config.get('name'), ...operators];
+  const known = role === 'caller' ? new Set([...config.names('actors'), ...namesWithDocuments(file)]) : [];
+  const names = role === 'operator' ? operators : [...known].filter((name) => !noCallers.includes(name));
   const withKey = (candidates: Iterable<Name>): Name[] =>
     [...candidates].filter((name) => existsSync(keyFileBeside(file, name)));
   const available = withKey(names);
   const asOwner = role === 'operator' && available.length === 0;
-  const [first, ...others] = asOwner ? withKey(config.owners.keys()) : available;
+  const [first, ...others] = asOwner ? withKey(config.names('owners')) : available;
   if (!first) {
     const add = `cortexgate actors add ${role === 'operator' ? 'NAME.saint --operator' : 'NAME'}`;
     throw new InputError(`no ${role} has a key in keys/ beside ${file}: give --key FILE, or make one with ${add}`);
@@ -73,7 +75,7 @@ export function connectUnsigned(flags: RemoteOptions, role: Role = 'caller'): Co
   const given = flags.url ?? (process.env[VARIABLES[role].url] || undefined);
   if (given === undefined && !existsSync(flags.config))
     throw new InputError(`there is no ${flags.config}: give --config FILE, or --url`);
-  const { url, ca } = given === undefined ? addressIn(loadConfig(flags.config), role) : { url: given };
+  const { url, ca } = given === undefined ? addressIn(configKeys(flags.config), role) : { url: given };
   return new Connection({ url, ca: flags.ca === undefined ? ca : readCaCertificate(flags.ca) });
 }
 
@@ -85,21 +87,21 @@ export function connect(flags: RemoteOptions, role: Role, recipient?: Name, sign
   const given = (flag: 'url' | 'key'): string | undefined =>
     flags[flag] ?? (process.env[VARIABLES[role][flag]] || undefined);
   const options = { ...flags, url: given('url'), key: given('key') };
-  let loaded: Snapshot | undefined;
-  const snapshot = (flag: string): Snapshot => {
-    if (existsSync(options.config)) return (loaded ??= loadConfig(options.config));
+  let loaded: ConfigKeys | undefined;
+  const config = (flag: string): ConfigKeys => {
+    if (existsSync(options.config)) return (loaded ??= configKeys(options.config));
     throw new InputError(`there is no ${options.config}: give --config FILE, or ${flag}`);
   };
   const gatewayName = (): Name => {
-    if (options.url === undefined || recipient === undefined) return snapshot('--gateway NAME').config.name;
-    const local = existsSync(options.config) ? snapshot('') : undefined;
-    return local && servesRecipient(local, recipient) ? local.config.name : recipient;
+    if (options.url === undefined || recipient === undefined) return config('--gateway NAME').get('name');
+    const served = existsSync(options.config) ? config('').get('also_serves') : [];
+    return served.includes('*') || served.includes(recipient) ? config('').get('name') : recipient;
   };
   const { url, ca } =
-    options.url === undefined ? addressIn(snapshot('--url, --key and --gateway'), role) : { url: options.url };
+    options.url === undefined ? addressIn(config('--url, --key and --gateway'), role) : { url: options.url };
   const keyFile = (): string =>
     options.as === undefined
-      ? (options.key ?? defaultKeyFile(snapshot('--key FILE'), role))
+      ? (options.key ?? defaultKeyFile(config('--key FILE'), role))
       : keyFileBeside(options.config, requireName(options.as));
   return new Transport({
     url,

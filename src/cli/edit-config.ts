@@ -28,6 +28,15 @@ export function withEntry(text: string, section: string, name: string, entry: ob
   });
 }
 
+/** Removes the entries whose keys match from top-level mappings. */
+export function withoutEntries(text: string, sections: readonly string[], matches: (key: string) => boolean): string {
+  return edited(text, (document) => {
+    for (const map of sections.map((section) => document.get(section, true)).filter((node) => isMap(node))) {
+      map.items = map.items.filter(({ key }) => !(isScalar(key) && typeof key.value === 'string' && matches(key.value)));
+    }
+  });
+}
+
 /**
  * Replaces a file atomically, so that a running gateway never reads half of it. If `edit` throws, nothing changes. The
  * temporary file is also the lock, so a concurrent edit is refused rather than lost.

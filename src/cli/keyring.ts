@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { keyFileBeside } from '../client/key-location.js';
-import type { Config } from '../config/schema.js';
+import type { ConfigKeys } from '../config/config-keys.js';
 import { InputError } from '../core/input-error.js';
 import { type Name, requireName } from '../core/names.js';
 import { type KeyPair, readKeyFile } from '../proof/key-file.js';
-import { loadConfig } from './load-config.js';
+import { configKeys } from './load-config.js';
 import { type RemoteOptions, VARIABLES } from './options.js';
 
 export function readKeyOf(name: Name, file: string): KeyPair {
@@ -15,17 +15,17 @@ export function readKeyOf(name: Name, file: string): KeyPair {
 
 /** Finds private keys: those that flags and environment variables name, and those in keys/ beside the config. */
 export class Keyring {
-  private loaded: Config | undefined;
+  private loaded: ConfigKeys | undefined;
 
   constructor(private readonly options: RemoteOptions) {}
 
   /** Undefined if there is no config file. */
-  get config(): Config | undefined {
-    return existsSync(this.options.config) ? (this.loaded ??= loadConfig(this.options.config).config) : undefined;
+  get config(): ConfigKeys | undefined {
+    return existsSync(this.options.config) ? (this.loaded ??= configKeys(this.options.config)) : undefined;
   }
 
   get operators(): Name[] {
-    return [...(this.config?.operators.keys() ?? [])];
+    return this.config?.names('operators') ?? [];
   }
 
   /** The key that --as or --key names. */
@@ -65,7 +65,8 @@ export class Keyring {
   requester(about?: Name): KeyPair | undefined {
     const named = this.fromFlags() ?? this.fromVariable('caller');
     if (named) return named;
-    const agent = this.config?.actors.has(this.config.name) ? this.config.name : undefined;
+    const own = this.config?.get('name');
+    const agent = this.config?.names('actors').find((name) => name === own);
     return this.first(agent, ...this.operators, about);
   }
 }

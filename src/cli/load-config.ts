@@ -1,4 +1,6 @@
 import { resolve } from 'node:path';
+import { ConfigKeys } from '../config/config-keys.js';
+import type { Config } from '../config/schema.js';
 import { type Overrides, parseWithoutCredentials, type Snapshot } from '../config/snapshot.js';
 import { address, baseUrl, name, text } from '../config/values.js';
 import { readTextFile } from '../config/yaml-file.js';
@@ -23,7 +25,11 @@ export function overridesFrom(flags: Overrides = {}): Overrides {
   return overrides;
 }
 
-/** The config as `serve` would see it in this environment, but with stand-ins for other servers' credentials. */
-export function loadConfig(file: string, flags?: Overrides): Snapshot {
-  return parseWithoutCredentials(file, readTextFile(file), overridesFrom(flags));
+/** The config as `serve` would see it here, but with stand-ins for the addresses and secrets that are not under `uses`. */
+export function loadConfig(file: string, flags?: Overrides, uses?: readonly (keyof Config)[]): Snapshot {
+  return parseWithoutCredentials(file, readTextFile(file), overridesFrom(flags), uses);
+}
+
+export function configKeys(file: string): ConfigKeys {
+  return new ConfigKeys(file, overridesFrom());
 }

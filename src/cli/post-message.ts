@@ -5,7 +5,7 @@ import { exitWith } from './exit.js';
 import { parseJsonObject, readInput } from './files.js';
 import { reportHold } from './hold-outcome.js';
 import { asSeconds, type CliCommand, type RemoteOptions } from './options.js';
-import { asText, fieldList, show } from './output.js';
+import { asText, show } from './output.js';
 
 export interface MessageOptions extends RemoteOptions {
   metadata?: string;
@@ -41,7 +41,7 @@ export async function postMessage(
   };
   const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
   const outcome = await transport.exchange('POST', path, message, headers);
-  const { decision, posture, status, body } = outcome;
+  const { decision, status, body } = outcome;
   if (decision === undefined)
     throw new InputError(`${transport.url} answered ${status}, but is not a gateway's proxy port`);
   if (decision === 'hold') {
@@ -50,7 +50,5 @@ export async function postMessage(
     return;
   }
   exitWith(status < 300 ? 'done' : 'agentFailed');
-  show(options, outcome, () =>
-    fieldList({ status: 'admitted', posture, answer: `${status} ${asText(body).trimEnd()}` }),
-  );
+  show(options, outcome, () => `Admitted. The agent answered ${status}: ${asText(body).trimEnd()}`);
 }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { actors } from './commands/actors.js';
 import { ask } from './commands/ask.js';
 import { attest } from './commands/attest.js';
@@ -34,41 +34,32 @@ import { EXIT_HELP } from './exit.js';
 import { CliCommand } from './options.js';
 
 /**
- * In the order of `--help`. Every invocation loads all of these modules, so they import the server, the stores and the
- * tools inside their actions.
+ * Every invocation loads all of these modules, so they import the server, the stores and the tools inside their actions.
  */
-const COMMANDS = [
-  demo,
-  init,
-  keygen,
-  actors,
-  serve,
-  send,
-  mailbox,
-  request,
-  connectCommand,
-  ask,
-  holds,
-  tools,
-  budgets,
-  snaft,
-  relations,
-  attest,
-  claim,
-  claims,
-  rotate,
-  revoke,
-  autonomy,
-  webConsole,
-  reload,
-  posture,
-  policy,
-  receipts,
-  state,
-  bench,
-  inject,
-  injector,
+const MODULES = [
+  ...[actors, ask, attest, autonomy, bench, budgets, claim, claims, connectCommand, demo, holds, init, inject, injector],
+  ...[keygen, mailbox, policy, posture, receipts, relations, reload, request, revoke, rotate, send, serve, snaft, state],
+  ...[tools, webConsole],
 ];
+
+/** The commands by task, in the order of `--help`. */
+const HELP_GROUPS = {
+  'Start here:': 'init serve policy console demo',
+  'Decide what waits:': 'holds tools autonomy budgets',
+  'Say who may call:': 'actors relations revoke keygen rotate attest',
+  'Call through a gateway:': 'connect request send pull respond',
+  'Find out why:': 'check permissions receipts status posture',
+  'Run it:': 'reload backup accept-loss inject injector bench',
+  'With AInternet:': 'snaft resolve claim verify complete claims',
+};
+
+function groupedByTask(commands: readonly Command[]): Command[] {
+  const places = Object.entries(HELP_GROUPS).flatMap(([group, names]) => names.split(' ').map((name) => ({ group, name })));
+  const placeOf = (command: Command): number => places.findIndex(({ name }) => name === command.name());
+  return commands
+    .toSorted((one, other) => placeOf(one) - placeOf(other))
+    .map((command) => command.helpGroup(places[placeOf(command)]?.group ?? 'Commands:'));
+}
 
 export function createProgram(): CliCommand {
   const manifest = createRequire(import.meta.url)('../../package.json') as { version: string; description: string };
@@ -81,6 +72,8 @@ export function createProgram(): CliCommand {
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('afterAll', EXIT_HELP)
     .exitOverride();
-  for (const register of COMMANDS) register(program);
+  const unordered = new CliCommand().copyInheritedSettings(program);
+  for (const register of MODULES) register(unordered);
+  for (const command of groupedByTask(unordered.commands)) program.addCommand(command);
   return program;
 }

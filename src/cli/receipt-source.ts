@@ -1,4 +1,5 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { readKeyFile } from '../proof/key-file.js';
 import type { PublicKey } from '../proof/keys.js';
@@ -6,7 +7,7 @@ import { FolderRanges } from '../receipts/folder-ranges.js';
 import { chainsInArchive, chainsInFolder, type ChainSource, receiptsFolder } from '../receipts/segments.js';
 import type { ReceiptRanges } from '../store/archive.js';
 import { gatewayKeyFile } from '../store/state-folder.js';
-import { loadConfig, overridesFrom } from './load-config.js';
+import { configKeys, overridesFrom } from './load-config.js';
 
 export interface SourceOptions {
   config: string;
@@ -42,10 +43,11 @@ export async function withReceipts<Result>(
   const given = overridesFrom({ state }).state;
   // A pod names its state folder in the environment, and its config may still name a shared store.
   if (given !== undefined && (state !== undefined || !existsSync(config))) return inFolder(given, use);
-  const { stateFolder, config: settings } = loadConfig(config);
-  if (settings.store === undefined) return inFolder(stateFolder, use);
+  const keys = configKeys(config);
+  const store = keys.get('store');
+  if (store === undefined) return inFolder(resolve(dirname(config), keys.get('state')), use);
   const { withArchive } = await import('../store/postgres/open.js');
-  return withArchive(settings.store, (archive, location) =>
+  return withArchive(store, (archive, location) =>
     use({
       location,
       chains: () => chainsInArchive(archive),

@@ -30,7 +30,7 @@ export function relationSigners(keyring: Keyring, from: Name, to: Name, intents:
 }
 
 export function attesterOf(keyring: Keyring, what: 'lane' | 'airlock'): KeyPair {
-  const attesters = [...(keyring.config?.attesters ?? [])].filter(([, { attests }]) => attests.includes(what));
+  const attesters = [...(keyring.config?.get('attesters') ?? [])].filter(([, { attests }]) => attests.includes(what));
   const pair =
     keyring.fromFlags() ??
     (keyring.config ? keyring.first(...attesters.map(([name]) => name)) : keyring.fromVariable('caller'));

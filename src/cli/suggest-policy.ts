@@ -35,7 +35,12 @@ export async function suggestPolicy(options: RemoteOptions & { write?: boolean }
   const before = readTextFile(file);
   const snapshot = parseWithoutCredentials(file, before, overridesFrom());
   const routes = suggestRoutes(snapshot, shapes);
-  const after = routes.length === 0 ? before : edited(before, (document) => { addSuggestions(document, snapshot, routes); });
+  const after =
+    routes.length === 0
+      ? before
+      : edited(before, (document) => {
+          addSuggestions(document, snapshot, routes);
+        });
   parseWithoutCredentials(file, after, overridesFrom());
   if (write && after !== before) {
     replaceFile(file, (current) => {
@@ -51,13 +56,20 @@ export async function suggestPolicy(options: RemoteOptions & { write?: boolean }
   const section = (title: string, lines: readonly Lines[]): Lines => lines.length > 0 && ['', title, lines];
   const rows = unsigned.map(({ address, program, count, advice }) => ({ address, program, requests: count, advice }));
   const next = write ? `Wrote this to ${file}.` : 'Read it, and then add it with: cortexgate policy suggest --write';
-  show(options, { file, written: write && after !== before, routes, difference, grants, unsigned, left_out: leftOut }, () => [
-    routes.length === 0
-      ? `${file} has a route for all that shadow mode has seen.`
-      : [difference, '', 'A GET, and a tool with a name like get_ or list_, is taken for a read.', next],
-    leftOut > 0 && `${leftOut} requests were of too many rare kinds to record.`,
-    section('These callers sign, and need a relation that covers the new actions:', grants.map((line) => `  ${line}`)),
-    section('These callers cannot sign yet, so enforcement would refuse them:', rows.length > 0 ? [table(rows)] : []),
-    snapshot.config.mode === 'shadow' && ['', 'When the policy is right, set "mode: enforce".'],
-  ]);
+  show(
+    options,
+    { file, written: write && after !== before, routes, difference, grants, unsigned, left_out: leftOut },
+    () => [
+      routes.length === 0
+        ? `${file} has a route for all that shadow mode has seen.`
+        : [difference, '', 'A GET, and a tool with a name like get_ or list_, is taken for a read.', next],
+      leftOut > 0 && `${leftOut} requests were of too many rare kinds to record.`,
+      section(
+        'These callers sign, and need a relation that covers the new actions:',
+        grants.map((line) => `  ${line}`),
+      ),
+      section('These callers cannot sign yet, so enforcement would refuse them:', rows.length > 0 ? [table(rows)] : []),
+      snapshot.config.mode === 'shadow' && ['', 'When the policy is right, set "mode: enforce".'],
+    ],
+  );
 }

@@ -3,8 +3,8 @@ import { heapLimitBytes } from '../core/heap.js';
 import { InputError } from '../core/input-error.js';
 
 const MIB = 2 ** 20;
-/** Parsing a list of actors takes about this much heap for each character. */
-const HEAP_PER_CHARACTER = 80;
+/** Parsing a list of actors takes about this much heap for each character, by the parser. */
+const HEAP_PER_CHARACTER = { usual: 80, large: 14 };
 /** Of a container's free memory. The rest is for the thread's other allocations, and for requests. */
 const THREAD_HEAP_SHARE = 0.6;
 const MIN_THREAD_HEAP_MIB = 32;
@@ -16,9 +16,9 @@ export function tooLargeForMemory(file: string): InputError {
   );
 }
 
-/** Refuses a text that would exhaust this thread's heap. */
-export function requireHeapFor(file: string, text: string): void {
-  if (text.length * HEAP_PER_CHARACTER > heapLimitBytes()) throw tooLargeForMemory(file);
+/** False for a text that would exhaust this thread's heap. */
+export function hasHeapFor(text: string, parser: keyof typeof HEAP_PER_CHARACTER): boolean {
+  return text.length * HEAP_PER_CHARACTER[parser] <= heapLimitBytes();
 }
 
 /** A thread that reaches its own heap limit ends alone. One that reaches the container's limit gets the process killed. */

@@ -30,11 +30,24 @@ function isUnder(keys: readonly string[]): (path: KeyPath) => boolean {
   return (path) => patterns.some((steps) => steps.every((step, index) => step === '*' || step === path[index]));
 }
 
-export const isCredentialKey = isUnder(CREDENTIAL_KEYS);
 const isNonPolicyKey = isUnder(NON_POLICY_KEYS);
 
 export function isPolicyKey(path: KeyPath): boolean {
   return !isNonPolicyKey(path);
+}
+
+/** Values that are valid in place of an address or a secret. Nothing can be reached with them. */
+const STAND_INS: [isKey: (path: KeyPath) => boolean, value: string][] = [
+  [isUnder([...CREDENTIAL_KEYS, 'policy.routes.*.command', 'state']), 'not-read-here'],
+  [isUnder(['store']), 'postgres://not-read-here.invalid'],
+  [isUnder(['operators.*.notify.format', 'owners.*.notify.format']), 'json'],
+  [isUnder(['operators.*.notify', 'owners.*.notify', 'outbound.services.*.url']), 'https://not-read-here.invalid'],
+  [isUnder(['upstream', 'policy.routes.*.upstream']), 'https://not-read-here.invalid'],
+  [isUnder(['listen', 'admin', 'outbound.listen', 'outbound.services.*.listen']), '127.0.0.1:0'],
+];
+
+export function standInFor(path: KeyPath): string | undefined {
+  return STAND_INS.find(([isKey]) => isKey(path))?.[1];
 }
 
 /** Hashes a config's text and the current values of `policyVariables`. Without any, it is the hash of the text alone. */

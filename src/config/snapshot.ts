@@ -1,11 +1,11 @@
 import type { Name } from '../core/names.js';
+import { isPlainObject } from '../protocols/json-body.js';
 import { compileConfig, type CompiledConfig } from './compile-config.js';
-import { requireHeapFor } from './config-memory.js';
-import { isCredentialKey, isPolicyKey, policyHash } from './policy-hash.js';
+import { isPolicyKey, policyHash, standInFor } from './policy-hash.js';
 import { configSchema } from './schema.js';
 import { actorEntry } from './vouched-names.js';
 import { warningsFor } from './warnings.js';
-import { type Problem, readTextFile, YamlFile } from './yaml-file.js';
+import { type KeyPath, type Problem, readTextFile, YamlFile } from './yaml-file.js';
 
 const MAX_WARNINGS = 100;
 
@@ -32,34 +32,45 @@ export function parseSnapshot(
   overrides: Overrides = {},
   referencedFiles: string[] = [],
 ): Snapshot {
-  requireHeapFor(file, text);
-  return snapshotOf(new YamlFile(file, text), process.env, overrides, referencedFiles);
+  return snapshotOf(new YamlFile(file, text), overrides, referencedFiles);
 }
 
-/** For a command that calls no upstream or service, so that whoever approves a payment does not need the bank's key. */
-export function parseWithoutCredentials(file: string, text: string, overrides: Overrides = {}): Snapshot {
-  requireHeapFor(file, text);
-  const source = new YamlFile(file, text);
-  const needed = source.variablesUnder((path) => !isCredentialKey(path));
-  const unread = source.variablesUnder(() => true).filter((name) => !needed.includes(name));
-  const standIns = Object.fromEntries(unread.map((name) => [name, 'not-read-here']));
-  return snapshotOf(source, { ...process.env, ...standIns }, overrides, []);
+/**
+ * For a command that reads the policy, and reaches no upstream, service, store or webhook. It needs none of their
+ * variables, except those under the top-level keys that it `uses`.
+ */
+export function parseWithoutCredentials(
+  file: string,
+  text: string,
+  overrides: Overrides = {},
+  uses: readonly PropertyKey[] = [],
+): Snapshot {
+  const standIn = (path: KeyPath): string | undefined => (uses.includes(path[0] ?? '') ? undefined : standInFor(path));
+  return snapshotOf(new YamlFile(file, text), overrides, [], standIn);
+}
+
+/** The top-level keys of a file's data, with the overrides in place of theirs. */
+export function withOverrides(data: unknown, overrides: Overrides): unknown {
+  const given = Object.entries<string | undefined>(overrides).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, value] as const],
+  );
+  return isPlainObject(data) ? { ...data, ...Object.fromEntries(given) } : data;
 }
 
 function snapshotOf(
   source: YamlFile,
-  environment: NodeJS.ProcessEnv,
   overrides: Overrides,
   referencedFiles: string[],
+  standIn?: (path: KeyPath) => string | undefined,
 ): Snapshot {
   const { file, text } = source;
-  const mentioned = source.variablesUnder(isPolicyKey);
-  const expanded = source.expand(environment);
-  const policyVariables = mentioned.filter((name) => expanded.has(name));
+  const read = new Set<string>();
+  const onRead = (name: string, path: KeyPath): void => void (isPolicyKey(path) && read.add(name));
+  const data = source.expand(source.data, { standIn, onRead });
+  const config = source.parse(configSchema, withOverrides(data, overrides));
+  const policyVariables = [...read].sort();
   // Agents that share a config are not replicas of one another.
   if (overrides.name !== undefined) policyVariables.push('CORTEXGATE_NAME');
-  const given = Object.entries<string | undefined>(overrides).filter(([, value]) => value !== undefined);
-  const config = source.parse(configSchema, Object.fromEntries(given));
   const problems: Problem[] = [];
   const compiled = compileConfig(file, config, (path, message) => problems.push({ path, message }), referencedFiles);
   if (problems.length > 0) throw source.error(problems);

@@ -79,7 +79,8 @@ export class BodyReader {
     const { request, response } = exchange;
     const bytes = request.readableLength;
     const hasRoom = bytes <= limits.body && this.bytesInFlight + bytes <= limits.bytes_in_flight;
-    if (!request.complete || !hasRoom || response.destroyed) return this.collect(exchange, limits, reservation, putsBack);
+    if (!request.complete || !hasRoom || response.destroyed)
+      return this.collect(exchange, limits, reservation, putsBack);
     // Nearly every body has arrived whole by now, and needs no timer or listener.
     this.bytesInFlight += reservation.bytes = bytes;
     return Promise.resolve((request.read() as Buffer | null) ?? NO_BODY);

@@ -63,8 +63,9 @@ function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now
 
 function admitted(base: VerdictBase, approved = false): Verdict {
   const { posture, floor, timingWaived } = base;
-  const how = approved ? `${posture} is approved for ${floor}` : `${posture} meets ${floor}`;
-  return { ...base, decision: 'admit', gaps: [], needs: [], reason: `${how}${timingWaived ? ', T waived' : ''}.` };
+  const how = approved ? 'It is approved.' : 'It has all that the action needs.';
+  const digits = `(${posture} ${approved ? 'is approved for' : 'meets'} ${floor}${timingWaived ? ', T waived' : ''}.)`;
+  return { ...base, decision: 'admit', gaps: [], needs: [], reason: `${how} ${digits}` };
 }
 
 function rejected(base: VerdictBase, code: Verdict['code'], reason: string): Verdict {

@@ -35,12 +35,13 @@ interface Comparison {
 
 type Check = (input: GapInput, comparison: Comparison) => Gap | undefined;
 
+/** The last sentence of a reason: people read the cause and the remedy first. */
 function below({ proven, required }: Comparison, axes: Axis[]): string {
-  return axes.map((axis) => `${axis}${proven[axis]} is below ${axis}${required[axis]}`).join(' and ');
+  return `(${axes.map((axis) => `${axis}${proven[axis]} is below ${axis}${required[axis]}`).join(' and ')}.)`;
 }
 
 function unreachable(comparison: Comparison, axis: Axis): Gap {
-  return { digits: [axis], reason: `${below(comparison, [axis])}, which no evidence earns.` };
+  return { digits: [axis], reason: `This action asks for more than any evidence earns. ${below(comparison, [axis])}` };
 }
 
 const family: Check = ({ action: { intent }, caller }) => {
@@ -71,20 +72,20 @@ const relation: Check = ({ action: { intent }, recipient, caller }, comparison) 
   const digits = failingAxes.filter((axis) => axis === 'C' || (axis === 'M' && proven.M < 8));
   if (digits.length === 0) return undefined;
   const gap = below(comparison, digits);
-  if (intent.servedBy === 'admin') return { digits, reason: `${gap}: only an operator may use ${intent.action}.` };
+  if (intent.servedBy === 'admin') return { digits, reason: `Only an operator may use ${intent.action}. ${gap}` };
   if (required.C === 5) {
     const command = `cortexgate attest relation --from ${caller.name} --to ${recipient} --intents ${intent.action}`;
     const signers = MESSAGE_ACTIONS.includes(intent.action) || required.M < 8 ? '' : ' and by an operator';
-    const reason = `${gap}: this needs a relation signed by both ends${signers}.`;
+    const reason = `This needs a relation signed by both ends${signers}. ${gap}`;
     return { need: 'relation', digits, reason, command };
   }
   const lack =
     proven.M === 6
-      ? `the relation of ${caller.name} has expired`
+      ? `The relation of ${caller.name} has expired`
       : `${caller.name} has no relation${proven.M === 3 ? ` that covers ${intent.action}` : ''}`;
   const hint = digits.includes('M') ? '' : (CONSENT_HINTS[required.C] ?? '');
   const command = `cortexgate relations grant ${caller.name} --intents ${intent.action}${proven.M === 3 ? ' --add' : ''}`;
-  return { need: 'relation', digits, reason: `${gap}: ${lack}. An operator can grant one.${hint}`, command };
+  return { need: 'relation', digits, reason: `${lack}. An operator can grant one.${hint} ${gap}`, command };
 };
 
 const snaft: Check = ({ action: { intent }, recipient, facts, now }) => {
@@ -104,16 +105,16 @@ const lane: Check = ({ caller, settings }, comparison) => {
   const gap = below(comparison, ['T']);
   if (!settings.attested.lane) {
     const remedy = 'An operator can set policy.waive_timing, or configure an attester.';
-    return { digits: ['T'], reason: `${gap}: an HTTP caller proves no timing lane by itself. ${remedy}` };
+    return { digits: ['T'], reason: `An HTTP caller proves no timing lane by itself. ${remedy} ${gap}` };
   }
   const command = `cortexgate attest lane --subject ${caller.name} --lane ${comparison.required.T}`;
-  return { need: 'lane', digits: ['T'], reason: `${gap}: an attester must vouch for the timing lane.`, command };
+  return { need: 'lane', digits: ['T'], reason: `An attester must vouch for the timing lane. ${gap}`, command };
 };
 
 const audit: Check = (_input, comparison) => {
   if (!comparison.failingAxes.includes('A')) return undefined;
   if (comparison.required.A > HIGHEST.A) return unreachable(comparison, 'A');
-  return { digits: ['A'], reason: `${below(comparison, ['A'])}: the gateway must run with audit: durable.` };
+  return { digits: ['A'], reason: `The gateway must run with audit: durable. ${below(comparison, ['A'])}` };
 };
 
 const airlock: Check = ({ action: { intent, airlocked }, recipient, caller, settings }) => {

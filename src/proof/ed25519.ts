@@ -7,14 +7,21 @@ noble.hashes.sha512 = (message): Uint8Array<ArrayBuffer> => new Uint8Array(hash(
 
 export const SIGNATURE_BYTES = 64;
 
+const NEUTRAL_POINT = Buffer.from(noble.Point.ZERO.toBytes());
+/** The curve has eight points of small order, which are the multiples of this one. Anyone can sign for them. */
+const POINT_OF_ORDER_8 = noble.Point.fromHex('c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a');
+const SMALL_ORDER_POINTS = new Set<string>();
+for (let point = POINT_OF_ORDER_8; SMALL_ORDER_POINTS.size < 8; point = point.add(POINT_OF_ORDER_8))
+  SMALL_ORDER_POINTS.add(point.toHex());
+
 /** An implementation of Ed25519. Both refuse small-order keys and non-canonical signatures. */
 export interface Ed25519 {
   readonly name: 'libsodium' | 'noble';
   verify(signature: Buffer, message: Buffer, publicKey: Buffer): boolean;
   signer(seed: Buffer): (message: Buffer) => Buffer;
   publicKeyOf(seed: Buffer): Buffer;
-  /** A strict check: true only for a usable key, but false for some usable keys too. */
-  isValidPoint?(publicKey: Buffer): boolean;
+  /** Whether the bytes are a point of the curve, in its one canonical encoding. */
+  isPoint(bytes: Buffer): boolean;
 }
 
 export const portableEd25519: Ed25519 = {
@@ -23,6 +30,7 @@ export const portableEd25519: Ed25519 = {
     signature.length === SIGNATURE_BYTES && noble.verify(signature, message, publicKey, { zip215: false }),
   signer: (seed) => (message) => Buffer.from(noble.sign(message, seed)),
   publicKeyOf: (seed) => Buffer.from(noble.getPublicKey(seed)),
+  isPoint: (bytes) => noble.Point.fromBytes(bytes, false).toHex() === bytes.toString('hex'),
 };
 
 function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
@@ -36,7 +44,13 @@ function nativeEd25519(sodium: typeof SodiumNative): Ed25519 {
     name: 'libsodium',
     verify: (signature, message, publicKey) =>
       signature.length === SIGNATURE_BYTES && sodium.crypto_sign_verify_detached(signature, message, publicKey),
-    isValidPoint: (publicKey) => sodium.crypto_core_ed25519_is_valid_point(publicKey),
+    // libsodium adds only points of the curve, and writes the sum canonically. Its own test of a point is a stricter
+    // one than a key needs, and takes three times as long.
+    isPoint(bytes) {
+      const sum = Buffer.allocUnsafe(bytes.length);
+      sodium.crypto_core_ed25519_add(sum, bytes, NEUTRAL_POINT);
+      return sum.equals(bytes);
+    },
     publicKeyOf: (seed) => keysOf(seed).publicKey,
     signer(seed) {
       const { secretKey } = keysOf(seed);
@@ -67,8 +81,7 @@ export function newSeed(): Buffer {
 /** False for bytes that are no point on the curve, and for a small-order point, for which anyone can sign. */
 export function isUsablePublicKey(bytes: Buffer): boolean {
   try {
-    // libsodium's test is stricter and several times faster, which counts in a config of 100,000 keys.
-    return fastestEd25519().isValidPoint?.(bytes) === true || !noble.Point.fromBytes(bytes, false).isSmallOrder();
+    return fastestEd25519().isPoint(bytes) && !SMALL_ORDER_POINTS.has(bytes.toString('hex'));
   } catch {
     return false;
   }

@@ -31,7 +31,9 @@ export function foldSiblings(templates: readonly (readonly string[])[]): string[
     }
     for (const [parent, siblings] of byParent) {
       const seen = new Set(siblings.map((template) => template[depth]));
-      const areValues = isPlural(parent) ? seen.size >= MANY.afterPlural || seen.has(VALUE) : seen.size >= MANY.otherwise;
+      const areValues = isPlural(parent)
+        ? seen.size >= MANY.afterPlural || seen.has(VALUE)
+        : seen.size >= MANY.otherwise;
       if (areValues) for (const template of siblings) template[depth] = VALUE;
     }
   }

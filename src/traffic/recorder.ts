@@ -40,7 +40,8 @@ export class TrafficRecorder {
       const { shapes, callers } = this.unsaved;
       if (needsRoute) shapes.push(shape);
       if (caller) callers.push(caller);
-      if (Math.max(shapes.length, callers.length) >= MAX_UNMERGED) this.unsaved = mergeSummaries(this.unsaved, NO_TRAFFIC);
+      if (Math.max(shapes.length, callers.length) >= MAX_UNMERGED)
+        this.unsaved = mergeSummaries(this.unsaved, NO_TRAFFIC);
     });
   }
 

@@ -45,9 +45,11 @@ function rpcShape({ method, params }: Record<string, unknown>): Pick<Shape, 'pro
   if (typeof method !== 'string') return { protocol: 'mcp', names: [] };
   const operation = a2aOperation(method);
   // Both protocols have `tasks/get` and `tasks/cancel`, and only MCP names the task by `taskId`.
-  if (operation && !keysOf(params).includes('taskId')) return { protocol: 'a2a', call: operation, names: keysOf(params) };
+  if (operation && !keysOf(params).includes('taskId'))
+    return { protocol: 'a2a', call: operation, names: keysOf(params) };
   const known = MCP_METHODS.get(method);
-  if (!known?.doesWork) return (known ?? method.startsWith('notifications/')) ? { protocol: 'mcp', names: [] } : undefined;
+  if (!known?.doesWork)
+    return (known ?? method.startsWith('notifications/')) ? { protocol: 'mcp', names: [] } : undefined;
   const { name, arguments: args } = isPlainObject(params) ? params : {};
   const isNamed = known.namedBy === 'name' && typeof name === 'string' && PLAIN_NAME.test(name);
   return { protocol: 'mcp', call: known.namedBy ? `${method}:${isNamed ? name : '*'}` : method, names: keysOf(args) };
@@ -74,7 +76,7 @@ export function shapeOf(request: RequestSoFar): Shape {
     path: templateOf(target.segments),
     protocol,
     call,
-    stream: unread?.code === 'too_large' || http.headers.has('upgrade') && unread ? true : undefined,
+    stream: unread?.code === 'too_large' || (http.headers.has('upgrade') && unread) ? true : undefined,
     separators: target.separators,
     names: [...names, ...fieldNames(target.query)].filter((name) => PLAIN_NAME.test(name) && !/\d{4}/.test(name)),
     count: 1,

@@ -5,6 +5,7 @@ import { addActor } from '../add-actor.js';
 import { loadConfig } from '../load-config.js';
 import { asFutureTime, asList, asName, type CliCommand, type CommonOptions } from '../options.js';
 import { formatTime, show, table } from '../output.js';
+import { removeActor } from '../remove-actor.js';
 
 function list(options: CommonOptions): void {
   const { config, keys } = loadConfig(options.config);
@@ -24,7 +25,7 @@ function list(options: CommonOptions): void {
 }
 
 export function actors(program: CliCommand): void {
-  const group = program.command('actors').description('add and list the names in the config');
+  const group = program.command('actors').description('add, list and remove the names in the config');
   group
     .dataCommand('add <name>', 'add a name or a pattern; a name that needs a key uses or makes keys/NAME.key.json')
     .addOption(
@@ -44,5 +45,6 @@ export function actors(program: CliCommand): void {
         .implies({ role: 'operator' }),
     )
     .run(addActor);
+  group.dataCommand('remove <name>', 'take a name or a pattern out of the config').run(removeActor);
   group.dataCommand('list', 'list the names in the config; "relations list" shows the relations in force').run(list);
 }

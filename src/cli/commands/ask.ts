@@ -2,6 +2,7 @@ import { Ains, Cortex } from '../../client/cortex.js';
 import { type Name, requireName } from '../../core/names.js';
 import { explainPosture } from '../../core/posture-meaning.js';
 import type { ResolvedRecord } from '../../policy/advice.js';
+import { BUILT_IN_INTENTS } from '../../policy/intent.js';
 import { digitTable, formatGaps } from '../advice-output.js';
 import { connect, connectUnsigned } from '../connect.js';
 import { exitWith } from '../exit.js';
@@ -13,6 +14,8 @@ import { podWarnings } from '../pod-warnings.js';
 
 const OUTCOMES = { admit: 'done', hold: 'held', reject: 'rejected' } as const;
 const WOULD_BE = { admit: 'admitted', hold: 'held', reject: 'rejected' } as const;
+
+const isBuiltIn = (action: string): boolean => BUILT_IN_INTENTS.some((intent) => intent.action === action);
 
 /** Without a name, the query is about the signer. With a name but no available key, it is sent unsigned. */
 function clientsFor(options: RemoteOptions, given?: string): { agent: Name; cortex: Cortex; ains: Ains } {
@@ -44,12 +47,14 @@ async function check(
   exitWith(OUTCOMES[response.decision]);
   show(options, response, () => [
     `${response.action} by ${response.agent} would be ${WOULD_BE[response.decision]}.`,
+    response.decision !== 'admit' && formatGaps(response),
     fieldList({
-      posture: `${response.route_posture} (${response.band})`,
-      floor: response.required_posture,
       rule: response.rule,
+      ...(response.gaps.some(({ digits }) => digits.length > 0) && {
+        posture: `${response.route_posture} (${response.band})`,
+        floor: response.required_posture,
+      }),
     }),
-    formatGaps(response),
     response.may_tighten && [
       `These read ${args === undefined ? 'the request, and could still tighten it. Give --args to try them' : 'its path or query, and could still tighten it'}:`,
       response.may_tighten.map((rule) => `  ${rule}`),
@@ -64,20 +69,15 @@ async function permissions(options: RemoteOptions, name?: string): Promise<void>
   show(options, response, () => {
     const details = Object.values(response.details);
     const hasRules = details.some(({ rule }) => rule);
-    const rows = Object.entries(response.details).map(
-      ([action, { decision, route_posture, gaps, needs, ...rules }]) => ({
-        action,
-        decision: rules.may_tighten ? `${decision}*` : decision,
-        posture: route_posture,
-        floor: response.required_posture[action],
-        short: gaps.flatMap(({ digits }) => digits),
-        needs,
-        ...(hasRules && { rule: rules.rule }),
-        next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
-      }),
-    );
-    const title =
-      response.reason ?? `${response.agent} proves ${response.route_posture} (${response.band}) for a message.`;
+    const ownFirst = Object.entries(response.details).sort(([one], [other]) => +isBuiltIn(one) - +isBuiltIn(other));
+    const rows = ownFirst.map(([action, { decision, gaps, needs, ...rules }]) => ({
+      action,
+      decision: rules.may_tighten ? `${decision}*` : decision,
+      needs,
+      ...(hasRules && { rule: rules.rule }),
+      next: gaps.every(({ command }) => command) ? gaps[0]?.command : undefined,
+    }));
+    const title = response.reason ?? `This is what would be decided for ${response.agent}.`;
     return [
       title,
       '',
@@ -103,11 +103,12 @@ async function status(options: RemoteOptions, name?: string): Promise<void> {
   if (!record) exitWith('rejected');
   show(options, { agent, route_posture, band, digits, record, message, task, warnings }, () => [
     warnings?.map((warning) => [`Warning: ${warning}`, '']),
-    fieldList({ name: agent, posture: `${route_posture} (${band})`, ...(record && recordFields(record)) }),
+    [`A message from ${agent} would be ${WOULD_BE[message.decision]}.`, message.decision !== 'admit' && formatGaps(message)],
+    [`A task would be ${WOULD_BE[task.decision]}.`, task.decision !== 'admit' && formatGaps(task)],
+    '',
+    fieldList({ name: agent, ...(record && recordFields(record)), posture: `${route_posture} (${band})` }),
     '',
     digitTable(digits),
-    ['', `A message would be ${WOULD_BE[message.decision]}.`, formatGaps(message)],
-    ['', `A task would be ${WOULD_BE[task.decision]}.`, formatGaps(task)],
   ]);
 }
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { IPoll, type Message } from '../../client/ipoll.js';
 import type { Transport } from '../../client/transport.js';
 import { connect } from '../connect.js';
-import { loadConfig } from '../load-config.js';
+import { configKeys } from '../load-config.js';
 import { asCount, type CliCommand, type RemoteOptions, VARIABLES } from '../options.js';
 import { asText, fieldList, formatTime, type Lines, show } from '../output.js';
 import { type MessageOptions, postMessage, readContent, withMessageOptions } from '../post-message.js';
@@ -12,7 +12,7 @@ const AS_AGENT = { signer: "the gateway's own agent" };
 function connectAsAgent(options: RemoteOptions): Transport {
   const namesSigner = options.as ?? options.key ?? process.env[VARIABLES.caller.key];
   if (namesSigner || !existsSync(options.config)) return connect(options, 'caller');
-  return connect({ ...options, as: loadConfig(options.config).config.name }, 'caller');
+  return connect({ ...options, as: configKeys(options.config).get('name') }, 'caller');
 }
 
 /** The content is indented, so that none of its lines can pass for a field or for another message. */

@@ -108,7 +108,7 @@ async function replayReceipts(
 }
 
 export function policy(program: CliCommand): void {
-  const group = program.command('policy').description('try a config before it is live');
+  const group = program.command('policy').description('suggest a policy from live traffic, and check or try one');
   group
     .operatorCommand('suggest', 'propose routes for the traffic that shadow mode has seen, as a difference')
     .option('--write', 'also add them to the config')
@@ -121,7 +121,7 @@ export function policy(program: CliCommand): void {
   group
     .dataCommand('test <cases>', 'decide the cases in a YAML file, with no server; exits 7 on a miss')
     .run((options: CommonOptions, file: string) =>
-      test(options, file, program.getOptionValueSource('config') === 'cli'),
+      test(options, file, group.getOptionValueSourceWithGlobals('config') === 'cli'),
     );
   group
     .dataCommand('replay [candidate]', 'decide recorded requests again under another config')

@@ -33,7 +33,7 @@ function swapKeys(options: RotateOptions, rotation: KeyRotation, claim: ClaimSta
 async function start(options: RotateOptions, name: string): Promise<void> {
   const rotation = rotationOf(options, name);
   const old = rotation.current();
-  if (new Keyring(options).config?.actors.has(old.name))
+  if (new Keyring(options).config?.names('actors').includes(old.name))
     throw new InputError(`the key of ${old.name} is in ${options.config}: change it there`);
   const finishHint = `cortexgate rotate finish ${old.name}${options.keyFile ? ` --key-file ${options.keyFile}` : ''}`;
   const { out } = options;

@@ -7,7 +7,7 @@ import { show } from '../output.js';
 type StateOptions = CommonOptions & { state?: string };
 
 function snapshotFor({ config, state }: StateOptions): Snapshot {
-  return loadConfig(config, { state });
+  return loadConfig(config, { state }, ['state', 'store']);
 }
 
 async function backup(options: StateOptions, given: string): Promise<void> {

@@ -92,7 +92,10 @@ export class ProxyServer implements Server {
   ): Promise<ReceivedRequest> {
     const { config } = this.parts;
     const { request, upgrade } = exchange;
-    const { routes, config: { limits } } = config.current;
+    const {
+      routes,
+      config: { limits },
+    } = config.current;
     const match = routes.unambiguousMatch(request.method ?? '', target);
     const streamed = match?.entry.stream === true;
     if (upgrade && !streamed) throw cannotUpgrade();

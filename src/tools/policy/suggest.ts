@@ -52,7 +52,8 @@ function plainRoute({ method, path, stream, separators, names, count }: Shape): 
   return {
     keys: { method, path: pathOf(path), action, on_hold: onHold, stream, allow_in_path: separators },
     calls: [],
-    comment: seen(count, names) + (stream ? '. A stream cannot wait for approval, so give it an action that allows it' : ''),
+    comment:
+      seen(count, names) + (stream ? '. A stream cannot wait for approval, so give it an action that allows it' : ''),
   };
 }
 
@@ -78,7 +79,8 @@ function protocolRoute(snapshot: Snapshot, shapes: Shape[], { path, protocol = '
 
 /** The first match wins, so a name must come before a value at the same place, and both before `/**`. */
 function inMatchingOrder(one: Shape, other: Shape): number {
-  const key = ({ path, method }: Shape): string => `${path.join(' ').replaceAll(VALUE, '\ufffd').replace('**', '\ufffe')}\0${method}`;
+  const key = ({ path, method }: Shape): string =>
+    `${path.join(' ').replaceAll(VALUE, '\ufffd').replace('**', '\ufffe')}\0${method}`;
   return key(one) < key(other) ? -1 : 1;
 }
 
@@ -88,13 +90,24 @@ export function suggestRoutes(snapshot: Snapshot, all: readonly Shape[]): Sugges
   const at = ({ path }: Shape): string => path.join('/');
   // A call names its protocol more surely than a response or a notification does.
   const servers = new Map(
-    [...shapes.filter(({ protocol }) => protocol), ...shapes.filter(({ call }) => call)].map((shape) => [at(shape), shape]),
+    [...shapes.filter(({ protocol }) => protocol), ...shapes.filter(({ call }) => call)].map((shape) => [
+      at(shape),
+      shape,
+    ]),
   );
   const hasCard = [...servers.values()].some(({ protocol }) => protocol === 'a2a');
   return shapes.flatMap((shape) => {
     const server = servers.get(at(shape));
-    if (server) return server === shape ? protocolRoute(snapshot, shapes.filter((each) => at(each) === at(shape)), server) : [];
-    const isCovered = snapshot.routes.match(shape.method, shape.path) ?? (hasCard && CARD_PATHS.includes(pathOf(shape.path)));
+    if (server)
+      return server === shape
+        ? protocolRoute(
+            snapshot,
+            shapes.filter((each) => at(each) === at(shape)),
+            server,
+          )
+        : [];
+    const isCovered =
+      snapshot.routes.match(shape.method, shape.path) ?? (hasCard && CARD_PATHS.includes(pathOf(shape.path)));
     return isCovered ? [] : plainRoute(shape);
   });
 }
@@ -104,7 +117,8 @@ export function wayToSign({ sends, protocol, program = '' }: Caller): string {
   if (sends === 'bad_proof') return 'It signs, but the proof fails. Check its key and clock: cortexgate actors list';
   if (sends === 'jwt') return "It sends a JWT, so it needs no change: list the token's issuer under issuers";
   if (protocol === 'mcp') return 'It speaks MCP: have it start cortexgate connect, which signs for it';
-  if (program === 'Mozilla') return 'It is a browser, which cannot sign: open its routes, or have it send a bearer token';
+  if (program === 'Mozilla')
+    return 'It is a browser, which cannot sign: open its routes, or have it send a bearer token';
   if (/^(?:node|undici|axios)/i.test(program)) return "It runs on Node.js: use the library's signingFetch";
   return 'Send its calls through an outbound listener, which signs for it: cortexgate init --outbound';
 }

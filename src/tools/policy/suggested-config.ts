@@ -4,11 +4,16 @@ import { InputError } from '../../core/input-error.js';
 import { SUGGESTED_INTENTS, type SuggestedRoute } from './suggest.js';
 
 /** The mapping or list at `path`, which is made if the config leaves it out or empty. */
-function collectionAt<Kind extends YAMLMap | YAMLSeq>(document: Document, path: (string | number)[], empty: Kind): Kind {
+function collectionAt<Kind extends YAMLMap | YAMLSeq>(
+  document: Document,
+  path: (string | number)[],
+  empty: Kind,
+): Kind {
   if (path.length > 1 && typeof path.at(-1) === 'string') collectionAt(document, path.slice(0, -1), new YAMLMap());
   const found = document.getIn(path, true) as Node | undefined;
   if (isMap(found) || isSeq(found)) return Object.assign(found as Kind, { flow: false });
-  if (found && !isScalar(found)) throw new InputError(`${path.join('.')} is an alias in the config, so edit it by hand`);
+  if (found && !isScalar(found))
+    throw new InputError(`${path.join('.')} is an alias in the config, so edit it by hand`);
   document.setIn(path, empty);
   return empty;
 }
