@@ -106,6 +106,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
     openResponses.task.request();
     holdReview.sweep();
     await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
+    await inbox.rejectRevoked();
   };
 
   return {

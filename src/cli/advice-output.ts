@@ -5,10 +5,7 @@ import { type Lines, table } from './output.js';
 /** Each gap and the command that closes it, or the reason if the gaps do not explain the decision. */
 export function formatGaps({ gaps, reason }: Pick<Advice, 'gaps' | 'reason'>): Lines {
   if (gaps.length === 0 || !gaps.every((gap) => reason.includes(gap.reason))) return reason;
-  return gaps.map(({ reason: why, command }) => [
-    `- ${why}`,
-    command ? `    ${command}` : undefined,
-  ]);
+  return gaps.map(({ reason: why, command }) => [`- ${why}`, command ? `    ${command}` : undefined]);
 }
 
 export function digitTable(digits: readonly DigitMeaning[]): Lines {

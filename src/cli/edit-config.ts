@@ -32,7 +32,9 @@ export function withEntry(text: string, section: string, name: string, entry: ob
 export function withoutEntries(text: string, sections: readonly string[], matches: (key: string) => boolean): string {
   return edited(text, (document) => {
     for (const map of sections.map((section) => document.get(section, true)).filter((node) => isMap(node))) {
-      map.items = map.items.filter(({ key }) => !(isScalar(key) && typeof key.value === 'string' && matches(key.value)));
+      map.items = map.items.filter(
+        ({ key }) => !(isScalar(key) && typeof key.value === 'string' && matches(key.value)),
+      );
     }
   });
 }

@@ -37,8 +37,38 @@ import { CliCommand } from './options.js';
  * Every invocation loads all of these modules, so they import the server, the stores and the tools inside their actions.
  */
 const MODULES = [
-  ...[actors, ask, attest, autonomy, bench, budgets, claim, claims, connectCommand, demo, holds, init, inject, injector],
-  ...[keygen, mailbox, policy, posture, receipts, relations, reload, request, revoke, rotate, send, serve, snaft, state],
+  ...[
+    actors,
+    ask,
+    attest,
+    autonomy,
+    bench,
+    budgets,
+    claim,
+    claims,
+    connectCommand,
+    demo,
+    holds,
+    init,
+    inject,
+    injector,
+  ],
+  ...[
+    keygen,
+    mailbox,
+    policy,
+    posture,
+    receipts,
+    relations,
+    reload,
+    request,
+    revoke,
+    rotate,
+    send,
+    serve,
+    snaft,
+    state,
+  ],
   ...[tools, webConsole],
 ];
 
@@ -54,7 +84,9 @@ const HELP_GROUPS = {
 };
 
 function groupedByTask(commands: readonly Command[]): Command[] {
-  const places = Object.entries(HELP_GROUPS).flatMap(([group, names]) => names.split(' ').map((name) => ({ group, name })));
+  const places = Object.entries(HELP_GROUPS).flatMap(([group, names]) =>
+    names.split(' ').map((name) => ({ group, name })),
+  );
   const placeOf = (command: Command): number => places.findIndex(({ name }) => name === command.name());
   return commands
     .toSorted((one, other) => placeOf(one) - placeOf(other))

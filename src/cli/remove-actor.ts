@@ -18,10 +18,14 @@ export function removeActor(options: CommonOptions, given: string): void {
     sections = SECTIONS.filter((section) => config[section].has(name as never));
     if (sections.length === 0) throw new InputError(`${name} is not in ${file}. See: cortexgate actors list`);
     if (sections.includes('operators') && config.operators.size === 1)
-      throw new InputError(`${name} is the only operator. First add another: cortexgate actors add NAME.saint --operator`);
+      throw new InputError(
+        `${name} is the only operator. First add another: cortexgate actors add NAME.saint --operator`,
+      );
     const agents = [...config.actors].flatMap(([agent, { owner }]) => (owner === name ? agent : []));
     if (agents.length > 0)
-      throw new InputError(`${name} owns ${agents.slice(0, 10).join(', ')}. First give each another owner, or remove it`);
+      throw new InputError(
+        `${name} owns ${agents.slice(0, 10).join(', ')}. First give each another owner, or remove it`,
+      );
     const edited = withoutEntries(text, sections, (key) => requireNameOrPattern(key) === name);
     const left = parseWithoutCredentials(file, edited, overridesFrom()).config;
     if (SECTIONS.some((section) => left[section].has(name as never)))

@@ -33,7 +33,9 @@ test('under tsx, the config worker runs the source', async () => {
 });
 
 test("in the compiler's output, the config worker runs that output", async () => {
-  const folder = packageWith('dist/config', 'dist/core', 'dist/policy', 'dist/proof', 'dist/protocols');
+  const folder = packageWith(
+    ...['config', 'core', 'expressions', 'network', 'policy', 'proof', 'protocols'].map((layer) => `dist/${layer}`),
+  );
   const script = "import { loadConfig } from './dist/config/load-config.js'; await loadConfig('cortexgate.yaml');";
   writeFileSync(join(folder, 'load.js'), script);
   await expect(runNode(folder, 'load.js')).rejects.toThrow(PROBLEM);

@@ -197,7 +197,7 @@ function addActors(count: number, entry: object = {}) {
 
 test('a config that is too large for the memory is refused, at a reload, at the start and by a command', async () => {
   const rig = await spawnLimited();
-  rig.write(addActors(40_000, { relation: { intents: ['*'] } }));
+  rig.write(addActors(200_000, { relation: { intents: ['*'] } }));
   expect((await rig.admin('POST', '/reload')).text).toContain('not enough memory');
   await expectSurvived(rig, 'a large config');
   for (const command of [

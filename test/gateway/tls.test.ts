@@ -73,6 +73,7 @@ describe('an HTTPS agent that asks for a client certificate', () => {
         ...writeCertificate(folder, 'client', second),
         ca: writeCertificate(folder, 'ca', trusted).cert,
       };
+      config.allowed_hosts = ['other.example'];
       Object.assign(config.policy, OPEN, { routes: ROUTES });
     });
     return { rig, agent, clients };

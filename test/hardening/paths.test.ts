@@ -36,9 +36,10 @@ test('a path that a server could normalise into one without a route is refused',
     config.policy.routes = [{ path: '/users/{id}/card', action: 'docs' }];
   }));
 
-test('shadow mode also refuses a path that a server could normalise into another route', () =>
+test('shadow mode also refuses a path that a server could normalise into a route that stays enforced', () =>
   expectAllRefused(LOOKALIKES, 'bad_request', (config) => {
     openExceptSecret(config);
+    config.policy.intents.secret.class = 'financial';
     config.mode = 'shadow';
   }));
 

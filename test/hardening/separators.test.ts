@@ -32,7 +32,12 @@ test('a path that has one route however it is read reaches the agent as it was s
 });
 
 test.each(['enforce', 'shadow'])('a path that a server could take elsewhere is refused in %s mode', async (mode) => {
-  const rig = await Rig.start((config) => (routes(config), (config.mode = mode)));
+  const rig = await Rig.start((config) => {
+    routes(config);
+    config.mode = mode;
+    // Shadow mode passes such a path unless it may lead to a route that stays enforced.
+    if (mode === 'shadow') config.policy.intents = { docs: { class: 'governance' }, secret: { class: 'financial' } };
+  });
   const targets = words(`
     /files/secret%2Fa /files/SECRET;x/a /files/secret%3Bx /files/%2Fsecret /files/;x/secret /files/;x%2Fy/secret
     /files/a%2Fkeys /files/a%2Fb/keys /files/a/keys;x /files/a;x%2Fy/keys /files/a%2Fkeys;x/y /files/secret%20;x

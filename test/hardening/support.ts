@@ -23,7 +23,9 @@ export const statusesIn = (responses: string) => responses.match(/(?<=HTTP\/1\.1
 /** Checks that these bytes get one rejection with this code, and that the agent gets nothing. */
 export async function expectBytesRefused(rig: Rig, bytes: string, code = 'bad_request') {
   const responses = await raw(rig.url, Buffer.from(bytes, 'latin1'));
-  expect.soft(responses.match(/(?<="code":")\w+/g), JSON.stringify(bytes.slice(0, 200))).toEqual([code]);
+  expect
+    .soft(responses.match(/(?<="decision":"reject","code":")\w+/g), JSON.stringify(bytes.slice(0, 200)))
+    .toEqual([code]);
   expect.soft(rig.agent.received.splice(0)).toEqual([]);
 }
 

@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { Point } from '@noble/ed25519';
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/core/input-error.js';
 import { fastestEd25519, portableEd25519 } from '../../src/proof/ed25519.js';
@@ -72,4 +73,33 @@ describe.each([fastestEd25519(), portableEd25519])('$name', (ed25519) => {
     for (let byte = 0; byte < 16; byte += 1)
       expect(ed25519.verify(forged, Buffer.of(byte), littleEndian(y))).toBe(false);
   });
+});
+
+test('each of the eight points of small order is refused, and both implementations know a point alike', () => {
+  const points = new Set<string>();
+  const usable: string[] = [];
+  for (let y = 0n; y < 200n; y++) {
+    for (const bytes of [y, y + 2n ** 255n, PRIME - 100n + (y % 119n)].map(littleEndian)) {
+      const [native, portable] = [fastestEd25519(), portableEd25519].map((ed25519) => {
+        try {
+          return ed25519.isPoint(bytes);
+        } catch {
+          return false;
+        }
+      });
+      expect(native, bytes.toString('hex')).toBe(portable);
+      if (!native) continue;
+      const point = Point.fromBytes(bytes);
+      if (!point.isSmallOrder() && parsePublicKey(bytes.toString('hex'))) usable.push(point.toHex());
+      // Multiplying by the group's order leaves only a point's part of small order.
+      points.add(
+        point
+          .multiply(GROUP_ORDER - 1n)
+          .add(point)
+          .toHex(),
+      );
+    }
+  }
+  expect([points.size, usable.length > 100]).toEqual([8, true]);
+  for (const point of points) expect(() => parsePublicKey(point)).toThrow('small order');
 });

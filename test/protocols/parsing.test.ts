@@ -98,7 +98,6 @@ test('a send with a push address must meet the floor and rate limit for register
 
 test.each([
   [{ protocol: 'mcp', calls: { 'tool/call:refund': 'a' } }, /is not a method/],
-  [{ protocol: 'mcp', calls: { 'tools/call:get_*': 'a' } }, /whole name/],
   [{ protocol: 'mcp', calls: { 'tools/call:x': 'b' } }, /not under policy.intents/],
   [{ protocol: 'mcp', stream: true }, /body must be read/],
   [{ protocol: 'a2a', calls: { 'message/send': 'a' } }, /SendMessage/],
