@@ -103,11 +103,13 @@ export class Revocations {
   }
 
   private async save(revocation: Revocation, when: 'now' | 'late'): Promise<{ stored: boolean; receipted: boolean }> {
+    // Every replica writes late receipts, so those take turns. A new revocation waits for no other replica's work.
+    const locking = when === 'now' ? 'none' : 'exclusive';
     const attempt = async (receipt: typeof when | 'none'): Promise<boolean> => {
       try {
         await this.committer.change(async (context) => {
           if (revocation.unreceipted ?? this.unsaved.has(revocation)) await put(context, revocation, receipt);
-        });
+        }, locking);
         return true;
       } catch (error) {
         this.onError(error);

@@ -98,7 +98,7 @@ export class HoldApprovals {
       const changed = await this.steps.updateIn(context, hold.id, addApproval, by.name);
       if (changed && forSeconds !== undefined) await grantFor(context, changed, by, forSeconds);
       return changed;
-    });
+    }, 'shared');
     return this.review.reviewOne(approved ?? (await this.latest(hold)));
   }
 

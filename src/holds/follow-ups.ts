@@ -3,7 +3,7 @@ import type { RequestSoFar } from '../admission/request.js';
 import { newId } from '../core/ids.js';
 import type { ChangeContext } from '../receipts/committer.js';
 import { type Hold, NEVER_DUE } from '../store/hold.js';
-import { requireRoom } from './caps.js';
+import { insertWithinCaps } from './caps.js';
 import { followUpKey } from './new-hold.js';
 import type { HoldSteps } from './steps.js';
 
@@ -39,7 +39,7 @@ export async function storeFollowUpPass(
     // An attestation is for one body, and the follow-up has another.
     airlockedBy: undefined,
   };
-  await requireRoom(context.transaction, hold, snapshot.config.limits);
-  await context.transaction.insertHold(hold, { target: target.raw, headers, body: http.body.bytes });
+  const heldRequest = { target: target.raw, headers, body: http.body.bytes };
+  await insertWithinCaps(context.transaction, hold, heldRequest, snapshot.config.limits);
   await steps.updateIn(context, hold.id, () => ({ status: 'released', dueAt: NEVER_DUE }));
 }

@@ -5,7 +5,7 @@ import type { ChangeContext } from '../receipts/committer.js';
 import type { Transaction } from '../store/commit.js';
 import { type Hold, HOLD_STATUSES, type HoldReader, isPending, PENDING_STATUSES } from '../store/hold.js';
 import type { NoHold } from '../store/preconditions.js';
-import { requireRoom } from './caps.js';
+import { insertWithinCaps } from './caps.js';
 import { PASS_USED, refuseForEndedHold } from './passes.js';
 import type { HoldReview } from './review.js';
 import { retriesUsedPass } from './sdk-retries.js';
@@ -87,8 +87,7 @@ export class HoldQueue {
     const joins = earlier && (!earlier.pass || isPending(earlier));
     const [hold, heldRequest] = joins ? [earlier] : newHold(request);
     if (heldRequest) {
-      await requireRoom(transaction, hold, request.snapshot.config.limits);
-      await transaction.insertHold(hold, heldRequest);
+      await insertWithinCaps(transaction, hold, heldRequest, request.snapshot.config.limits);
       await this.onNewHold(transaction, hold);
     }
     afterCommit(() => {

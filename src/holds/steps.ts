@@ -63,7 +63,7 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
 
   /** Returns the changed hold, or nothing if it was left alone or does not exist. */
   update(id: string, update: HoldUpdate, by?: Name): Promise<Hold | undefined> {
-    return this.committer.change((context) => this.updateIn(context, id, update, by));
+    return this.committer.change((context) => this.updateIn(context, id, update, by), 'shared');
   }
 
   /** As `update`, but as part of a larger change. */

@@ -1,5 +1,12 @@
 import { Mutex } from '../core/mutex.js';
-import type { CommitStore, Denial, GroupTransaction, Usage } from '../store/commit.js';
+import {
+  type CommitStore,
+  Conflict,
+  type Denial,
+  type GroupTransaction,
+  type Locking,
+  type Usage,
+} from '../store/commit.js';
 import type { Chain, NewBatch } from './chain.js';
 import type { ReceiptFields } from './receipt.js';
 import { reconcile } from './reconcile.js';
@@ -81,7 +88,7 @@ export class ChainWriter {
    * Runs `work` in a transaction, stores the receipts that it returns in the same one, and returns the first one's number.
    * With a shared store the chain is locked only at the end, so that `spend` never waits while another replica has the database's lock.
    */
-  async transact(work: (transaction: GroupTransaction) => Promise<ReceiptFields[]>): Promise<number> {
+  async transact(locking: Locking, work: (transaction: GroupTransaction) => Promise<ReceiptFields[]>): Promise<number> {
     const locked: { release?: () => void; isWriting?: true; batch?: NewBatch } = {};
     if (this.store.takesCharges) locked.release = await this.lock.acquire();
     try {
@@ -97,12 +104,12 @@ export class ChainWriter {
         if (!this.store.archive) await this.chain.sync();
         locked.batch = this.chain.seal(receipts);
         if (locked.batch) await transaction.storeReceipts(locked.batch);
-      });
+      }, locking);
       if (locked.batch) this.appendAfterCommit(locked.batch);
       return locked.batch?.firstSeq ?? 0;
     } catch (error) {
       // The file could not be synced, or a commit whose result is unknown may have stored the batch.
-      if (locked.isWriting) this.fail(error);
+      if (locked.isWriting && !(error instanceof Conflict)) this.fail(error);
       throw error;
     } finally {
       locked.release?.();

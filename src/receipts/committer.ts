@@ -1,17 +1,30 @@
 import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Snapshot } from '../config/snapshot.js';
-import type { CommitStore, Denial, Transaction, Usage } from '../store/commit.js';
+import {
+  type CommitStore,
+  Conflict,
+  type Denial,
+  type Locking,
+  type Transaction,
+  type Usage,
+} from '../store/commit.js';
 import { BatchQueue, type Queued } from './batch-queue.js';
 import { ChainWriter, type UsageWithReceipts } from './chain-writer.js';
 import type { Chain, NewBatch } from './chain.js';
 import { type ReceiptFields, receiptId } from './receipt.js';
 
 const MAX_BATCH_SIZE = 512;
-/** Waiting changes join a transaction for this long. Other replicas cannot change anything meanwhile. */
+/** Waiting changes join a transaction for this long. Other replicas may be waiting for it. */
 const GROUP_MILLISECONDS = 20;
 const MAX_WAIT_MILLISECONDS = 10_000;
+/** About as long as the transaction lasts that was in the way. */
+const CONFLICT_PAUSE_MILLISECONDS = 25;
 
-/** What a change works with. It must wait for nothing but `transaction`, because other changes queue behind it. */
+/**
+ * What a change works with. It must wait for nothing but `transaction`, because other changes queue behind it.
+ * A `shared` change may be run again, so it must leave its other effects to `afterCommit`.
+ */
 export interface ChangeContext {
   transaction: Transaction;
   /** Adds a receipt, which is stored if and only if the change is. */
@@ -25,7 +38,9 @@ export type Commit = {
   snapshot?: Snapshot;
   /** Spent first. If it is denied, nothing else is stored. */
   usage?: Usage;
-} & ({ receipts?: readonly ReceiptFields[] } | { change: (context: ChangeContext) => Promise<void> });
+} & (
+  { receipts?: readonly ReceiptFields[] } | { change: (context: ChangeContext) => Promise<void>; locking?: Locking }
+);
 
 /** `receipts` are the ids of the receipts, in the order in which they were given. */
 export type Committed = { denial: Denial } | { denial?: undefined; receipts: string[] };
@@ -49,7 +64,8 @@ export class Committer extends EventEmitter<{
   readonly takesCharges: boolean;
   private readonly writer: ChainWriter;
   private readonly usages = new BatchQueue<UsageWithReceipts, Committed>((waiting) => this.spendBatch(waiting));
-  private readonly changes = new BatchQueue<Change, Committed>((waiting) => this.changeBatch(waiting));
+  /** With a shared store each kind has its own queue, so that a revocation is not behind a change that waits for a lock. */
+  private readonly changes: Record<Locking, BatchQueue<Change, Committed>>;
 
   constructor(
     store: CommitStore,
@@ -58,6 +74,11 @@ export class Committer extends EventEmitter<{
   ) {
     super();
     this.takesCharges = store.takesCharges === true;
+    const queue = (locking: Locking): BatchQueue<Change, Committed> =>
+      new BatchQueue((waiting) => this.changeBatch(locking, waiting));
+    const exclusive = queue('exclusive');
+    const [shared, none] = store.archive ? [queue('shared'), queue('none')] : [exclusive, exclusive];
+    this.changes = { exclusive, shared, none };
     const onFailure = (error: unknown): void => void this.emit('failed', error);
     const onAppended = (batch: NewBatch): void => void this.emit('appended', batch);
     this.writer = new ChainWriter(store, chain, () => config.current.config.limits, onFailure, onAppended);
@@ -82,13 +103,22 @@ export class Committer extends EventEmitter<{
     // Spending comes before the transaction, so that a replayed request cannot make the gateway open one.
     const spent = usage && (await this.usages.add({ usage, receipts: [], durable }));
     if (spent?.denial) return spent;
-    return this.changes.add({ snapshot, run: commit.change, deadline: performance.now() + MAX_WAIT_MILLISECONDS });
+    const change = { snapshot, run: commit.change, deadline: performance.now() + MAX_WAIT_MILLISECONDS };
+    for (let { locking = 'exclusive' } = commit; ;) {
+      try {
+        return await this.changes[locking].add(change);
+      } catch (error) {
+        if (!(error instanceof Conflict)) throw error;
+        locking = error.retryAs;
+        if (locking === 'shared') await sleep(CONFLICT_PAUSE_MILLISECONDS);
+      }
+    }
   }
 
   /** Commits a change, and returns its result. If `change` throws, nothing of it is stored. */
-  async change<T>(change: (context: ChangeContext) => Promise<T>): Promise<T> {
+  async change<T>(change: (context: ChangeContext) => Promise<T>, locking?: Locking): Promise<T> {
     let result: T | undefined;
-    await this.commit({ change: async (context) => void (result = await change(context)) });
+    await this.commit({ change: async (context) => void (result = await change(context)), locking });
     return result as T;
   }
 
@@ -99,7 +129,7 @@ export class Committer extends EventEmitter<{
   }
 
   async close(): Promise<void> {
-    await this.changes.idle();
+    for (const queue of Object.values(this.changes)) await queue.idle();
     await this.usages.idle();
     await this.chain.close();
   }
@@ -116,19 +146,19 @@ export class Committer extends EventEmitter<{
     });
   }
 
-  private async changeBatch(waiting: Queued<Change, Committed>[]): Promise<void> {
+  private async changeBatch(locking: Locking, waiting: Queued<Change, Committed>[]): Promise<void> {
     // If this fails, the changes that need no receipt still go through.
     await this.recover().catch(() => undefined);
     const group: { entry: Queued<Change, Committed>; receipts: ReceiptFields[]; callbacks: (() => void)[] }[] = [];
     const progress = { began: false };
     try {
-      let seq = await this.writer.transact(async (shared) => {
+      let seq = await this.writer.transact(locking, async (transaction) => {
         progress.began = true;
         const until = performance.now() + GROUP_MILLISECONDS;
         for (let entry = waiting.shift(); entry; entry = performance.now() < until ? waiting.shift() : undefined) {
           const { item } = entry;
-          await shared
-            .savepoint(() => this.runChange(item, shared))
+          await transaction
+            .savepoint(() => this.runChange(item, transaction))
             .then((done) => group.push({ entry, ...done }), entry.reject);
         }
         return group.flatMap(({ receipts }) => receipts);

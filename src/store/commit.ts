@@ -2,7 +2,7 @@ import type { Rate } from '../core/quantities.js';
 import type { CheckedCharge } from '../policy/budget.js';
 import type { ReplayKey } from '../proof/prove.js';
 import type { ReceiptArchive, SealedBatch } from './archive.js';
-import type { HeldRequest, Hold, HoldReader } from './hold.js';
+import type { HeldRequest, Hold, HoldCap, HoldReader } from './hold.js';
 import type { MessageWriter } from './message.js';
 import type { Preconditions } from './preconditions.js';
 import type { Collection, RecordReader } from './records.js';
@@ -41,11 +41,28 @@ export interface UsageBatch {
   seal(denials: readonly (Denial | undefined)[]): SealedBatch | undefined;
 }
 
+/**
+ * What a transaction on a shared store may run beside. The embedded store runs one at a time whatever this says.
+ *
+ * - `exclusive` runs beside nothing but `none`.
+ * - `shared` runs beside others of its kind, while it touches only holds. It may end in a `Conflict`.
+ * - `none` waits for no other transaction, so what it writes must not depend on what others are writing.
+ */
+export type Locking = 'exclusive' | 'shared' | 'none';
+
+/** The work met another replica's. Nothing of it is stored, and it can be run again with the locking `retryAs`. */
+export class Conflict extends Error {
+  constructor(readonly retryAs: Locking) {
+    super('another replica is changing the same thing');
+  }
+}
+
 export interface Transaction extends RecordReader, HoldReader {
   readonly messages: MessageWriter;
   put<T>(collection: Collection<T>, record: T): Promise<void>;
   remove<T>(collection: Collection<T>, record: T): Promise<void>;
-  insertHold(hold: Hold, request: HeldRequest): Promise<void>;
+  /** The caller has checked `caps` in this transaction. They still hold when it is committed, or it is not. */
+  insertHold(hold: Hold, request: HeldRequest, caps?: readonly HoldCap[]): Promise<void>;
   /** `hold` must have been read in this transaction. Returns the changed hold, with its next version. */
   updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold>;
 }
@@ -69,6 +86,6 @@ export interface CommitStore {
   spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
   /** Makes the spent proofs survive the loss of power too. */
   sync(): Promise<void>;
-  /** Runs `work` atomically, with no other transaction running, and resolves once it is synced. */
-  transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T>;
+  /** Runs `work` atomically, by default as `exclusive`, and resolves once it is synced. */
+  transaction<T>(work: (transaction: GroupTransaction) => Promise<T>, locking?: Locking): Promise<T>;
 }

@@ -147,6 +147,13 @@ export interface HoldTotals {
   bytes: number;
 }
 
+/** The most that the pending holds of these pools, or of a new hold's own actor, may come to. */
+export interface HoldCap {
+  of: readonly (Hold['pool'] | 'actor')[];
+  measure: keyof HoldTotals;
+  limit: number;
+}
+
 export interface HoldReader {
   hold(id: string): Promise<Hold | undefined>;
   /** The newest hold of this actor with this key. */

@@ -1,9 +1,6 @@
-import type { SealedBatch } from './archive.js';
-import type { GroupTransaction } from './commit.js';
-import type { Database, Sql } from './database.js';
+import type { Database } from './database.js';
 import { deleteExpiredMessages } from './sql-messages.js';
 import { SqlReader } from './sql-reader.js';
-import { SqlTransaction } from './sql-transaction.js';
 
 const FINISHED = "status IN ('delivered', 'failed', 'rejected', 'expired')";
 
@@ -33,20 +30,6 @@ export abstract class SqlStore extends SqlReader {
     this.listeners.push(listener);
   }
 
-  async transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T> {
-    const { result, change } = await this.database.transaction(async (sql) => {
-      const transaction = new SqlTransaction(sql, (batch) => this.storeReceipts(sql, batch));
-      const result = await work(transaction);
-      if (transaction.broken) throw new Error('a failed change could not be undone');
-      if (!transaction.change) return { result };
-      const { revision, subjects } = transaction.change;
-      const change = { since: revision - 1, revision, subjects: [...subjects] };
-      return { result, change: (await this.publish?.(sql, change)) ?? change };
-    });
-    if (change) this.advanceTo(change);
-    return result;
-  }
-
   async cleanUp(now: number, finishedHoldsKept: number): Promise<void> {
     await this.database.transaction(async (sql) => {
       await sql.run('DELETE FROM records WHERE discard_at <= ?', [now]);
@@ -64,11 +47,6 @@ export abstract class SqlStore extends SqlReader {
   close(): Promise<void> {
     return this.database.close();
   }
-
-  protected abstract storeReceipts(sql: Sql, batch: SealedBatch): Promise<void>;
-
-  /** Runs last in a transaction that changed evidence. Returns every change that the listeners have not seen yet. */
-  protected publish?(sql: Sql, change: EvidenceChange): Promise<EvidenceChange>;
 
   protected advanceTo({ since, revision, subjects }: EvidenceChange): void {
     if (revision <= this.knownRevision) return;

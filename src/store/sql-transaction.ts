@@ -1,7 +1,8 @@
 import type { SealedBatch } from './archive.js';
 import type { GroupTransaction } from './commit.js';
 import type { Sql, SqlValue } from './database.js';
-import { type HeldRequest, type Hold, isPending, repeatKeyColumn } from './hold.js';
+import { type HeldRequest, type Hold, type HoldCap, type HoldTotals, isPending, repeatKeyColumn } from './hold.js';
+import type { SqlCondition } from './preconditions.js';
 import type { Collection } from './records.js';
 import { SqlReader } from './sql-reader.js';
 
@@ -11,33 +12,60 @@ function mutableColumns(hold: Hold): SqlValue[] {
   return [hold.status, repeatKey, Math.ceil(hold.dueAt), Math.ceil(hold.expiresAt), JSON.stringify(hold)];
 }
 
-export class SqlTransaction extends SqlReader implements GroupTransaction {
-  /** Set once this transaction has changed evidence. */
-  change: { revision: number; subjects: Set<string> } | undefined;
-  /** Set when failed work could not be undone. The transaction must then not be committed. */
-  broken = false;
+/** What a changed record has for its revision until `RAISE_REVISION` has run. */
+const NEXT_REVISION = -1;
 
+/** These run last in a transaction that has changed evidence, so that it locks the counter for as short a time as it can. */
+export const RAISE_REVISION = [
+  "UPDATE counters SET value = value + 1 WHERE name = 'revision'",
+  `UPDATE records SET revision = (SELECT value FROM counters WHERE name = 'revision') WHERE revision = ${NEXT_REVISION}`,
+];
+
+/** Keeps running totals, so that checking a cap does not count 100,000 rows. Only an actor's name has a dot, so no pool collides with one. */
+export function addToUsage(added: readonly (readonly [pool: string, totals: HoldTotals])[]): SqlCondition {
+  return [
+    `INSERT INTO hold_usage (pool, count, bytes) VALUES ${added.map(() => '(?, ?, ?)').join(', ')}
+     ON CONFLICT (pool) DO UPDATE SET count = hold_usage.count + excluded.count, bytes = hold_usage.bytes + excluded.bytes`,
+    added.flatMap(([pool, { count, bytes }]) => [pool, count, bytes]),
+  ];
+}
+
+export class SqlTransaction extends SqlReader implements GroupTransaction {
+  /** The subject of each piece of evidence that this transaction has changed. */
+  private readonly changed: string[] = [];
+  /** Set when failed work could not be undone. The transaction must then not be committed. */
+  private broken = false;
+
+  /** Savepoints and writes of holds go to `holdSql`. */
   constructor(
     sql: Sql,
     readonly storeReceipts: (batch: SealedBatch) => Promise<void>,
+    protected readonly holdSql = sql,
   ) {
     super(sql);
   }
 
+  /** Returns the result of `work`, and the subjects of the evidence that it has changed. */
+  async run<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<{ result: T; subjects: string[] }> {
+    const result = await work(this);
+    if (this.broken) throw new Error('a failed change could not be undone');
+    return { result, subjects: [...new Set(this.changed)] };
+  }
+
   async savepoint<T>(work: () => Promise<T>): Promise<T> {
-    const { change } = this;
-    await this.sql.run('SAVEPOINT before_work');
+    const { length } = this.changed;
+    await this.holdSql.run('SAVEPOINT before_work');
     try {
       return await work();
     } catch (error) {
-      this.change = change;
-      await this.sql.run('ROLLBACK TO before_work').catch(() => (this.broken = true));
+      this.changed.length = length;
+      await this.holdSql.run('ROLLBACK TO before_work').catch(() => (this.broken = true));
       throw error;
     }
   }
 
   async put<T>(collection: Collection<T>, record: T): Promise<void> {
-    const revision = await this.noteChange(collection, record);
+    const revision = this.noteChange(collection, record);
     const discardAt = collection.discardAt?.(record);
     await this.sql.run(
       `INSERT INTO records (kind, id, subject, data, revision, discard_at) VALUES (?, ?, ?, ?, ?, ?)
@@ -55,53 +83,45 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
   }
 
   async remove<T>(collection: Collection<T>, record: T): Promise<void> {
-    await this.noteChange(collection, record);
+    this.noteChange(collection, record);
     await this.sql.run('DELETE FROM records WHERE kind = ? AND id = ?', [collection.kind, collection.id(record)]);
   }
 
-  async insertHold(hold: Hold, { body, ...head }: HeldRequest): Promise<void> {
-    await this.sql.run(
+  async insertHold(hold: Hold, { body, ...head }: HeldRequest, caps?: readonly HoldCap[]): Promise<void> {
+    await this.holdSql.run(
       'INSERT INTO holds (id, actor, status, repeat_key, due_at, expires_at, data) VALUES (?, ?, ?, ?, ?, ?, ?)',
       [hold.id, hold.actor.name, ...mutableColumns(hold)],
     );
-    await this.sql.run('INSERT INTO held_requests (id, head, body) VALUES (?, ?, ?)', [
+    await this.holdSql.run('INSERT INTO held_requests (id, head, body) VALUES (?, ?, ?)', [
       hold.id,
       JSON.stringify(head),
       body,
     ]);
-    await this.countUsage(hold, 1);
+    await this.countUsage(hold, 1, caps);
   }
 
   async updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold> {
     const next: Hold = { ...hold, ...changes, version: hold.version + 1 };
-    await this.sql.run(
+    await this.holdSql.run(
       'UPDATE holds SET status = ?, repeat_key = ?, due_at = ?, expires_at = ?, data = ?, owner = ? WHERE id = ?',
       [...mutableColumns(next), next.finished ? (next.finished.owner ?? '') : null, hold.id],
     );
     if (isPending(hold) && !isPending(next)) {
-      await this.sql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);
+      await this.holdSql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);
       await this.countUsage(hold, -1);
     }
     return next;
   }
 
-  /** Keeps running totals, so that checking a cap does not count 100,000 rows. Only an actor's name has a dot, so no pool collides with one. */
-  private async countUsage({ pool, actor, bytes }: Hold, sign: 1 | -1): Promise<void> {
-    await this.sql.run(
-      `INSERT INTO hold_usage (pool, count, bytes) VALUES (?, ?, ?), (?, ?, ?)
-       ON CONFLICT (pool) DO UPDATE SET count = hold_usage.count + excluded.count, bytes = hold_usage.bytes + excluded.bytes`,
-      [pool, sign, sign * bytes, actor.name, sign, sign * bytes],
-    );
+  protected countUsage({ pool, actor, bytes }: Hold, sign: 1 | -1, _caps?: readonly HoldCap[]): Promise<void> {
+    const totals = { count: sign, bytes: sign * bytes };
+    return this.holdSql.run(...addToUsage([pool, actor.name].map((name) => [name, totals])));
   }
 
-  private async noteChange<T>(collection: Collection<T>, record: T): Promise<number | null> {
+  private noteChange<T>(collection: Collection<T>, record: T): number | null {
     if (!collection.isEvidence?.(record)) return null;
-    if (!this.change) {
-      await this.sql.run("UPDATE counters SET value = value + 1 WHERE name = 'revision'");
-      this.change = { revision: await readRevision(this.sql), subjects: new Set() };
-    }
-    this.change.subjects.add(collection.subject(record));
-    return this.change.revision;
+    this.changed.push(collection.subject(record));
+    return NEXT_REVISION;
   }
 }
 

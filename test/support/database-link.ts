@@ -13,6 +13,8 @@ export class DatabaseLink {
   dropResponseTo?: string;
   /** Called after each COMMIT is passed to the server, before the client can learn of its result. */
   onCommit?: () => void;
+  /** Called with what the client sends, before the server gets it. */
+  onSend?: (chunk: Buffer) => void;
 
   static async to(databaseUrl: string) {
     const [link, url] = [new DatabaseLink(), new URL(databaseUrl)];
@@ -34,6 +36,7 @@ export class DatabaseLink {
       polls ??= chunk.includes('cortexgate-revision');
       if (this.dropResponseTo && chunk.includes(this.dropResponseTo))
         [dropsResponse, this.dropResponseTo] = [true, undefined];
+      this.onSend?.(chunk);
       server.write(chunk);
       if (chunk.includes('COMMIT')) this.onCommit?.();
     });

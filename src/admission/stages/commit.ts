@@ -107,7 +107,9 @@ async function commitEffects(
   };
   try {
     const usage = usageOf(request, { counted: !request.refusal });
-    const committed = await committer.commit({ snapshot, usage, change });
+    // Attestations and budgets are records, which only an exclusive transaction changes.
+    const locking = airlock || chargesOf(request) ? 'exclusive' : 'shared';
+    const committed = await committer.commit({ snapshot, usage, change, locking });
     if (committed.denial) return await afterDenial(request, committed.denial, committer);
     // The request's own receipts come last, one for each action.
     return result ? { ...result, request } : { type: 'admitted', receipt: committed.receipts.at(-actions.length) };

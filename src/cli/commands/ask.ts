@@ -103,7 +103,10 @@ async function status(options: RemoteOptions, name?: string): Promise<void> {
   if (!record) exitWith('rejected');
   show(options, { agent, route_posture, band, digits, record, message, task, warnings }, () => [
     warnings?.map((warning) => [`Warning: ${warning}`, '']),
-    [`A message from ${agent} would be ${WOULD_BE[message.decision]}.`, message.decision !== 'admit' && formatGaps(message)],
+    [
+      `A message from ${agent} would be ${WOULD_BE[message.decision]}.`,
+      message.decision !== 'admit' && formatGaps(message),
+    ],
     [`A task would be ${WOULD_BE[task.decision]}.`, task.decision !== 'admit' && formatGaps(task)],
     '',
     fieldList({ name: agent, ...(record && recordFields(record)), posture: `${route_posture} (${band})` }),

@@ -1,13 +1,27 @@
 import type pg from 'pg';
 import { Mutex } from '../../core/mutex.js';
+import type { Locking } from '../commit.js';
 import type { Database, Sql, SqlValue } from '../database.js';
 import { createPool, type DatabaseTarget, type PoolSettings, sqlOn } from './connections.js';
+import type { FinalStatements } from './final-statements.js';
 
 const POOL: PoolSettings = { name: 'cortexgate', size: 8, statementMilliseconds: 5000 };
 /** "cortexgt" in ASCII. Advisory locks belong to one database. */
-const TRANSACTION_LOCK = 0x636f727465786774n;
+export const TRANSACTION_LOCK = 0x636f727465786774n;
+const BEGIN: Record<Locking, string> = {
+  exclusive: `BEGIN; SELECT pg_advisory_xact_lock(${TRANSACTION_LOCK})`,
+  shared: `BEGIN; SELECT pg_advisory_xact_lock_shared(${TRANSACTION_LOCK})`,
+  none: 'BEGIN',
+};
 
-/** A connection pool. An advisory lock serialises the transactions of all replicas. */
+type Work<T> = (sql: Sql) => Promise<{ result: T; last?: FinalStatements }>;
+/** `rows` are those of the last of the final statements. */
+interface Committed<T> {
+  result: T;
+  rows: unknown[];
+}
+
+/** A connection pool. An advisory lock keeps apart the transactions of all replicas, as their `Locking` says. */
 export class PostgresDatabase implements Database {
   private pool: pg.Pool;
   private outage: Error | undefined;
@@ -27,9 +41,14 @@ export class PostgresDatabase implements Database {
     await this.rows(statement, parameters);
   }
 
-  /** Transactions queue in this process, so that only one of its connections waits for the lock. */
-  transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
-    return this.transactions.run(() => this.commit(work));
+  async transaction<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+    return (await this.transactionWith('exclusive', async (sql) => ({ result: await work(sql) }))).result;
+  }
+
+  /** Exclusive transactions queue in this process, so that only one of its connections waits for that lock. */
+  transactionWith<T>(locking: Locking, work: Work<T>): Promise<Committed<T>> {
+    const commit = (): Promise<Committed<T>> => this.commit(locking, work);
+    return locking === 'exclusive' ? this.transactions.run(commit) : commit();
   }
 
   /** Until `resume`, every statement fails at once. The connections are replaced, because a failover may have broken them. */
@@ -54,19 +73,21 @@ export class PostgresDatabase implements Database {
     return this.pool;
   }
 
-  private async commit<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
+  private async commit<T>(locking: Locking, work: Work<T>): Promise<Committed<T>> {
     const client = await this.usablePool().connect();
     let reusable = false;
     try {
-      await client.query(`BEGIN; SELECT pg_advisory_xact_lock(${TRANSACTION_LOCK})`);
-      const result = await work(sqlOn(client)).catch(async (error: unknown) => {
+      await client.query(BEGIN[locking]);
+      const { result, last = [] } = await work(sqlOn(client)).catch(async (error: unknown) => {
         if (!this.outage) reusable = await client.query('ROLLBACK').then(Boolean, () => false);
         throw error;
       });
+      // For a text of several statements the driver returns a result for each.
+      const results = [await client.query([...last, 'COMMIT'].join(';\n'))].flat();
       // After an error that `work` caught, PostgreSQL answers COMMIT with a rollback, and with no error.
-      if ((await client.query('COMMIT')).command !== 'COMMIT') throw new Error('the transaction was rolled back');
+      if (results.at(-1)?.command !== 'COMMIT') throw new Error('the transaction was rolled back');
       reusable = true;
-      return result;
+      return { result, rows: results.at(-2)?.rows ?? [] };
     } finally {
       client.release(!reusable);
     }

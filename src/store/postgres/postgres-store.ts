@@ -1,21 +1,21 @@
+import { codeOf } from '../../core/input-error.js';
 import type { LocalReplica, SealedBatch } from '../archive.js';
-import type { Denial, UsageBatch } from '../commit.js';
+import { Conflict, type Denial, type GroupTransaction, type Locking, type UsageBatch } from '../commit.js';
 import type { Sql } from '../database.js';
 import type { Loss, StateLossError } from '../loss.js';
-import { type EvidenceChange, SqlStore } from '../sql-store.js';
+import { SqlStore } from '../sql-store.js';
+import { SqlTransaction } from '../sql-transaction.js';
 import type { Store } from '../store.js';
 import { holdChainLock, requireOnlyWriter } from './chain-lock.js';
-import { changeIn, changeSince } from './changes.js';
+import { changeIn, changeInRows, changeSince, publishChange, WENT_BACK } from './changes.js';
 import type { DatabaseTarget } from './connections.js';
 import { acceptLoss, LossDetector, reportedLosses } from './loss-detector.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
 import { ReplicaRegistry } from './replica-registry.js';
 import { RevisionPoller } from './revision-poller.js';
+import { CAP_PASSED, SharedTransaction } from './shared-transaction.js';
 import { deleteExpiredUsage, spend } from './spending.js';
-
-const CHANGES_KEPT = 1000;
-const WENT_BACK = 'the database has gone back to an earlier revision';
 
 /** The store that replicas share. */
 export class PostgresStore extends SqlStore implements Store {
@@ -25,7 +25,11 @@ export class PostgresStore extends SqlStore implements Store {
   /** The chain whose lock the polling connection holds. */
   private lockedChain: string | undefined;
 
-  constructor(target: DatabaseTarget, database: PostgresDatabase, revision: number) {
+  constructor(
+    target: DatabaseTarget,
+    protected override readonly database: PostgresDatabase,
+    revision: number,
+  ) {
     super(database, revision);
     this.registry = new ReplicaRegistry(database);
     this.archive = new PostgresArchive(database, this.registry);
@@ -74,6 +78,25 @@ export class PostgresStore extends SqlStore implements Store {
     return this.knownRevision;
   }
 
+  async transaction<T>(
+    work: (transaction: GroupTransaction) => Promise<T>,
+    locking: Locking = 'exclusive',
+  ): Promise<T> {
+    const committed = this.database.transactionWith(locking, async (sql) => {
+      const storeReceipts = (batch: SealedBatch): Promise<void> => this.archive.append(batch, sql);
+      const shared = locking === 'shared' ? new SharedTransaction(sql, storeReceipts) : undefined;
+      const { result, subjects } = await (shared ?? new SqlTransaction(sql, storeReceipts)).run(work);
+      const since = subjects.length > 0 ? this.knownRevision : undefined;
+      const published = since === undefined ? [] : publishChange(subjects, since);
+      return { result: { result, since }, last: [...(shared?.finalStatements() ?? []), ...published] };
+    });
+    const { result: done, rows } = await committed.catch((error: unknown) => {
+      throw codeOf(error) === CAP_PASSED ? new Conflict('exclusive') : error;
+    });
+    if (done.since !== undefined) this.advanceTo(changeInRows(rows, done.since));
+    return done.result;
+  }
+
   /** One round trip, unless a usage is denied: then the receipts of the others are signed again and stored after it. */
   async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
     const [since, sentAt] = [this.knownRevision, performance.now()];
@@ -110,22 +133,6 @@ export class PostgresStore extends SqlStore implements Store {
     await this.registry.leave().catch(() => undefined);
     await this.poller.stop();
     await super.close();
-  }
-
-  protected storeReceipts(sql: Sql, batch: SealedBatch): Promise<void> {
-    return this.archive.append(batch, sql);
-  }
-
-  /** Records each change for the other replicas, because `subjectsSince` misses removed records. */
-  protected override async publish(sql: Sql, { revision, subjects }: EvidenceChange): Promise<EvidenceChange> {
-    // To reuse a revision would hide the loss from the next poll.
-    if (revision <= this.knownRevision) throw new Error(WENT_BACK);
-    await sql.run(
-      `WITH old AS (DELETE FROM evidence_changes WHERE revision <= ?)
-       INSERT INTO evidence_changes (revision, subjects) VALUES (?, ?)`,
-      [revision - CHANGES_KEPT, revision, JSON.stringify(subjects)],
-    );
-    return changeSince(sql, this.knownRevision);
   }
 
   private async catchUp(sql: Sql): Promise<void> {

@@ -9,7 +9,7 @@ import { migrate } from '../migrations.js';
 import { conditionOf, type Preconditions } from '../preconditions.js';
 import type { Collection } from '../records.js';
 import { SqlStore } from '../sql-store.js';
-import { readRevision } from '../sql-transaction.js';
+import { RAISE_REVISION, readRevision, SqlTransaction } from '../sql-transaction.js';
 import { databaseFile } from '../state-folder.js';
 import type { Store } from '../store.js';
 import { BudgetWriter } from './budget-writer.js';
@@ -39,10 +39,19 @@ class SqliteStore extends SqlStore implements Store {
     return this.budgets.remembered(collection, id) ?? super.get(collection, id);
   }
 
-  override transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T> {
-    return super.transaction(work).finally(() => {
+  async transaction<T>(work: (transaction: GroupTransaction) => Promise<T>): Promise<T> {
+    try {
+      const { result, subjects, revision } = await this.database.transaction(async (sql) => {
+        const done = await new SqlTransaction(sql, (batch) => this.storeReceipts(sql, batch)).run(work);
+        if (done.subjects.length === 0) return { ...done, revision: undefined };
+        for (const statement of RAISE_REVISION) await sql.run(statement);
+        return { ...done, revision: await readRevision(sql) };
+      });
+      if (revision !== undefined) this.advanceTo({ since: revision - 1, revision, subjects });
+      return result;
+    } finally {
       this.budgets.forget();
-    });
+    }
   }
 
   async spend(batch: UsageBatch): Promise<(Denial | undefined)[]> {
@@ -126,7 +135,7 @@ class SqliteStore extends SqlStore implements Store {
   }
 
   /** One batch is enough, because the committer syncs the receipts file before it stores the next. */
-  protected storeReceipts(sql: Sql, { text }: SealedBatch): Promise<void> {
+  private storeReceipts(sql: Sql, { text }: SealedBatch): Promise<void> {
     const statement = "INSERT OR REPLACE INTO records (kind, id, subject, data) VALUES (?, '', '', ?)";
     return sql.run(statement, [LAST_RECEIPTS, text]);
   }

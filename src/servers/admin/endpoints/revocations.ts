@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import * as value from '../../../config/values.js';
 import { type Name, parseStoredName } from '../../../core/names.js';
@@ -41,6 +42,9 @@ export function viewRevocation({ name, key, reason, by, at }: Revocation): Revoc
   return { agent: name, public_key: key, reason, by, at: isoTime(at) };
 }
 
+/** The revocation is in force already. The response waits this long at most for what the key authorised to be ended. */
+const ENDING_MILLISECONDS = 1000;
+
 const revokeSchema = z.strictObject({ agent: value.name, reason: note.default('') });
 
 /** A name that cannot be looked up counts as active, so that a failing store does not hold up a revocation. */
@@ -72,12 +76,13 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
       const key = await parts.directory.keyOf(request.snapshot, agent).catch(() => undefined);
       const revocation = { name: agent, key, reason, by, at: Date.now() };
       const { stored, receipted } = await parts.revocations.add(revocation);
-      await parts.afterKeyChange().catch((error: unknown) => {
+      const ended = parts.afterKeyChange().catch((error: unknown) => {
         parts.log.error(
           { err: error, agent },
           'a revocation is in force, but what its key authorised is not ended yet',
         );
       });
+      await Promise.race([ended, sleep(ENDING_MILLISECONDS, undefined, { ref: false })]);
       return ok({ ...viewRevocation(revocation), stored, receipted } satisfies RevocationResult);
     },
   },
