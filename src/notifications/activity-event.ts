@@ -28,7 +28,7 @@ export interface ActivityEvent {
   needs?: readonly Need[];
   /** Set if more than one person must approve. */
   approvals_needed?: number;
-  /** The delivery of a hold has failed so far, and is still being tried. */
+  /** The hold has not arrived and still may: it is being tried again, or has been held again. */
   retrying?: true;
   /** The effect, rule or budget that decided. */
   rule?: string;

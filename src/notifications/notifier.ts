@@ -58,7 +58,10 @@ function deliveryNews(before: Hold, after: Hold): 'failed' | 'retrying' | 'arriv
   if (before.status === 'held') return undefined;
   if (after.status === before.status)
     return before.delivering && !after.delivering && after.attempts === ATTEMPTS_BEFORE_NOTICE ? 'retrying' : undefined;
-  if (after.status === 'delivered') return after.attempts > ATTEMPTS_BEFORE_NOTICE ? 'arrived' : undefined;
+  if (after.status === 'held') return 'retrying';
+  const wasHeldAgain = after.steps?.some(({ step }, index) => index > 0 && step === 'held') ?? false;
+  if (after.status === 'delivered')
+    return wasHeldAgain || after.attempts > ATTEMPTS_BEFORE_NOTICE ? 'arrived' : undefined;
   // The pass for a follow-up may well go unused.
   return after.status === 'expired' && after.follows ? undefined : 'failed';
 }

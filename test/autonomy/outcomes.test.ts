@@ -66,6 +66,20 @@ test('the approver hears once of a delivery that keeps failing, and again when i
   expect(await feedOf(rig)).toMatchObject([{ type: 'acted' }, { type: 'held' }]);
 });
 
+test('the approver is told when a released hold is held again, and when it then arrives', async () => {
+  const { rig, eventsFor, answer } = await start();
+  answer(503);
+  const { id } = (await act(rig, 'pay')).json;
+  await rig.admin('POST', `/holds/${id}/approve`, {}, owner);
+  await rig.reconfigure((config) => (config.policy.intents.pay.class = 'governance'));
+  await expect.poll(() => rig.holdStatus(id)).toBe('held');
+  await expect.poll(() => eventsFor(owner).at(-1)).toMatchObject({ retrying: true, class: 'governance' });
+  answer(200);
+  await rig.admin('POST', `/holds/${id}/approve`);
+  await expect.poll(() => eventsFor(owner).at(-1).type).toBe('acted');
+  expect(await feedOf(rig)).toMatchObject([{ type: 'acted' }, { type: 'held' }]);
+});
+
 test('a pass whose request gets an error is failed, not delivered', async () => {
   const { rig, eventsFor, answer } = await start((config) => {
     config.policy.routes.unshift({ method: 'POST', path: '/charge', action: 'pay', on_hold: 'wait' });

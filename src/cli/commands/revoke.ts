@@ -41,7 +41,11 @@ export function revoke(program: CliCommand): void {
     .usage('<name> [--reason <text>] | list | undo <name>')
     .description("revoke an actor's key at once; list and undo revocations");
   group
-    .operatorCommand('add <name>', 'revoke a name and its key; the word "add" may be left out', { isDefault: true })
+    .operatorCommand(
+      'add <name>',
+      'revoke a name and its key, and end its holds, channels, documents, approvals, sign-ins and passkeys; "add" may be left out',
+      { isDefault: true },
+    )
     .option('--reason <text>', 'why, for the receipt')
     .run(add);
   group.operatorCommand('list', 'list revocations').run(list);

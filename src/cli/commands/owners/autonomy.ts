@@ -125,7 +125,7 @@ export function autonomy(program: CliCommand): void {
   group
     .operatorCommand(
       'override <owner> <class>',
-      "set a class's tier, and decide its waiting holds again; an operator can only tighten it",
+      "set a class's tier, and decide its waiting holds again; never also ends your looser overrides for its contexts; an operator can only tighten it",
     )
     .addArgument(new Argument('<tier>', 'the tier').choices(TIERS))
     .option(...contextOption)
