@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Name } from '../core/names.js';
 import { foldCase } from '../core/text.js';
 import type { Hold, HoldFilter, HoldReader } from '../store/hold.js';
@@ -31,6 +32,7 @@ async function* scan(store: HoldReader, filter: HoldFilter, pageSize: number): A
   do {
     const page = await store.holds({ ...filter, after, limit: pageSize });
     yield* page;
+    await nextTurn();
     after = page.length === pageSize ? page.at(-1)?.id : undefined;
   } while (after !== undefined);
 }
@@ -49,6 +51,8 @@ async function hasWords(store: HoldReader, hold: Hold, words: readonly string[])
   const summary = foldCase([...fields, JSON.stringify(Object.values(shown))].join('\n'));
   const missing = words.filter((word) => !summary.includes(word));
   if (missing.length === 0) return true;
+  // SQLite answers without yielding, and other requests must not wait for a long search.
+  await nextTurn();
   const { request } = viewHoldInFull(hold, await store.heldRequest(id));
   const text = `${request?.target ?? ''}\n${request?.body_encoding === 'utf-8' ? request.body : ''}`;
   const readings = foldCase(`${text}\n${unescaped(text)}`);

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import type { Page } from 'playwright-core';
 import { LIMITS } from '../rules/support.js';
-import { operator } from '../support/actors.js';
 import {
   button,
   chromiumForFile,

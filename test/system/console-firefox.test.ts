@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { launch } from 'puppeteer-core';
 import { browserOnPath } from '../support/browser.js';
-import { button, pay } from '../support/console.js';
+import { pay } from '../support/console.js';
 import { alice, consoleLink, withOwnersAndAgents } from '../support/owners-and-agents.js';
 import { Rig } from '../support/rig.js';
 

@@ -100,7 +100,9 @@ async function entitlementByPasskey(request: EndpointRequest, parts: SignInParts
   const { credential, public_key: browserKey } = request.body(passkeySchema);
   const read = (reader: RecordReader): Promise<Passkey | undefined> =>
     reader.get(PASSKEYS.collection, passkeyId(credential.id));
-  const [passkey, response] = [await read(parts.store), credential as unknown as AuthenticationResponseJSON];
+  const passkey = await read(parts.store);
+  // The library checks its fields.
+  const response = credential as unknown as AuthenticationResponseJSON;
   const { console_url: consoleUrl } = request.snapshot.config;
   const use = passkey && (await parts.webAuthn.verifySignIn(passkey, browserKey, response, consoleUrl));
   if (!use) return undefined;
