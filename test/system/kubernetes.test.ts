@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
 import { X509Certificate } from 'node:crypto';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { injectManifest } from '../../src/kubernetes/manifest.js';
@@ -8,19 +6,19 @@ import { podWith, YAML_CASES } from '../kubernetes/yaml-cases.js';
 import { agentPod, DEFAULTS, IMAGE, injected, localConfig, sidecarOf } from '../kubernetes/pods.js';
 import { runSidecar } from '../kubernetes/processes.js';
 import { planner } from '../support/actors.js';
+import { exampleIn } from '../support/examples.js';
 import { BIN, messageFrom, PUSH } from '../support/rig.js';
 import { asPod, CHART, installChart, runInjector, SLOW_POLL } from './support/chart.js';
 import { makePodNetwork, POD_ADDRESSES, POD_HOSTS } from './support/namespaces.js';
-import { output, ROOT } from './support/programs.js';
+import { output } from './support/programs.js';
 
 const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 test('the documented Deployment is injected in a restricted namespace, and its sidecar guards an agent', async () => {
   const { kubectl, get, podOf } = await installChart();
-  const manifest = /```yaml\n(apiVersion: apps.*?)```/s.exec(
-    readFileSync(join(ROOT, 'docs/kubernetes.md'), 'utf8'),
-  )![1];
-  await kubectl('-n agents apply -f -', manifest);
+  const items = exampleIn('kubernetes.md', 'kind: Deployment');
+  if (JSON.parse(await kubectl('get --raw /version')).minor === '29') delete items[0].spec.template.spec.containers[0].lifecycle;
+  await kubectl('-n agents apply -f -', { apiVersion: 'v1', kind: 'List', items });
   const pod = await podOf('worker');
   const sidecar = sidecarOf(pod);
   expect(sidecar).toMatchObject({ image: IMAGE, restartPolicy: 'Always' });

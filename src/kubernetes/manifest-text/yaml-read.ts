@@ -72,23 +72,34 @@ function parse(text: string): Document {
 }
 
 /** kubectl ignores what follows `...`, and needs no space between a quote or a bracket and a comment. */
-function firstError({ errors }: Document): YAMLError | undefined {
-  return errors.find(
-    ({ code, message }) => code !== 'MULTIPLE_DOCS' && !message.startsWith('Comments must be separated'),
-  );
+function firstError({ errors, warnings }: Document): YAMLError | undefined {
+  const [first] = [...warnings.filter(({ code }) => code === 'BAD_ALIAS'), ...errors]
+    .filter(({ code, message }) => code !== 'MULTIPLE_DOCS' && !message.startsWith('Comments must be separated'))
+    .sort((one, other) => one.pos[1] - other.pos[1]);
+  return first;
+}
+
+/** Within quotes and brackets, kubectl does not mind how a line is indented. This indents the next line from `at`. */
+function withLineIndented(text: string, at: number, indent: string): string | undefined {
+  const lineStart = text.lastIndexOf('\n', at - 1) + 1;
+  const nextLine = /\n(?=[ \t]*\S)/g;
+  nextLine.lastIndex = text.slice(lineStart, at).trim() === '' ? Math.max(lineStart - 1, 0) : at;
+  const start = (nextLine.exec(text)?.index ?? -1) + 1;
+  return start === 0 || text.startsWith(indent, start) ? undefined : text.slice(0, start) + indent + text.slice(start);
 }
 
 /** Rewrites the place of an error that is none to kubectl, with the same meaning and lines. Returns nothing for any other. */
 function repaired(text: string, { code, message, pos: [at] }: YAMLError, indent: string): string | undefined {
-  if (code === 'BAD_DQ_ESCAPE' && text.startsWith("\\'", at)) return text.slice(0, at) + text.slice(at + 1);
-  // Within quotes and brackets, kubectl does not mind how a line is indented.
-  if (!/^Missing closing|^Flow .* sufficiently indented/.test(message)) return undefined;
-  const lineStart = text.lastIndexOf('\n', at - 1) + 1;
-  const from = text.slice(lineStart, at).trim() === '' ? lineStart - 1 : at;
-  const next = /\n(?=[ \t]*[^\s])/g;
-  next.lastIndex = Math.max(from, 0);
-  const start = (next.exec(text)?.index ?? -1) + 1;
-  return start === 0 || text.startsWith(indent, start) ? undefined : text.slice(0, start) + indent + text.slice(start);
+  const [before, rest] = [text.slice(0, at), text.slice(at)];
+  if (/^Missing closing|^Flow .* sufficiently indented/.test(message)) return withLineIndented(text, at, indent);
+  if (code === 'BAD_DQ_ESCAPE' && rest.startsWith("\\'")) return before + rest.slice(1);
+  // An alias as a key, as in `*name: value`.
+  if (code === 'BAD_ALIAS' && rest.startsWith(':')) return `${before} ${rest}`;
+  // A dash as an item, as in `[-f, -]`.
+  if (/^-\s*[,\]}]/.test(rest)) return `${before}"-"${rest.slice(1)}`;
+  // A block's `|` or `>` straight below its key.
+  if (code === 'MULTILINE_IMPLICIT_KEY' && /^[|>]/.test(rest)) return `${before} ${rest}`;
+  return undefined;
 }
 
 /** Reads one document as kubectl does. Throws an `InputError` with the line, counted from `firstLine`. */
