@@ -1,4 +1,5 @@
 // Measures the search of a million receipts: npm run bench:search [-- --postgres]
+import { spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,7 +7,6 @@ import { parseArgs } from 'node:util';
 import { pino } from 'pino';
 import { startGateway } from '../src/app/start-gateway.js';
 import { requireName } from '../src/core/names.js';
-import type { Posture } from '../src/core/posture.js';
 import type { ReceiptFields } from '../src/receipts/receipt.js';
 import { operator } from '../test/support/actors.js';
 import { reservePort } from '../test/support/ports.js';
@@ -38,8 +38,8 @@ function receiptAt(index: number): ReceiptFields {
     decision: isRejected ? 'reject' : 'admit',
     code: isRejected ? 'denied' : undefined,
     rule: index % 9973 === 0 ? 'large payments' : undefined,
-    posture: '#14059' as Posture,
-    floor: '#24358' as Posture,
+    posture: '#14059',
+    floor: '#24358',
     timing_waived: true,
     method: 'POST',
     path: `/tools/runs/${index}`,
@@ -83,6 +83,18 @@ async function millisecondsOf(adminUrl: string, search: string): Promise<number>
 const peakMemory = ({ pid }: Child): string =>
   `${Math.round(Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024)} MiB`;
 
+/** Lists every receipt, and throws the output away. */
+function measureList(configFile: string): string {
+  const report = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+  const list = [inRepository('dist/cli/main.js'), 'receipts', 'list', '--config', configFile, '--format', 'csv'];
+  const started = performance.now();
+  const { status, stderr } = spawnSync(process.execPath, ['--import', report, ...list], {
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  if (status !== 0) throw new Error(String(stderr));
+  return `${Math.round((performance.now() - started) / 1000)} s, ${Math.round(Number(stderr) / 1024)} MiB`;
+}
+
 const { values } = parseArgs({ options: { postgres: { type: 'boolean' } } });
 const harness = new Harness();
 // No request is forwarded, so the agent is only a port.
@@ -112,6 +124,8 @@ try {
     console.log(`${search}: slowest of ${ROUNDS}: ${Math.max(...times)} ms`);
   }
   console.log(`peak memory while searching: ${peakMemory(child)}`);
+  await child.stop();
+  console.log(`receipts list --format csv: ${measureList(configFile)}`);
 } finally {
   agent.release();
   await harness.close();

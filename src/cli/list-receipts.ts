@@ -11,7 +11,7 @@ import { type ListFilter, ReceiptScan } from './scan-receipts.js';
 import { stopSignal } from './signals.js';
 
 const DEFAULT_LIMIT = 50;
-const RECEIPTS_PER_WRITE = 500;
+const RECEIPTS_PER_WRITE = 100;
 const FOLLOW_MILLISECONDS = 500;
 
 export interface ListOptions extends CommonOptions, SourceOptions, ListFilter {

@@ -13,7 +13,7 @@ export interface ListFilter extends Partial<Pick<Receipt, (typeof EXACT_FILTERS)
 }
 
 /** The lines that are in memory at once, over all chains. */
-const LINES_IN_MEMORY = 4096;
+const LINES_IN_MEMORY = 512;
 const MIN_LINES_PER_READ = 16;
 const LINE_START = /^\{"seq":\d+,"prev":"\w+","at":"([^"]+)",/;
 
@@ -58,7 +58,7 @@ export class ReceiptScan {
   }
 
   private async *merged(spans: readonly ChainSpan[], direction: 'forward' | 'backward'): AsyncGenerator<Match> {
-    const size = Math.max(MIN_LINES_PER_READ, Math.floor(LINES_IN_MEMORY / Math.max(2, spans.length)));
+    const size = Math.max(MIN_LINES_PER_READ, Math.floor(LINES_IN_MEMORY / Math.max(1, spans.length)));
     const sign = direction === 'forward' ? 1 : -1;
     const cursors = spans.map((span): Cursor => ({ ...span, matches: [] }));
     const timeOf = (cursor: Cursor): number => sign * (cursor.matches.at(-1)?.at ?? sign * Infinity);

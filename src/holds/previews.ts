@@ -17,13 +17,13 @@ export class HoldPreviews {
   /** A request never changes, and the console asks for the same list every few seconds. */
   private readonly known = new LRUCache<string, string>({ max: 5000 });
 
-  constructor(private readonly store: Pick<HoldReader, 'heldRequest'>) {}
+  constructor(private readonly store: Pick<HoldReader, 'heldRequest' | 'keptRequest'>) {}
 
   async of({ id, shown, pass, bytes, finished }: Hold): Promise<string | undefined> {
     if ((shown ?? pass?.operation) !== undefined || bytes > MAX_REQUEST_BYTES) return undefined;
     if (!this.known.has(id)) {
       const held = finished ? undefined : await this.store.heldRequest(id);
-      const request = held ? keptRequest(held) : finished?.request;
+      const request = held ? keptRequest(held) : await this.store.keptRequest(id);
       if (request) this.known.set(id, request.body_encoding === 'utf-8' ? gistOf(request.body) : '');
     }
     const preview = this.known.get(id);

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Name } from '../core/names.js';
 import { foldCase } from '../core/text.js';
 import type { Hold, HoldFilter, HoldReader } from '../store/hold.js';
-import { viewHoldInFull } from './views.js';
+import { requestToShow } from './story.js';
 
 const PAGE_SIZE = 500;
 /** One request reads no more than this. A search then returns a cursor to go on from. */
@@ -53,7 +53,7 @@ async function hasWords(store: HoldReader, hold: Hold, words: readonly string[])
   if (missing.length === 0) return true;
   // SQLite answers without yielding, and other requests must not wait for a long search.
   await nextTurn();
-  const { request } = viewHoldInFull(hold, await store.heldRequest(id));
+  const request = await requestToShow(store, id);
   const text = `${request?.target ?? ''}\n${request?.body_encoding === 'utf-8' ? request.body : ''}`;
   const readings = foldCase(`${text}\n${unescaped(text)}`);
   return missing.every((word) => readings.includes(word));

@@ -40,7 +40,7 @@ function receiptOf(
     action,
     posture,
     floor,
-    needs: needs?.length ? needs : undefined,
+    needs: needs.length > 0 ? needs : undefined,
     rule: hold.rules?.[0] ?? hold.steps?.[0]?.rules?.[0],
     reason: step === 'released' ? undefined : reason,
     body_sha256: bodySha256,
@@ -79,7 +79,8 @@ export class HoldSteps extends EventEmitter<{ step: [step: Step | 'created', hol
     if (changes.status !== undefined && !isPending({ status: changes.status })) {
       const request = await transaction.heldRequest(id);
       stored.dueAt = Date.now() + snapshot.config.limits.finished_hold_ttl * 1000;
-      if (request) stored.finished = { owner, request: keptRequest(request) };
+      stored.finished = before.finished ?? { owner };
+      if (request) await transaction.keepRequest(id, keptRequest(request));
     }
     const after = await transaction.updateHold(before, stored);
     for (const step of taken) {

@@ -2,14 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import { StringDecoder } from 'node:string_decoder';
 import { headerFields, headerValue } from '../core/headers.js';
 import type { Name } from '../core/names.js';
-import type { HeldRequest, Hold, HoldStep, ShownRequest } from '../store/hold.js';
+import type { HeldRequest, Hold, HoldReader, HoldStep, ShownRequest } from '../store/hold.js';
 import { hideInForm, hideInJson, hideInTarget } from './hide-credentials.js';
 
 const MAX_KEPT_BODY_BYTES = 64 * 1024;
 const MAX_STEPS = 100;
 
 /** The request as a person may see it: without its headers, and without the credentials in its query. */
-export function shownRequest({ target, headers, body }: HeldRequest, maxBytes = Infinity): ShownRequest {
+function shownRequest({ target, headers, body }: HeldRequest, maxBytes = Infinity): ShownRequest {
   const start = body.subarray(0, maxBytes);
   const isText = isUtf8(body);
   return {
@@ -24,10 +24,19 @@ export function shownRequest({ target, headers, body }: HeldRequest, maxBytes = 
 
 /** What a finished hold keeps of its request. Nobody decides on it any more, so credentials in the body are hidden too. */
 export function keptRequest(request: HeldRequest): ShownRequest {
-  const shown = shownRequest(request, MAX_KEPT_BODY_BYTES);
+  let shown = shownRequest(request, MAX_KEPT_BODY_BYTES);
+  // A control character takes six bytes in the stored JSON.
+  if (JSON.stringify(shown.body).length > 2 * MAX_KEPT_BODY_BYTES)
+    shown = shownRequest(request, MAX_KEPT_BODY_BYTES / 4);
   if (shown.body_encoding === 'base64') return shown;
   if (/^\s*[{[]/.test(shown.body)) return { ...shown, body: hideInJson(shown.body) };
   return /x-www-form-urlencoded/i.test(shown.content_type ?? '') ? { ...shown, body: hideInForm(shown.body) } : shown;
+}
+
+/** The whole request while its hold is pending, and afterwards what was kept of it. */
+export async function requestToShow(store: HoldReader, id: string): Promise<ShownRequest | undefined> {
+  const held = await store.heldRequest(id);
+  return held ? shownRequest(held) : store.keptRequest(id);
 }
 
 /** The steps so far, oldest first. A hold that has not changed yet, or that version 0.1.0 changed, has stored none. */

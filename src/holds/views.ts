@@ -2,9 +2,9 @@ import type { HoldState } from '../client/holds.js';
 import type { Name } from '../core/names.js';
 import { isoTime } from '../core/quantities.js';
 import type { Shown } from '../policy/shown.js';
-import type { Approval, HeldRequest, Hold, HoldStep, ShownRequest } from '../store/hold.js';
+import type { Approval, Hold, HoldReader, HoldStep, ShownRequest } from '../store/hold.js';
 import { agreedBy } from './approvers.js';
-import { shownRequest, stepsOf } from './story.js';
+import { requestToShow, stepsOf } from './story.js';
 
 /** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
 export interface SenderHoldView extends HoldState {
@@ -95,11 +95,11 @@ export function viewHold(hold: Hold): HoldView {
   };
 }
 
-export function viewHoldInFull(hold: Hold, request: HeldRequest | undefined): HoldDetail {
+export async function viewHoldInFull(hold: Hold, store: HoldReader): Promise<HoldDetail> {
   return {
     ...viewHold(hold),
     response: hold.response,
-    request: request ? shownRequest(request) : hold.finished?.request,
+    request: await requestToShow(store, hold.id),
     steps: stepsOf(hold).map((step) => ({ ...step, at: step.at === undefined ? undefined : isoTime(step.at) })),
   };
 }

@@ -2,7 +2,7 @@ import type { Rate } from '../core/quantities.js';
 import type { CheckedCharge } from '../policy/budget.js';
 import type { ReplayKey } from '../proof/prove.js';
 import type { ReceiptArchive, SealedBatch } from './archive.js';
-import type { HeldRequest, Hold, HoldCap, HoldReader } from './hold.js';
+import type { HeldRequest, Hold, HoldCap, HoldReader, ShownRequest } from './hold.js';
 import type { MessageWriter } from './message.js';
 import type { Preconditions } from './preconditions.js';
 import type { Collection, RecordReader } from './records.js';
@@ -65,6 +65,7 @@ export interface Transaction extends RecordReader, HoldReader {
   insertHold(hold: Hold, request: HeldRequest, caps?: readonly HoldCap[]): Promise<void>;
   /** `hold` must have been read in this transaction. Returns the changed hold, with its next version. */
   updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold>;
+  keepRequest(id: string, request: ShownRequest): Promise<void>;
 }
 
 /** A transaction as the committer sees it: several changes share it, and their receipts are stored in it. */

@@ -107,8 +107,8 @@ export interface Hold extends HoldVerdict {
   response?: { status: number; body: string; truncated?: boolean };
   /** Absent until the hold first changes. */
   steps?: readonly HoldStep[];
-  /** Set when the hold ends: whose agent had sent it, and what it asked. Version 0.1.0 kept neither. */
-  finished?: { owner?: Name; request?: ShownRequest };
+  /** Set when the hold ends: whose agent had sent it. Version 0.1.0 did not set it. */
+  finished?: { owner?: Name };
 }
 
 /** The request itself. It is kept only while the hold is pending. */
@@ -163,6 +163,8 @@ export interface HoldReader {
   /** Everyone who has a hold, in any status. */
   actorsWithHolds(): Promise<Name[]>;
   heldRequest(id: string): Promise<HeldRequest | undefined>;
+  /** What a finished hold has kept of its request. It is stored apart, so that a list of holds loads no bodies. */
+  keptRequest(id: string): Promise<ShownRequest | undefined>;
   /** The pending holds in each pool, and those of one actor. */
   holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldTotals>>;
 }

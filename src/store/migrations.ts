@@ -42,7 +42,7 @@ const MIGRATIONS: readonly Migration[] = [
     'CREATE INDEX messages_by_repeat_key ON messages (repeat_key) WHERE repeat_key IS NOT NULL',
     `CREATE TABLE message_bytes (sender ${key} PRIMARY KEY, bytes BIGINT NOT NULL)`,
   ],
-  ({ key }) => [`ALTER TABLE holds ADD COLUMN owner ${key}`],
+  ({ key }) => [`ALTER TABLE holds ADD COLUMN owner ${key}`, 'ALTER TABLE holds ADD COLUMN kept_request TEXT'],
 ];
 
 /** Brings a database up to date in one transaction. `counter` names the row that holds its version. */

@@ -11,6 +11,7 @@ import {
   NEVER_DUE,
   PENDING_STATUSES,
   repeatKeyColumn,
+  type ShownRequest,
 } from './hold.js';
 import type { SqlCondition } from './preconditions.js';
 import type { Collection, RecordFilter, RecordReader } from './records.js';
@@ -148,6 +149,11 @@ export class SqlReader implements RecordReader, HoldReader {
       [id],
     );
     return row && { ...(JSON.parse(row.head) as Omit<HeldRequest, 'body'>), body: Buffer.from(row.body) };
+  }
+
+  async keptRequest(id: string): Promise<ShownRequest | undefined> {
+    const statement = 'SELECT kept_request AS data FROM holds WHERE id = ? AND kept_request IS NOT NULL';
+    return (await this.select<ShownRequest>(statement, [id]))[0];
   }
 
   async holdUsage(actor?: Name): Promise<Record<Hold['pool'] | 'actor', HoldTotals>> {

@@ -1,7 +1,15 @@
 import type { SealedBatch } from './archive.js';
 import type { GroupTransaction } from './commit.js';
 import type { Sql, SqlValue } from './database.js';
-import { type HeldRequest, type Hold, type HoldCap, type HoldTotals, isPending, repeatKeyColumn } from './hold.js';
+import {
+  type HeldRequest,
+  type Hold,
+  type HoldCap,
+  type HoldTotals,
+  isPending,
+  repeatKeyColumn,
+  type ShownRequest,
+} from './hold.js';
 import type { SqlCondition } from './preconditions.js';
 import type { Collection } from './records.js';
 import { SqlReader } from './sql-reader.js';
@@ -111,6 +119,10 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
       await this.countUsage(hold, -1);
     }
     return next;
+  }
+
+  keepRequest(id: string, request: ShownRequest): Promise<void> {
+    return this.holdSql.run('UPDATE holds SET kept_request = ? WHERE id = ?', [JSON.stringify(request), id]);
   }
 
   protected countUsage({ pool, actor, bytes }: Hold, sign: 1 | -1, _caps?: readonly HoldCap[]): Promise<void> {

@@ -3,7 +3,18 @@ import { planner } from '../support/actors.js';
 import { expectRefused } from '../support/refusals.js';
 import { Rig } from '../support/rig.js';
 
-const LISTS = ['holds', 'snaft', 'relations', 'documents', 'claims', 'revocations', 'owners', 'actors', 'activity'];
+const LISTS = [
+  'holds',
+  'snaft',
+  'relations',
+  'documents',
+  'claims',
+  'revocations',
+  'owners',
+  'actors',
+  'activity',
+  'receipts',
+];
 
 test('every list takes its own keys, and names one that it does not know', async () => {
   const rig = await Rig.start();

@@ -33,7 +33,9 @@ test('a finished hold keeps what was asked, who decided and why, and no credenti
     ],
   });
   const { store } = rig.gateway!.services;
-  expect(JSON.stringify([await store.hold(id), await store.heldRequest(id), rig.receipts()])).not.toContain('SECRET');
+  expect(
+    JSON.stringify([await store.hold(id), await store.heldRequest(id), await store.keptRequest(id), rig.receipts()]),
+  ).not.toContain('SECRET');
   expect(rig.receipts().filter(({ step }) => step === 'approved')).toMatchObject([
     { hold: id, by: owner.name, note: 'Invoice 7.' },
     { hold: id, by: operator.name, note: 'Agreed.' },

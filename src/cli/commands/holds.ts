@@ -46,7 +46,15 @@ async function list(options: ListOptions): Promise<void> {
 
 async function showOne(options: RemoteOptions, id: string): Promise<void> {
   const hold = await callAdmin<HoldForReview>(options, 'GET', holdPath(id));
-  show(options, hold, () =>
+  const steps = hold.steps.map(({ at, step, by, note, reason, rules }) => {
+    return {
+      time: formatTime(at),
+      step,
+      by,
+      detail: by ? note : [reason, rules && `(${rules.join(', ')})`].filter(Boolean).join(' '),
+    };
+  });
+  show(options, hold, () => [
     fieldList({
       shown: hold.shown && formatShown(hold.shown, Infinity),
       ...holdFields(hold),
@@ -61,8 +69,10 @@ async function showOne(options: RemoteOptions, id: string): Promise<void> {
       request: `${hold.method} ${hold.request?.target ?? hold.path}`,
       call: hold.call,
       [hold.request?.body_encoding === 'base64' ? 'body (base64)' : 'body']: hold.request?.body,
+      'body is cut': hold.request?.truncated && 'the gateway kept no more of it',
     }),
-  );
+    steps.length > 1 && ['', table(steps)],
+  ]);
 }
 
 async function follow(options: RemoteOptions & { timeout?: number }, id: string): Promise<void> {
@@ -90,7 +100,7 @@ export function holds(program: CliCommand): void {
     .option('--group', 'count the waiting holds by sender and action')
     .option('--limit <n>', 'at most this many', asCount, 100)
     .run(list);
-  group.operatorCommand('show <id>', 'show a hold, with its request').run(showOne);
+  group.operatorCommand('show <id>', 'show a hold, with its request and its steps').run(showOne);
   decisionCommand('approve').option(
     '--for <duration>',
     "also grant the missing relation or channel for this long, which releases the sender's other holds of this action",

@@ -11,6 +11,8 @@ import type { ReceiptIndex } from './receipt-index.js';
 const SLICE_MILLISECONDS = 10;
 /** Receipts that are no further apart than this are fetched in one read, with those between them. */
 const MAX_GAP = 8;
+/** Loading several overlaps the waits for a shared store, and leaves most of its connections to requests. */
+const BLOCKS_AT_ONCE = 3;
 
 /** A receipt's place in the one order of all chains. */
 export interface Position {
@@ -69,7 +71,9 @@ export class ReceiptSearch {
   /** Visits the row of every match, in no particular order. It reads only the index. */
   async forEach(filter: ReceiptFilter, visit: (row: Row) => void): Promise<void> {
     const compiled = compileFilter(filter);
-    for (const block of this.blocksBetween(filter)) await this.scan(block, compiled, visit);
+    const blocks = this.blocksBetween(filter);
+    while (blocks.length > 0)
+      await Promise.all(blocks.splice(0, BLOCKS_AT_ONCE).map((block) => this.scan(block, compiled, visit)));
   }
 
   /** `next` is the `after` of the next page, if there is one. */

@@ -121,7 +121,7 @@ export const HOLD_ENDPOINTS: AdminEndpoint<HoldParts>[] = [
       const { store, directory } = parts;
       const hold = await visibleHold(request, parts, request.parameter('id'));
       return ok({
-        ...viewHoldInFull(hold, await store.heldRequest(hold.id)),
+        ...(await viewHoldInFull(hold, store)),
         can_approve: await whoCanApprove(request.snapshot, directory, hold),
       } satisfies HoldForReview);
     },
