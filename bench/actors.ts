@@ -14,6 +14,9 @@ const named = (name: string): Sender => ({ name: requireName(name), seed: hash('
 export const caller = (index: number): Sender => named(`caller-${index}.aint`);
 /** An actor that is in the config but has no relation, so its messages are held. */
 export const STRANGER = named('stranger.aint');
+export const stranger = (index: number): Sender => named(`stranger-${index}.aint`);
+export const WORKER = named(AGENT);
+export const OPERATOR = named('root.saint');
 /** Uses a caller's name with the wrong key. */
 export const FORGER: Sender = { name: caller(0).name, seed: named('forger.aint').seed };
 

@@ -8,7 +8,10 @@ import { sum } from './usage.js';
 /** A core with less idle time than this share was saturated. */
 const IDLE_SHARE = 0.1;
 
-/** In microseconds. p50 and p99 are medians of the rounds; p99.9 is over all of them together. */
+/**
+ * In microseconds. p50 and p99 are medians of the rounds; p99.9 is over all of them together. A difference that is not
+ * above zero in every round is lost in the noise, and is given as 0.
+ */
 export interface Percentiles {
   samples: number;
   p50: number;
@@ -24,6 +27,8 @@ export interface ScenarioFigures {
   baseline: ScenarioName;
   /** The median of each round's ratio. */
   timesBaseline: number;
+  /** Some rounds were faster than the baseline, and some slower. */
+  isLevel: boolean;
   cpuMicrosecondsPerRequest: number;
   megabytes: number;
   /** In microseconds, at half of saturation. The mean is exact; the percentiles are estimated from buckets. */
@@ -55,11 +60,15 @@ function at(percentile: 'p50' | 'p99' | 'p999', latencies: Latencies | undefined
 }
 
 export function percentiles(rounds: Latencies[], subtracted?: Latencies[]): Percentiles {
-  const typical = (percentile: 'p50' | 'p99'): number =>
-    median(rounds.map((round, index) => at(percentile, round) - (subtracted ? at(percentile, subtracted[index]) : 0)));
+  const typical = (percentile: 'p50' | 'p99'): number => {
+    const each = rounds.map(
+      (round, index) => at(percentile, round) - (subtracted ? at(percentile, subtracted[index]) : 0),
+    );
+    return each.some((amount) => amount <= 0) ? 0 : median(each);
+  };
   const all = Latencies.merge(rounds);
   const p999 = at('p999', all) - (subtracted ? at('p999', Latencies.merge(subtracted)) : 0);
-  return { samples: all.summary().count, p50: typical('p50'), p99: typical('p99'), p999 };
+  return { samples: all.summary().count, p50: typical('p50'), p99: typical('p99'), p999: Math.max(0, p999) };
 }
 
 const throughput = (samples?: RoundSamples): number =>
@@ -82,13 +91,15 @@ export function figuresOf(group: Group, rounds: readonly Round[]): ScenarioFigur
     const [saturated, steady] = [samples.map((one) => one.saturation), samples.map((one) => one.steady)];
     const latencies = steady.map(({ latency }) => latency);
     const decisions = samples.map((one) => one.decisions);
+    const ratios = rounds.map((round) => throughput(round.get(name)) / throughput(round.get(group.baseline)));
     return {
       name,
       title: runner.scenario.title,
       requestsPerSecond: median(samples.map(throughput)),
       requestsPerSecondByRound: samples.map(throughput),
       baseline: group.baseline,
-      timesBaseline: median(rounds.map((round) => throughput(round.get(name)) / throughput(round.get(group.baseline)))),
+      timesBaseline: median(ratios),
+      isLevel: Math.min(...ratios) < 1 && Math.max(...ratios) > 1,
       cpuMicrosecondsPerRequest: median(saturated.map(({ cpuSeconds, requests }) => (cpuSeconds * 1e6) / requests)),
       megabytes: runner.megabytes(),
       decision: {

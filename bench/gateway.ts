@@ -12,7 +12,7 @@ export class Gateway {
     readonly child: Child,
     readonly configFile: string,
     readonly url: string,
-    private readonly adminUrl: string,
+    readonly adminUrl: string,
     /** The time from the spawn to the `ready` log line, which the gateway writes once both ports listen. */
     readonly startMilliseconds: number,
   ) {}

@@ -39,7 +39,7 @@ const command = new Command('npm run bench --')
   )
   .option('--out <folder>', 'for results.md, results.json and latency.svg (default: bench/out)')
   .addOption(
-    new Option('--publish', 'make a long run with the soak, and rewrite the figures in docs/performance.md')
+    new Option('--publish', 'make a long run with the soak, and rewrite the figures in the docs')
       .conflicts(['only', 'warmUp'])
       .implies({ rounds: 5, turn: 250, soak: FULL.soakSeconds }),
   )
@@ -59,7 +59,7 @@ try {
   showProgress(`done; the results are in ${out ?? 'bench/out'}`);
   console.log(`\n${formatReport(results)}`);
   if (results.soak?.refused !== undefined) throw new Error(`in the soak, ${results.soak.refused}`);
-  if (publishing) await publish(results, inRepository('docs'));
+  if (publishing) await publish(results);
 } catch (error) {
   console.error(`\nThe run failed: ${messageOf(error)}`);
   process.exitCode = 1;

@@ -1,12 +1,16 @@
 import { statfsSync } from 'node:fs';
 import { cpus, totalmem, type } from 'node:os';
-import { Backends } from './backends.js';
+import { Backends, NotInstalled } from './backends.js';
+import { type BacklogFigures, measureBacklog } from './backlog.js';
+import { type ColdFigures, measureCold } from './cold.js';
 import type { Cores } from './cores.js';
 import { type Curve, curvesOf, figuresOf, type ScenarioFigures } from './figures.js';
+import { type GrowthFigures, measureGrowth } from './growth.js';
 import type { Harness } from './harness.js';
 import { type McpFigures, measureMcp } from './mcp.js';
 import type { Progress } from './progress.js';
 import { measureReload, type ReloadFigures } from './reload.js';
+import { measureReplicas, type ReplicaFigures } from './replicas.js';
 import { curvePoints, type Round, runCurveRound, runRound } from './rounds.js';
 import { groupsFor, type ScenarioName } from './scenarios.js';
 import { startScenarios, warmUp } from './setup.js';
@@ -17,7 +21,7 @@ import { watchSteal } from './usage.js';
 const TMPFS = 0x01021994;
 
 /** The values that `--only` accepts besides scenario names. */
-export const EXTRAS = ['chart', 'start', 'reload', 'mcp', 'soak'] as const;
+export const EXTRAS = ['chart', 'start', 'cold', 'reload', 'mcp', 'replicas', 'backlog', 'growth', 'soak'] as const;
 
 export interface Plan {
   only?: string[];
@@ -44,6 +48,10 @@ export interface Results {
   start?: StartFigures;
   reload?: ReloadFigures;
   mcp?: McpFigures[];
+  cold?: ColdFigures;
+  replicas?: ReplicaFigures[];
+  backlog?: BacklogFigures;
+  growth?: GrowthFigures[];
   soak?: SoakFigures;
 }
 
@@ -65,9 +73,11 @@ export async function measure(harness: Harness, plan: Plan, progress: Progress):
   const turnSeconds = plan.turn / 1000;
   const backends = await Backends.start(harness);
 
-  // These two come first, while no other process is on the gateway's core.
-  if (wanted('start')) progress('start and idle memory');
-  const start = wanted('start') ? await measureStart(backends, plan.rounds) : undefined;
+  // These come first, while no other process is on the gateway's core.
+  const wantsStart = wanted('start') || wanted('reload');
+  if (wantsStart) progress('start and idle memory');
+  const start = wantsStart ? await measureStart(backends, plan.rounds) : undefined;
+  const cold = wanted('cold') ? await measureCold(harness, plan, progress) : undefined;
   const soaked = plan.soak === undefined ? undefined : await soak(backends, plan.soak, progress);
 
   const groups = groupsFor((name) => wanted(name) || (name === 'default' && wanted('chart')));
@@ -108,6 +118,13 @@ export async function measure(harness: Harness, plan: Plan, progress: Progress):
   const reload = large && (await measureReload(large, plan.actors));
   large?.proxy.requireReceipts();
   await large?.proxy.server.gateway?.child.stop();
+  const skip = (error: unknown): undefined => {
+    if (!(error instanceof NotInstalled)) throw error;
+    skipped.push(`replicas (${error.message})`);
+  };
+  const replicas = wanted('replicas') ? await measureReplicas(backends, plan, progress).catch(skip) : undefined;
+  const backlog = wanted('backlog') ? await measureBacklog(backends, plan, progress) : undefined;
+  const growth = wanted('growth') ? await measureGrowth(harness, plan, progress) : undefined;
   const mcp = wanted('mcp') ? await measureMcp(harness, plan, progress) : undefined;
   return {
     date: new Date().toISOString(),
@@ -122,6 +139,10 @@ export async function measure(harness: Harness, plan: Plan, progress: Progress):
     start,
     reload,
     mcp,
+    cold,
+    replicas,
+    backlog,
+    growth,
     soak: soaked,
   };
 }

@@ -2,8 +2,9 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import { drawChart } from './chart.js';
+import { inRepository } from './harness.js';
 import type { Results } from './measure.js';
-import { formatReport } from './report.js';
+import { formatDetails, formatReport, formatSummary } from './report.js';
 import { outcomeOf, targetsOf } from './targets.js';
 
 const REGION = /(<!-- figures: start[^\n]*-->\n).*(<!-- figures: end -->)/s;
@@ -18,16 +19,18 @@ export function writeResults(results: Results, folder: string): void {
   else rmSync(chart, { force: true });
 }
 
-/** Rewrites the marked region of the performance page, and its chart. */
-export async function publish(results: Results, docs: string): Promise<void> {
-  const file = join(docs, 'performance.md');
+async function rewriteFigures(file: string, figures: string): Promise<void> {
   const page = readFileSync(file, 'utf8');
   if (!REGION.test(page)) throw new Error(`${file} has lost the comments that mark its figures`);
+  const rewritten = page.replace(REGION, (_, start: string, end: string) => `${start}\n${figures}\n${end}`);
+  writeFileSync(file, await format(rewritten, { ...(await resolveConfig(file)), filepath: file }));
+}
+
+/** Rewrites the marked regions of the performance page and of the benchmark's README, and the chart. */
+export async function publish(results: Results): Promise<void> {
   const { rounds, turn, soak } = results.plan;
   const command = `npm run bench -- --rounds ${rounds} --turn ${turn} --soak ${soak}`;
-  const chart = '![End-to-end latency against offered load, for the gateway and its peers](performance.svg)';
-  const figures = `\nFrom \`${command}\`.\n${formatReport(results)}\n${chart}\n\n`;
-  const rewritten = page.replace(REGION, (_, start: string, end: string) => start + figures + end);
-  writeFileSync(join(docs, 'performance.svg'), drawChart(results.curves));
-  writeFileSync(file, await format(rewritten, { ...(await resolveConfig(file)), filepath: file }));
+  writeFileSync(inRepository('docs/performance.svg'), drawChart(results.curves));
+  await rewriteFigures(inRepository('docs/performance.md'), formatSummary(results));
+  await rewriteFigures(inRepository('bench/README.md'), `From \`${command}\`.\n\n${formatDetails(results)}`);
 }

@@ -11,7 +11,7 @@ export const MANY_ROUTES = 1000;
 /** After about this many requests, V8 has finished compiling a Node.js server's request path. */
 const JIT_REQUESTS = 8000;
 /** High enough that every message of the hold scenario is stored. */
-const HOLD_LIMITS = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
+export const HOLD_LIMITS = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
 
 /** Every rule is evaluated for every message and none applies, and every message is added to its sender's budget. */
 export const FIVE_RULES_AND_A_BUDGET = {

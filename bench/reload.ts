@@ -6,6 +6,7 @@ import { caller, DEFAULT_TRAFFIC } from './actors.js';
 import { actorYaml } from './config.js';
 import type { Runner } from './runner.js';
 import { ADMITTED } from './scenarios.js';
+import { residentMegabytes } from './usage.js';
 
 const RELOAD = { rate: 200, maxSeconds: 300, marginMilliseconds: 1000 };
 
@@ -14,6 +15,8 @@ export interface ReloadFigures {
   /** The time from the change of the file until the new config is in force. */
   seconds: number;
   startSeconds: number;
+  /** The most that was ever resident, with no limit on memory. */
+  peakMegabytes: number;
 }
 
 /** Adds an actor to the config file under a steady load. The pause is the longest latency of any request. */
@@ -46,5 +49,6 @@ export async function measureReload({ scenario, proxy }: Runner, actors: number)
   const fromNewActor = signBeforehand(signedRequests({ ...DEFAULT_TRAFFIC, sender: () => newActor }), 1);
   await generator.run({ workload: fromNewActor, expected: ADMITTED, rate: 'saturation', seconds: 10 });
   const longestPauseMilliseconds = tally.latency.summary().max / 1000;
-  return { longestPauseMilliseconds, seconds: took, startSeconds: startMilliseconds / 1000 };
+  const peakMegabytes = residentMegabytes([child.pid], 'VmHWM');
+  return { longestPauseMilliseconds, peakMegabytes, seconds: took, startSeconds: startMilliseconds / 1000 };
 }

@@ -1,3 +1,4 @@
+import type { QueueCosts } from './backlog.js';
 import type { ScenarioFigures } from './figures.js';
 import type { Results } from './measure.js';
 import type { ScenarioName } from './scenarios.js';
@@ -28,7 +29,7 @@ export function outcomeOf({ bound, limit, measured, unjudged, failed, caveat }: 
   return (met ? `met, with ${gap} to spare` : `missed by ${gap}`) + (caveat === undefined ? '' : ` (${caveat})`);
 }
 
-export function targetsOf({ rows, plan, reload, soak }: Results): Target[] {
+export function targetsOf({ rows, plan, start, reload, replicas, backlog, soak }: Results): Target[] {
   const row = (name: ScenarioName): ScenarioFigures | undefined => rows.find((one) => one.name === name);
   const fewRounds = plan.rounds < FULL.rounds ? `fewer than ${FULL.rounds} rounds` : undefined;
   const fewActors = plan.actors < FULL.actors ? `only ${plan.actors} actors` : undefined;
@@ -55,12 +56,33 @@ export function targetsOf({ rows, plan, reload, soak }: Results): Target[] {
     ...more,
   });
 
+  const timesSmallStart = (seconds?: number): number => ((seconds ?? NaN) * 1000) / (start?.milliseconds ?? NaN);
+  const withBacklog = (figure: string, cost: keyof QueueCosts): Target =>
+    atMost(`${figure}, with 99,000 holds against none`, 2, '×', backlog && backlog.full[cost] / backlog.empty[cost], {
+      unjudged: fewActors,
+    });
+
   return [
     throughput('Throughput, against nginx + auth service', 1.25, 'nginx-auth', { peer: true }),
     throughput('100,000 actors and 1,000 routes, against 10 and 10', 0.85, 'large', {
       unjudged: fewActors ?? fewRounds,
     }),
     atMost('Longest pause in a reload of those', 100, 'ms', reload?.longestPauseMilliseconds, { unjudged: fewActors }),
+    atMost('Start with those, against 10 and 10', 8, '×', timesSmallStart(reload?.startSeconds), {
+      unjudged: fewActors,
+    }),
+    atMost('Reload of those, against that start', 8, '×', timesSmallStart(reload?.seconds), { unjudged: fewActors }),
+    ...['admits', 'holds', 'approvals'].map((kind): Target => ({
+      figure: `Three replicas against one: ${kind}`,
+      bound: 'at least',
+      limit: 2.5,
+      unit: '×',
+      measured: replicas?.find((figures) => figures.kind === kind)?.ratio ?? NaN,
+      unjudged: fewRounds,
+    })),
+    withBacklog('CPU for a reload', 'reloadCpu'),
+    withBacklog('From a new relation to its first delivery', 'firstDelivery'),
+    withBacklog('CPU while idle', 'idleCpuPerMinute'),
     throughput('Five rules and a budget, against the default', 0.85, 'rules'),
     throughput('A bearer token, against the default', 0.85, 'token'),
     throughput('An identity document, against the default', 0.85, 'document'),

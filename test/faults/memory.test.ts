@@ -195,6 +195,19 @@ function addActors(count: number, entry: object = {}) {
   };
 }
 
+test('100,000 actors and 1,000 routes are loaded within the limit, at a reload and at the start', async () => {
+  const rig = await spawnLimited();
+  const routes = Array.from({ length: 1000 }, (_, index) => ({ path: `/tools/${index}`, action: 'ipoll_push' }));
+  await rig.reconfigure((config) => {
+    addActors(100_000, { relation: { intents: ['*'] } })(config);
+    config.policy.routes = routes;
+  });
+  await rig.reconfigure(addActors(1));
+  await expectSurvived(rig, 'reloads of 100,000 actors');
+  await rig.stop();
+  await expectSurvived(await rig.spawn([HEAP_FLAG]), 'a start with 100,000 actors');
+});
+
 test('a config that is too large for the memory is refused, at a reload, at the start and by a command', async () => {
   const rig = await spawnLimited();
   rig.write(addActors(200_000, { relation: { intents: ['*'] } }));
