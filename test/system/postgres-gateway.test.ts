@@ -167,7 +167,8 @@ test('requests are admitted while a hold waits for the lock that another replica
   const transactionLock = 0x636f727465786774n.toString();
   await other.query(`BEGIN; SELECT pg_advisory_xact_lock(${transactionLock})`);
   const held = rig.push(stranger);
-  const waiting = () => query(url, "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted");
+  const waiting = () =>
+    query(url, "SELECT FROM pg_locks WHERE locktype = 'advisory' AND mode = 'ShareLock' AND NOT granted");
   await expect.poll(waiting).toHaveLength(1);
   expect((await rig.push(planner)).status).toBe(200);
   await other.query('COMMIT');
