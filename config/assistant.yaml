@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=./cortexgate.schema.json
-# An assistant that may book meetings by itself, but never pays without a person. See docs/autonomy.md.
+# An assistant that may book meetings by itself, but never pays without a person. See docs/owners.md.
 #
 # It lists no key. Make three with "cortexgate keygen NAME", paste each public key below, and uncomment those lines.
 

@@ -1,5 +1,21 @@
 # Cases for the default policy. Run them with: cortexgate policy test config/policy-tests.yaml
 # To test your own config, copy this file beside it, or add --config FILE.
+#
+# A case has a name, and:
+#   actor     Who signs. Without it the request is unsigned.
+#   proof     rfc9421 (unbound, the default), bound, jis, ainternet or bearer.
+#   request   A path, with any of method, headers, body or args, and service. A body makes POST the default.
+#             Or a call, such as tools/call:refund, with its args. It needs a path only if several routes have it.
+#   at        When it is decided. The default is now.
+#   expect    admit, hold or reject. Or a decision, with any of code, action, posture, needs, tier and rule (or none).
+#   evidence  What the actor has beyond the config:
+#     relation               true, or any of intents, expired: true and signed_by (operator, both, or a list of the two).
+#     channel                true for an open channel with execute:task, or its scopes.
+#     challenge              true if the nonce is the gateway's.
+#     lane, airlock          1 to 5, and true. Each counts only if the config has an attester for it.
+#     budget_used            How much of the request's budget is used already.
+#     sync_score, overrides  The owner's score, and a list of {class, context, tier, by}.
+# Cases run as in mode: enforce, and stop at the decision.
 config: cortexgate.yaml
 
 # The default config lists nobody, so the cases take this name to be in the directory.

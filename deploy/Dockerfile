@@ -1,4 +1,4 @@
-# From the root of the repository: docker build -f deploy/Dockerfile -t cortexgate:0.1.0 .
+# From the root of the repository: docker build -f deploy/Dockerfile -t cortexgate:0.2.0 .
 ARG BASE=docker.io/library/node:24-slim
 
 FROM ${BASE} AS build

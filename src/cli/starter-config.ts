@@ -7,6 +7,7 @@ export interface Starter {
   listen: string;
   admin: string;
   protocol?: StarterProtocol;
+  shadow?: boolean;
   /** Where the server serves that protocol, if not at the usual path. */
   path?: string;
   /** An MCP server that the one route names, in place of `upstream`. */
@@ -29,12 +30,14 @@ export const STARTER: Starter = {
 const scalar = (text: string): string => (/^(?:\/|[\w/][\w./:-]*\w)$/.test(text) ? text : JSON.stringify(text));
 const entry = (name: string, key: string): string => `\n  ${scalar(name)}:\n    public_key: ${key}`;
 
-const PLAIN_POLICY = `  # Your own actions, and the routes that carry them. Quote each posture: a bare # starts a comment.
+const PLAIN_POLICY = `  # Your own actions, and the routes that carry them. An effect is allow, report, ask or deny.
   # intents:
-  #   book_meeting: { required_posture: "#24358" }
-  #   docs: { required_posture: "#00000" }
+  #   read_orders: { effect: allow }
+  #   refund: { rules: [{ when: 'args.amount > 50', then: ask }] }
+  #   docs: { required_posture: '#00000' } # open to unsigned requests
   # routes:
-  #   - { method: POST, path: /calendar/events, action: book_meeting }
+  #   - { method: GET, path: /orders/**, action: read_orders }
+  #   - { method: POST, path: /refunds, action: refund, on_hold: wait }
   #   - { method: GET, path: /docs/**, action: docs }
 `;
 
@@ -80,11 +83,15 @@ function ownPolicy({ protocol, path, server }: Starter): string {
 
 /** What `init` writes. `config/cortexgate.yaml` is this, without keys. */
 export function starterConfig(starter: Starter): string {
-  const { name, listen, admin, keys, protocol, mailbox, server } = starter;
+  const { name, listen, admin, keys, protocol, mailbox, server, shadow } = starter;
   return `# Paths are relative to this file, and \${NAME} in a value reads the environment.
 # A running gateway picks up changes. Check them with: cortexgate policy validate
 
 ${agentSettings(starter)}
+
+# shadow stops nothing, and records the traffic for: cortexgate policy suggest
+# enforce holds and rejects.
+mode: ${shadow ? 'shadow' : 'enforce'}
 
 # Where callers connect, and where health, metrics and the admin API are served.
 listen: ${scalar(listen)}
@@ -109,9 +116,7 @@ policy:
   # A request that matches no route is rejected. I-Poll's routes are built in.
   default: deny
 
-  # The default floor, "#24358", asks for timing lane 3, and an ordinary HTTP caller proves no lane.
-  # Without this waiver, no such caller's message could be admitted. Postures still show T0,
-  # and each receipt says that timing was waived.
+  # Keep this. Without it, every caller would need an attester to vouch for its timing, which HTTP cannot prove.
   waive_timing: true
 ${mailbox ? '' : `\n${ownPolicy(starter)}`}`;
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { isGenuine } from '../../examples/verify-notification.mjs';
 import { Actor, planner } from '../support/actors.js';
 import { Agent } from '../support/agent.js';
 import { Rig } from '../support/rig.js';
@@ -67,11 +67,6 @@ export async function startReceiver() {
   return Object.assign(server, { notifications: () => server.received.map(({ body }) => JSON.parse(body)) });
 }
 
-const AUTONOMY_PAGE = readFileSync(new URL('../../docs/autonomy.md', import.meta.url), 'utf8');
-const { isGenuine } = await import(
-  `data:text/javascript,${encodeURIComponent(/```js\n(.*?)```/s.exec(AUTONOMY_PAGE)![1]!)}`
-);
-
-/** Checks a notification with the sample code in docs/autonomy.md. */
+/** Checks a notification with the example that users are given. */
 export const isSignedBy = (key: string, received: Agent['received'][number], recipient = owner.name) =>
   isGenuine(received, Buffer.from(received.body), key, recipient);

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { call } from '../support/http.js';
 import { expectOneLine, servedProject } from './support.js';
@@ -10,7 +10,7 @@ const toolCall = (name, args) =>
 test('from shadow mode to an enforced policy', async () => {
   const { run, json, config, url, agent } = await servedProject();
   expectOneLine(await run('policy suggest'), /seen no traffic in shadow mode/);
-  appendFileSync(config, '\nmode: shadow\n');
+  writeFileSync(config, readFileSync(config, 'utf8').replace('mode: enforce', 'mode: shadow'));
   await run('reload');
   for (const id of ['1001', '1002', '1003']) await call(url, 'GET', `/orders/${id}?expand=items`, JSON_TYPE);
   await call(url, 'POST', '/orders/1001/refunds', JSON_TYPE, '{"amount":20}');

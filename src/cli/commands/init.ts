@@ -17,7 +17,7 @@ import { STARTER, type Starter, starterConfig } from '../starter-config.js';
 import { PROTOCOL_STARTERS, relationFlag } from '../starter-protocols.js';
 import { SERVER_PATH, type ServerFlags, serverKeys, sortTools } from '../starter-server.js';
 
-interface InitOptions extends CommonOptions, ServerFlags, Pick<Starter, 'listen' | 'admin' | 'protocol'> {
+interface InitOptions extends CommonOptions, ServerFlags, Pick<Starter, 'listen' | 'admin' | 'protocol' | 'shadow'> {
   name: Name;
   operator: Name;
   caller: Name;
@@ -58,11 +58,11 @@ function endpointOf({ upstream = STARTER.upstream, protocol }: InitOptions): Pic
 
 async function starterOf(options: InitOptions, [agent, operator, caller]: Pairs, words: string[]): Promise<Starter> {
   const { withLoopbackHost } = await import('../../servers/outbound/own-gateway.js');
-  const { config, name, listen, admin, protocol } = options;
+  const { config, name, listen, admin, protocol, shadow } = options;
   const keyFileOf = (holder: Name): string => relative(dirname(config), keyFileBeside(config, holder));
   const outbound = options.outbound === undefined ? undefined : formatAddress(parseAddress(options.outbound));
   return {
-    ...{ name, listen, admin, protocol, ...endpointOf(options) },
+    ...{ name, listen, admin, protocol, shadow, ...endpointOf(options) },
     keys: { agent: agent.key, operator: operator.key, operatorName: operator.name },
     caller: caller && {
       name: caller.name,
@@ -134,11 +134,13 @@ function report(options: InitOptions, { caller, mailbox }: Starter, pairs: KeyPa
     !offer &&
       protocol === 'mcp' &&
       'A tool waits for approval unless the config names it. To have them listed, give init the URL without --upstream.',
+    options.shadow && 'It is in shadow mode, and protects nothing until you set "mode: enforce".',
     '',
     'Next:',
-    !caller && `  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`,
+    !caller && !options.shadow && `  cortexgate actors add planner.aint ${relationFlag(protocol)}${flag}`,
     `  cortexgate serve${flag}`,
     offer && `  cortexgate console${flag}`,
+    options.shadow && [`  (send your traffic to http://${options.listen})`, `  cortexgate policy suggest${flag}`],
     mailbox && [`  cortexgate send ${name} Hello${flag}`, `  cortexgate pull${flag}`],
   ]);
 }
@@ -164,6 +166,7 @@ export function init(program: CliCommand): void {
       '--upstream <url>',
       `the agent's address; with --protocol, its endpoint's URL (default: ${STARTER.upstream})`,
     )
+    .option('--shadow', 'start in shadow mode, which stops nothing and records the traffic')
     .option('--listen <host:port>', 'the proxy port', STARTER.listen)
     .option('--admin <host:port>', 'the admin port', STARTER.admin)
     .option('--operator <name>', "the operator's name", asName, requireName('root.saint'))
