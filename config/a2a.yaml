@@ -8,6 +8,10 @@
 name: worker.aint
 upstream: http://127.0.0.1:8000
 
+# shadow stops nothing, and records the traffic for: cortexgate policy suggest
+# enforce holds and rejects.
+mode: enforce
+
 # Where callers connect, and where health, metrics and the admin API are served.
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9901
@@ -31,9 +35,7 @@ policy:
   # A request that matches no route is rejected. I-Poll's routes are built in.
   default: deny
 
-  # The default floor, "#24358", asks for timing lane 3, and an ordinary HTTP caller proves no lane.
-  # Without this waiver, no such caller's message could be admitted. Postures still show T0,
-  # and each receipt says that timing was waived.
+  # Keep this. Without it, every caller would need an attester to vouch for its timing, which HTTP cannot prove.
   waive_timing: true
 
   # Each has the default floor, so a caller needs a relation that covers it. The agent card is open.

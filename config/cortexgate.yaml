@@ -8,6 +8,10 @@
 name: worker.aint
 upstream: http://127.0.0.1:8000
 
+# shadow stops nothing, and records the traffic for: cortexgate policy suggest
+# enforce holds and rejects.
+mode: enforce
+
 # Where callers connect, and where health, metrics and the admin API are served.
 listen: 127.0.0.1:8080
 admin: 127.0.0.1:9901
@@ -31,15 +35,15 @@ policy:
   # A request that matches no route is rejected. I-Poll's routes are built in.
   default: deny
 
-  # The default floor, "#24358", asks for timing lane 3, and an ordinary HTTP caller proves no lane.
-  # Without this waiver, no such caller's message could be admitted. Postures still show T0,
-  # and each receipt says that timing was waived.
+  # Keep this. Without it, every caller would need an attester to vouch for its timing, which HTTP cannot prove.
   waive_timing: true
 
-  # Your own actions, and the routes that carry them. Quote each posture: a bare # starts a comment.
+  # Your own actions, and the routes that carry them. An effect is allow, report, ask or deny.
   # intents:
-  #   book_meeting: { required_posture: "#24358" }
-  #   docs: { required_posture: "#00000" }
+  #   read_orders: { effect: allow }
+  #   refund: { rules: [{ when: 'args.amount > 50', then: ask }] }
+  #   docs: { required_posture: '#00000' } # open to unsigned requests
   # routes:
-  #   - { method: POST, path: /calendar/events, action: book_meeting }
+  #   - { method: GET, path: /orders/**, action: read_orders }
+  #   - { method: POST, path: /refunds, action: refund, on_hold: wait }
   #   - { method: GET, path: /docs/**, action: docs }

@@ -28,14 +28,17 @@ const anchorsOf = (page) =>
       .replaceAll(' ', '-'),
   );
 
-test.each(['README.md', 'CONTRIBUTING.md', 'SECURITY.md', 'bench/README.md', 'test/DEFENCES.md', ...DOCS])('every relative link in %s resolves', (page) => {
-  const broken = matches(read(page), /\]\((?!https:)([^)]+)\)/g).filter((link) => {
-    const [file, anchor] = link.split('#');
-    const target = file ? join(dirname(page), file) : page;
-    return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
-  });
-  expect(broken).toEqual([]);
-});
+test.each(['README.md', 'CONTRIBUTING.md', 'SECURITY.md', 'bench/README.md', 'test/DEFENCES.md', ...DOCS])(
+  'every relative link in %s resolves',
+  (page) => {
+    const broken = matches(read(page), /\]\((?!https:)([^)]+)\)/g).filter((link) => {
+      const [file, anchor] = link.split('#');
+      const target = file ? join(dirname(page), file) : page;
+      return !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken).toEqual([]);
+  },
+);
 
 test('the README lists every page', () => {
   expect(DOCS.filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);

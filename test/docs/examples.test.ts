@@ -15,7 +15,9 @@ const NO_CONFIG = /^(?:apiVersion|metadata|services|cases):/m;
 const VARIABLES = { DATABASE_URL: 'postgres://db.example/worker', SLACK_WEBHOOK_URL: 'https://hooks.example/1' };
 
 const configs = PAGES.flatMap((page) =>
-  blocksOf(page).flatMap((block) => (block.language === 'yaml' && !NO_CONFIG.test(block.code) ? { page, ...block } : [])),
+  blocksOf(page).flatMap((block) =>
+    block.language === 'yaml' && !NO_CONFIG.test(block.code) ? { page, ...block } : [],
+  ),
 );
 
 test.each(configs)('the config in $page under $heading loads without a warning', ({ code }) => {

@@ -17,7 +17,12 @@ export function blocksOf(page: string) {
   return [...text.matchAll(/^```(\w+)\n(.*?)^```/gms)].map(({ 1: language, 2: code, index }) => ({
     language: language!,
     code: code!,
-    heading: [...text.slice(0, index).replace(/^```.*?^```/gms, '').matchAll(/^#+ (.+)$/gm)].at(-1)![1]!,
+    heading: [
+      ...text
+        .slice(0, index)
+        .replace(/^```.*?^```/gms, '')
+        .matchAll(/^#+ (.+)$/gm),
+    ].at(-1)![1]!,
   }));
 }
 
@@ -28,7 +33,10 @@ const isMapping = (value) => value?.constructor === Object;
 function merged(base, added, key = '') {
   if (key === 'routes' && base) return [...added, ...base];
   if (!isMapping(base) || !isMapping(added)) return added;
-  return { ...base, ...Object.fromEntries(Object.keys(added).map((name) => [name, merged(base[name], added[name], name)])) };
+  return {
+    ...base,
+    ...Object.fromEntries(Object.keys(added).map((name) => [name, merged(base[name], added[name], name)])),
+  };
 }
 
 /** A config with an example added to it, as a reader would add it. Each placeholder becomes a new key. */

@@ -13,7 +13,7 @@ test('every defence names a test', () => {
 
 test('every test that a defence names is in the file that it links', () => {
   const missing = citedIn(defended).filter(([, name, file]) => {
-    const titles = readFileSync(new URL(file!, PAGE), 'utf8').matchAll(/(?:\btest|\))\(\s*(['"])(.+?)\1,/g);
+    const titles = readFileSync(new URL(file!, PAGE), 'utf8').matchAll(/(?:\btest|\bit|\))\(\s*(['"])(.+?)\1,/g);
     return ![...titles].some(([, , title]) => title === name);
   });
   expect(missing.map(([link]) => link)).toEqual([]);

@@ -40,7 +40,8 @@ async function terminal() {
     }
     const [[code], stdout, stderr] = await ended;
     expect(code, `${line}\n${stdout}${stderr}`).toBe(EXIT_BY_COMMENT[/# (\w+)/.exec(line)?.[1] ?? ''] ?? 0);
-    if (line.startsWith('cortexgate init')) edit((written) => `${written.replace(/127\.0\.0\.1:(?:8000|8080|9901)\b/g, local)}limits: { hold_wait: 1s }\n`);
+    if (line.startsWith('cortexgate init'))
+      edit((written) => `${written.replace(/127\.0\.0\.1:(?:8000|8080|9901)\b/g, local)}limits: { hold_wait: 1s }\n`);
     id = /\b[a-z]+_[0-9a-z]{20,}\b/.exec(stdout)?.[0] ?? id;
     return stdout;
   }
