@@ -294,16 +294,16 @@ describe('the config', () => {
     expect(() => load(keys)).toThrow(message);
   });
 
-  it('is read by the command line without the credentials, but not without any other variable', () => {
-    const read = (url) => {
-      const pay = { url, headers: { 'X-Key': '${NOT_SET_HERE}' }, routes: ALLOW };
+  it('is read by the command line without its address and credentials, but not without the variables of its policy', () => {
+    const read = (routes) => {
+      const pay = { url: '${NOT_SET_HERE}', headers: { 'X-Key': '${NOT_SET_HERE}' }, routes };
       return parseWithoutCredentials(
         'c.yaml',
         JSON.stringify({ name: 'worker', outbound: { key: 'k', services: { pay } } }),
       );
     };
-    expect(read('https://pay.example').services.size).toBe(1);
-    expect(() => read('https://pay.example/${NOT_SET_HERE}')).toThrow('NOT_SET_HERE is not set');
+    expect(read(ALLOW).services.size).toBe(1);
+    expect(() => read([{ path: '/a', action: '${NOT_SET_HERE}' }])).toThrow('NOT_SET_HERE is not set');
     expect(() => load('headers: { X-Key: "${NOT_SET_HERE}" }')).toThrow('NOT_SET_HERE is not set');
   });
 
