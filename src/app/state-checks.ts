@@ -7,7 +7,7 @@ import { chainIdOf } from '../receipts/receipt.js';
 import { listSegments, receiptsFolder } from '../receipts/segments.js';
 import { type Loss, onePerPart } from '../store/loss.js';
 import { readSeenInStore } from '../store/shared-store-file.js';
-import { backupMarker, databaseFile, gatewayKeyFile, hasDatabase } from '../store/state-folder.js';
+import { backupMarker, databaseFile, gatewayKeyFile, hasDatabase, proofsFolder } from '../store/state-folder.js';
 import type { Store } from '../store/store.js';
 
 /** The losses that show before anything is opened. Opening would make the missing files anew, and so hide them. */
@@ -24,7 +24,9 @@ export function lossesInFolder({ config, stateFolder }: Snapshot): Loss[] {
   } else if (seen?.chain && seen.chain !== chainIdOf(readKeyFile(keyFile).key)) {
     losses.push({ part: 'key', cause: `${keyFile} is not the key of this replica's chain, ${seen.chain}` });
   }
-  if (config.store === undefined && hasReceipts && !hasDatabase(stateFolder))
+  // Both are made only after the store.
+  const hadStore = hasReceipts || existsSync(proofsFolder(stateFolder));
+  if (config.store === undefined && hadStore && !hasDatabase(stateFolder))
     losses.push({ part: 'store', cause: `the store ${databaseFile(stateFolder)} is missing or empty` });
   return losses;
 }

@@ -1,5 +1,4 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { InputError, messageOf } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
 import type { CommitStore } from './commit.js';
@@ -8,7 +7,7 @@ import { sharedStoreFile } from './shared-store-file.js';
 import { SqlReader } from './sql-reader.js';
 import { loggedProofs } from './sqlite/proof-log.js';
 import { SqliteDatabase } from './sqlite/sqlite-database.js';
-import { databaseFile, hasDatabase } from './state-folder.js';
+import { databaseFile, hasDatabase, proofsFolder } from './state-folder.js';
 
 const PROOFS_PER_BATCH = 2000;
 
@@ -55,7 +54,7 @@ export async function requireEmptyEmbeddedStore(stateFolder: string): Promise<vo
 
 /** Spends in the shared store the proofs that the embedded one remembers, so that none can be used again. */
 export async function migrateProofs(stateFolder: string, store: CommitStore, agent: Name): Promise<void> {
-  const folder = join(stateFolder, 'proofs');
+  const folder = proofsFolder(stateFolder);
   if (!existsSync(folder)) return;
   for (const proofs of loggedProofs(folder)) {
     for (let at = 0; at < proofs.length; at += PROOFS_PER_BATCH) {

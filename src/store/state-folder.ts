@@ -35,6 +35,10 @@ export function hasDatabase(stateFolder: string): boolean {
   return Boolean(statSync(databaseFile(stateFolder), { throwIfNoEntry: false })?.size);
 }
 
+export function proofsFolder(stateFolder: string): string {
+  return join(stateFolder, 'proofs');
+}
+
 /** The file that marks a state folder as a back-up. It holds the time when that was taken. */
 export function backupMarker(stateFolder: string): string {
   return join(stateFolder, 'is-a-backup');

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Sqlite from 'libsql';
 import { expect, test } from 'vitest';
+import { cliIn } from '../cli/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { verifyReceipts } from '../support/replicas.js';
 import { BIN, Rig } from '../support/rig.js';
@@ -46,7 +47,8 @@ test('the commands on the operations page back up, restore and replace the keys'
   expect(await rig.holdStatus(held)).toBe('held');
   expect(outcomeOf(await rig.push(planner))).toBe('200');
 
-  const publicKey = /ed25519:\S+/.exec(runBlockUnder('A key in the config', rig))![0];
+  const { stdout } = await cliIn(rig.folder).run('keygen planner --out new.key.json');
+  const publicKey = /ed25519:\S+/.exec(stdout)![0];
   await rig.reconfigure(({ actors }) => (actors[planner.name].public_key = publicKey));
   expect(outcomeOf(await rig.push(planner))).toBe('401 bad_proof');
   await rig.stop();

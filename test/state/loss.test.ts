@@ -1,6 +1,6 @@
 import { chmodSync, cpSync, existsSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { cliIn, expectOneLine } from '../cli/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
@@ -81,9 +81,9 @@ test.each<[string, string, RegExp, (rig: Rig, older: string) => unknown]>([
 });
 
 test.each([
-  ['lost', ['cortexgate.db', 'commits', 'proofs', 'receipts', 'gateway.key']],
-  ['older', ['cortexgate.db', 'commits', 'proofs', 'receipts']],
-])('whichever parts are %s, the rest shows it', async (how, parts) => {
+  ['lost', ['cortexgate.db', 'commits', 'proofs', 'receipts', 'gateway.key'], 'cortexgate.db|commits|proofs|receipts'],
+  ['older', ['cortexgate.db', 'commits', 'proofs', 'receipts'], 'cortexgate.db|commits|receipts'],
+])('whichever parts are %s, the rest shows it, unless a crash could have left the same', async (how, parts, hidden) => {
   const { rig, older } = await withHistory();
   const newest = copyOfState(rig);
   const unnoticed: string[] = [];
@@ -97,8 +97,8 @@ test.each([
     );
     await rig.stop();
   }
-  // The count only describes the store. A folder that has only a key is what a crash in the first start leaves.
-  expect(unnoticed).toEqual(how === 'lost' ? ['commits', 'cortexgate.db|commits|proofs|receipts'] : ['commits']);
+  // The count only describes the store, so nothing is lost with it. The operations page names the other case.
+  expect(unnoticed).toEqual(['commits', hidden]);
 });
 
 test('serve says what to do in one line, and putting the newest state back is enough', async () => {
@@ -175,7 +175,10 @@ test('files of stale proofs that the gateway deleted are no loss', async () => {
   const { rig } = await withHistory();
   await rig.start();
   stepClock(3600);
+  const uptime = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 3_600_000);
+  onTestFinished(() => uptime.mockRestore());
   await rig.gateway!.services.store.cleanUp(Date.now(), 100);
+  uptime.mockRestore();
   expect(readdirSync(stateOf(rig, 'proofs'))).not.toContain('1.bin');
   await rig.stop();
   expect((await (await rig.start()).push(planner)).status).toBe(200);

@@ -10,7 +10,7 @@ import { conditionOf, type Preconditions } from '../preconditions.js';
 import type { Collection } from '../records.js';
 import { SqlStore } from '../sql-store.js';
 import { RAISE_REVISION, readRevision, SqlTransaction } from '../sql-transaction.js';
-import { databaseFile } from '../state-folder.js';
+import { databaseFile, proofsFolder } from '../state-folder.js';
 import type { Store } from '../store.js';
 import { BudgetWriter } from './budget-writer.js';
 import { CountedDatabase } from './counted-database.js';
@@ -93,7 +93,7 @@ class SqliteStore extends SqlStore implements Store {
     const { missingCommits } = this.database;
     if (missingCommits > 0)
       losses.push({ part: 'store', cause: `the store ${databaseFile(this.stateFolder)} lacks its latest changes` });
-    const folder = join(this.stateFolder, 'proofs');
+    const folder = proofsFolder(this.stateFolder);
     const shrunk = shrunkFiles(folder, (await this.get(PROOF_CHECKPOINT, '')) ?? {});
     // An older store names files that have rightly been deleted since.
     if (shrunk.length > 0 && missingCommits === 0)
@@ -158,7 +158,7 @@ export async function openSqliteStore(stateFolder: string): Promise<Store> {
     const sqlite = new SqliteDatabase(databaseFile(stateFolder));
     await migrate(sqlite, { key: 'TEXT', bytes: 'BLOB' });
     const database = await CountedDatabase.open(sqlite, join(stateFolder, 'commits'));
-    const proofs = new ProofLog(join(stateFolder, 'proofs'));
+    const proofs = new ProofLog(proofsFolder(stateFolder));
     // Its commits are not counted: they are not synced, so the loss of power could leave the count ahead of them.
     const budgets = new BudgetWriter(sqlite);
     const [revision, quotas] = [await readRevision(database), await Quotas.load(database)];
