@@ -33,7 +33,10 @@ export class ServerMessage {
     this.id = envelope.field('id');
   }
 
-  /** If the result has a list under `key`, leaves in it the items that `choose` returns. One without an id never stays. */
+  /**
+   * If the result has a list under `key`, leaves in it the items that `choose` returns. An item that is a string is its own
+   * id. One without an id cannot be judged, and never stays.
+   */
   async filterList(
     key: string,
     idKey: string,
@@ -46,7 +49,7 @@ export class ServerMessage {
     if (list?.children?.length !== values.length) throw unreadableMessage(`Its ${key} can be read in two ways.`);
     const items = list.children.flatMap(({ offset, length }, index) => {
       const value: unknown = values[index];
-      const id = isPlainObject(value) ? value[idKey] : undefined;
+      const id = isPlainObject(value) ? value[idKey] : value;
       return typeof id === 'string' ? { id, text: this.text.slice(offset, offset + length) } : [];
     });
     const kept = await choose(items);

@@ -62,6 +62,15 @@ describe.each(Object.entries(FRAMES))('in %s', (_name, frame) => {
   });
 });
 
+test('a list of bare names is filtered and pinned like any other', async () => {
+  const { rig, server } = await startGuarded({ ...FILTER, pin_tools: true });
+  server.result = () => ({ tools: ['look', 'wipe', 7, null] });
+  expect((await rpc(rig, 'tools/list')).result.tools).toEqual(['look']);
+  server.result = () => ({ tools: ['look', 'added'] });
+  expect((await rpc(rig, 'tools/list')).result.tools).toEqual(['look']);
+  expect((await rig.admin('GET', '/tools')).json.tools).toMatchObject([{ name: 'added', status: 'new' }]);
+});
+
 test('a list is filtered on a resumed stream and on the stream of another call', async () => {
   const { rig, server } = await startGuarded(FILTER);
   server.respond = (response) => stream(response).end(`data: ${answer(TOOLS, 99)}\n\n`);
