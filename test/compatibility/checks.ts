@@ -61,6 +61,14 @@ async function openCopy(fixture: string, secondsLater: number, loadDump?: LoadDu
   };
 }
 
+/** Waiting holds are decided again at the start, which puts a reason that began with digits into today's words. */
+function afterReview(view: object) {
+  return JSON.parse(JSON.stringify(view), (_key, value) => {
+    const cause = value?.status === 'held' && /^C1 is below C4 and M1 is below M8: (.+)/.exec(value.reason)?.[1];
+    return cause ? { ...value, reason: expect.stringContaining(cause), version: expect.any(Number) } : value;
+  });
+}
+
 /** The tests that the state of every release must pass, on either store. */
 export function describeFixtures(store: 'sqlite' | 'postgres', loadDump?: LoadDump) {
   test('the first release has its fixture', () => {
@@ -75,7 +83,7 @@ export function describeFixtures(store: 'sqlite' | 'postgres', loadDump?: LoadDu
     test('reads through the admin API as it did then', async () => {
       const { admin, push, expectChainContinues } = await open(1);
       for (const [path, view] of Object.entries<object>(facts.views))
-        expect((await admin('GET', path)).json, path).toMatchObject(view);
+        expect((await admin('GET', path)).json, path).toMatchObject(afterReview(view));
       expect((await push(colleague)).status).toBe(200);
       await expectChainContinues();
     });
