@@ -46,7 +46,7 @@ test('a back-up taken under load disturbs no caller, verifies, and restores once
   expect([(await rig.push(revoked)).status, (await sendWith(rig, usedLater)).status]).toEqual([401, 401]);
   expect(await rig.holdStatus(id)).toBe('held');
   await rig.admin('POST', `/holds/${id}/approve`);
-  await expect.poll(() => String(rig.agent.received.at(-1)!.body)).toContain('held before the back-up');
+  await expect.poll(() => rig.agent.received.at(-1)!.body).toContain('held before the back-up');
   const ids = rig.agent.received.map(({ headers }) => headers['cortex-receipt']);
   expect(new Set(ids).size).toBe(ids.length);
   await rig.stop();

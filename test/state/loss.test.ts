@@ -93,7 +93,7 @@ test.each([
     replaceParts(rig, new RegExp(names), how === 'older' ? older : undefined);
     await rig.start().then(
       () => unnoticed.push(names),
-      (error) => expect(error.message).toMatch(LOSS),
+      (error: unknown) => expect(String(error)).toMatch(LOSS),
     );
     await rig.stop();
   }
