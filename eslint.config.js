@@ -42,6 +42,7 @@ export default defineConfig(
       ],
     },
   },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   {
     // Tests need no type annotations. They keep the rules that matter most there: an un-awaited assertion checks nothing.
     files: ['test/**', '**/*.js', '**/*.mjs'],

@@ -4,6 +4,9 @@ import { InputError } from '../core/input-error.js';
 import { exitWith } from './exit.js';
 import { printJson, warn } from './output.js';
 
+/** Wrong usage that the parser of the command line cannot see. */
+export class UsageError extends InputError {}
+
 export function reportRejection({ status, code, reason, rejection }: GatewayError, json = false): void {
   const admitted = code === 'upstream_unreachable' || code === 'upstream_timeout';
   exitWith(admitted ? 'agentFailed' : 'rejected');
@@ -19,7 +22,7 @@ export function reportFailure(error: unknown): void {
   } else if (error instanceof GatewayError) {
     reportRejection(error, process.argv.includes('--json'));
   } else if (error instanceof InputError || error instanceof ConnectionError) {
-    exitWith('failed');
+    exitWith(error instanceof UsageError ? 'usage' : 'failed');
     warn(error.message.split('\n').map((line) => `cortexgate: ${line}`));
   } else {
     throw error;

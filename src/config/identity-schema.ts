@@ -77,7 +77,7 @@ export const issuerSchema = z
   })
   .refine(({ issuer, jwks }) => jwks !== undefined || isProtectedUrl(issuer), {
     path: ['issuer'],
-    message: 'must be an https:// URL, where its keys can be discovered, unless jwks says where they are',
+    error: 'must be an https:// URL, where its keys can be discovered, unless jwks says where they are',
   });
 
 export type IssuerConfig = z.output<typeof issuerSchema>;

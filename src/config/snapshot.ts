@@ -65,7 +65,9 @@ function snapshotOf(
 ): Snapshot {
   const { file, text } = source;
   const read = new Set<string>();
-  const onRead = (name: string, path: KeyPath): void => void (isPolicyKey(path) && read.add(name));
+  const onRead = (name: string, path: KeyPath): void => {
+    if (isPolicyKey(path)) read.add(name);
+  };
   const data = source.expand(source.data, { standIn, onRead });
   const config = source.parse(configSchema, withOverrides(data, overrides));
   const policyVariables = [...read].sort();

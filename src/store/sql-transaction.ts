@@ -38,6 +38,13 @@ export function addToUsage(added: readonly (readonly [pool: string, totals: Hold
   ];
 }
 
+/** A hold that begins or ceases to be pending. */
+export interface UsageChange {
+  hold: Hold;
+  sign: 1 | -1;
+  caps?: readonly HoldCap[];
+}
+
 export class SqlTransaction extends SqlReader implements GroupTransaction {
   /** The subject of each piece of evidence that this transaction has changed. */
   private readonly changed: string[] = [];
@@ -105,7 +112,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
       JSON.stringify(head),
       body,
     ]);
-    await this.countUsage(hold, 1, caps);
+    await this.countUsage({ hold, sign: 1, caps });
   }
 
   async updateHold(hold: Hold, changes: Partial<Hold>): Promise<Hold> {
@@ -116,7 +123,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
     );
     if (isPending(hold) && !isPending(next)) {
       await this.holdSql.run('DELETE FROM held_requests WHERE id = ?', [hold.id]);
-      await this.countUsage(hold, -1);
+      await this.countUsage({ hold, sign: -1 });
     }
     return next;
   }
@@ -125,7 +132,7 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
     return this.holdSql.run('UPDATE holds SET kept_request = ? WHERE id = ?', [JSON.stringify(request), id]);
   }
 
-  protected countUsage({ pool, actor, bytes }: Hold, sign: 1 | -1, _caps?: readonly HoldCap[]): Promise<void> {
+  protected countUsage({ hold: { pool, actor, bytes }, sign }: UsageChange): Promise<void> {
     const totals = { count: sign, bytes: sign * bytes };
     return this.holdSql.run(...addToUsage([pool, actor.name].map((name) => [name, totals])));
   }

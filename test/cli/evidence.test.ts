@@ -41,7 +41,9 @@ test('a relation is co-signed in turn, listed and withdrawn', async () => {
   expect([earns, signers]).toEqual(['C5', [stranger.name, worker.name]]);
   expect((await run('attest list --subject stranger')).stdout).toContain(id);
   expect((await run(`attest withdraw ${id}`)).code).toBe(0);
-  expect((await run('status stranger')).stdout).toMatch(/- C, M: .*\n +cortexgate relations grant stranger.aint/);
+  expect((await run('status stranger')).stdout).toMatch(
+    /- stranger.aint has no relation.*\n +cortexgate relations grant stranger.aint/,
+  );
 });
 
 test('queries are signed with a key that may ask, and go unsigned when there is no key', async () => {

@@ -49,7 +49,7 @@ test('an unreadable key file gives a one-line error that does not quote the file
 
 test('wrong usage exits 2, and --config may follow the arguments', async () => {
   const { run, json } = cliIn(scratchFolder());
-  expectOneLine(await run('holds approve'), /missing required argument/, 2);
+  expectOneLine(await run('holds approve'), /give the ids of the holds/, 2);
   expect(await json(`policy validate --config ${project().config}`)).toMatchObject({ exit: 0, valid: true });
   expect(await json('posture compose #24358 14079')).toMatchObject({ posture: '#14058' });
 });

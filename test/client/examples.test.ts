@@ -61,7 +61,12 @@ test('enforce-in-agent: a refusal comes back as an ACK with the reason', async (
     await runExample('enforce-in-agent', rig, worker);
     return sender.ipoll.pull();
   }
-  expect(await replies()).toMatchObject([{ type: 'ACK', content: expect.stringMatching(/^Refused: This needs a relation signed by both ends.*C4 is below C5/) }]);
+  expect(await replies()).toMatchObject([
+    {
+      type: 'ACK',
+      content: expect.stringMatching(/^Refused: This needs a relation signed by both ends.*C4 is below C5/),
+    },
+  ]);
   await sender.evidence.post(signedRelation({ from: 'planner', to: 'worker' }, pairOf(planner), pairOf(worker)));
   expect(await replies()).toMatchObject([{ type: 'ACK', content: 'Accepted: deploy v2' }]);
 });

@@ -25,7 +25,7 @@ const EXCHANGES: Record<string, [pieces: (string | null)[], status: number, body
   'a plain response': [[OK], 200, 'ok'],
   'an unrequested 100': [[CONTINUE, OK], 200, 'ok'],
   'a 100 in one packet with the response': [[CONTINUE + OK], 200, 'ok'],
-  'a 100 that arrives byte by byte': [[...CONTINUE, OK], 200, 'ok'],
+  'a 100 that arrives byte by byte': [[...CONTINUE.split(''), OK], 200, 'ok'],
   'a 100 with headers and no reason': [[head('100 ', 'Server: a') + OK], 200, 'ok'],
   'several interim responses': [[HINTS + CONTINUE + head('102 Processing') + CONTINUE + OK], 200, 'ok'],
   'an unknown interim status': [[head('150 Soon', 'X-Step: 1'), OK], 200, 'ok'],
@@ -72,7 +72,7 @@ async function start() {
     }
   };
   const server = createServer({ noDelay: true }, (socket) => {
-    socket.on('data', (chunk) => chunk.includes(' HTTP/1.1\r\n') && respond(socket)).on('error', () => undefined);
+    socket.on('data', (chunk) => chunk.includes(' HTTP/1.1\r\n') && void respond(socket)).on('error', () => undefined);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());

@@ -12,7 +12,7 @@ const ROUTES = [
   {
     method: 'POST',
     path: '/v1/chat/completions',
-    action: { rules: [{ when: 'args.seed > 50', then: 'ask', reason: 'Too large.' }] },
+    action: { rules: [{ when: 'args.max_completion_tokens > 50', then: 'ask', reason: 'Too large.' }] },
   },
 ];
 
@@ -22,11 +22,11 @@ const SDKS = {
     new Stripe('sk_dummy', { host: '127.0.0.1', port, protocol: 'http', maxNetworkRetries: 2, timeout }).refunds.create(
       { amount },
     ),
-  openai: ({ url }, seed: number, timeout?: number): Promise<any> =>
+  openai: ({ url }, amount: number, timeout?: number): Promise<any> =>
     new OpenAI({ apiKey: 'dummy', baseURL: `${url}/services/pay/v1`, maxRetries: 2, timeout }).chat.completions.create({
       model: 'any',
       messages: [],
-      seed,
+      max_completion_tokens: amount,
     }),
 };
 
@@ -120,7 +120,7 @@ describe.each(Object.entries(SDKS))('the %s SDK', (_name, call) => {
 
 it('the openai SDK gets each event of a stream before the next is sent', async () => {
   const { url, service } = await withService(ROUTES);
-  let next = (_text: string): unknown => undefined;
+  let next: (text: string) => unknown = () => undefined;
   service.respond = (_request, response) => {
     next = (text) => response.write(`data: ${JSON.stringify({ choices: [{ delta: { content: text } }] })}\n\n`);
     response.writeHead(200, { 'content-type': 'text/event-stream' });
@@ -131,7 +131,7 @@ it('the openai SDK gets each event of a stream before the next is sent', async (
   for await (const chunk of await openai.chat.completions.create({
     model: 'any',
     messages: [],
-    seed: 1,
+    max_completion_tokens: 1,
     stream: true,
   })) {
     if (seen.push(chunk.choices[0]!.delta.content) === 2) break;

@@ -30,7 +30,7 @@ export async function withService(routes, edit?) {
     send: (method, target, body = '', headers = {}) =>
       call(url, method, `/services/pay${target}`, { 'content-type': 'application/json', ...headers }, body),
     /** Waits until there is a hold, and approves the newest. */
-    async approve() {
+    approve: async () => {
       await expect.poll(holds).not.toEqual([]);
       expect((await rig.admin('POST', `/holds/${(await holds()).at(-1).id}/approve`)).status).toBe(200);
     },

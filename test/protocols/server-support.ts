@@ -11,7 +11,7 @@ export const FRAMES = {
 
 /** An MCP server that answers each call with `result`, which returns an object or JSON text. */
 export class FakeServer {
-  result = (_call): unknown => ({ content: [] });
+  result: (call) => unknown = () => ({ content: [] });
   /** Set to write the response by hand. */
   respond?: (response, call) => unknown;
   readonly calls: any[] = [];

@@ -111,7 +111,7 @@ describe('an expression', () => {
       'a value is not a plain decimal number',
     ]),
     ['duration(args.s) > duration("1h")', { s: '1'.repeat(65) }, 'a value is too long'],
-  ])('%s has no value for %j', (text: any, args, cause) => {
+  ])('%s has no value for %j', (text: any, args, cause: any) => {
     expect(run(text, args)).toBe(`error: ${cause}`);
   });
 

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import { connect, type Socket } from 'node:net';
+import { connect } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { onTestFinished, vi } from 'vitest';
 
 /** Replaces the machine's own proxy variables, until the test ends. */
@@ -19,7 +20,7 @@ export function useProxyVariables(values: Record<string, string>) {
  */
 export async function startMockProxy(ports: Record<string, number | string> = {}, certificate?) {
   const proxy = { ports, tunnels: [] as string[], credentials: [] as unknown[], silent: false, url: '' };
-  const sockets = new Set<Socket>();
+  const sockets = new Set<Duplex>();
   const server = certificate ? https.createServer(certificate) : http.createServer();
   server.on('connect', (request, socket) => {
     sockets.add(socket.on('error', () => undefined));

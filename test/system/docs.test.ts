@@ -32,7 +32,10 @@ async function terminal() {
     const env = { PATH: process.env.PATH, HOME: home, NODE: process.execPath, BIN };
     const child = spawn('bash', ['-c', script], { cwd: folder, env });
     const ended = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
-    onTestFinished(async () => void (child.kill('SIGKILL'), await ended));
+    onTestFinished(async () => {
+      child.kill('SIGKILL');
+      await ended;
+    });
     if (line.endsWith('&')) {
       const log = join(folder, 'gateway.log');
       await expect.poll(() => existsSync(log) && readFileSync(log, 'utf8'), { timeout: 60_000 }).toContain('"ready"');

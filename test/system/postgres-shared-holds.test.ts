@@ -6,7 +6,7 @@ import { postgresForFile, threeReplicas, verifyReceipts } from '../support/repli
 
 const postgres = postgresForFile();
 const onEach = (rigs, times: number, act) =>
-  Promise.all(rigs.flatMap((rig) => Array.from({ length: times }, () => act(rig)))) as Promise<any[]>;
+  Promise.all<any[]>(rigs.flatMap((rig) => Array.from({ length: times }, () => act(rig))));
 
 test('holds are made and approved while another replica is in the middle of its own', async () => {
   const url = await postgres().newDatabase();
@@ -14,7 +14,7 @@ test('holds are made and approved while another replica is in the middle of its 
   const other = new pg.Client(url);
   await other.connect();
   onTestFinished(() => other.end());
-  await other.query(`BEGIN; SELECT pg_advisory_xact_lock_shared(${0x636f727465786774n})`);
+  await other.query(`BEGIN; SELECT pg_advisory_xact_lock_shared(${0x636f727465786774n.toString()})`);
   const { json } = await rig.push(stranger);
   expect((await rig.admin('POST', `/holds/${json.id}/approve`)).status).toBe(200);
 });

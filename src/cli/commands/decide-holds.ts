@@ -7,6 +7,7 @@ import type { BulkResult, DecidedHold, Verb } from '../../servers/admin/endpoint
 import { callAdmin, listAdmin } from '../admin-api.js';
 import { exitWith } from '../exit.js';
 import { holdTable } from '../hold-table.js';
+import { UsageError } from '../failure.js';
 import type { RemoteOptions } from '../options.js';
 import { type Lines, show, warn } from '../output.js';
 
@@ -111,7 +112,7 @@ export async function decideHolds(verb: Verb, options: Options, given: string[])
   const [first, second] = ids;
   const hasFilter = [options.actor, options.action, options.search].some((filter) => filter !== undefined);
   if (hasFilter === (first !== undefined) || (!hasFilter && options.confirm !== undefined))
-    throw new InputError(
+    throw new UsageError(
       `give the ids of the holds to ${verb}, or else choose them with --actor, --action or --search`,
     );
   if (first !== undefined && second === undefined) return decideOne(options, verb, first);

@@ -3,9 +3,9 @@ import type { Name } from '../../core/names.js';
 import type { SealedBatch } from '../archive.js';
 import { Conflict } from '../commit.js';
 import type { Sql } from '../database.js';
-import { type HeldRequest, type Hold, type HoldCap, type HoldTotals, repeatKeyColumn } from '../hold.js';
+import { type HeldRequest, type Hold, type HoldTotals, repeatKeyColumn } from '../hold.js';
 import { SqlReader } from '../sql-reader.js';
-import { addToUsage, SqlTransaction } from '../sql-transaction.js';
+import { addToUsage, SqlTransaction, type UsageChange } from '../sql-transaction.js';
 import { failUnless, type FinalStatements, withValues } from './final-statements.js';
 import { TRANSACTION_LOCK } from './postgres-database.js';
 
@@ -27,7 +27,9 @@ function onceExclusive(sql: Sql): Sql & { isExclusive: boolean } {
       if (!guarded.isExclusive) throw new Conflict('exclusive');
       return sql.rows<Row>(...statement);
     },
-    run: async (...statement: Parameters<Sql['run']>): Promise<void> => void (await guarded.rows(...statement)),
+    run: async (...statement: Parameters<Sql['run']>): Promise<void> => {
+      await guarded.rows(...statement);
+    },
   };
   return guarded;
 }
@@ -38,7 +40,7 @@ function onceExclusive(sql: Sql): Sql & { isExclusive: boolean } {
  * statement that is not written here needs the exclusive lock.
  */
 export class SharedTransaction extends SqlTransaction {
-  private readonly counted: { hold: Hold; sign: 1 | -1; caps: readonly HoldCap[] }[] = [];
+  private readonly counted: UsageChange[] = [];
   private readonly guard: { isExclusive: boolean };
 
   constructor(sql: Sql, storeReceipts: (batch: SealedBatch) => Promise<void>) {
@@ -86,7 +88,7 @@ export class SharedTransaction extends SqlTransaction {
   finalStatements(): FinalStatements {
     if (this.counted.length === 0) return [];
     const pools = new Set(['related', 'strangers', ...this.counted.map(({ hold }) => hold.actor.name)]);
-    const conditions = this.counted.flatMap(({ hold, caps }) =>
+    const conditions = this.counted.flatMap(({ hold, caps = [] }) =>
       caps.map(({ of, measure, limit }) =>
         withValues(`(SELECT sum(${measure}) FROM hold_usage WHERE pool IN (${of.map(() => '?').join()})) <= ?`, [
           ...of.map((pool) => (pool === 'actor' ? hold.actor.name : pool)),
@@ -102,8 +104,8 @@ export class SharedTransaction extends SqlTransaction {
     ];
   }
 
-  protected override countUsage(hold: Hold, sign: 1 | -1, caps: readonly HoldCap[] = []): Promise<void> {
-    this.counted.push({ hold, sign, caps });
+  protected override countUsage(change: UsageChange): Promise<void> {
+    this.counted.push(change);
     return Promise.resolve();
   }
 

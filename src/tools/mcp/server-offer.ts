@@ -70,8 +70,10 @@ function httpLink(snapshot: Snapshot, destination: Destination, path: string): L
   const { origin, basePath, endpoint, headers, secrets } = destination;
   const url = new URL(origin + (endpoint ?? basePath + path));
   const dispatcher = new Agent({ connect: connector(tlsFor(snapshot, destination)) });
-  const fetch: FetchLike = (_url, init) =>
-    undiciFetch(url, { ...(init as RequestInit), dispatcher, redirect: 'manual' }) as Promise<Response>;
+  const fetch: FetchLike = async (_url, init) => {
+    const response: unknown = await undiciFetch(url, { ...(init as RequestInit), dispatcher, redirect: 'manual' });
+    return response as Response;
+  };
   const transport = new StreamableHTTPClientTransport(url, { fetch, requestInit: { headers: [...headers] } });
   const explain = (error: unknown): string =>
     secrets.reduce((text, secret) => text.replaceAll(secret, '***'), rpcErrorOf(error, url).message);

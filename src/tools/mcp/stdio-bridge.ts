@@ -76,7 +76,7 @@ export class StdioBridge {
 
   private fromClient(message: JSONRPCMessage): void {
     if ('method' in message && 'id' in message) {
-      const answered = this.answer(message as JSONRPCRequest, this.turn).finally(() => this.answers.delete(answered));
+      const answered = this.answer(message, this.turn).finally(() => this.answers.delete(answered));
       this.answers.add(answered);
       if (message.method === 'initialize') this.turn = answered;
       return;

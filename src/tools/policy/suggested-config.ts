@@ -11,7 +11,10 @@ function collectionAt<Kind extends YAMLMap | YAMLSeq>(
 ): Kind {
   if (path.length > 1 && typeof path.at(-1) === 'string') collectionAt(document, path.slice(0, -1), new YAMLMap());
   const found = document.getIn(path, true) as Node | undefined;
-  if (isMap(found) || isSeq(found)) return Object.assign(found as Kind, { flow: false });
+  if (isMap(found) || isSeq(found)) {
+    found.flow = false;
+    return document.getIn(path, true) as Kind;
+  }
   if (found && !isScalar(found))
     throw new InputError(`${path.join('.')} is an alias in the config, so edit it by hand`);
   document.setIn(path, empty);

@@ -95,7 +95,7 @@ export class SessionServer extends RunningServer {
 
   private fromClient(message: JSONRPCMessage): void {
     if (!('method' in message)) this.calls.send(message);
-    else if ('id' in message) this.forward(message as JSONRPCRequest);
+    else if ('id' in message) this.forward(message);
     else if (message.method === 'notifications/cancelled') this.cancel(message.params);
     else this.calls.send(message);
   }

@@ -42,7 +42,7 @@ test.each([
 });
 
 test.each([
-  [{ required_posture: '#16000' }, {}, 'no evidence earns'],
+  [{ required_posture: '#16000' }, {}, 'more than any evidence earns'],
   [{ required_posture: '#10070' }, {}, 'audit: durable'],
   [{ require_airlock: true }, {}, 'no attester'],
   [{ families: 'raint' }, {}, 'no name of its families'],
