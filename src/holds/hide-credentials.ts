@@ -1,8 +1,10 @@
+import { unescape } from 'node:querystring';
 import { createScanner } from 'jsonc-parser';
 
 const HIDDEN = '[hidden]';
+/** The short words count only as a name's last word, because they are also parts of ordinary ones. */
 const CREDENTIAL =
-  /token(?!i[sz])|secret(?!ar)|pass(?:word|wd|phrase)|(?:api|access|private)[_-]?key|signature|credential|authorization/i;
+  /token(?!i[sz])|secret(?!ar)|pass(?:word|wd|phrase)|(?:api|access|private)[\W_]?key|signature|credential|authorization|(?<![a-z])(?:auth|cookie|jwt|pwd|sig)\]?$/i;
 /** As in `max_tokens=100`, which counts a model's tokens. */
 const TOKEN_COUNT = /tokens|token[_-]?(?:count|limit|budget)/i;
 
@@ -11,11 +13,11 @@ function isCredential(name: string, value: string): boolean {
 }
 
 /** Hides the values in a form body, or a query, whose names say that they are credentials. */
-export function hideInForm(form: string): string {
+function hideInForm(form: string): string {
   return form.replace(/[^&;]+/g, (pair) => {
     const start = pair.indexOf('=') + 1;
-    const name = pair.slice(0, start);
-    return isCredential(name, pair.slice(start)) ? name + HIDDEN : pair;
+    const name = start > 0 ? unescape(pair.slice(0, start - 1)) : '';
+    return isCredential(name, pair.slice(start)) ? pair.slice(0, start) + HIDDEN : pair;
   });
 }
 
@@ -45,4 +47,23 @@ export function hideInJson(text: string): string {
     if ('{[]},'.includes(first)) name = '';
   }
   return kept + text.slice(copiedTo);
+}
+
+/** Hides each field of a multipart form that has such a name, and the credentials within the other parts. */
+function hideInMultipart(text: string, boundary: string): string {
+  const hideInPart = (part: string): string => {
+    const [, head, value] = /^(.*?\r?\n\r?\n)(.*?)(?:\r?\n)?$/s.exec(part) ?? [];
+    if (head === undefined || value === undefined) return part;
+    const name = /;\s*name="?([^";\r\n]*)/i.exec(head)?.[1] ?? '';
+    return head + (isCredential(name, value) ? HIDDEN : hideInBody(value)) + part.slice(head.length + value.length);
+  };
+  return text.split(`--${boundary}`).map(hideInPart).join(`--${boundary}`);
+}
+
+/** Hides the credentials in JSON, a form or a multipart form. The first two are also known by their look. */
+export function hideInBody(text: string, contentType = ''): string {
+  if (/^\s*[{[]/.test(text)) return hideInJson(text);
+  const boundary = /^multipart\/.*;\s*boundary="?([^";]+)/i.exec(contentType)?.[1];
+  if (boundary) return hideInMultipart(text, boundary.trimEnd());
+  return /x-www-form-urlencoded/i.test(contentType) || /^[^\s=]+=\S*\s*$/.test(text) ? hideInForm(text) : text;
 }

@@ -3,7 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { headerFields, headerValue } from '../core/headers.js';
 import type { Name } from '../core/names.js';
 import type { HeldRequest, Hold, HoldReader, HoldStep, ShownRequest } from '../store/hold.js';
-import { hideInForm, hideInJson, hideInTarget } from './hide-credentials.js';
+import { hideInBody, hideInTarget } from './hide-credentials.js';
 
 const MAX_KEPT_BODY_BYTES = 64 * 1024;
 const MAX_STEPS = 100;
@@ -28,9 +28,10 @@ export function keptRequest(request: HeldRequest): ShownRequest {
   // A control character takes six bytes in the stored JSON.
   if (JSON.stringify(shown.body).length > 2 * MAX_KEPT_BODY_BYTES)
     shown = shownRequest(request, MAX_KEPT_BODY_BYTES / 4);
-  if (shown.body_encoding === 'base64') return shown;
-  if (/^\s*[{[]/.test(shown.body)) return { ...shown, body: hideInJson(shown.body) };
-  return /x-www-form-urlencoded/i.test(shown.content_type ?? '') ? { ...shown, body: hideInForm(shown.body) } : shown;
+  if (shown.body_encoding === 'utf-8') return { ...shown, body: hideInBody(shown.body, shown.content_type) };
+  // Latin-1 has one character for each byte, so a form with a file in it is searched and keeps its other bytes.
+  const hidden = hideInBody(Buffer.from(shown.body, 'base64').toString('latin1'), shown.content_type);
+  return { ...shown, body: Buffer.from(hidden, 'latin1').toString('base64') };
 }
 
 /** The whole request while its hold is pending, and afterwards what was kept of it. */

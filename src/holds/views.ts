@@ -4,6 +4,7 @@ import { isoTime } from '../core/quantities.js';
 import type { Shown } from '../policy/shown.js';
 import type { Approval, Hold, HoldReader, HoldStep, ShownRequest } from '../store/hold.js';
 import { agreedBy } from './approvers.js';
+import { hideInBody } from './hide-credentials.js';
 import { requestToShow, stepsOf } from './story.js';
 
 /** A hold as its sender sees it: the client's `HoldState`, with the agent's stored response. */
@@ -37,7 +38,7 @@ export interface HoldView extends Omit<SenderHoldView, 'response'> {
   approvals: (Pick<Approval, 'role' | 'needs' | 'note'> & { by: Name; at: string })[];
 }
 
-/** One hold in full. The request is never shown with its headers. */
+/** One hold in full. The request is never shown with its headers, and only the sender sees a response's credentials. */
 export interface HoldDetail extends HoldView, Pick<SenderHoldView, 'response'> {
   request?: ShownRequest;
   /** Oldest first. */
@@ -98,7 +99,7 @@ export function viewHold(hold: Hold): HoldView {
 export async function viewHoldInFull(hold: Hold, store: HoldReader): Promise<HoldDetail> {
   return {
     ...viewHold(hold),
-    response: hold.response,
+    response: hold.response && { ...hold.response, body: hideInBody(hold.response.body) },
     request: await requestToShow(store, hold.id),
     steps: stepsOf(hold).map((step) => ({ ...step, at: step.at === undefined ? undefined : isoTime(step.at) })),
   };

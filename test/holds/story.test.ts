@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { hideInJson, hideInTarget } from '../../src/holds/hide-credentials.js';
+import { keptRequest } from '../../src/holds/story.js';
 import { act, owner, restart, startWithOwners } from '../autonomy/support.js';
 import { operator, planner } from '../support/actors.js';
 import { post } from '../support/owners-and-agents.js';
@@ -66,4 +67,32 @@ test('a count of tokens in a query is no credential', () => {
   expect(hideInTarget('/token?max_tokens=100&token=100;apiKey=a=b')).toBe(
     '/token?max_tokens=100&token=[hidden];apiKey=[hidden]',
   );
+});
+
+const multipart = (password: string, file: string) =>
+  `--b\r\nContent-Disposition: form-data; name="password"\r\n\r\n${password}\r\n` +
+  `--b\r\nContent-Disposition: form-data; name="file"; filename="token.bin"\r\n\r\n${file}\r\n--b--\r\n`;
+const FORM = 'application/x-www-form-urlencoded';
+
+test.each([
+  [FORM, 'api%5Fkey=a&user%5Bpwd%5D=b&author=c', 'api%5Fkey=[hidden]&user%5Bpwd%5D=[hidden]&author=c'],
+  [FORM, 'name=\xe9&password=a', 'name=\xe9&password=[hidden]'],
+  ['text/plain', 'sig=a&design=b', 'sig=[hidden]&design=b'],
+  ['text/plain', 'Is the token = 5?', 'Is the token = 5?'],
+  ['application/json', '{"Cookie":"a","cookies":"b"}', '{"Cookie":"[hidden]","cookies":"b"}'],
+  ['multipart/form-data; boundary=b', multipart('a\r\nb', '\xff'), multipart('[hidden]', '\xff')],
+  ['multipart/form-data; boundary="b"', multipart('a', '{"jwt":"a"}'), multipart('[hidden]', '{"jwt":"[hidden]"}')],
+])('a finished hold keeps no credential of the %s body %j', (type, sent, expected) => {
+  const kept = keptRequest({ target: '/', headers: ['content-type', type], body: Buffer.from(sent, 'latin1') });
+  expect(Buffer.from(kept.body, kept.body_encoding).toString('latin1')).toBe(expected);
+});
+
+test("a credential in the agent's answer reaches the sender, and not those who decide", async () => {
+  const rig = await startWithOwners();
+  rig.agent.respond = (_request, response) => response.end('{"id":7,"api_key":"SECRET"}');
+  const { id } = (await act(rig, 'pay', planner)).json;
+  await rig.admin('POST', `/holds/${id}/approve`, {}, owner);
+  await expect.poll(() => rig.holdStatus(id)).toBe('delivered');
+  expect((await rig.admin('GET', `/holds/${id}`)).json.response.body).toBe('{"id":7,"api_key":"[hidden]"}');
+  expect((await rig.gateway!.services.store.hold(id))!.response!.body).toContain('SECRET');
 });
