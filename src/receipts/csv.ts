@@ -40,11 +40,17 @@ export const CSV_OPTIONS = { escape_formulas: true, quoted_string: true, record_
 /** Without it, Excel does not read the file as UTF-8. */
 export const BYTE_ORDER_MARK = '\ufeff';
 
+/** Where the decimal mark is a comma, Excel splits a line at each semicolon, even within these quotes. */
+const SEMICOLON_BEFORE_FORMULA = /;(?=[\s"]*[=+\-@＝＋－＠])/g;
+
+function textOf(value: unknown): string {
+  if (Array.isArray(value)) return value.join(' ');
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
 /** A spreadsheet may trim a cell before it looks for a formula, so no cell starts with a space. */
 function cellOf(value: unknown): string | undefined {
-  if (value === undefined) return undefined;
-  if (Array.isArray(value)) return printable(value.join(' ')).trimStart();
-  return printable(typeof value === 'string' ? value : JSON.stringify(value)).trimStart();
+  return value === undefined ? undefined : printable(textOf(value)).trimStart().replace(SEMICOLON_BEFORE_FORMULA, ";'");
 }
 
 export function csvRow(receipt: ListedReceipt): (string | undefined)[] {

@@ -53,7 +53,7 @@ test('--follow prints each new receipt once, across files, until it is interrupt
 
 test("an export has every receipt, and a caller's text stays text in a spreadsheet", async () => {
   const rig = await Rig.start();
-  const texts = ['=1+1', '+1', '-1', '@A1', ' =1', '\t=1', '＝1', 'a,"b"\r\n=1', '\x1b[2Jé'];
+  const texts = ['=1+1', '+1', '-1', '@A1', ' =1', '\t=1', '＝1', 'a,"b"\r\n=1', '\x1b[2Jé', 'a;=1; "@b;c'];
   await writeReceipts(rig, 60, (index) => ({ operation: texts[index] }));
   const { run } = cliIn(rig.folder);
   const lines = (await run('receipts list --format jsonl')).stdout;
@@ -62,6 +62,6 @@ test("an export has every receipt, and a caller's text stays text in a spreadshe
   expect(records).toHaveLength(60);
   expect(records.slice(0, texts.length).map(({ operation }) => operation)).toEqual([
     ...["'=1+1", "'+1", "'-1", "'@A1", "'=1", '\\u{9}=1', "'＝1"],
-    ...['a,"b"\\u{d}\\u{a}=1', '\\u{1b}[2Jé'],
+    ...['a,"b"\\u{d}\\u{a}=1', '\\u{1b}[2Jé', `a;'=1;' "@b;c`],
   ]);
 });
