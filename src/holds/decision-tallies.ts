@@ -27,9 +27,12 @@ export const DECISION_TALLIES: Collection<DecisionTally> = {
   discardAt: ({ updatedAt }) => updatedAt + KEPT_MILLISECONDS,
 };
 
-/** An approval says something about a class only if nothing else was asking. */
-function isAskedByClassAlone({ classes, rules, needs }: Hold): boolean {
-  return classes.length === 1 && !rules && needs.includes('approval');
+/**
+ * An approval says something about a class only if nothing else was asking, and the sender did not declare the class.
+ * Otherwise an agent could earn an offer to loosen any class by labelling harmless messages with it.
+ */
+function isAskedByClassAlone({ classes, declaredClass, rules, needs }: Hold): boolean {
+  return classes.length === 1 && declaredClass === undefined && !rules && needs.includes('approval');
 }
 
 export function tallyDecisions(config: LiveConfig): HoldObserver {

@@ -92,3 +92,12 @@ test('one rejection ends the offer, and setting the tier starts the count again'
   await decideMany(rig, 'send', 10);
   expect(await offers(rig)).toEqual(['send_external']);
 });
+
+test('an agent earns no offer by declaring a class on its own messages', async () => {
+  const rig = await startWithOwners();
+  const declaring = () => rig.push(planner, { metadata: { action_class: 'send_external' } });
+  const holds = (await Promise.all(Array.from({ length: 10 }, declaring))).map(({ json: { id } }) => ({ id }));
+  const { results } = (await rig.admin('POST', '/holds/approve', { holds }, owner)).json;
+  expect(results.filter(({ status }) => status)).toHaveLength(10);
+  expect(await offers(rig)).toEqual([]);
+});
