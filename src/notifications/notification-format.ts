@@ -1,5 +1,5 @@
 import type { Name } from '../core/names.js';
-import { printable, quoted } from '../core/text.js';
+import { printable, quoted, startOf } from '../core/text.js';
 import { formatShown } from '../policy/shown-text.js';
 import { type Digest, type ActivityEvent, mostUrgent, totalOf } from './activity-event.js';
 
@@ -60,7 +60,8 @@ function asJson(gateway: Gateway, to: Name, notification: Notification): object 
 
 /** Slack reads `<…>` as a link or a mention, even with formatting off. */
 function slackText(text: string): string {
-  return printable(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  const escaped = printable(text).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return startOf(escaped, MAX_SLACK_TEXT);
 }
 
 function detailOf(event: ActivityEvent, isOneOfMany: boolean): string {
@@ -73,7 +74,7 @@ function detailOf(event: ActivityEvent, isOneOfMany: boolean): string {
 function textBlock(line: string): object {
   return {
     type: 'section',
-    text: { type: 'plain_text', text: slackText(line).slice(0, MAX_SLACK_TEXT), emoji: false },
+    text: { type: 'plain_text', text: slackText(line), emoji: false },
   };
 }
 
@@ -96,7 +97,7 @@ function asSlack(gateway: Gateway, _to: Name, notification: Notification): objec
   });
   const rest = total > listed.length ? [textBlock(`And ${total - listed.length} more.`), ...linkBlocks(gateway)] : [];
   return {
-    text: slackText(title).slice(0, MAX_SLACK_TEXT),
+    text: slackText(title),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { NOTIFICATION_FORMATS } from '../../src/notifications/notification-format.js';
 import { mcpPolicy, post, toolCall } from '../protocols/support.js';
 import { operator, planner, stranger } from '../support/actors.js';
 import { stepClock } from '../support/clock.js';
@@ -194,4 +195,12 @@ test('a revoked owner gets no more notifications', async () => {
   await act(rig, 'pay');
   await expect.poll(() => outcomes(rig, 'dropped')).toBe(1);
   expect(receiver.received).toEqual([]);
+});
+
+test.each(['', 'x'])('a long Slack text is not cut within a character, after %j', (start) => {
+  const shown = Object.fromEntries(Array.from({ length: 50 }, (_, index) => [`v${index}`, '😀'.repeat(39)]));
+  const event = { type: 'held', actor: planner.name, action: `pay${start}`, shown };
+  const notification = { id: 'n', counts: { held: 1 }, events: [event] };
+  const body = NOTIFICATION_FORMATS.slack({ name: 'worker.aint' } as any, owner.name as any, notification as any);
+  expect(JSON.stringify(body)).not.toMatch(/\\ud83d/);
 });
