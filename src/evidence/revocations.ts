@@ -35,7 +35,7 @@ async function put(
   revocation: Revocation,
   receipt: 'now' | 'late' | 'none',
 ): Promise<void> {
-  const earlier = await transaction.get(REVOCATIONS, revocation.name);
+  const earlier = await transaction.getForUpdate(REVOCATIONS, revocation.name);
   const isStored = earlier?.at === revocation.at;
   if (isStored && !earlier.unreceipted) return;
   // It waited in the store for its receipt, and has since been lifted or replaced.
@@ -90,7 +90,7 @@ export class Revocations {
   async lift(name: Name, by: Name, at?: number): Promise<boolean> {
     await this.saveOutstanding();
     return this.committer.change(async ({ transaction, addReceipt }) => {
-      const revocation = await transaction.get(REVOCATIONS, name);
+      const revocation = await transaction.getForUpdate(REVOCATIONS, name);
       if ([...this.unsaved].some((entry) => entry.name === name) || revocation?.unreceipted)
         throw new Error('the revocation is not fully recorded yet');
       if (!revocation) return false;
@@ -103,7 +103,7 @@ export class Revocations {
   }
 
   private async save(revocation: Revocation, when: 'now' | 'late'): Promise<{ stored: boolean; receipted: boolean }> {
-    // Every replica writes late receipts, so those take turns. A new revocation waits for no other replica's work.
+    // Every replica writes late receipts, so those take turns. A new revocation waits only for a change of the same name.
     const locking = when === 'now' ? 'none' : 'exclusive';
     const attempt = async (receipt: typeof when | 'none'): Promise<boolean> => {
       try {

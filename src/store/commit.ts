@@ -46,7 +46,7 @@ export interface UsageBatch {
  *
  * - `exclusive` runs beside nothing but `none`.
  * - `shared` runs beside others of its kind, while it touches only holds. It may end in a `Conflict`.
- * - `none` waits for no other transaction, so what it writes must not depend on what others are writing.
+ * - `none` runs beside any other, so every change of a record that it writes must begin with `getForUpdate`.
  */
 export type Locking = 'exclusive' | 'shared' | 'none';
 
@@ -59,6 +59,11 @@ export class Conflict extends Error {
 
 export interface Transaction extends RecordReader, HoldReader {
   readonly messages: MessageWriter;
+  /**
+   * As `get`, for a record that is also written with the locking `none`. Another transaction that reads it this way waits
+   * until this one has ended, even if the record does not exist yet.
+   */
+  getForUpdate<T>(collection: Collection<T>, id: string): Promise<T | undefined>;
   put<T>(collection: Collection<T>, record: T): Promise<void>;
   remove<T>(collection: Collection<T>, record: T): Promise<void>;
   /** The caller has checked `caps` in this transaction. They still hold when it is committed, or it is not. */

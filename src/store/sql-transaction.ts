@@ -79,6 +79,11 @@ export class SqlTransaction extends SqlReader implements GroupTransaction {
     }
   }
 
+  /** Enough for a store that runs one transaction at a time. */
+  getForUpdate<T>(collection: Collection<T>, id: string): Promise<T | undefined> {
+    return this.get(collection, id);
+  }
+
   async put<T>(collection: Collection<T>, record: T): Promise<void> {
     const revision = this.noteChange(collection, record);
     const discardAt = collection.discardAt?.(record);

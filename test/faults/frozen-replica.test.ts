@@ -3,7 +3,7 @@ import { planner, stranger } from '../support/actors.js';
 import { DatabaseLink } from '../support/database-link.js';
 import { query } from '../support/postgres.js';
 import { postgresForFile, threeReplicas, verifyReceipts } from '../support/replicas.js';
-import type { Rig } from '../support/rig.js';
+import { Rig } from '../support/rig.js';
 
 const postgres = postgresForFile();
 
@@ -39,4 +39,24 @@ test.each<[string, string, (rig: Rig) => Promise<unknown>]>([
   expect((await blocked).status).toBe(200);
   await expect.poll(async () => (await frozen.push(planner)).json.code).toBe('bad_proof');
   expect(await verifyReceipts(second)).toMatchObject({ exit: 0 });
+});
+
+test('a revocation is not lost to a lift of the same name that is under way', async () => {
+  const url = await postgres().newDatabase();
+  const rig = await Rig.start((config) => (config.store = url));
+  const revoke = (reason) => rig.admin('POST', '/revoke', { agent: planner.name, reason });
+  await revoke('first');
+  // The lift pauses between reading the revocation and deleting it.
+  await query(
+    url,
+    `CREATE FUNCTION public.pause() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+       IF current_query() LIKE 'DELETE FROM records WHERE kind%' THEN PERFORM pg_sleep(2); END IF; RETURN NULL; END $$;
+     CREATE TRIGGER pause BEFORE DELETE ON cortexgate.records EXECUTE FUNCTION public.pause()`,
+  );
+  const lifted = rig.admin('DELETE', `/revocations/${planner.name}`, {});
+  await expect.poll(() => query(url, "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'")).toHaveLength(1);
+
+  expect((await revoke('second')).json).toMatchObject({ stored: true, receipted: true });
+  expect((await lifted).status).toBe(200);
+  expect((await rig.admin('GET', '/revocations')).json.revocations).toMatchObject([{ reason: 'second' }]);
 });

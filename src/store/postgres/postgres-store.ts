@@ -4,7 +4,6 @@ import { Conflict, type Denial, type GroupTransaction, type Locking, type UsageB
 import type { Sql } from '../database.js';
 import type { Loss, StateLossError } from '../loss.js';
 import { SqlStore } from '../sql-store.js';
-import { SqlTransaction } from '../sql-transaction.js';
 import type { Store } from '../store.js';
 import { holdChainLock, requireOnlyWriter } from './chain-lock.js';
 import { changeIn, changeInRows, changeSince, publishChange, WENT_BACK } from './changes.js';
@@ -12,6 +11,7 @@ import type { DatabaseTarget } from './connections.js';
 import { acceptLoss, LossDetector, reportedLosses } from './loss-detector.js';
 import { PostgresArchive } from './postgres-archive.js';
 import type { PostgresDatabase } from './postgres-database.js';
+import { PostgresTransaction } from './postgres-transaction.js';
 import { ReplicaRegistry } from './replica-registry.js';
 import { RevisionPoller } from './revision-poller.js';
 import { CAP_PASSED, SharedTransaction } from './shared-transaction.js';
@@ -85,7 +85,7 @@ export class PostgresStore extends SqlStore implements Store {
     const committed = this.database.transactionWith(locking, async (sql) => {
       const storeReceipts = (batch: SealedBatch): Promise<void> => this.archive.append(batch, sql);
       const shared = locking === 'shared' ? new SharedTransaction(sql, storeReceipts) : undefined;
-      const { result, subjects } = await (shared ?? new SqlTransaction(sql, storeReceipts)).run(work);
+      const { result, subjects } = await (shared ?? new PostgresTransaction(sql, storeReceipts)).run(work);
       const since = subjects.length > 0 ? this.knownRevision : undefined;
       const published = since === undefined ? [] : publishChange(subjects, since);
       return { result: { result, since }, last: [...(shared?.finalStatements() ?? []), ...published] };

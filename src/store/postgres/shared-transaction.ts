@@ -5,9 +5,10 @@ import { Conflict } from '../commit.js';
 import type { Sql } from '../database.js';
 import { type HeldRequest, type Hold, type HoldTotals, repeatKeyColumn } from '../hold.js';
 import { SqlReader } from '../sql-reader.js';
-import { addToUsage, SqlTransaction, type UsageChange } from '../sql-transaction.js';
+import { addToUsage, type UsageChange } from '../sql-transaction.js';
 import { failUnless, type FinalStatements, withValues } from './final-statements.js';
 import { TRANSACTION_LOCK } from './postgres-database.js';
+import { PostgresTransaction } from './postgres-transaction.js';
 
 /** The SQLSTATE with which a commit fails if other replicas have meanwhile taken the room that its holds need. */
 export const CAP_PASSED = 'CG001';
@@ -18,8 +19,8 @@ async function tryLock(sql: Sql, key: string, parameters: string[] = []): Promis
   return row?.locked === true;
 }
 
-/** Runs statements only once the transaction has become exclusive, which it can while no other is running. */
-function onceExclusive(sql: Sql): Sql & { isExclusive: boolean } {
+/** Takes the exclusive lock before the first statement, without waiting. Throws a `Conflict` if another transaction is running. */
+function withExclusiveLock(sql: Sql): Sql & { isExclusive: boolean } {
   const guarded = {
     isExclusive: false,
     async rows<Row>(...statement: Parameters<Sql['rows']>): Promise<Row[]> {
@@ -39,12 +40,13 @@ function onceExclusive(sql: Sql): Sql & { isExclusive: boolean } {
  * for one, so two cannot deadlock. The totals that all holds share are changed and checked only as it commits. Any
  * statement that is not written here needs the exclusive lock.
  */
-export class SharedTransaction extends SqlTransaction {
+export class SharedTransaction extends PostgresTransaction {
+  /** What this transaction adds to the totals when it commits. */
   private readonly counted: UsageChange[] = [];
   private readonly guard: { isExclusive: boolean };
 
   constructor(sql: Sql, storeReceipts: (batch: SealedBatch) => Promise<void>) {
-    const guarded = onceExclusive(sql);
+    const guarded = withExclusiveLock(sql);
     super(guarded, storeReceipts, sql);
     this.guard = guarded;
   }
