@@ -14,8 +14,15 @@ export function noRoute(): Refusal {
   );
 }
 
-export function noEntry(operation: string): Refusal {
-  return new Refusal('no_route', `No entry under this route's calls covers ${quoted(operation.replace(/^\?/, ''))}.`);
+/** The refusal of a call that a route's `calls` do not list. */
+export class UnlistedCall extends Refusal {
+  /** `possibleActions` are the actions and short forms that a server might take the call for. */
+  constructor(
+    operation: string,
+    readonly possibleActions: readonly string[] = [],
+  ) {
+    super('no_route', `No entry under this route's calls covers ${quoted(operation.replace(/^\?/, ''))}.`);
+  }
 }
 
 export function wrongRecipient(recipient: Name): Refusal {

@@ -9,7 +9,7 @@ import { CARD_ACTION } from '../protocols/a2a.js';
 import { plainValues, readValues } from '../protocols/request-values.js';
 import type { RouteMatch } from '../protocols/route-table.js';
 import { type Call, isRead, type Route, type RouteRequest } from '../protocols/route.js';
-import { noEntry, noRoute } from './refusals.js';
+import { noRoute, UnlistedCall } from './refusals.js';
 import { type Action, type Classification, type ProvenRequest, type ReceivedRequest, withResults } from './request.js';
 import { ruleSetsOf } from './stages/rules.js';
 
@@ -106,7 +106,8 @@ export function classifyCall({ snapshot, http }: ReceivedRequest, route: Route, 
     const gatewayRead = reads && covering.intent.servedBy === 'gateway';
     return { declaredClass, holdable, gatewayRead, ...covering };
   });
-  if (!first) throw route.adapter && operation ? noEntry(operation) : noRoute();
+  if (!first)
+    throw route.adapter && operation ? new UnlistedCall(operation, route.possibleActionsFor?.(operation)) : noRoute();
   const actions: [Action, ...Action[]] = [first, ...others];
   let operationWithoutAction: string | undefined;
   for (const additional of call.additionalOperations ?? []) {

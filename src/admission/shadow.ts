@@ -8,7 +8,7 @@ import { readingsOf } from '../protocols/path-readings.js';
 import { reservedBy } from '../protocols/route-table.js';
 import type { Route } from '../protocols/route.js';
 import { lenientSegments, type Target } from '../protocols/target.js';
-import { unsigned } from './refusals.js';
+import { UnlistedCall, unsigned } from './refusals.js';
 import type { Action, RequestSoFar, RefusedRequest } from './request.js';
 import type { RequestSource } from './source.js';
 
@@ -35,6 +35,15 @@ function shadowCoversRoute(snapshot: Snapshot, { actions }: Route): boolean {
     (each) => each?.class ?? [],
   );
   return shadowCoversClasses(snapshot, classes) && !actions.some(isOwnAction);
+}
+
+/** With an entry for `refund_*` alone, `Refund_order` is unlisted, and a server may run it as a refund all the same. */
+function mayBeGuarded(snapshot: Snapshot, { possibleActions }: UnlistedCall): boolean {
+  const classes = possibleActions.flatMap((name) => {
+    const shortForm = snapshot.ruleSets.get(name);
+    return [shortForm, snapshot.intents.get(shortForm?.action ?? name)].flatMap((each) => each?.class ?? []);
+  });
+  return !shadowCoversClasses(snapshot, classes);
 }
 
 /**
@@ -72,5 +81,6 @@ export function refusedRequest(known: RequestSoFar, cause: Refusal, source: Requ
       ? { ...refused, ...classification, shadowed: true }
       : refused;
   if (reservedBy(target.segments)?.actions.some(isOwnAction)) return refused;
+  if (classification instanceof UnlistedCall && mayBeGuarded(snapshot, classification)) return refused;
   return classification.code === 'no_route' ? { ...refused, shadowed: true } : { ...refused, refusal: classification };
 }

@@ -101,19 +101,24 @@ export class CallTable {
    * the actions of both readings, and none if either reading has none.
    */
   actionsFor(operation = ''): string[] {
+    const readings = this.actionsByReading(operation);
+    return readings.some((actions) => actions.length === 0) ? [] : [...new Set(readings.flat())].sort();
+  }
+
+  /** The actions of each way in which a server may read the operation. */
+  actionsByReading(operation: string): string[][] {
     const [method, name] = splitEntry(operation);
     const known = this.methods.get(method);
     if (!known) return [];
     const exact = this.entries.get(operation);
-    if (exact !== undefined) return [exact];
+    if (exact !== undefined) return [[exact]];
     const otherwise = this.entries.get(method) ?? (known.doesWork ? [] : this.defaultAction);
-    if (name === undefined || this.patterns.length === 0) return [otherwise].flat();
+    if (name === undefined || this.patterns.length === 0) return [[otherwise].flat()];
     const matching = (form: 'written' | 'folded', text: string): string[] => {
       const actions = this.patterns.flatMap((pattern) => (matchesWildcards(pattern[form], text) ? pattern.action : []));
       return actions.length > 0 ? actions : [otherwise].flat();
     };
-    const readings = [matching('written', operation), matching('folded', this.fold(method, name))];
-    return readings.some((actions) => actions.length === 0) ? [] : [...new Set(readings.flat())].sort();
+    return [matching('written', operation), matching('folded', this.fold(method, name))];
   }
 
   private fold(method: string, name: string): string {

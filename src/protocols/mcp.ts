@@ -105,6 +105,7 @@ export function mcpRoute(action: string, path: string, calls: ReadonlyMap<string
     actionFor: (operation = '') =>
       OTHER_OPERATIONS.includes(operation) ? action : table.actionsFor(extensions.entryFor(operation) ?? operation)[0],
     otherActionsFor: (operation) => table.actionsFor(operation).slice(1),
+    possibleActionsFor: (operation) => table.actionsByReading(operation).flat(),
     read(request) {
       const { method, headers, target, body } = request;
       requireUnambiguousHeaders(headers);

@@ -79,6 +79,8 @@ export interface Route {
   actionFor(operation: string | undefined): string | undefined;
   /** The same for the further patterns that match the operation. The strictest outcome of them all applies. */
   otherActionsFor?(operation: string): readonly string[];
+  /** For an operation without an action: those that it has if a server reads its name in another way. */
+  possibleActionsFor?(operation: string): readonly string[];
 }
 
 /** A route with one action. It does not inspect requests unless `read` is given. */

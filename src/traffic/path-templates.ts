@@ -27,7 +27,9 @@ export function foldSiblings(templates: readonly (readonly string[])[]): string[
     const byParent = new Map<string, string[][]>();
     for (const template of folded.filter((each) => depth < each.length && each[depth] !== REST)) {
       const parent = template.slice(0, depth).join('/');
-      byParent.set(parent, [...(byParent.get(parent) ?? []), template]);
+      const siblings = byParent.get(parent) ?? [];
+      siblings.push(template);
+      byParent.set(parent, siblings);
     }
     for (const [parent, siblings] of byParent) {
       const seen = new Set(siblings.map((template) => template[depth]));
@@ -47,7 +49,8 @@ export function pathOf(template: readonly string[]): string {
     if (segment !== VALUE) return segment;
     const before = template[index - 1] ?? '';
     const name = isPlural(before) ? `${before.replace(/ies$/, 'ys').slice(0, -1).replace(/\W/g, '_')}_id` : 'id';
-    const count = names.push(name) && names.filter((earlier) => earlier === name).length;
+    names.push(name);
+    const count = names.filter((earlier) => earlier === name).length;
     return `{${name}${count > 1 ? count : ''}}`;
   });
   return `/${written.join('/')}`;

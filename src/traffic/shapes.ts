@@ -9,6 +9,7 @@ import { templateOf } from './path-templates.js';
 
 /** A larger body is not parsed for the names in it. */
 const MAX_PARSED_BYTES = 256 * 1024;
+export const MAX_NAMES = 30;
 /** Names end up in a config, so none may have a `*`, a `${` or a line break. */
 const PLAIN_NAME = /^[A-Za-z_][\w./[\]-]{0,63}$/;
 
@@ -63,10 +64,13 @@ function bodyShape({ http: { body, headers } }: RequestSoFar): Pick<Shape, 'prot
   return { names: isForm ? fieldNames(new URLSearchParams(text)) : [] };
 }
 
-/** A field without a value may be a value itself, as in `?alice`. */
+/** A field without a value may be a value itself, as in `?alice`, or base64 with its padding. */
 function fieldNames(fields: URLSearchParams): string[] {
-  return [...fields].flatMap(([name, value]) => (value === '' ? [] : name));
+  return [...fields].flatMap(([name, value]) => (/^=*$/.test(value) ? [] : name));
 }
+
+/** A key with a long number in it is an id. */
+const isFieldName = (name: string): boolean => PLAIN_NAME.test(name) && !/\d{4}/.test(name);
 
 export function shapeOf(request: RequestSoFar): Shape {
   const { http, target, unread } = request;
@@ -78,7 +82,10 @@ export function shapeOf(request: RequestSoFar): Shape {
     call,
     stream: unread?.code === 'too_large' || (http.headers.has('upgrade') && unread) ? true : undefined,
     separators: target.separators,
-    names: [...names, ...fieldNames(target.query)].filter((name) => PLAIN_NAME.test(name) && !/\d{4}/.test(name)),
+    // A name that is cut from a body would keep the whole body in memory, so the names are copied.
+    names: structuredClone(
+      [...new Set([...names, ...fieldNames(target.query)])].filter(isFieldName).slice(0, MAX_NAMES),
+    ),
     count: 1,
   };
 }

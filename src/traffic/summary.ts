@@ -1,9 +1,8 @@
 import { foldSiblings } from './path-templates.js';
-import type { Caller, Shape } from './shapes.js';
+import { type Caller, MAX_NAMES, type Shape } from './shapes.js';
 
 const MAX_SHAPES = 1000;
 const MAX_CALLERS = 200;
-const MAX_NAMES = 30;
 
 /** What shadow mode has seen. A stored format, and the body of `GET /admin/traffic`. */
 export interface TrafficSummary {
@@ -32,12 +31,10 @@ function tally<Item extends { count: number }>(
 
 const union = <T>(one: readonly T[] = [], other: readonly T[] = []): T[] => [...new Set([...one, ...other])];
 
-/** Within the caps, the most frequent kinds are kept. */
-export function mergeSummaries(one: TrafficSummary, other: TrafficSummary): TrafficSummary {
-  const all = [...one.shapes, ...other.shapes];
-  const paths = foldSiblings(all.map(({ path }) => path));
-  const shapes = tally(
-    all.map((shape, index) => ({ ...shape, path: paths[index] ?? shape.path, names: shape.names.slice(0, MAX_NAMES) })),
+/** One shape for each method, path and call. */
+export function mergeShapes(shapes: readonly Shape[]): Shape[] {
+  return tally(
+    shapes,
     ({ method, path, protocol, call }) => [method, path, protocol, call],
     (earlier, later) => ({
       stream: earlier.stream ?? later.stream,
@@ -45,6 +42,13 @@ export function mergeSummaries(one: TrafficSummary, other: TrafficSummary): Traf
       names: union(earlier.names, later.names).slice(0, MAX_NAMES),
     }),
   );
+}
+
+/** Within the caps, the most frequent kinds are kept. */
+export function mergeSummaries(one: TrafficSummary, other: TrafficSummary): TrafficSummary {
+  const all = [...one.shapes, ...other.shapes];
+  const paths = foldSiblings(all.map(({ path }) => path));
+  const shapes = mergeShapes(all.map((shape, index) => ({ ...shape, path: paths[index] ?? shape.path })));
   const callers = tally(
     [...one.callers, ...other.callers],
     ({ name, address, program, sends }) => [name, address, program, sends],

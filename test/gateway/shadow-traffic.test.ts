@@ -63,7 +63,12 @@ test('the record has names and counts, no value, and survives a restart', async 
   const rig = await start();
   const json = { 'content-type': 'application/json', 'user-agent': 'curl/8', authorization: 'Basic c2VjcmV0' };
   for (const id of ['12345', 'ann@secret.example'])
-    await rig.send('POST', `/users/${id}/mail?token=secret&secret`, json, '{"to":"secret","cc":{"secret":1}}');
+    await rig.send(
+      'POST',
+      `/users/${id}/mail?token=secret&secret&c2VjcmV0cw==`,
+      json,
+      '{"to":"secret","cc":{"secret":1}}',
+    );
   await rig.bound(planner, 'GET', '/users');
   await rig.stop();
   const seen = await seenBy(await rig.start());
@@ -97,4 +102,24 @@ test('nothing is recorded in enforce mode, or for a path that the agent does not
   await rig.reconfigure((config) => (config.mode = 'enforce'));
   await rig.bound(planner, 'GET', '/notes');
   expect((await seenBy(rig)).shapes).toEqual([]);
+});
+
+test('an unlisted call that a server might read as a financial one is not forwarded', async () => {
+  const rig = await start();
+  await rig.reconfigure((config) => {
+    const calls = { 'tools/call:refund_*': 'pay', 'resources/read:bank://x/*': { class: 'financial' } };
+    config.policy.routes = [{ path: '/mcp', protocol: 'mcp', action: 'note', calls }];
+  });
+  const send = (method, params) =>
+    rig.send(
+      'POST',
+      '/mcp',
+      { 'content-type': 'application/json' },
+      JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+    );
+  await send('tools/call', { name: 'Refund_order' });
+  await send('resources/read', { uri: 'bank://X/1' });
+  expect(rig.agent.received).toEqual([]);
+  await send('tools/call', { name: 'other' });
+  expect(rig.agent.received).toHaveLength(1);
 });

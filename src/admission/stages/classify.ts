@@ -1,6 +1,6 @@
 import { servesRecipient } from '../../config/snapshot.js';
 import { Refusal } from '../../core/refusal.js';
-import { noEntry, unsigned, wrongRecipient } from '../refusals.js';
+import { UnlistedCall, unsigned, wrongRecipient } from '../refusals.js';
 import { type ClassifiedRequest, type ProvenRequest, withResults } from '../request.js';
 import { shadowCoversActions } from '../shadow.js';
 import type { RequestSource } from '../source.js';
@@ -30,7 +30,7 @@ export function classify(request: ProvenRequest, source: RequestSource): Classif
 export function checkClassification(request: ClassifiedRequest): void {
   const { snapshot, identity, call, operationWithoutAction, unreadable } = request;
   const actor = identity?.name;
-  if (operationWithoutAction !== undefined) throw noEntry(operationWithoutAction);
+  if (operationWithoutAction !== undefined) throw new UnlistedCall(operationWithoutAction);
   if (!actor && (call.sender ?? call.inbox)) throw unsigned();
   if (call.sender && call.sender !== actor) {
     throw new Refusal(
