@@ -1,5 +1,5 @@
 import { chmodSync, chownSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { type Document, isMap, isScalar, parseDocument, YAMLMap } from 'yaml';
+import { type Document, isMap, isScalar, parseDocument, visit, YAMLMap } from 'yaml';
 import { readTextFile } from '../config/yaml-file.js';
 import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { isJson } from '../core/text.js';
@@ -32,10 +32,18 @@ export function withEntry(text: string, section: string, name: string, entry: ob
 export function withoutEntries(text: string, sections: readonly string[], matches: (key: string) => boolean): string {
   return edited(text, (document) => {
     for (const map of sections.map((section) => document.get(section, true)).filter((node) => isMap(node))) {
-      map.items = map.items.filter(
-        ({ key }) => !(isScalar(key) && typeof key.value === 'string' && matches(key.value)),
-      );
+      map.items = map.items.filter(({ key }) => !(isScalar(key) && key.value !== '<<' && matches(String(key.value))));
     }
+    const anchors = new Set<string | undefined>();
+    visit(document, {
+      Value: (_key, { anchor }) => void anchors.add(anchor),
+      Alias(_key, { source }) {
+        if (!anchors.has(source))
+          throw new InputError(
+            `the entry has the anchor &${source}, which the config uses elsewhere, so remove it by hand`,
+          );
+      },
+    });
   });
 }
 

@@ -52,3 +52,13 @@ test('actors remove undoes actors add, and leaves no config that locks everyone 
   expect(readFileSync(config, 'utf8')).toBe(before);
   expectOneLine(await run('actors remove planner'), /planner.aint is not in/);
 });
+
+test('actors remove copes with anchors and merge keys', async () => {
+  const { run, config } = cliIn(scratchFolder());
+  const actors = 'actors:\n  <<: { "*.a.aint": {} }\n  "*.b.aint": &usual {}\n  "*.c.aint": *usual\n';
+  const issuers = 'issuers: { corp: { issuer: "https://login.example", audience: worker, name: "{sub}.aint" } }\n';
+  writeFileSync(config, `name: worker.aint\nupstream: http://127.0.0.1:8000\n${issuers}${actors}`);
+  expectOneLine(await run('actors remove *.a.aint'), /comes from an alias/);
+  expectOneLine(await run('actors remove *.b.aint'), /has the anchor &usual/);
+  expect((await run('actors remove *.c.aint')).stdout).toMatch(/^Removed/);
+});
