@@ -11,7 +11,7 @@ export const LAYERS = {
   cli: '',
   tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload mcp/live-check
     mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases policy/suggest
-    policy/suggested-config`,
+    policy/suggested-config policy/way-to-sign`,
   kubernetes: `annotations injector manifest resources mesh/pod-identity mesh/revocation-list sidecar/environment
     sidecar/ipv4-fallback sidecar/tasks`,
   app: 'accept-loss assemble back-up start-gateway',

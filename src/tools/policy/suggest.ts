@@ -1,9 +1,10 @@
 import type { Snapshot } from '../../config/snapshot.js';
 import { CARD_PATHS } from '../../protocols/a2a-paths.js';
-import { isRead } from '../../protocols/route.js';
+import { isRead, type Route } from '../../protocols/route.js';
 import type { Separator } from '../../protocols/target.js';
-import { pathOf, VALUE } from '../../traffic/path-templates.js';
-import type { Caller, Shape } from '../../traffic/shapes.js';
+import { pathOf, REST, VALUE } from '../../traffic/path-templates.js';
+import type { Shape } from '../../traffic/shapes.js';
+import { mergeShapes } from '../../traffic/summary.js';
 
 /** The intents that suggested routes use. Each has the default floor, so a caller needs a relation that covers it. */
 export const SUGGESTED_INTENTS = {
@@ -44,16 +45,23 @@ function seen(count: number, names: readonly string[] = []): string {
   return `${count} seen${names.length > 0 ? `, with ${names.join(', ')}` : ''}`;
 }
 
-function plainRoute({ method, path, stream, separators, names, count }: Shape): SuggestedRoute {
-  const reads = isRead(method) || method === 'OPTIONS';
+const onlyReads = ({ method }: Shape): boolean => isRead(method) || method === 'OPTIONS';
+const total = (shapes: readonly Shape[]): number => shapes.reduce((sum, { count }) => sum + count, 0);
+
+function plainRoute(shape: Shape): SuggestedRoute {
+  const { method, path, stream, separators, names, count } = shape;
+  const reads = onlyReads(shape);
   // A WebSocket opens with a GET, and can then do anything.
   const action = reads && !stream ? 'http_read' : 'http_write';
+  const warnings = [
+    stream && 'A stream cannot wait for approval, so give it an action that allows it',
+    path.at(-1) === REST && `It matches every other ${method} below this path too`,
+  ];
   const onHold = reads || stream ? undefined : 'wait';
   return {
     keys: { method, path: pathOf(path), action, on_hold: onHold, stream, allow_in_path: separators },
     calls: [],
-    comment:
-      seen(count, names) + (stream ? '. A stream cannot wait for approval, so give it an action that allows it' : ''),
+    comment: [seen(count, names), ...warnings].filter(Boolean).join('. '),
   };
 }
 
@@ -61,64 +69,81 @@ function suggestedCall({ call = '', names, count }: Shape): SuggestedCall {
   return { entry: call, effect: READING_CALL.test(call) ? 'allow' : 'ask', comment: seen(count, names) };
 }
 
-/** `shapes` are all that was seen at one path of an MCP or A2A server. */
-function protocolRoute(snapshot: Snapshot, shapes: Shape[], { path, protocol = 'mcp' }: Shape): SuggestedRoute[] {
-  const route = snapshot.routes.match('POST', path)?.entry;
-  if (route && !route.adapter) return [];
-  const calls = shapes.filter(({ call }) => call && route?.actionFor(call) === undefined).map(suggestedCall);
-  if (route && calls.length === 0) return [];
-  return [
-    {
-      keys: { path: pathOf(path), protocol, action: `${protocol}_use` },
-      index: route && snapshot.routes.routes.indexOf(route),
-      calls: calls.sort((one, other) => one.entry.localeCompare(other.entry)),
-      comment: seen(shapes.reduce((sum, { count }) => sum + count, 0)),
-    },
-  ];
+/** All that was seen at one path. */
+interface SeenAtPath {
+  path: readonly string[];
+  shapes: Shape[];
 }
 
-/** The first match wins, so a name must come before a value at the same place, and both before `/**`. */
-function inMatchingOrder(one: Shape, other: Shape): number {
-  const key = ({ path, method }: Shape): string =>
-    `${path.join(' ').replaceAll(VALUE, '\ufffd').replace('**', '\ufffe')}\0${method}`;
-  return key(one) < key(other) ? -1 : 1;
+/** Routes ignore letter case, so `/Pay` and `/pay` are one path. It is spelled as its most frequent shape has it. */
+function groupByPath(shapes: readonly Shape[]): SeenAtPath[] {
+  const groups = new Map<string, SeenAtPath>();
+  for (const shape of shapes.toSorted((one, other) => other.count - one.count)) {
+    // The first match wins, so by this key a name comes before a value at the same place, and both before `/**`.
+    const key = shape.path.join(' ').toLowerCase().replaceAll(VALUE, '\ufffd').replace(REST, '\ufffe');
+    const group = groups.get(key) ?? { path: shape.path, shapes: [] };
+    group.shapes.push({ ...shape, path: group.path });
+    groups.set(key, group);
+  }
+  return [...groups].sort(([one], [other]) => (one < other ? -1 : 1)).map(([, group]) => group);
+}
+
+/**
+ * The protocol of the server at a path, if most writes there speak it. Its route admits a DELETE and some calls without
+ * asking, so a stray JSON-RPC request must not turn an ordinary path into one.
+ */
+function protocolAt({ path, shapes }: SeenAtPath): Shape['protocol'] {
+  const rpc = shapes.filter((shape) => shape.protocol && !onlyReads(shape));
+  if (path.at(-1) === REST || total(rpc) <= total(plainWrites(shapes))) return undefined;
+  // A response or a notification does not show its protocol, so only calls count.
+  const callsOf = (protocol: string): number => total(rpc.filter((shape) => shape.call && shape.protocol === protocol));
+  return callsOf('a2a') > callsOf('mcp') ? 'a2a' : 'mcp';
+}
+
+function plainWrites(shapes: readonly Shape[]): Shape[] {
+  return shapes.filter((shape) => !shape.protocol && !onlyReads(shape));
+}
+
+/** The calls of `protocol` for which `route` has no entry. */
+function missingCalls(shapes: readonly Shape[], protocol: string, route?: Route): SuggestedCall[] {
+  return mergeShapes(shapes.map((shape) => ({ ...shape, method: 'POST' })))
+    .filter((shape) => shape.protocol === protocol && shape.call && route?.actionFor(shape.call) === undefined)
+    .map(suggestedCall)
+    .sort((one, other) => one.entry.localeCompare(other.entry));
+}
+
+function protocolRoute({ path, shapes }: SeenAtPath, protocol: 'mcp' | 'a2a', route?: Route): SuggestedRoute {
+  // MCP clients end a session with a DELETE.
+  const others = total(plainWrites(shapes).filter(({ method }) => method !== 'DELETE'));
+  return {
+    keys: { path: pathOf(path), protocol, action: `${protocol}_use` },
+    calls: missingCalls(shapes, protocol, route),
+    comment: seen(total(shapes)) + (others > 0 ? `. ${others} were other writes, so check the protocol` : ''),
+  };
+}
+
+function routesAt(snapshot: Snapshot, seenAtPath: SeenAtPath, coversCard: boolean): SuggestedRoute[] {
+  const { path, shapes } = seenAtPath;
+  const route = snapshot.routes.match('POST', path)?.entry;
+  const index = route ? snapshot.routes.routes.indexOf(route) : -1;
+  const configured = snapshot.config.policy.routes[index]?.protocol;
+  if (configured) {
+    const suggested = { ...protocolRoute(seenAtPath, configured, route), index };
+    return suggested.calls.length > 0 ? [suggested] : [];
+  }
+  const protocol = route ? undefined : protocolAt(seenAtPath);
+  if (protocol) return [protocolRoute(seenAtPath, protocol)];
+  if (coversCard && CARD_PATHS.includes(pathOf(path))) return [];
+  return mergeShapes(shapes.map((shape) => ({ ...shape, protocol: undefined, call: undefined })))
+    .filter(({ method }) => !snapshot.routes.match(method, path))
+    .sort((one, other) => one.method.localeCompare(other.method))
+    .map(plainRoute);
 }
 
 /** The routes and calls that would carry what the config does not. */
-export function suggestRoutes(snapshot: Snapshot, all: readonly Shape[]): SuggestedRoute[] {
-  const shapes = all.toSorted(inMatchingOrder);
-  const at = ({ path }: Shape): string => path.join('/');
-  // A call names its protocol more surely than a response or a notification does.
-  const servers = new Map(
-    [...shapes.filter(({ protocol }) => protocol), ...shapes.filter(({ call }) => call)].map((shape) => [
-      at(shape),
-      shape,
-    ]),
-  );
-  const hasCard = [...servers.values()].some(({ protocol }) => protocol === 'a2a');
-  return shapes.flatMap((shape) => {
-    const server = servers.get(at(shape));
-    if (server)
-      return server === shape
-        ? protocolRoute(
-            snapshot,
-            shapes.filter((each) => at(each) === at(shape)),
-            server,
-          )
-        : [];
-    const isCovered =
-      snapshot.routes.match(shape.method, shape.path) ?? (hasCard && CARD_PATHS.includes(pathOf(shape.path)));
-    return isCovered ? [] : plainRoute(shape);
-  });
-}
-
-/** What a caller without a proof could use to get one. */
-export function wayToSign({ sends, protocol, program = '' }: Caller): string {
-  if (sends === 'bad_proof') return 'It signs, but the proof fails. Check its key and clock: cortexgate actors list';
-  if (sends === 'jwt') return "It sends a JWT, so it needs no change: list the token's issuer under issuers";
-  if (protocol === 'mcp') return 'It speaks MCP: have it start cortexgate connect, which signs for it';
-  if (program === 'Mozilla')
-    return 'It is a browser, which cannot sign: open its routes, or have it send a bearer token';
-  if (/^(?:node|undici|axios)/i.test(program)) return "It runs on Node.js: use the library's signingFetch";
-  return 'Have the gateway sign for it on its machine: see "outbound" in docs/http.md';
+export function suggestRoutes(snapshot: Snapshot, shapes: readonly Shape[]): SuggestedRoute[] {
+  const paths = groupByPath(shapes);
+  // An A2A route brings the routes of the agent card with it.
+  const coversCard = paths.some((seenAtPath) => protocolAt(seenAtPath) === 'a2a');
+  return paths.flatMap((seenAtPath) => routesAt(snapshot, seenAtPath, coversCard));
 }

@@ -1,22 +1,27 @@
-import { type Document, isMap, isScalar, isSeq, type Node, Scalar, YAMLMap, YAMLSeq } from 'yaml';
+import { type Document, isAlias, isMap, isSeq, type Node, Scalar, YAMLMap, YAMLSeq } from 'yaml';
 import type { Snapshot } from '../../config/snapshot.js';
 import { InputError } from '../../core/input-error.js';
 import { SUGGESTED_INTENTS, type SuggestedRoute } from './suggest.js';
 
-/** The mapping or list at `path`, which is made if the config leaves it out or empty. */
+/**
+ * The mapping or list at `path`, which is made if the config leaves it out or empty. It refuses to change more than the
+ * difference shows: an anchor's other uses would change too, and a new key would replace the one that `<<` brings.
+ */
 function collectionAt<Kind extends YAMLMap | YAMLSeq>(
   document: Document,
   path: (string | number)[],
   empty: Kind,
 ): Kind {
-  if (path.length > 1 && typeof path.at(-1) === 'string') collectionAt(document, path.slice(0, -1), new YAMLMap());
+  const parent = path.length > 1 ? collectionAt(document, path.slice(0, -1), new YAMLMap()) : document.contents;
   const found = document.getIn(path, true) as Node | undefined;
+  if (isAlias(found) || found?.anchor !== undefined || (!found && isMap(parent) && parent.has('<<')))
+    throw new InputError(
+      `${path.join('.')} is shared through an anchor, an alias or "<<" in the config. Write it out, and run this again`,
+    );
   if (isMap(found) || isSeq(found)) {
     found.flow = false;
     return document.getIn(path, true) as Kind;
   }
-  if (found && !isScalar(found))
-    throw new InputError(`${path.join('.')} is an alias in the config, so edit it by hand`);
   document.setIn(path, empty);
   return empty;
 }
