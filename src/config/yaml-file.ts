@@ -27,6 +27,8 @@ export function reportWithin(report: Report, path: KeyPath): Report {
 
 const MAX_PROBLEMS_SHOWN = 10;
 const LARGE_CHARACTERS = 128 * 1024;
+/** An editor shows what follows as a line of its own, and `parseYaml` would skip it as part of the comment. */
+const COMMENT_ENDED_BY_CR = /(?<!\S)#.*\r[\r \t]*\S/;
 
 /** The bytes of a text file, without its byte order mark. */
 export function readUtf8File(file: string): Buffer {
@@ -85,6 +87,8 @@ export class YamlFile {
     readonly text: string,
   ) {
     if (!hasHeapFor(text, 'large')) throw tooLargeForMemory(file);
+    if (CR_ALONE.test(text) && COMMENT_ENDED_BY_CR.test(text))
+      throw this.errorAt(text.search(COMMENT_ENDED_BY_CR), CR_ALONE_CAUSE);
     const large = text.length > LARGE_CHARACTERS ? parseLargeYaml(text) : undefined;
     if (large && 'data' in large) this.parsed = large;
     else if (large && !hasHeapFor(text, 'usual')) throw this.errorAt(large.offset, large.cause);
@@ -113,9 +117,6 @@ export class YamlFile {
   parse<Schema extends z.ZodType>(schema: Schema, data = this.data): z.output<Schema> {
     const parsed = schema.safeParse(data, { reportInput: true });
     if (parsed.success) return parsed.data;
-    // With such line ends, a comment on the first line swallows the whole file.
-    const loneCr = this.parsed.data === undefined ? this.text.search(CR_ALONE) : -1;
-    if (loneCr >= 0) throw this.errorAt(loneCr, CR_ALONE_CAUSE);
     throw this.error(problemsOf(parsed.error));
   }
 

@@ -63,6 +63,9 @@ function contentOf(text: string): Pick<ParsedYaml, 'data' | 'anchored'> | undefi
 
 /** Returns a mistake's place and cause in place of the content. */
 export function parseLargeYaml(text: string): ParsedYaml | { offset: number | undefined; cause: string } {
+  // This parser ignores the version, and under `%YAML 1.1` the other reads `yes` and `010` differently.
+  const directive = text.search(/^%YAML\s+1\.1/m);
+  if (directive >= 0) return { offset: directive, cause: 'remove the %YAML line: so large a file is read as YAML 1.2' };
   try {
     const content = contentOf(text);
     if (!content) return { offset: 0, cause: 'it has more than one document' };
