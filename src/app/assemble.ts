@@ -104,7 +104,7 @@ export function assemble(foundation: Foundation, network: NetworkSettings = PUBL
   const recheckKeys = async (): Promise<void> => {
     cachedEvaluator.clear();
     openResponses.task.request();
-    holdReview.sweep();
+    holdReview.catchUp();
     await endLapsedEvidence(store, committer, () => ({ snapshot: config.current, directory }));
     await inbox.rejectRevoked();
   };

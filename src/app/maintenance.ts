@@ -93,6 +93,10 @@ export function startMaintenance(
     new BackgroundTask(run, backgroundErrors(log, name));
 
   const recheckKeys = task('ending lapsed evidence', services.recheckKeys);
+  const sweep = task('reviewing holds', () => {
+    holdReview.sweep();
+    return Promise.resolve();
+  });
   const expiry = task('expiring holds', () => delivery.expireOverdue());
   const notify = task('notifying', async () => {
     await notifier.save();
@@ -143,6 +147,7 @@ export function startMaintenance(
   });
 
   recheckKeys.repeat(EVERY.review);
+  sweep.repeat(EVERY.review);
   if (store.archive) heartbeat.repeat(EVERY.heartbeat);
   cleanUp.repeat(EVERY.cleanUp);
   indexing.repeat(EVERY.indexing);
@@ -158,6 +163,7 @@ export function startMaintenance(
     await config.stop();
     const tasks = [
       recheckKeys,
+      sweep,
       cleanUp,
       indexing,
       recovery,

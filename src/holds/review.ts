@@ -55,7 +55,7 @@ export class HoldReview {
   private wantsAll = true;
   private wantsSweep = false;
   private sweptUpTo: string | undefined;
-  /** The actors with a hold that could not be decided. The next sweep comes back to them. */
+  /** The actors with a hold that could not be decided. `catchUp` comes back to them. */
   private readonly undecided = new Set<Name>();
   private reviewedUnder: Snapshot;
 
@@ -84,14 +84,19 @@ export class HoldReview {
     this.task.request();
   }
 
+  /** Asks for a review of what a reload has affected, and of the holds that could not be decided before. */
+  catchUp(): void {
+    this.request([...this.undecided]);
+    this.undecided.clear();
+  }
+
   /**
-   * Asks for a review of what a reload has affected, and of the next few hundred holds in turn. The second finds what no
-   * event announces: evidence that has expired, a key that a hub has dropped, a rule that reads the time.
+   * Also asks for the next few hundred holds in turn. That finds what no event announces: evidence that has expired, a
+   * key that a hub has dropped, a rule that reads the time.
    */
   sweep(): void {
     this.wantsSweep = true;
-    this.request([...this.undecided]);
-    this.undecided.clear();
+    this.catchUp();
   }
 
   /** Reviews a new hold if the config or evidence changed between its verdict and its commit. */

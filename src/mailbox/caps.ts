@@ -9,7 +9,7 @@ function full(reason: string): Refusal {
 /** A sender may keep no more bytes than stay free, so that it cannot use up the room of the others. */
 export async function requireRoom(messages: MessageWriter, message: Message, limits: Limits): Promise<void> {
   const { sender, recipient, createdAt } = message;
-  if ((await messages.countUnread(recipient, createdAt)) >= limits.unread_messages)
+  if (await messages.hasUnread(recipient, limits.unread_messages, createdAt))
     throw full(`${recipient} has its limit of ${limits.unread_messages} unread messages.`);
   const [used, bytes] = [await messages.bytesUsed(sender), sizeOf(message)];
   if (used.sender + bytes > limits.message_bytes - used.total - bytes)

@@ -28,7 +28,7 @@ export class Inbox {
   async take(permit: Permit, limit: number): Promise<StoredMessage[]> {
     const actor = actorOf(permit);
     // Most pulls find nothing, and need no transaction.
-    if ((await this.messages.countUnread(actor, Date.now())) === 0) return [];
+    if (!(await this.messages.hasUnread(actor, 1, Date.now()))) return [];
     return this.committer.change(async ({ transaction: { messages } }) => {
       const now = Date.now();
       const taken = await messages.unread(actor, { limit, maxBytes: MAX_PAGE_BYTES }, now);

@@ -50,6 +50,7 @@ export interface MessageReader {
   byRepeatKey(key: string, now: number): Promise<StoredMessage | undefined>;
   /** In the order of arrival. */
   unread(recipient: Name, page: MessagePage, now: number): Promise<StoredMessage[]>;
+  hasUnread(recipient: Name, atLeast: number, now: number): Promise<boolean>;
   countUnread(recipient: Name, now: number): Promise<number>;
   /** What an actor sent and received, newest first. */
   history(actor: Name, filter: HistoryFilter & MessagePage, now: number): Promise<StoredMessage[]>;

@@ -57,6 +57,17 @@ export class SqlMessages implements MessageWriter {
     return (await this.sql.rows<{ total: number }>(statement, [recipient, now, now]))[0]?.total ?? 0;
   }
 
+  async hasUnread(recipient: Name, atLeast: number, now: number): Promise<boolean> {
+    // No more can be unread than there are numbers from the oldest to the newest, and finding those two counts no rows.
+    const end = (which: string): string =>
+      `(SELECT ${which}(seq) FROM messages WHERE recipient = ? AND status = 'pending')`;
+    const span = `SELECT COALESCE(${end('MAX')} - ${end('MIN')} + 1, 0) AS most`;
+    const [row] = await this.sql.rows<{ most: number }>(span, [recipient, recipient]);
+    if (row && row.most < atLeast) return false;
+    const statement = `SELECT 1 AS found FROM messages WHERE ${UNREAD} LIMIT 1 OFFSET ?`;
+    return atLeast === 0 || (await this.sql.rows(statement, [recipient, now, now, atLeast - 1])).length > 0;
+  }
+
   async history(actor: Name, filter: HistoryFilter & MessagePage, now: number): Promise<StoredMessage[]> {
     const { sessionId, type, offset, limit, maxBytes } = filter;
     const session = sessionId === undefined ? [] : [sessionColumn(sessionId)];

@@ -23,7 +23,10 @@ const LIST_MILLISECONDS = 1000;
 /** A deleted pod's token is still accepted for this long. */
 const REVIEW_MILLISECONDS = 60_000;
 const MAX_REVIEWS_KEPT = 20_000;
-/** Anyone in the cluster can send a token, and each unknown one costs a call to the API server. */
+/**
+ * Anyone in the cluster can send a token, and each unknown one costs a call to the API server.
+ * Tokens that have passed before have as many places again, so that a flood cannot stall renewals and revocations.
+ */
 const MAX_REVIEWS_UNDER_WAY = 64;
 
 export interface AttesterSettings {
@@ -57,7 +60,8 @@ export class Attester {
     ttl: LIST_MILLISECONDS,
     fetchMethod: async (path) => revocationsIn(revocationMapSchema.parse(await this.api.call('GET', path))),
   });
-  private reviewsUnderWay = 0;
+  private readonly passedBefore = new LRUCache<string, true>({ max: MAX_REVIEWS_KEPT });
+  private readonly reviewsUnderWay = { known: 0, unknown: 0 };
 
   constructor(private readonly settings: AttesterSettings) {
     this.pair = readKeyAlone(settings.attesterKey);
@@ -95,20 +99,24 @@ export class Attester {
   }
 
   private async review(token: string, digest: string): Promise<Name> {
-    if (this.reviewsUnderWay >= MAX_REVIEWS_UNDER_WAY)
+    const kind = this.passedBefore.has(digest) ? 'known' : 'unknown';
+    if (this.reviewsUnderWay[kind] >= MAX_REVIEWS_UNDER_WAY)
       throw new Refusal('rate_limited', 'Too many tokens are being checked. Retry shortly.');
-    this.reviewsUnderWay++;
+    this.reviewsUnderWay[kind]++;
     const spec = { token, audiences: [TOKEN_AUDIENCE] };
     const response = await this.api
       .call('POST', '/apis/authentication.k8s.io/v1/tokenreviews', { spec })
-      .finally(() => this.reviewsUnderWay--);
+      .finally(() => this.reviewsUnderWay[kind]--);
     const { authenticated, audiences, user } = tokenReviewSchema.parse(response).status;
     const [, namespace, account] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user?.username ?? '') ?? [];
-    if (!authenticated || !audiences?.includes(TOKEN_AUDIENCE) || !namespace || !account)
+    if (!authenticated || !audiences?.includes(TOKEN_AUDIENCE) || !namespace || !account) {
+      this.passedBefore.delete(digest);
       throw new Refusal('bad_proof', `This is no valid service-account token for the audience ${TOKEN_AUDIENCE}.`);
+    }
     try {
       const name = nameOfAccount(account, namespace);
       this.reviewed.set(digest, name);
+      this.passedBefore.set(digest, true);
       return name;
     } catch (error) {
       throw error instanceof InputError ? new Refusal('denied', `No document is signed: ${error.message}.`) : error;
