@@ -10,7 +10,7 @@ const SOURCE = join(import.meta.dirname, '../src');
 export const LAYERS = {
   cli: '',
   tools: `demo/environment demo/run-scenarios demo/suggestions load/generator load/tally load/workload mcp/live-check
-    mcp/server-offer mcp/stdio-bridge policy/case-file policy/replay policy/run-cases policy/suggest
+    mcp/server-offer mcp/stdio-bridge policy/case-file policy/covered-calls policy/replay policy/run-cases policy/suggest
     policy/suggested-config policy/way-to-sign`,
   kubernetes: `annotations injector manifest resources mesh/pod-identity mesh/revocation-list sidecar/environment
     sidecar/ipv4-fallback sidecar/tasks`,

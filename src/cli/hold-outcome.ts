@@ -20,7 +20,7 @@ export function holdFields(hold: HoldState): Fields {
     action: hold.action,
     needs: waiting ? hold.needs : undefined,
     rule: hold.rule,
-    reason: hold.reason || undefined,
+    reason: (hold.status !== 'released' || !hold.pass) && hold.reason ? hold.reason : undefined,
     note: hold.note,
     next:
       hold.pass && isPending(hold)
@@ -38,7 +38,9 @@ function whatHappened({ id, status, needs, pass }: HoldState): Lines {
     held: [
       'Held. The agent has not seen it.',
       canApprove && `  An operator approves it with: cortexgate holds approve ${id}`,
-      `  Its sender waits for it with: cortexgate holds wait ${id}`,
+      pass
+        ? '  Its sender then makes the same call again.'
+        : `  Its sender waits for it with: cortexgate holds wait ${id}`,
     ],
     released: pass ? 'Approved. Make the same call again.' : 'Released, and on its way to the agent.',
     delivered: 'Delivered to the agent.',

@@ -14,8 +14,6 @@ export function holdTable(holds: readonly HoldView[], whenEmpty?: string): Lines
     status,
     actor,
     action,
-    posture: hold.route_posture,
-    floor: hold.required_posture,
     needs,
     since: formatTime(hold.created_at),
     ...(hasQuorum && { agreed: hold.agreed_by && `${hold.agreed_by.length}/${hold.approvals_needed}` }),

@@ -3,6 +3,7 @@ import { parseWithoutCredentials, type Snapshot } from '../config/snapshot.js';
 import { readTextFile } from '../config/yaml-file.js';
 import { InputError } from '../core/input-error.js';
 import type { Name } from '../core/names.js';
+import { coveredCalls } from '../tools/policy/covered-calls.js';
 import { suggestRoutes } from '../tools/policy/suggest.js';
 import { addSuggestions } from '../tools/policy/suggested-config.js';
 import { wayToSign } from '../tools/policy/way-to-sign.js';
@@ -54,23 +55,31 @@ export async function suggestPolicy(options: RemoteOptions & { write?: boolean }
   const actions = [...new Set(routes.flatMap(({ keys, index }) => (index === undefined ? keys.action : [])))];
   const grants = grantsFor(snapshot, callers, actions);
   const unsigned = callers.filter(({ name }) => !name).map((caller) => ({ ...caller, advice: wayToSign(caller) }));
+  const covered = coveredCalls(snapshot, shapes);
   const section = (title: string, lines: readonly Lines[]): Lines => lines.length > 0 && ['', title, lines];
   const rows = unsigned.map(({ address, program, count, advice }) => ({ address, program, requests: count, advice }));
   const next = write ? `Wrote this to ${file}.` : 'Read it, and then add it with: cortexgate policy suggest --write';
   show(
     options,
-    { file, written: write && after !== before, routes, difference, grants, unsigned, left_out: leftOut },
+    { file, written: write && after !== before, routes, difference, covered, grants, unsigned, left_out: leftOut },
     () => [
       routes.length === 0
         ? `${file} has a route for all that shadow mode has seen.`
         : [difference, '', 'A GET, and a tool with a name like get_ or list_, is taken for a read.', next],
+      section(
+        'It already has an entry for these calls:',
+        covered.length > 0 ? [table(covered.map((call) => ({ ...call })))] : [],
+      ),
       leftOut > 0 && `${leftOut} requests were of too many rare kinds to record.`,
       section(
         'These callers sign, and need a relation that covers the new actions:',
         grants.map((line) => `  ${line}`),
       ),
       section('These callers cannot sign yet, so enforcement would refuse them:', rows.length > 0 ? [table(rows)] : []),
-      snapshot.config.mode === 'shadow' && ['', 'When the policy is right, set "mode: enforce".'],
+      snapshot.config.mode === 'shadow' && [
+        '',
+        'When the policy is right, set "mode: enforce". A request that matches no route is then rejected.',
+      ],
     ],
   );
 }

@@ -34,7 +34,9 @@ test('from shadow mode to an enforced policy', async () => {
 
   const { grants } = await json('policy suggest --write');
   expect((await run('policy validate --strict')).code).toBe(0);
-  expect((await run('policy suggest')).stdout).toContain('has a route for all');
+  expect((await run('policy suggest')).stdout).toMatch(
+    /has a route for all[^]*^tools\/call:write_file +1 +ask +path,content$/m,
+  );
   writeFileSync(
     config,
     `${readFileSync(config, 'utf8').replace('mode: shadow', 'mode: enforce')}limits: { hold_wait: 0.1 }\n`,
@@ -43,7 +45,9 @@ test('from shadow mode to an enforced policy', async () => {
   for (const grant of grants) expect((await run(grant.replace('cortexgate ', ''))).code).toBe(0);
   agent.received.length = 0;
   expect((await run('request /orders/7')).code).toBe(0);
-  expect((await run('request /orders/7/refunds -d {"amount":1}')).code).toBe(3);
+  const held = await run('request /orders/7/refunds -d {"amount":1}');
+  expect([held.code, held.stdout]).toEqual([3, expect.stringContaining('makes the same call again')]);
+  expect((await run(/holds approve \w+/.exec(held.stdout)![0])).stdout).toContain('must make the same call again');
   expect((await call(url, 'GET', '/orders/7')).status).toBe(401);
   expect(agent.received).toHaveLength(1);
 });

@@ -9,7 +9,7 @@ import { exitWith } from '../exit.js';
 import { holdTable } from '../hold-table.js';
 import { UsageError } from '../failure.js';
 import type { RemoteOptions } from '../options.js';
-import { type Lines, show, warn } from '../output.js';
+import { formatTime, type Lines, show, warn } from '../output.js';
 
 const BATCH_SIZE = 100;
 
@@ -31,6 +31,8 @@ function waitingHolds(options: RemoteOptions, { actor, action, search }: HoldFil
 
 function outcomeOf(hold: DecidedHold): Lines {
   const { id, status, needs, agreed_by: agreed = [], approvals_needed: needed = 1, can_approve: able } = hold;
+  if (status === 'released' && hold.pass)
+    return `${id} is approved. If its caller has stopped waiting, it must make the same call again, by ${formatTime(hold.expires_at)}.`;
   if (status !== 'held') return `${id} is ${status}.`;
   return [
     `${id} is approved, and still needs ${needs.join(', ')}.`,
