@@ -30,8 +30,23 @@ function requireThat(holds: boolean, problem: string): void {
 
 export const WRONG_TYPE = 'a value has the wrong type';
 
+const SURROGATE_PAIR = /[\ud800-\udbff][\udc00-\udfff]/g;
+
+/** CEL's `size`. The library's own walks through a text character by character, which costs more than the rest of a rule. */
+function sizeOf(value: unknown): number {
+  if (typeof value === 'string') return value.replace(SURROGATE_PAIR, '_').length;
+  if (Array.isArray(value) || value instanceof Uint8Array) return value.length;
+  if (value instanceof Map) return value.size;
+  requireThat(
+    typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype,
+    WRONG_TYPE,
+  );
+  return Object.keys(value as object).length;
+}
+
 export function registerGuards(environment: Environment, meter: CostMeter): Environment {
   return environment
+    .registerFunction('quick_size(dyn): int', (value: unknown) => BigInt(sizeOf(value)))
     .registerFunction('guard_cost(dyn): dyn', (value: unknown) => (meter.addValue(value), value))
     .registerFunction('guard_loop(dyn): dyn', (value: unknown) => (meter.addLoop(value), value))
     .registerFunction('guard_short(dyn): dyn', (value: unknown) => {
@@ -105,11 +120,11 @@ class GuardWriter {
   }
 
   private call(name: string, operands: readonly ASTNode[]): string {
-    return `${name}(${operands.map((node) => this.operand(node, GUARD_OF_ARGUMENTS.get(name))).join(', ')})`;
+    return `${name === 'size' ? 'quick_size' : name}(${operands.map((node) => this.operand(node, GUARD_OF_ARGUMENTS.get(name))).join(', ')})`;
   }
 
   private methodCall(name: string, receiver: ASTNode, operands: readonly ASTNode[]): string {
-    if (name === 'matches') return this.call(name, [receiver, ...operands]);
+    if (name === 'matches' || name === 'size') return this.call(name, [receiver, ...operands]);
     if (name === 'bind') return `${this.write(receiver)}.bind(${this.list(operands)})`;
     if (!LOOPS.includes(name)) return `${this.operand(receiver)}.${this.call(name, operands)}`;
     return `${this.operand(receiver, 'guard_loop')}.${name}(${new GuardWriter(true).list(operands)})`;

@@ -3,6 +3,7 @@ import type { Finding } from './rules.js';
 
 /** Amounts are whole billionths, so that they add up exactly: ten times 0.1 is 1. */
 const DECIMALS = 9;
+const ONE = 10n ** BigInt(DECIMALS);
 /** What is spent within one hundredth of a period is kept as one entry, so a budget never has more than 101. */
 const ENTRIES_PER_PERIOD = 100;
 
@@ -33,6 +34,7 @@ export type BudgetEntry = readonly [at: number, amount: string];
 
 /** Works on the decimal digits, because multiplying would make 0.07 a little more than it is. */
 export function toAmount(value: number): bigint {
+  if (Number.isSafeInteger(value)) return BigInt(value) * ONE;
   const [mantissa = '', exponent] = value.toExponential().split('e');
   const digits = mantissa.replace('.', '');
   const shift = Number(exponent) - (digits.length - 1) + DECIMALS;

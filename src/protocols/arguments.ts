@@ -52,13 +52,10 @@ function textOf(token: string): string {
 function jsonValueAt(text: string, at: readonly string[]): unknown {
   const next = jsonTokens(text);
 
-  function* members(): Generator<[key: string, first: string]> {
-    for (let token = next(); token !== '}'; token = next()) yield [textOf(token), next()];
-  }
-
   function read(first: string): unknown {
     if (first === '{') {
-      const entries = Array.from(members(), ([key, token]): [string, unknown] => [key, read(token)]);
+      const entries: [string, unknown][] = [];
+      for (let key = next(); key !== '}'; key = next()) entries.push([textOf(key), read(next())]);
       return unambiguousMap(entries, 'The body');
     }
     if (first.startsWith('"')) return textOf(first);
@@ -76,9 +73,9 @@ function jsonValueAt(text: string, at: readonly string[]): unknown {
   function find(first: string, [wanted, ...rest]: readonly string[]): unknown {
     if (wanted === undefined) return read(first);
     if (first !== '{') return undefined;
-    for (const [key, token] of members()) {
-      if (key === wanted) return find(token, rest);
-      skip(token);
+    for (let key = next(); key !== '}'; key = next()) {
+      if (textOf(key) === wanted) return find(next(), rest);
+      skip(next());
     }
     return undefined;
   }

@@ -21,6 +21,8 @@ describe('an expression', () => {
     ['args.n > 50.5', { n: 50 }, false],
     ['args.n == 50', { n: 50 }, true],
     ['args.n in [1, 2.5]', { n: 1 }, true],
+    ['size(args.s) == 4 && args.s.size() == 4', { s: 'é😀\ud800a' }, true],
+    ['size(args.map) == 1 && size({"a": 1, "b": 2}) == 2 && size(b"ab") == 2', { map: { a: 1 } }, true],
     ['size(args.list) == 2.0', { list: [1, 2] }, true],
     ['double(args.n) in [1, 2] && double(args.n) != 1', { n: '2' }, true],
     ['args.n in args.list', { n: 1, list: [2, '1'] }, false],

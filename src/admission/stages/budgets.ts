@@ -6,7 +6,8 @@ import type { RequestSoFar } from '../request.js';
 /** What the request adds to budgets if it is forwarded. Shadow mode counts only what enforcement would forward. */
 export function chargesOf({ rulings, evaluation }: RequestSoFar): CheckedCharge[] | undefined {
   if (!rulings || evaluation?.verdict.decision !== 'admit') return undefined;
-  const charges = rulings.flatMap((ruling) => ruling?.charges ?? []).filter(({ amount }) => amount > 0n);
+  const charges: CheckedCharge[] = [];
+  for (const ruling of rulings) charges.push(...(ruling?.charges ?? []).filter(({ amount }) => amount > 0n));
   return charges.length > 0 ? charges : undefined;
 }
 

@@ -42,12 +42,17 @@ async function ruleOn(
 ): Promise<ActionRuling> {
   const { snapshot, identity, values, hold } = request;
   const now = evaluator.now?.() ?? Date.now();
+  const given = values === 'any' ? undefined : values;
   const variables: Variables = {
     actor: identity?.name ?? '',
     owner: (identity && ownerOf(snapshot, identity.name)) ?? '',
     action: action.intent.action,
     now: new Date(now),
-    ...(values === 'any' ? undefined : values),
+    args: given?.args,
+    method: given?.method,
+    path: given?.path,
+    params: given?.params,
+    query: given?.query,
   };
   const { findings, charges } = applyRules(values === 'any' ? ruleSets.map(withoutRequestValues) : ruleSets, variables);
   const checked: CheckedCharge[] = [];
@@ -56,7 +61,8 @@ async function ruleOn(
     // A hold that a budget made waits for its person, and does not run by itself when the budget frees up.
     const wasAsked = hold?.rules?.includes(charge.budget.name) === true;
     if (!fits || wasAsked || charge.problem) findings.push(budgetFinding(charge));
-    checked.push({ fits, ...charge });
+    const { budget, subject, amount, problem } = charge;
+    checked.push({ budget, subject, amount, problem, fits });
   }
   return {
     findings,

@@ -55,6 +55,7 @@ export class SqliteDatabase implements Database {
   private readonly writer: Connection;
   private readonly reader: Connection;
   private readonly transactions = new Mutex();
+  private syncsCommits = true;
   private closing: Promise<void> | undefined;
 
   constructor(file: string) {
@@ -79,7 +80,9 @@ export class SqliteDatabase implements Database {
         if (sqlite.inTransaction) return this.writer;
         throw new Error('the transaction was rolled back');
       };
-      sqlite.exec(`PRAGMA synchronous = ${synced ? 'FULL' : 'NORMAL'}; BEGIN IMMEDIATE`);
+      if (synced !== this.syncsCommits) sqlite.exec(`PRAGMA synchronous = ${synced ? 'FULL' : 'NORMAL'}`);
+      this.syncsCommits = synced;
+      sqlite.exec('BEGIN IMMEDIATE');
       try {
         const result = await work({
           rows: async (statement, parameters) => whileOpen().rows(statement, parameters),
