@@ -74,7 +74,10 @@ export function addActor(options: NewActor, given: string): void {
     replaceFile(file, (text) => {
       const before = parseWithoutCredentials(file, text, overridesFrom());
       const listed: ReadonlyMap<string, unknown> = before.config[section];
-      if (listed.has(name)) throw new InputError(`${name} is already under ${section} in ${file}`);
+      if (listed.has(name))
+        throw new InputError(
+          `${name} is already under ${section} in ${file}: edit it there, or first run cortexgate actors remove ${name}`,
+        );
       const unknown = intents.find((action) => action !== '*' && !before.intents.has(action));
       if (unknown) throw new InputError(`${unknown} is not an action: add it under policy.intents first`);
       if (owner && !before.config.owners.has(owner))

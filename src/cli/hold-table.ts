@@ -8,7 +8,7 @@ export function holdTable(holds: readonly HoldView[], whenEmpty?: string): Lines
   const [hasQuorum, hasRules, hasCalls, hasShown] = (['approvals_needed', 'rule', 'call', 'shown'] as const).map(
     anyHas,
   );
-  const hasPreviews = anyHas('preview');
+  const hasPreviews = holds.some(({ preview, shown }) => preview && !shown);
   const rows = holds.map(({ id, status, actor, action, needs, call, ...hold }) => ({
     id,
     status,

@@ -7,7 +7,8 @@ import type { Intent } from './intent.js';
 import { reasonOf, strictestFindings } from './rules.js';
 import type { ActionInput, DecisionInput, Evaluation, Need, PolicySettings, Verdict } from './verdict.js';
 
-export const UNSIGNED_REASON = 'This request carries no proof. Sign it with the key of a known actor.';
+export const UNSIGNED_REASON =
+  'This request carries no proof. Sign it with the key of a known actor, or send it through an outbound listener.';
 
 type VerdictBase = Pick<Verdict, 'posture' | 'floor' | 'timingWaived' | 'classes' | 'autonomy' | 'tier' | 'findings'>;
 

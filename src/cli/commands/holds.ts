@@ -24,7 +24,7 @@ async function listGroups(options: ListOptions): Promise<void> {
   const rows = response.groups.map(({ count, holds, ...group }) => {
     return { holds: count, actor: group.actor, action: group.action, since: formatTime(holds[0]?.created_at) };
   });
-  show(options, response, () => table(rows, 'No hold is held.'));
+  show(options, response, () => table(rows, 'No requests are waiting.'));
   if (!response.complete && !options.json) warn('These are only the oldest. Raise --limit, or give --actor.');
 }
 
@@ -33,10 +33,15 @@ async function list(options: ListOptions): Promise<void> {
   const { actor, action, search, limit } = options;
   const status = options.status === 'all' ? undefined : options.status;
   const order = status === 'held' ? 'oldest' : 'newest';
-  const found = await listAdmin<HoldView>(options, 'holds', { status, actor, action, search, order }, limit + 1);
+  const found = await listAdmin<HoldView>(
+    options,
+    'holds',
+    { status, actor, action, search, order, preview: options.json ? undefined : 'true' },
+    limit + 1,
+  );
   const listed = found.slice(0, limit);
   const more = found.length > limit;
-  const none = status ? `No hold is ${status}.` : 'There are no holds.';
+  const none = status === 'held' ? 'No requests are waiting.' : `There are no ${status ? `${status} ` : ''}holds.`;
   show(options, { holds: listed, more }, () =>
     holdTable(listed, (actor ?? action ?? search) ? 'No hold matches.' : none),
   );

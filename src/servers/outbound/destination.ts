@@ -68,6 +68,6 @@ export function destinationOf(snapshot: Snapshot, request: RouteRequest, senders
   if (OWN_GATEWAY_SERVES.test(path)) return own;
   throw new Refusal(
     'no_route',
-    'This listener takes /services/{name}/…, /peers/{name}/…, and I-Poll, Cortex and SNAFT requests.',
+    'Put /peers/NAME or /services/NAME before the path, with a name from under "outbound" in the config.',
   );
 }

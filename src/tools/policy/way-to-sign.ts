@@ -8,5 +8,5 @@ export function wayToSign({ sends, protocol, program = '' }: Caller): string {
   if (program === 'Mozilla')
     return 'It is a browser, which cannot sign: open its routes, or have it send a bearer token';
   if (/^(?:node|undici|axios)/i.test(program)) return "It runs on Node.js: use the library's signingFetch";
-  return 'Have the gateway sign for it on its machine: see "outbound" in docs/http.md';
+  return 'Have the gateway sign for it on its machine: see "Callers that cannot sign" in docs/http.md';
 }
