@@ -15,9 +15,10 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      suite('node', ['test/**/*.test.ts'], ['test/system/**', 'test/faults/**'], 60_000),
+      suite('node', ['test/**/*.test.ts'], ['test/system/**', 'test/faults/**', 'test/machine/**'], 60_000),
       suite('system', ['test/system/**/*.test.ts'], [], 240_000),
       suite('faults', ['test/faults/**/*.test.ts'], [], 1_200_000),
+      suite('machine', ['test/machine/**/*.test.ts'], [], 3_600_000),
     ],
   },
 });
