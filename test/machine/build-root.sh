@@ -5,7 +5,7 @@ folder=$1 root=$1/root tools=$1/tools
 
 packages=(
   linux-image-cloud-amd64 systemd-sysv udev kmod dbus qemu-guest-agent procps curl openssl busybox-static libatomic1
-  containerd runc containernetworking-plugins iptables nftables conntrack iproute2 docker.io
+  containerd runc containernetworking-plugins iptables nftables conntrack iproute2 docker.io apparmor
 )
 
 [ -x "$tools/bin/kubelet" ] || micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge \

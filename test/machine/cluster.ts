@@ -1,7 +1,7 @@
 import { exampleIn } from '../support/examples.js';
 import { IMAGE } from '../kubernetes/pods.js';
 import { sh } from './guest.js';
-import { PACKAGE } from './support.js';
+import { PACKAGE, quote } from './support.js';
 
 export const CHART = `${PACKAGE}/deploy/helm/cortexgate`;
 export const WAIT = '--timeout=20m';
@@ -11,16 +11,20 @@ export const get = async (words) => JSON.parse(await kubectl(`get ${words} -o js
 export const rollout = (name) => kubectl(`rollout status deployment/${name} ${WAIT}`);
 export const injectorRollout = `kubectl -n cortexgate rollout status deployment/cortexgate-injector ${WAIT}`;
 
-/** Returns what kubectl prints, with its warnings. */
+/** Returns what kubectl prints, with its warnings. The flags spare the emulated processors the OpenAPI schema. */
 export const apply = (items, namespace = 'agents') =>
-  sh(`kubectl -n ${namespace} apply -f - 2>&1`, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  sh(
+    `kubectl -n ${namespace} apply --validate=false --openapi-patch=false -f - 2>&1`,
+    JSON.stringify({ apiVersion: 'v1', kind: 'List', items }),
+  );
 
 export const object = (kind, name, rest = {}) => ({ apiVersion: 'v1', kind, metadata: { name }, ...rest });
 export const configMap = (name, config: string, more = {}) =>
   object('ConfigMap', name, { data: { 'cortexgate.yaml': config, ...more } });
 
-/** Installs the packed chart unless it is there, and empties the namespaces of the last scenario. */
-export function prepareCluster() {
+/** Installs the packed chart unless it is there, and removes what earlier scenarios left, except the agents in `kept`. */
+export function prepareCluster(kept: string[] = []) {
+  const selector = quote(['scenario', ...kept.map((name) => `app!=${name}`)].join());
   return sh(`use-kubernetes
     if ! kubectl -n cortexgate get deployment/cortexgate-injector; then
       helm install cortexgate ${CHART} -n cortexgate --create-namespace --set image=${IMAGE},injector.replicas=1
@@ -28,8 +32,8 @@ export function prepareCluster() {
       kubectl label namespace agents pod-security.kubernetes.io/enforce=restricted
     fi
     kubectl -n cortexgate scale deployment/cortexgate-injector --replicas=1
-    kubectl delete deployments,jobs,services,pvc,networkpolicies --all-namespaces -l scenario --wait=false
-    kubectl delete pods --all-namespaces -l scenario --now ${WAIT}
+    kubectl delete deployments,jobs,services,pvc,networkpolicies --all-namespaces -l ${selector} --wait=false
+    kubectl delete pods --all-namespaces -l ${selector} --now ${WAIT}
     kubectl delete pv --all ${WAIT}
     ${injectorRollout}`);
 }
@@ -38,7 +42,7 @@ export function prepareCluster() {
 export function documentedAgent(name, annotations = {}, edit?: (spec: any, agent: any) => unknown) {
   const [deployment, service] = exampleIn('kubernetes.md', 'kind: Deployment');
   const { metadata, spec } = deployment.spec.template;
-  deployment.metadata = service.metadata = { name, labels: { scenario: '' } };
+  deployment.metadata = service.metadata = { name, labels: { app: name, scenario: '' } };
   deployment.spec.selector.matchLabels = service.spec.selector = { app: name };
   Object.assign(metadata.labels, { app: name, scenario: '' });
   for (const [key, value] of Object.entries(annotations)) metadata.annotations[`cortexgate/${key}`] = value;

@@ -27,7 +27,9 @@ beforeAll(async () => {
 async function composeUp(project, variables, files) {
   const compose = (words) =>
     sh(`${variables} docker compose -p ${project} ${files.map((file) => `-f ${file}`).join(' ')} ${words}`);
-  onTestFinished(async () => void (await compose('down --volumes')));
+  onTestFinished(async () => {
+    await compose('down --volumes');
+  });
   await sh(`systemctl start docker
     docker image inspect ${IMAGE} >/dev/null || for image in agent prometheus cortexgate; do docker load -i /images/$image.tar; done
     docker tag ${IMAGE} ${project}-gateway
@@ -101,7 +103,9 @@ test('the systemd unit serves as its own user, reloads, and stops cleanly', asyn
   const config = (more) => gatewayConfig({ listen: 8080, admin: 9901, upstream: '${AGENT_URL}', ...more });
   await writeFile('/etc/cortexgate/cortexgate.yaml', config({}));
   await writeFile('/etc/cortexgate/environment', 'AGENT_URL=http://127.0.0.1:8000\n');
-  onTestFinished(async () => void (await sh('systemctl stop cortexgate agent')));
+  onTestFinished(async () => {
+    await sh('systemctl stop cortexgate agent');
+  });
   await sh(`systemd-run --collect --unit=agent node -e "require('http').createServer((_, response) => response.end('agent')).listen(8000, '127.0.0.1')"
     install -m 644 ${PACKAGE}/deploy/systemd/cortexgate.service /etc/systemd/system/
     systemctl enable --now cortexgate`);

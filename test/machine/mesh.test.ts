@@ -43,7 +43,6 @@ async function meshConfig() {
   return config;
 }
 
-/** Two at a time, because each sidecar has two minutes to start, and the emulated processors are slow. */
 async function startAgents(names: string[], annotations = {}) {
   const member = (name) => [
     object('ServiceAccount', name),
@@ -53,10 +52,8 @@ async function startAgents(names: string[], annotations = {}) {
       (spec) => (spec.serviceAccountName = name),
     ),
   ];
-  for (let at = 0; at < names.length; at += 2) {
-    await apply(names.slice(at, at + 2).flatMap(member));
-    for (const name of names.slice(at, at + 2)) await rollout(name);
-  }
+  await apply(names.flatMap(member));
+  for (const name of names) await rollout(name);
 }
 
 /** Has `from` send messages to `to` for as long as the script runs. Returns how often each outcome came. */
@@ -74,14 +71,13 @@ async function startPair() {
   await eventually(() => inAgent('planner', calling(pushTo('worker')))).toMatchObject([{ status: 200 }]);
 }
 
-// Pods take long to start, so the scenarios of this file leave theirs to the next.
+// Pods take long to start, so these scenarios share two.
 beforeAll(async () => {
-  await prepareCluster();
+  await prepareCluster(['planner', 'worker']);
 });
 
 beforeEach(async () => {
   await sh(`kubectl -n cortexgate scale deployment/cortexgate-injector --replicas=1; ${injectorRollout}`);
-  await sh(`kubectl -n cortexgate patch configmap cortexgate-injector-revocations --type=merge -p '{"data":null}'`);
   await apply([configMap('mesh', JSON.stringify(await meshConfig()))]);
 });
 
@@ -124,8 +120,8 @@ test("the injector's key is rotated with no refused request, and pods go on call
   await startPair();
   const answered = [`200 ${(await podOf('worker')).metadata.name}`];
   const before = (await attesters())['cluster.saint'];
-  const generation = JSON.parse(await sh('helm get values cortexgate -n cortexgate --all -o json')).identity.generation;
-  const rotate = `helm upgrade cortexgate ${CHART} -n cortexgate --reuse-values --set identity.generation=${generation + 1}`;
+  const generation = Number(/--attester-key=\D+(\d+)/.exec(await kubectl('-n cortexgate get deployments -o json'))![1]);
+  const rotate = `helm upgrade cortexgate ${CHART} -n cortexgate --reuse-values --set injector.replicas=1,identity.generation=${generation + 1}`;
   expect(await whileCalling('planner', 'worker', `${rotate}; ${injectorRollout}; sleep 30`)).toEqual(answered);
   expect((await attesters())['cluster.saint'].public_key).toBe(before.other_keys[0]);
 
@@ -184,25 +180,21 @@ test("the outbound page's recipe gives the service's key and the proxy's passwor
   for (const secret of [PAYMENTS_KEY, PROXY_PASSWORD]) expect(environment).not.toContain(secret);
 });
 
-test('ten agents with one config and no keys call each other, and one command revokes one everywhere', async () => {
-  const names = ['planner', 'worker', ...Array.from({ length: 8 }, (_, index) => `agent-${index}`)];
-  await startAgents(names);
+test('pods with one config and no keys call each other, and one command revokes one of them', async () => {
+  await startPair();
   expect((await get('secrets')).items).toEqual([]);
-  const callOthers = (from) => inAgent(from, calling(...names.filter((name) => name !== from).map(pushTo)));
-  for (const from of names) {
-    const answers = names
-      .filter((name) => name !== from)
-      .map((name) => ({ status: 200, actor: `${from}.agents.aint`, pod: expect.stringContaining(`${name}-`) }));
-    await eventually(() => callOthers(from)).toMatchObject(answers);
-  }
+  const answer = (from, to) => [{ status: 200, actor: `${from}.agents.aint`, pod: expect.stringContaining(`${to}-`) }];
+  expect(await inAgent('worker', calling(pushTo('planner')))).toMatchObject(answer('worker', 'planner'));
 
   const revokedAt = Number(await sh('cortexgate revoke planner.agents.aint --mesh --reason leaked >&2; date +%s%3N'));
   const followedAt = async () => {
-    const logs = await kubectl(`logs -l 'app in (${names.join()})' -c cortexgate --tail=-1`);
-    return [...logs.matchAll(/"time":(\d+).*"msg":"revoked in the mesh"/g)].map(([, time]) => Number(time));
+    const logs = await kubectl(`logs -l 'app in (planner,worker)' -c cortexgate --tail=-1`);
+    const times = [...logs.matchAll(/"time":(\d+).*"msg":"revoked in the mesh"/g)].map(([, time]) => Number(time));
+    return times.filter((time) => time > revokedAt - 60_000);
   };
-  await eventually(followedAt).toHaveLength(names.length);
+  await eventually(followedAt).toHaveLength(2);
   console.log(`The last gateway followed ${Math.max(...(await followedAt())) - revokedAt} ms after the command ended.`);
-  expect(await callOthers('planner')).toMatchObject(Array(9).fill({ status: 401 }));
-  expect(await callOthers('worker')).toMatchObject(Array(9).fill({ status: 200 }));
+  expect(await inAgent('planner', calling(pushTo('worker')))).toMatchObject([{ status: 401 }]);
+  await sh('cortexgate revoke undo planner.agents.aint --mesh');
+  await eventually(() => inAgent('planner', calling(pushTo('worker')))).toMatchObject(answer('planner', 'worker'));
 });

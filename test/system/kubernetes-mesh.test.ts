@@ -12,6 +12,7 @@ import { Agent } from '../support/agent.js';
 import { exampleIn } from '../support/examples.js';
 import { scratchFolder } from '../support/files.js';
 import { call } from '../support/http.js';
+import { startMockProxy } from '../support/mock-proxy.js';
 import { PUSH } from '../support/rig.js';
 import { CHART, installChart, runInjector, SLOW_POLL } from './support/chart.js';
 
@@ -128,4 +129,40 @@ test('the key rotates with no refused request, and without the injector pods wor
   await runInjector(cluster);
   await expect.poll(push, SLOW_POLL).toBe(200);
   expect(await planner.stop()).toBe(0);
+});
+
+test('ten agents with one config call each other, and each gateway follows a revocation', async () => {
+  const cluster = await installChart();
+  // The proxy stands in for the cluster's DNS and Services.
+  const [proxy, agent] = await Promise.all([startMockProxy(), Agent.start()]);
+  const config = meshConfig(cluster.injector, 'http://*.agents.svc');
+  const names = Array.from({ length: 10 }, (_, index) => `agent-${index}`);
+  const pods = new Map();
+  for (const name of names) {
+    await cluster.kubectl(`-n agents create serviceaccount ${name}`);
+    const annotations = { identity: 'service-account', port: String(agent.port), 'env-secret': 'proxy' };
+    const pod = await cluster.tryPod(agentPod(annotations, (spec) => (spec.serviceAccountName = name)));
+    const token = await cluster.kubectl(`-n agents create token ${name} --audience=${AUDIENCE}`);
+    const objects = {
+      'worker-config': { 'cortexgate.yaml': config },
+      [AUDIENCE]: { token },
+      proxy: { HTTP_PROXY: proxy.url },
+    };
+    pods.set(name, await runSidecar(pod, objects, []));
+    proxy.ports[`${name}.agents.svc:80`] = new URL(pods.get(name).ready.url).port;
+  }
+  const push = async (from, to) => {
+    const message = JSON.stringify({ to_agent: `${to}.agents.aint`, content: 'Hello' });
+    return (await call(pods.get(from).ready.outboundUrl, 'POST', PUSH, {}, message)).status;
+  };
+  const callOthers = (from) => Promise.all(names.filter((to) => to !== from).map((to) => push(from, to)));
+  for (const from of names) expect(await callOthers(from)).toEqual(Array(9).fill(200));
+  const callers = names.flatMap((name) => Array(9).fill(`${name}.agents.aint`));
+  expect(agent.received.map(({ headers }) => headers['cortex-actor'])).toEqual(callers);
+
+  await start(scratchFolder(), 'revoke agent-0.agents.aint --mesh --namespace gate'.split(' '), cluster.env).ended;
+  for (const pod of pods.values())
+    await expect.poll(() => pod.logged('revoked in the mesh'), SLOW_POLL).not.toEqual([]);
+  expect(await callOthers('agent-0')).toEqual(Array(9).fill(401));
+  expect(await callOthers('agent-1')).toEqual(Array(9).fill(200));
 });

@@ -6,14 +6,18 @@ const outcomes = {};
 process.stdin.resume();
 
 async function post() {
-  const response = await fetch(url, { method: 'POST', body });
-  const { pod, code } = await response.json();
-  return `${response.status} ${pod ?? code}`;
+  try {
+    const response = await fetch(url, { method: 'POST', body });
+    const { pod, code } = await response.json();
+    return `${response.status} ${pod ?? code}`;
+  } catch (error) {
+    return error.cause?.code ?? error.message;
+  }
 }
 
 async function repeat() {
   while (!process.stdin.readableEnded) {
-    const outcome = await post().catch((error) => error.cause?.code ?? error.message);
+    const outcome = await post();
     outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
     await sleep(250);
   }
