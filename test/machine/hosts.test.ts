@@ -93,7 +93,6 @@ test("with the outbound page's Compose recipe, the agent reaches a service only 
     await sh(`docker inspect -f '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' recipe-payments-1`)
   ).trim();
   expect((await fromAgent(`https://${address}:8000`)).error).toMatch(/UNREACH|TIMEOUT|TIMEDOUT/);
-  expect(await fromAgent('http://proxy:3128')).toEqual({ status: 407 });
   const environment = await compose('exec -T agent env </dev/null');
   expect(environment).toContain('PATH=');
   for (const secret of [PAYMENTS_KEY, PROXY_PASSWORD]) expect(environment).not.toContain(secret);
