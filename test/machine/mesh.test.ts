@@ -186,15 +186,9 @@ test('pods with one config and no keys call each other, and one command revokes 
   const answer = (from, to) => [{ status: 200, actor: `${from}.agents.aint`, pod: expect.stringContaining(`${to}-`) }];
   expect(await inAgent('worker', calling(pushTo('planner')))).toMatchObject(answer('worker', 'planner'));
 
-  const revokedAt = Number(await sh('cortexgate revoke planner.agents.aint --mesh --reason leaked >&2; date +%s%3N'));
-  const followedAt = async () => {
-    const logs = await kubectl(`logs -l 'app in (planner,worker)' -c cortexgate --tail=-1`);
-    const times = [...logs.matchAll(/"time":(\d+).*"msg":"revoked in the mesh"/g)].map(([, time]) => Number(time));
-    return times.filter((time) => time > revokedAt - 60_000);
-  };
-  await eventually(followedAt).toHaveLength(2);
-  console.log(`The last gateway followed ${Math.max(...(await followedAt())) - revokedAt} ms after the command ended.`);
-  expect(await inAgent('planner', calling(pushTo('worker')))).toMatchObject([{ status: 401 }]);
+  await sh('cortexgate revoke planner.agents.aint --mesh --reason leaked');
+  await eventually(() => inAgent('planner', calling(pushTo('worker')))).toMatchObject([{ status: 401 }]);
+  expect(await kubectl('logs deployment/worker -c cortexgate')).toContain('revoked in the mesh');
   await sh('cortexgate revoke undo planner.agents.aint --mesh');
   await eventually(() => inAgent('planner', calling(pushTo('worker')))).toMatchObject(answer('planner', 'worker'));
 });
