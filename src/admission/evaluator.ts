@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Snapshot } from '../config/snapshot.js';
 import type { Documents } from '../evidence/documents/documents.js';
@@ -7,7 +8,8 @@ import type { EvidenceLoader } from '../evidence/loader.js';
 import type { BudgetEntry, Charge } from '../policy/budget.js';
 import { evaluate } from '../policy/evaluate.js';
 import { NO_FACTS, unchangedPeriod } from '../policy/facts.js';
-import type { DecisionInput, Evaluation } from '../policy/verdict.js';
+import type { Intent } from '../policy/intent.js';
+import type { ActionInput, DecisionInput, Evaluation } from '../policy/verdict.js';
 import { budgetEntries } from '../store/budgets.js';
 import type { EvidenceReader, RecordReader } from '../store/records.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -71,9 +73,19 @@ type PlainData<T> = T extends string | number | boolean | null | undefined
     ? never
     : { [Key in keyof T]: PlainData<T[Key]> };
 
+/** An intent is most of an input's text, and is the same object from one request to the next. */
+const intentDigests = new WeakMap<Intent, string>();
+
+function digestOf(intent: PlainData<Intent> & Intent): string {
+  const digest = intentDigests.get(intent) ?? hash('sha256', JSON.stringify(intent), 'base64').slice(0, 22);
+  intentDigests.set(intent, digest);
+  return digest;
+}
+
 /** The whole input, so that nothing can be left out. An input that JSON cannot hold fails the type check here. */
-function cacheKey(input: PlainData<DecisionInput>): string {
-  return JSON.stringify(input);
+function cacheKey(input: PlainData<DecisionInput> & DecisionInput): string {
+  const actions = input.actions.map((action: ActionInput) => ({ ...action, intent: digestOf(action.intent) }));
+  return JSON.stringify({ ...input, actions });
 }
 
 /** The decision cache. An entry ends with the config, with any change of evidence, and with the first evidence to expire. */

@@ -1,4 +1,4 @@
-import { type Item, type Parameters, serializeInnerList } from 'structured-headers';
+import { type Parameters, serializeParameters } from 'structured-headers';
 import { headerValue } from '../core/headers.js';
 import { quoted } from '../core/text.js';
 import { malformed, type SignedRequest } from './scheme-interface.js';
@@ -7,7 +7,7 @@ type SignedParts = Pick<SignedRequest, 'method' | 'target' | 'origin' | 'headers
 
 /** One member of the Signature-Input header. */
 export interface SignatureInput {
-  /** The names of the covered components, in their order. */
+  /** The names of the covered components, in their order. That of a derived component or a header never needs escaping. */
   covered: readonly string[];
   parameters: Parameters;
 }
@@ -38,12 +38,11 @@ export function requiredComponents(target: string, body: Uint8Array | undefined)
 function componentLine(request: SignedParts, name: string): string {
   const value = name.startsWith('@') ? DERIVED_COMPONENTS.get(name)?.(request) : headerValue(request.headers, name);
   if (value === undefined) throw malformed(`The signature covers ${quoted(name)}, which this request does not have.`);
-  // The name of a derived component or of a header never needs escaping.
   return `"${name}": ${value}\n`;
 }
 
 export function serializeInput({ covered, parameters }: SignatureInput): string {
-  return serializeInnerList([covered.map((name): Item => [name, new Map<string, never>()]), parameters]);
+  return `(${covered.map((name) => `"${name}"`).join(' ')})${serializeParameters(parameters)}`;
 }
 
 /** The bytes that an RFC 9421 signature signs (section 2.5). Signer and verifier both build them here. */

@@ -69,7 +69,8 @@ function appendIfNext(chain: Chain, text: string | undefined): void {
 export async function reconcile(chain: Chain, store: CommitStore): Promise<void> {
   const { archive } = store;
   if (!archive) {
-    appendIfNext(chain, await store.lastReceipts?.());
+    // Only one batch is ever on its way to the file, so at most one of these comes next.
+    for (const of of ['change', 'charge'] as const) appendIfNext(chain, await store.lastReceipts?.(of));
     return;
   }
   const end = await archive.open(chain.id);

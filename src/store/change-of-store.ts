@@ -25,7 +25,8 @@ async function inventory(file: string): Promise<string[]> {
     if ((await database.rows("SELECT 1 FROM sqlite_master WHERE name = 'records'")).length === 0) return [];
     const records = await database.rows<{ kind: string; total: number }>(
       `SELECT kind, COUNT(*) AS total FROM records
-       WHERE kind NOT IN ('secret', 'feed', 'traffic', 'last_receipts', 'chain_checkpoint', 'proof_checkpoint',
+       WHERE kind NOT IN ('secret', 'feed', 'traffic', 'last_receipts', 'charged_receipts',
+         'chain_checkpoint', 'proof_checkpoint',
          'owners_at_upgrade', 'receipt_block', 'receipt_block_summary')
          AND (discard_at IS NULL OR discard_at > ?) GROUP BY kind`,
       [Date.now()],

@@ -86,8 +86,8 @@ export interface CommitStore {
   readonly archive?: ReceiptArchive;
   /** Whether `spend` can add to budgets. It then runs transactions, so the chain must be locked before any is begun. */
   readonly takesCharges?: boolean;
-  /** For a store without an archive: the lines that `storeReceipts` was last given. */
-  lastReceipts?(): Promise<string | undefined>;
+  /** For a store without an archive: the receipts of its last change or, if asked, of its last charge to a budget. */
+  lastReceipts?(of?: 'change' | 'charge'): Promise<string | undefined>;
   /** Allows each usage at most once, in order. A spent proof stays spent when the process dies. */
   spend(batch: UsageBatch): Promise<(Denial | undefined)[]>;
   /** Makes the spent proofs survive the loss of power too. */

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -268,8 +268,18 @@ const CASES: Record<string, [value: unknown, check: (rig: Rig) => Promise<void>]
   ],
 };
 
+/** These limits need a mailbox, a stdio server or a server with tasks, and are tested beside those. */
+const TESTED_IN = {
+  '../mailbox/contract.ts': ['unread_messages', 'message_bytes', 'message_ttl'],
+  '../protocols/mcp-commands.test.ts': ['mcp_processes', 'mcp_processes_per_actor', 'mcp_process_idle'],
+  '../protocols/mcp-own-tasks.test.ts': ['task_ttl', 'tasks_per_actor'],
+};
+
 test('every limit has a test case', () => {
-  expect(Object.keys(CASES).sort()).toEqual(Object.keys(limitsSchema.parse({})).sort());
+  const elsewhere = Object.entries(TESTED_IN).flatMap(([file, limits]) =>
+    limits.filter((limit) => readFileSync(new URL(file, import.meta.url), 'utf8').includes(limit)),
+  );
+  expect([...Object.keys(CASES), ...elsewhere].sort()).toEqual(Object.keys(limitsSchema.parse({})).sort());
 });
 
 test.each(Object.entries(CASES))('limits.%s', { timeout: 120_000 }, async (limit, [value, check]) => {

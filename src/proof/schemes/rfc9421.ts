@@ -25,6 +25,15 @@ function bytesOf(member: Item | InnerList | undefined): Buffer | undefined {
   return member?.[0] instanceof ArrayBuffer ? Buffer.from(member[0]) : undefined;
 }
 
+const LONE_SIGNATURE = /^([a-z][a-z0-9_-]*)=:([A-Za-z0-9+/]{86}==):$/;
+
+function signatureUnder(label: string, request: SignedRequest): Buffer | undefined {
+  // Nearly every request has one signature, written in this way, which needs no parsing.
+  const [, only, encoded] = LONE_SIGNATURE.exec(headerValue(request.headers, 'signature') ?? '') ?? [];
+  if (only === label && encoded) return Buffer.from(encoded, 'base64');
+  return bytesOf(dictionaryHeader(request, 'signature').get(label));
+}
+
 export function isTaggedFor(gateway: Name, parameters: Parameters): boolean {
   const tag = parameters.get('tag');
   return typeof tag === 'string' && parseName(tag) === gateway;
@@ -102,7 +111,7 @@ export const rfc9421: Scheme<'rfc9421'> = {
   canBind: true,
   read(request, gateway): Assertion {
     const { label, covered, parameters } = chooseInput(request, gateway);
-    const signature = bytesOf(dictionaryHeader(request, 'signature').get(label));
+    const signature = signatureUnder(label, request);
     if (signature?.length !== SIGNATURE_BYTES) {
       throw malformed('The Signature header must hold 64 bytes under the label that Signature-Input uses.');
     }

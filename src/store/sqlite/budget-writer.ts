@@ -6,9 +6,14 @@ import { SqlTransaction } from '../sql-transaction.js';
 import type { SqliteDatabase } from './sqlite-database.js';
 
 const REMEMBERED_USES = 2000;
+/** The kind of the record that has the receipts of the last batch with a charge. */
+export const CHARGED_RECEIPTS = 'charged_receipts';
+export const KEEP_RECEIPTS = `INSERT INTO records (kind, id, subject, data) VALUES (?, '', '', ?)
+  ON CONFLICT (kind, id) DO UPDATE SET data = excluded.data`;
 
 /**
  * Adds the charges of a batch of usages to their budgets, in one transaction that is as durable as their receipts.
+ * It stores those receipts too, so that a crash before they reach their file cannot leave a charge without its receipt.
  * Only this process has the database, so what was written last is read from memory.
  */
 export class BudgetWriter {
@@ -25,9 +30,13 @@ export class BudgetWriter {
     this.written.clear();
   }
 
-  /** Charges the usages that have no denial yet, and adds a denial for each that no longer fits. */
-  async charge({ usages, durable = false }: UsageBatch, denials: (Denial | undefined)[]): Promise<void> {
-    if (!usages.some(({ charges }, index) => charges && !denials[index])) return;
+  /** Charges the usages that have no denial yet, adds a denial for each that no longer fits, and seals the batch. */
+  async chargeAndSeal(batch: UsageBatch, denials: (Denial | undefined)[]): Promise<void> {
+    const { usages, durable = false } = batch;
+    if (!usages.some(({ charges }, index) => charges && !denials[index])) {
+      batch.seal(denials);
+      return;
+    }
     const changed = new Map<string, BudgetUse>();
     await this.database.transaction(
       async (sql) => {
@@ -42,6 +51,8 @@ export class BudgetWriter {
           for (const use of uses ?? []) changed.set(BUDGET_USE.id(use), use);
         }
         for (const use of changed.values()) await transaction.put(BUDGET_USE, use);
+        const sealed = batch.seal(denials);
+        if (sealed) await sql.run(KEEP_RECEIPTS, [CHARGED_RECEIPTS, sealed.text]);
       },
       { synced: durable },
     );

@@ -12,7 +12,7 @@ import { SqlStore } from '../sql-store.js';
 import { RAISE_REVISION, readRevision, SqlTransaction } from '../sql-transaction.js';
 import { databaseFile, proofsFolder } from '../state-folder.js';
 import type { Store } from '../store.js';
-import { BudgetWriter } from './budget-writer.js';
+import { BudgetWriter, CHARGED_RECEIPTS, KEEP_RECEIPTS } from './budget-writer.js';
 import { CountedDatabase } from './counted-database.js';
 import { ProofLog } from './proof-log.js';
 import { Quotas } from './quotas.js';
@@ -74,14 +74,14 @@ class SqliteStore extends SqlStore implements Store {
       return (proof && spend(proof)) ?? (quotas && this.quotas.take(quotas, now));
     });
     this.proofs.append(spent);
-    await this.budgets.charge(batch, denials);
-    batch.seal(denials);
+    await this.budgets.chargeAndSeal(batch, denials);
     return denials;
   }
 
-  async lastReceipts(): Promise<string | undefined> {
+  async lastReceipts(of: 'change' | 'charge' = 'change'): Promise<string | undefined> {
+    const kind = of === 'change' ? LAST_RECEIPTS : CHARGED_RECEIPTS;
     const statement = 'SELECT data FROM records WHERE kind = ?';
-    return (await this.database.rows<{ data: string }>(statement, [LAST_RECEIPTS]))[0]?.data;
+    return (await this.database.rows<{ data: string }>(statement, [kind]))[0]?.data;
   }
 
   sync(): Promise<void> {
@@ -136,8 +136,7 @@ class SqliteStore extends SqlStore implements Store {
 
   /** One batch is enough, because the committer syncs the receipts file before it stores the next. */
   private storeReceipts(sql: Sql, { text }: SealedBatch): Promise<void> {
-    const statement = "INSERT OR REPLACE INTO records (kind, id, subject, data) VALUES (?, '', '', ?)";
-    return sql.run(statement, [LAST_RECEIPTS, text]);
+    return sql.run(KEEP_RECEIPTS, [LAST_RECEIPTS, text]);
   }
 
   private async saveProofSizes(sizes: FileSizes): Promise<void> {
