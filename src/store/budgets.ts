@@ -11,13 +11,16 @@ export interface BudgetUse {
   until: number;
 }
 
+/** A record's time to be discarded is rounded up to this, so that most charges need not change it. */
+const HOUR = 3_600_000;
+
 const idOf = (budget: string, subject: string): string => JSON.stringify([budget, subject]);
 
 export const BUDGET_USE: Collection<BudgetUse> = {
   kind: 'budget_use',
   id: ({ budget, subject }) => idOf(budget, subject),
   subject: ({ subject }) => subject,
-  discardAt: ({ until }) => until,
+  discardAt: ({ until }) => Math.ceil(until / HOUR) * HOUR,
 };
 
 export async function budgetEntries(

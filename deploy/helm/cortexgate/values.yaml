@@ -4,7 +4,7 @@ image: ''
 imagePullSecrets: []
 
 sidecar:
-  # Defaults, which a pod's annotations override. Only cpu and memory are read.
+  # Defaults, which a pod's annotations override. Only cpu and memory are read. docs/performance.md gives the reasons.
   resources:
     requests: { cpu: 100m, memory: 160Mi }
     limits: { memory: 512Mi }

@@ -6,6 +6,8 @@ import { SqlTransaction } from '../sql-transaction.js';
 import type { SqliteDatabase } from './sqlite-database.js';
 
 const REMEMBERED_USES = 2000;
+/** Unlike `put`, this touches no index. */
+const UPDATE_DATA = 'UPDATE records SET data = ? WHERE kind = ? AND id = ?';
 /** The kind of the record that has the receipts of the last batch with a charge. */
 export const CHARGED_RECEIPTS = 'charged_receipts';
 export const KEEP_RECEIPTS = `INSERT INTO records (kind, id, subject, data) VALUES (?, '', '', ?)
@@ -50,12 +52,25 @@ export class BudgetWriter {
           if (!uses) denials[index] = { cause: 'over_budget' };
           for (const use of uses ?? []) changed.set(BUDGET_USE.id(use), use);
         }
-        for (const use of changed.values()) await transaction.put(BUDGET_USE, use);
+        for (const [id, use] of changed) {
+          if (this.hasOnlyNewData(id, use)) await sql.run(UPDATE_DATA, [JSON.stringify(use), BUDGET_USE.kind, id]);
+          else await transaction.put(BUDGET_USE, use);
+        }
         const sealed = batch.seal(denials);
         if (sealed) await sql.run(KEEP_RECEIPTS, [CHARGED_RECEIPTS, sealed.text]);
       },
       { synced: durable },
     );
     for (const [id, use] of changed) this.written.set(id, use);
+  }
+
+  /** Whether the record is stored, with the same time to be discarded. That time lies ahead, so it has not been deleted. */
+  private hasOnlyNewData(id: string, use: BudgetUse): boolean {
+    const stored = this.written.get(id);
+    return (
+      stored !== undefined &&
+      stored.until > Date.now() &&
+      BUDGET_USE.discardAt?.(stored) === BUDGET_USE.discardAt?.(use)
+    );
   }
 }
