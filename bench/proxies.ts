@@ -8,8 +8,8 @@ import { FORGED_DOCUMENT, FORGED_TOKEN, vouchingConfig } from './identities.js';
 import { nginxWithAuth, plainNginx, type Server, startScript, traefikWithAuth } from './peers.js';
 
 export const MANY_ROUTES = 1000;
-/** After about this many requests, V8 has finished compiling a Node.js server's request path. */
-const JIT_REQUESTS = 8000;
+/** After about this many requests, V8 has finished compiling a server's request path. Node.js 20 needs a third as many. */
+const JIT_REQUESTS = 24_000;
 /** High enough that every message of the hold scenario is stored. */
 export const HOLD_LIMITS = { holds: 1e7, holds_per_actor: 1e7, stranger_holds: 1e7, hold_bytes: '64GiB' };
 
