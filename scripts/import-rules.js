@@ -24,8 +24,8 @@ export const LAYERS = {
   holds: `approvals approvers decision-tallies delivery grant-scope passes previews queue reevaluator review search
     steps views`,
   mailbox: 'inbox mailbox new-message views',
-  upstream: `agent-card destination public-url relay request-body response-filters response-headers rewrite-messages
-    stream-proxy upstream watch-messages`,
+  upstream: `agent-card destination public-url record-response relay request-body response-filters response-headers
+    rewrite-messages stream-proxy upstream watch-messages`,
   stdio: 'exact-numbers message-stream server-process',
   admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow
     signatures source tokens`,

@@ -105,9 +105,6 @@ function Story({ hold }: { hold: HoldDetail }): VNode {
             </span>
           </p>
         )}
-        {hold.pass && hold.status === 'delivered' && (
-          <p class="muted">The answer went straight to the caller, and is not kept.</p>
-        )}
         {hold.attempts > 1 && <p class="muted">Delivery was tried {hold.attempts} times.</p>}
         {response && (
           <Body title={`The answer was ${response.status}`} body={response.body} truncated={response.truncated} />

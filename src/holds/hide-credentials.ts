@@ -60,10 +60,11 @@ function hideInMultipart(text: string, boundary: string): string {
   return text.split(`--${boundary}`).map(hideInPart).join(`--${boundary}`);
 }
 
-/** Hides the credentials in JSON, a form or a multipart form. The first two are also known by their look. */
+/** Hides the credentials in JSON, a form, an event stream or a multipart form. All but the last are known by their look. */
 export function hideInBody(text: string, contentType = ''): string {
   if (/^\s*[{[]/.test(text)) return hideInJson(text);
   const boundary = /^multipart\/.*;\s*boundary="?([^";]+)/i.exec(contentType)?.[1];
   if (boundary) return hideInMultipart(text, boundary.trimEnd());
+  if (/^\s*(?:data|event|id|retry)?:/.test(text)) return text.replace(/(?<=(?:^|[\r\n])data:)[^\r\n]*/g, hideInJson);
   return /x-www-form-urlencoded/i.test(contentType) || /^[^\s=]+=\S*\s*$/.test(text) ? hideInForm(text) : text;
 }

@@ -9,6 +9,7 @@ import { quoted } from '../core/text.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
 import { type Hold, type HoldReader, isPending } from '../store/hold.js';
 import { storeFollowUpPass } from './follow-ups.js';
+import { hideInBody } from './hide-credentials.js';
 import type { HoldReevaluator } from './reevaluator.js';
 import type { HoldReview } from './review.js';
 import { markOfUse } from './sdk-retries.js';
@@ -87,6 +88,11 @@ export class HoldPasses {
   /** The pass stays used, since the agent may have acted. */
   async noteFailure({ id }: Hold, { reason }: Pick<Refusal, 'reason'>): Promise<void> {
     await this.steps.update(id, ({ status }) => (status === 'failed' ? undefined : { status: 'failed', reason }));
+  }
+
+  /** The caller has had the response itself, so the copy is only for the hold's story, and keeps no credential. */
+  async noteResponse({ id }: Hold, response: NonNullable<Hold['response']>): Promise<void> {
+    await this.steps.update(id, () => ({ response: { ...response, body: hideInBody(response.body) } }));
   }
 
   private async use(hold: Hold, request: RequestSoFar, signal: AbortSignal): Promise<Outcome> {

@@ -6,13 +6,13 @@ import type { LiveConfig } from '../config/live-config.js';
 import type { Refusal } from '../core/refusal.js';
 import { retryTime } from '../core/retry-after.js';
 import { isRead } from '../protocols/route.js';
-import type { Hold } from '../store/hold.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { LazyCommandServers } from './commands/lazy-command-servers.js';
 import { headersFor, hidingCredentials, maskedBody, maskFor } from './credentials.js';
 import { destinationOf, targetAt } from './destination.js';
 import { Pools } from './pools.js';
+import { MAX_STORED_RESPONSE_BYTES, type StoredResponse } from './record-response.js';
 import { chainFilters, type ResponseFilter } from './response-filters.js';
 import { hasNoBody, responseHeaders } from './response-headers.js';
 import { askingForPlainBody, type Body, readText } from './response-text.js';
@@ -21,7 +21,6 @@ import { sendingBodyOnce } from './request-body.js';
 import { acceptUnrequestedContinue } from './unrequested-continue.js';
 import { isDroppedConnection, upstreamFailure } from './upstream-failure.js';
 
-const MAX_STORED_RESPONSE_BYTES = 64 * 1024;
 const HTTP_VERSION = Buffer.from('HTTP/');
 const OPEN_BRACE = 0x7b;
 
@@ -36,7 +35,7 @@ export interface ResponseWatcher {
 
 /** What came of delivering a hold. `retryAt` is the time in the agent's `Retry-After`. */
 export interface Delivery {
-  response: NonNullable<Hold['response']>;
+  response: StoredResponse;
   retryAt?: number;
 }
 

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
@@ -48,6 +49,38 @@ test('a pass is never delivered, survives a restart, works only for its caller, 
   expect(rig.agent.received).toMatchObject([{ body: tries[winner], headers: { 'cortex-action': 'pay' } }]);
   expect(await rig.holdStatus(id)).toBe('delivered');
   expect(rig.receipts().filter(({ step }) => step === 'pass_used')).toMatchObject([{ hold: id, decision: 'admit' }]);
+});
+
+const RESULT = '{"jsonrpc":"2.0","id":1,"result":{"api_key":"SECRET"}}';
+const KEPT_RESULT = RESULT.replace('SECRET', '[hidden]');
+const eventOf = (data) => `event: message\r\ndata: ${data}\r\n\r\n`;
+
+test.each([
+  ['JSON', 200, {}, RESULT, { body: KEPT_RESULT }],
+  ['an error', 500, {}, 'out of paper', { body: 'out of paper' }],
+  ['compressed', 200, { 'content-encoding': 'gzip' }, gzipSync(RESULT), { body: KEPT_RESULT }],
+  ['an event stream', 200, { 'content-type': 'text/event-stream' }, eventOf(RESULT), { body: eventOf(KEPT_RESULT) }],
+  ['long', 200, {}, 'x'.repeat(200_000), { body: 'x'.repeat(65_536), truncated: true }],
+])("a pass's hold keeps an answer that is %s, without its credentials", async (_kind, status, headers, body, kept) => {
+  const rig = await start();
+  rig.agent.respond = (_request, response) => response.writeHead(status, headers).end(body);
+  const id = await holdFor(rig, REFUND);
+  await approve(rig, id);
+  expect(await post(rig, REFUND)).toMatchObject({ status, text: body.toString() });
+  const stored = async () => (await rig.gateway!.services.store.hold(id))!.response;
+  await expect.poll(stored).toEqual({ status, ...kept });
+  expect((await rig.admin('GET', `/holds/${id}`)).json.response).toEqual({ status, ...kept });
+  await expect.poll(() => rig.holdStatus(id)).toBe(status === 200 ? 'delivered' : 'failed');
+});
+
+test("a pass's hold marks an answer that broke off", async () => {
+  const rig = await start();
+  rig.agent.respond = (_request, response) => response.writeHead(202).write('half', () => response.destroy());
+  const id = await holdFor(rig, REFUND);
+  await approve(rig, id);
+  await post(rig, REFUND).catch(() => undefined);
+  const shown = async () => (await rig.admin('GET', `/holds/${id}`)).json.response;
+  await expect.poll(shown).toEqual({ status: 202, body: 'half', truncated: true });
 });
 
 test('a hold names its call, however large the arguments are', async () => {

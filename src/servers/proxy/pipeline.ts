@@ -19,7 +19,8 @@ import type { Committer } from '../../receipts/committer.js';
 import type { RecordReader } from '../../store/records.js';
 import type { Traces } from '../../telemetry/traces.js';
 import type { TrafficRecorder } from '../../traffic/recorder.js';
-import { chainFilters } from '../../upstream/response-filters.js';
+import { recordResponse } from '../../upstream/record-response.js';
+import { chainFilters, type ResponseFilter } from '../../upstream/response-filters.js';
 import { permitHeaders } from '../../upstream/response-headers.js';
 import { DecisionReport } from '../decision-report.js';
 import { spanOf } from '../decision-span.js';
@@ -165,6 +166,19 @@ export class RequestPipeline {
       ? chainFilters(followUpFilter(admitted.request, passes, this.reportError), this.sessions.filterFor(request))
       : request.snapshot.config.outbound && senders.watchPush(permit);
     const guarding = this.guard.filterFor(request, this.report.upstreamFailed.bind(this.report));
-    forward(this.parts, exchange, forwarded, onFailure, chainFilters(guarding, filter));
+    forward(
+      this.parts,
+      exchange,
+      forwarded,
+      onFailure,
+      chainFilters(chainFilters(guarding, filter), this.recording(request)),
+    );
+  }
+
+  /** A request that used a pass has its response kept on the hold. */
+  private recording({ hold }: RequestSoFar): ResponseFilter | undefined {
+    return (
+      hold && recordResponse((response) => void this.parts.passes.noteResponse(hold, response).catch(this.reportError))
+    );
   }
 }
