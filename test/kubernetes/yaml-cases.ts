@@ -18,6 +18,7 @@ export const YAML_CASES: [string, unknown][] = [
   [`  a: &a [1]\n  b: [${Array(150).fill('*a').join(', ')}]`, { a: [1], b: Array(150).fill([1]) }],
   ['  a:\t1\n  b: [2,\t3]\t# note', { a: 1, b: [2, 3] }],
   ['  a: 1\r  b: 2\r\n  c: 3', { a: 1, b: 2, c: 3 }],
+  ['  a: 1\u0085  b: "x\u0085  y"', { a: 1, b: 'x y' }],
   ['  a: [-f, -]\n  b: [-, c]', { a: ['-f', '-'], b: ['-', 'c'] }],
   ['  a: &k key\n  *k: 2', { a: 'key', key: 2 }],
   ['  a:\n  |\n   text', { a: 'text\n' }],

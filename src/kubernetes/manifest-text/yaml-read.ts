@@ -104,7 +104,7 @@ function repaired(text: string, { code, message, pos: [at] }: YAMLError, indent:
 
 /** Reads one document as kubectl does. Throws an `InputError` with the line, counted from `firstLine`. */
 export function readYaml(given: string, firstLine = 1): { document: Document; data: unknown } {
-  let text: string | undefined = given.replace(/\r(?!\n)/g, '\n');
+  let text: string | undefined = given.replace(/\r(?!\n)|\u0085/g, '\n');
   const deepest = (text.match(/^[ ?-]*/gm) ?? []).reduce((most, { length }) => Math.max(most, length), 0);
   let document = parse(text);
   const problem = firstError(document);
