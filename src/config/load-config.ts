@@ -22,7 +22,7 @@ export interface LoadOptions {
   overrides?: Overrides;
   /** Receives the files that the config refers to, even if it is refused. */
   referencedFiles?: string[];
-  /** Reused without parsing if a large config has not changed. */
+  /** The config in force. A large one is reused whole if it has not changed, and otherwise its keys are not validated again. */
   previous?: Snapshot;
   signal?: AbortSignal;
 }
@@ -85,6 +85,8 @@ export async function loadConfig(
   const isUnchanged = previous && previous.hash === policyHash(bytes, previous.policyVariables);
   await nextTurn();
   const reused = isUnchanged ? withFreshCertificates(previous, referencedFiles) : undefined;
+  if (reused) return reused;
+  const validatedKeys = [...(previous?.keys.byKey.keys() ?? [])];
   // The bytes are copied because they may lie in Node's buffer pool, which cannot be transferred to a thread.
-  return reused ?? parseInThread({ file, bytes: new Uint8Array(bytes), overrides }, referencedFiles, signal);
+  return parseInThread({ file, bytes: new Uint8Array(bytes), overrides, validatedKeys }, referencedFiles, signal);
 }

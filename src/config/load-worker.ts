@@ -1,6 +1,7 @@
 import { serialize } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { InputError } from '../core/input-error.js';
+import { type PublicKey, rememberValidatedKeys } from '../proof/keys.js';
 import type { RelationConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
 import { type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
@@ -12,6 +13,8 @@ export interface Job {
   /** Transferred, because a string of this size would take long to clone. */
   bytes: Uint8Array<ArrayBuffer>;
   overrides: Overrides;
+  /** The keys of the config in force. */
+  validatedKeys: PublicKey[];
 }
 
 /** A validated config. Its actors come in serialized batches, which the main thread adds between requests. */
@@ -34,7 +37,8 @@ function batchesOf(actors: Config['actors']): Uint8Array[] {
   );
 }
 
-function run({ file, bytes, overrides }: Job): Result {
+function run({ file, bytes, overrides, validatedKeys }: Job): Result {
+  rememberValidatedKeys(validatedKeys);
   const referencedFiles: string[] = [];
   try {
     const text = Buffer.from(bytes).toString();

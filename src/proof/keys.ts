@@ -64,13 +64,21 @@ export function parsePublicKey(input: string | object): PublicKey {
   return publicKeyOfBytes(bytes);
 }
 
+const validatedKeys = new Set<string>();
+
+/** For a thread that loads a large config again. Validating its keys a second time would take a third of the load. */
+export function rememberValidatedKeys(keys: readonly PublicKey[]): void {
+  for (const key of keys) validatedKeys.add(key);
+}
+
 export function publicKeyOfBytes(bytes: Buffer): PublicKey {
-  if (!isUsablePublicKey(bytes)) {
+  const key = `${PREFIX}${bytes.toString('base64')}`;
+  if (!validatedKeys.has(key) && !isUsablePublicKey(bytes)) {
     throw new InputError(
       'not a usable Ed25519 public key: it is off the curve, or of small order so that anyone could sign',
     );
   }
-  return `${PREFIX}${bytes.toString('base64')}` as PublicKey;
+  return key as PublicKey;
 }
 
 export const publicKeyOfSeed = (seed: Buffer): PublicKey => publicKeyOfBytes(fastestEd25519().publicKeyOf(seed));
