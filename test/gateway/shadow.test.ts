@@ -166,3 +166,21 @@ test('a request that is forwarded in spite of its refusal names its receipt to b
   expect(headers['cortex-receipt']).toMatch(/-1$/);
   expect(rig.agent.received[0]!.headers['cortex-receipt']).toBe(headers['cortex-receipt']);
 });
+
+test.each(['shadow', 'enforce'])(
+  'in %s mode the log names the rule, and says whether the request ran',
+  async (mode) => {
+    const rig = await Rig.start((config) => {
+      config.mode = mode;
+      config.policy.intents = { ipoll_push: { rules: [{ when: 'size(args.content) > 0', then: 'ask' }] } };
+    });
+    await rig.push(planner);
+    const [line] = rig.logs.filter(({ msg }) => msg === 'decided');
+    expect(line).toMatchObject({
+      decision: 'hold',
+      operation: 'PUSH',
+      rule: 'ipoll_push: when size(args.content) > 0',
+    });
+    expect(line.mode).toBe(mode === 'shadow' ? 'shadow' : undefined);
+  },
+);

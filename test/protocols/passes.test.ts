@@ -89,6 +89,13 @@ test('a hold names its call, however large the arguments are', async () => {
   expect(await holdsOf(rig)).toMatchObject([{ call: 'tools/call:refund' }]);
 });
 
+test("a list of holds shows a call's arguments as they were written, without credentials", async () => {
+  const rig = await start();
+  await post(rig, withArguments('{"amount":9007199254740993,"token":"SECRET"}'));
+  const { holds } = (await rig.admin('GET', '/holds?preview=true')).json;
+  expect(holds).toMatchObject([{ preview: '{"amount":9007199254740993,"token":"[hidden]"}' }]);
+});
+
 test('a pass expires soon after its approval', async () => {
   const rig = await start((config) => (config.limits.pass_ttl = 0.1));
   const id = await holdFor(rig, REFUND);

@@ -11,6 +11,7 @@ import { reservePort } from '../support/ports.js';
 import { BIN } from '../support/rig.js';
 
 const EXIT_BY_COMMENT = { held: 3, rejected: 4 };
+const IN_BACKGROUND = / &(?: sleep \d)?$/;
 const FILESYSTEM_SERVER = join(ROOT, 'node_modules/.bin/mcp-server-filesystem');
 
 /** A reader's terminal, in an empty folder. The docs' ports become free ones, and `ID` the last id that was printed. */
@@ -28,7 +29,7 @@ async function terminal() {
     const command = local(line)
       .replace(/\bID\b/, id)
       .replace('npx -y @modelcontextprotocol/server-filesystem', FILESYSTEM_SERVER);
-    const script = `cortexgate() { exec "$NODE" "$BIN" "$@"; }\ncurl() { command curl --fail --silent "$@"; }\n${command.replace(/ &$/, '')}`;
+    const script = `cortexgate() { exec "$NODE" "$BIN" "$@"; }\ncurl() { command curl --fail --silent "$@"; }\n${command.replace(IN_BACKGROUND, '')}`;
     const env = { PATH: process.env.PATH, HOME: home, NODE: process.execPath, BIN };
     const child = spawn('bash', ['-c', script], { cwd: folder, env });
     const ended = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
@@ -36,7 +37,7 @@ async function terminal() {
       child.kill('SIGKILL');
       await ended;
     });
-    if (line.endsWith('&')) {
+    if (IN_BACKGROUND.test(line)) {
       const log = join(folder, 'gateway.log');
       await expect.poll(() => existsSync(log) && readFileSync(log, 'utf8'), { timeout: 60_000 }).toContain('"ready"');
       return '';

@@ -37,7 +37,7 @@ async function validate(
     if (options.strict && warnings.length > 0) exitWith('failed');
     const counts = { names: keys.byName.size, actions: intents.size, routes: routes.length };
     if (!options.json) warn(warnings.map((warning) => `warning: ${warning}`));
-    const sizes = `names ${counts.names}, own actions ${snapshot.config.policy.intents.size}, own routes ${counts.routes}`;
+    const sizes = `names with a key ${counts.names}, intents ${snapshot.config.policy.intents.size}, routes ${counts.routes}`;
     show(options, { file, valid: true, policy: hash, ...counts, warnings, servers }, () => [
       `${file} is valid: policy ${hash}, ${sizes}.`,
       servers && formatServers(servers),
