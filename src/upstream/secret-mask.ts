@@ -1,6 +1,6 @@
 const NAMED_ENTITIES: Partial<Record<string, string>> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot', "'": 'apos' };
 
-/** For each character of a secret, the ways in which it may be written, longest first. */
+/** For each character of a secret, the ways in which it may be written. */
 type Pattern = readonly (readonly string[])[];
 
 /** Encoders for JSON, URLs, forms and HTML leave letters and digits alone, and differ in which others they escape. */
@@ -12,21 +12,28 @@ function spellingsOf(character: string): string[] {
   spellings.push(`&#${code};`, `&#0${code};`, `\\${character}`, character);
   if (NAMED_ENTITIES[character]) spellings.push(`&${NAMED_ENTITIES[character]};`);
   if (character === ' ') spellings.push('+');
-  return [...new Set(spellings)].sort((one, other) => other.length - one.length);
+  return [...new Set(spellings)];
 }
 
-/** Returns where the match ends, `open` if the text ends before that is known, and nothing if there is none. */
+/**
+ * Returns where the longest match ends, `open` if the text ends before that is known, and nothing if there is none.
+ * Every reading is followed, because `%25` may be one character of the secret or three, and `\\` one or two.
+ */
 function matchAt(text: string, start: number, pattern: Pattern): number | 'open' | undefined {
-  let at = start;
+  let ends = [start];
   for (const spellings of pattern) {
-    const found = spellings.find((spelling) => text.startsWith(spelling, at));
-    const left = text.length - at;
-    // An escape that is cut short may start with the character that it stands for, as `%2` does.
-    if (spellings.some((spelling) => spelling.length > left && spelling.startsWith(text.slice(at)))) return 'open';
-    if (found === undefined) return undefined;
-    at += found.length;
+    const next: number[] = [];
+    for (const at of ends) {
+      for (const spelling of spellings) {
+        const end = at + spelling.length;
+        if (end > text.length && spelling.startsWith(text.slice(at))) return 'open';
+        if (text.startsWith(spelling, at) && !next.includes(end)) next.push(end);
+      }
+    }
+    if (next.length === 0) return undefined;
+    ends = next;
   }
-  return at;
+  return Math.max(...ends);
 }
 
 /** Overwrites secrets with as many asterisks, so that a `Content-Length` and the syntax around them stay valid. */
@@ -36,9 +43,7 @@ export class SecretMask {
 
   /** Each secret is Latin-1 text of a few characters at least. */
   constructor(secrets: readonly string[]) {
-    const characters = secrets.map((secret) => secret.split(''));
-    // A secret that itself looks escaped needs the first, literal pattern.
-    this.patterns = characters.flatMap((each) => [each.map((one) => [one]), each.map(spellingsOf)]);
+    this.patterns = secrets.map((secret) => secret.split('').map(spellingsOf));
     const firsts = new Set(this.patterns.flatMap(([spellings = []]) => spellings.map((one) => one.charCodeAt(0))));
     const escaped = [...firsts].map((code) => `\\x${code.toString(16).padStart(2, '0')}`);
     this.starts = new RegExp(`[${escaped.join('')}]`, 'g');

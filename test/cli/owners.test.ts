@@ -63,7 +63,11 @@ test('holds list and holds show name the tool of a held call, with control chara
   await rig.push(stranger);
   const shown = (kept) => `tools/call:look\\u{1b}[2J\\u{a}${'x'.repeat(kept)}`;
   const lines = (await run('holds list')).stdout.trimEnd().split('\n');
-  expect(lines.map((line) => line.split(' ').at(-1))).toEqual(['CALL', `${shown(60)}…`, '-']);
+  expect(lines.map((line) => line.split(/ +/).slice(-2))).toEqual([
+    ['CALL', 'BODY'],
+    [`${shown(60)}…`, '{}'],
+    ['-', 'hello'],
+  ]);
   expect(/^call +(.*)$/m.exec((await run(`holds show ${id}`)).stdout)?.[1]).toBe(shown(100));
 });
 

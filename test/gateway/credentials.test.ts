@@ -161,8 +161,10 @@ it('a mask hides any secret in any usual encoding, wherever the chunks end', () 
     encodeURIComponent,
     unicode,
   );
+  const looksEscaped = fc.constantFrom('\\', '%', '25', '%3C', '&', 'amp;', '&#60;', 'u003c', '<', '"', ' ', '+');
+  const secrets = fc.oneof(fc.string({ minLength: 8 }), fc.string({ unit: looksEscaped, minLength: 8 }));
   fc.assert(
-    fc.property(fc.string({ minLength: 8 }), encode, fc.integer({ min: 1, max: 9 }), (secret, encoded, size) => {
+    fc.property(secrets, encode, fc.integer({ min: 1, max: 9 }), (secret, encoded, size) => {
       const body = Buffer.from(`é\n${encoded(secret)}\né${encoded(secret)}`);
       const stream = new SecretMask([secret]).inStream();
       const chunks: Buffer[] = [];
