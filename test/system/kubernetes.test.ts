@@ -17,7 +17,8 @@ const TOKEN_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
 test('the documented Deployment is injected in a restricted namespace, and its sidecar guards an agent', async () => {
   const { kubectl, get, podOf } = await installChart();
   const items = exampleIn('kubernetes.md', 'kind: Deployment');
-  if (JSON.parse(await kubectl('get --raw /version')).minor === '29') delete items[0].spec.template.spec.containers[0].lifecycle;
+  if (JSON.parse(await kubectl('get --raw /version')).minor === '29')
+    delete items[0].spec.template.spec.containers[0].lifecycle;
   await kubectl('-n agents apply -f -', { apiVersion: 'v1', kind: 'List', items });
   const pod = await podOf('worker');
   const sidecar = sidecarOf(pod);
