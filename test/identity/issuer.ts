@@ -1,5 +1,6 @@
-import { generateKeyPairSync, sign } from 'node:crypto';
+import { sign } from 'node:crypto';
 import { serve } from '../protocols/support.js';
+import { newKeyPair } from '../support/key-pair.js';
 import { Rig } from '../support/rig.js';
 import { now } from '../support/signed-documents.js';
 
@@ -15,9 +16,8 @@ export class IssuerKey {
     readonly alg: 'ES256' | 'RS256' | 'EdDSA' = 'ES256',
     modulusLength = 2048,
   ) {
-    if (alg === 'RS256') this.pair = generateKeyPairSync('rsa', { modulusLength });
-    else
-      this.pair = alg === 'EdDSA' ? generateKeyPairSync('ed25519') : generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    if (alg === 'RS256') this.pair = newKeyPair('rsa', { modulusLength });
+    else this.pair = alg === 'EdDSA' ? newKeyPair('ed25519') : newKeyPair('ec', { namedCurve: 'P-256' });
   }
 
   get jwk() {

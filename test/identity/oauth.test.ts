@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from 'node:crypto';
 import * as client2 from '@modelcontextprotocol/client';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
@@ -10,6 +9,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { approve, holdsOf, mcpPolicy, serve, toolCall, waitForOneHold } from '../protocols/support.js';
 import { stepClock } from '../support/clock.js';
+import { newKeyPair } from '../support/key-pair.js';
 import { Rig } from '../support/rig.js';
 import { bearer, startWithIssuer } from './issuer.js';
 
@@ -20,7 +20,7 @@ const CALLBACK = 'http://127.0.0.1/callback';
 async function startAuthorisationServer() {
   const handlers: any[] = [];
   const url = await serve((request, response) => handlers[0](request, response));
-  const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
+  const key = newKeyPair('rsa', { modulusLength: 2048 }).privateKey.export({ format: 'jwk' });
   const provider = new Provider(url, {
     jwks: { keys: [key] },
     cookies: { keys: ['test'] },

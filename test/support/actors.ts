@@ -1,11 +1,12 @@
-import { createHash, generateKeyPairSync, randomUUID, sign } from 'node:crypto';
+import { createHash, randomUUID, sign } from 'node:crypto';
+import { newKeyPair } from './key-pair.js';
 
 const seconds = () => Math.floor(Date.now() / 1000);
 const sha256 = (data) => createHash('sha256').update(data);
 
 /** A named key pair. It signs with node:crypto alone, so that no test checks the gateway against its own code. */
 export class Actor {
-  readonly keys = generateKeyPairSync('ed25519');
+  readonly keys = newKeyPair('ed25519');
   readonly rawKey = Buffer.from(this.keys.publicKey.export({ format: 'jwk' }).x!, 'base64url');
   readonly publicKey = `ed25519:${this.rawKey.toString('base64')}`;
 

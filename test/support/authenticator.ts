@@ -1,5 +1,6 @@
-import { createHash, generateKeyPairSync, randomBytes, sign } from 'node:crypto';
+import { createHash, randomBytes, sign } from 'node:crypto';
 import { isoCBOR } from '@simplewebauthn/server/helpers';
+import { newKeyPair } from './key-pair.js';
 
 const sha256 = (data) => createHash('sha256').update(data).digest();
 const encoded = (bytes) => Buffer.from(bytes).toString('base64url');
@@ -7,7 +8,7 @@ const FLAGS = { present: 1, verified: 4, hasCredential: 64 };
 
 /** One passkey in software. Like a synced passkey, it keeps no counter. */
 export class Authenticator {
-  private readonly keys = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  private readonly keys = newKeyPair('ec', { namedCurve: 'P-256' });
   private readonly rawId = randomBytes(16);
   private readonly credential = { id: encoded(this.rawId), rawId: encoded(this.rawId), type: 'public-key' };
 
