@@ -6,8 +6,10 @@ const MIB = 2 ** 20;
 /** Parsing a list of actors takes about this much heap for each character, by the parser. */
 const HEAP_PER_CHARACTER = { usual: 80, large: 14 };
 /** Of a container's free memory. The rest is for the thread's other allocations, and for requests. */
-const THREAD_HEAP_SHARE = 0.6;
+const THREAD_HEAP_SHARE = 0.75;
 const MIN_THREAD_HEAP_MIB = 32;
+/** The part of a thread's heap for new objects. Node.js 24 would allow 192 MiB on top of the limit for the rest. */
+const THREAD_NEW_OBJECTS_MIB = 24;
 
 export function tooLargeForMemory(file: string): InputError {
   return new InputError(
@@ -27,5 +29,8 @@ export function threadLimits(): ResourceLimits {
   if (!limit) return {};
   const room = (limit - process.memoryUsage.rss()) * THREAD_HEAP_SHARE;
   const heap = Math.min(room, heapLimitBytes());
-  return { maxOldGenerationSizeMb: Math.max(Math.floor(heap / MIB), MIN_THREAD_HEAP_MIB) };
+  return {
+    maxOldGenerationSizeMb: Math.max(Math.floor(heap / MIB), MIN_THREAD_HEAP_MIB),
+    maxYoungGenerationSizeMb: THREAD_NEW_OBJECTS_MIB,
+  };
 }

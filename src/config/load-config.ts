@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { deserialize } from 'node:v8';
+import { deserialize, serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { freeHeapBytes } from '../core/heap.js';
 import { codeOf, InputError } from '../core/input-error.js';
@@ -86,7 +86,7 @@ export async function loadConfig(
   await nextTurn();
   const reused = isUnchanged ? withFreshCertificates(previous, referencedFiles) : undefined;
   if (reused) return reused;
-  const validatedKeys = [...(previous?.keys.byKey.keys() ?? [])];
+  const validatedKeys = serialize([...(previous?.keys.byKey.keys() ?? [])]);
   // The bytes are copied because they may lie in Node's buffer pool, which cannot be transferred to a thread.
   return parseInThread({ file, bytes: new Uint8Array(bytes), overrides, validatedKeys }, referencedFiles, signal);
 }

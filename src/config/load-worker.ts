@@ -1,10 +1,11 @@
-import { serialize } from 'node:v8';
+import { deserialize, serialize } from 'node:v8';
 import { parentPort, workerData } from 'node:worker_threads';
 import { InputError } from '../core/input-error.js';
 import { type PublicKey, rememberValidatedKeys } from '../proof/keys.js';
 import type { RelationConfig } from './policy-schema.js';
 import type { Config } from './schema.js';
-import { type Overrides, parseSnapshot, type Snapshot } from './snapshot.js';
+import { type Overrides, type Snapshot, snapshotOf } from './snapshot.js';
+import { YamlFile } from './yaml-file.js';
 
 const ACTORS_PER_BATCH = 1000;
 
@@ -13,8 +14,8 @@ export interface Job {
   /** Transferred, because a string of this size would take long to clone. */
   bytes: Uint8Array<ArrayBuffer>;
   overrides: Overrides;
-  /** The keys of the config in force. */
-  validatedKeys: PublicKey[];
+  /** The keys of the config in force, serialized so that they take no heap while the text is parsed. */
+  validatedKeys: Uint8Array;
 }
 
 /** A validated config. Its actors come in serialized batches, which the main thread adds between requests. */
@@ -38,11 +39,11 @@ function batchesOf(actors: Config['actors']): Uint8Array[] {
 }
 
 function run({ file, bytes, overrides, validatedKeys }: Job): Result {
-  rememberValidatedKeys(validatedKeys);
   const referencedFiles: string[] = [];
   try {
-    const text = Buffer.from(bytes).toString();
-    const { config, hash, policyVariables, warnings } = parseSnapshot(file, text, overrides, referencedFiles);
+    const source = new YamlFile(file, Buffer.from(bytes.buffer).toString());
+    rememberValidatedKeys(deserialize(validatedKeys) as PublicKey[]);
+    const { config, hash, policyVariables, warnings } = snapshotOf(source, overrides, referencedFiles);
     const actorBatches = batchesOf(config.actors);
     return { referencedFiles, config: { ...config, actors: new Map() }, actorBatches, hash, policyVariables, warnings };
   } catch (error) {

@@ -57,7 +57,7 @@ export function withOverrides(data: unknown, overrides: Overrides): unknown {
   return isPlainObject(data) ? { ...data, ...Object.fromEntries(given) } : data;
 }
 
-function snapshotOf(
+export function snapshotOf(
   source: YamlFile,
   overrides: Overrides,
   referencedFiles: string[],

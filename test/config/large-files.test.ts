@@ -42,6 +42,7 @@ test.each([
     'policy:\n  routes:\n    - { path: /a, action: allow, x: [[1], {}] }\n    - path: /b\n      y: 1',
     'c.yaml:7: policy.routes.1.y',
   ],
+  [`"actors":\n  'a': {}\n  "b":\n    "public_key": nothing`, 'c.yaml:6: actors.b.public_key'],
   ['policy:\n  intents:\n    a: { required_posture: #24358 }', 'c.yaml:5: put "#24358" in quotes'],
   ['\nstore: ${NOT_SET_ANYWHERE}', 'c.yaml:4: the environment variable NOT_SET_ANYWHERE is not set'],
   ['---\nname: other', 'c.yaml:3:'],

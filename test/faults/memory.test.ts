@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { mcpPolicy, post, signAs, toolCall } from '../protocols/support.js';
 import { Actor, planner, worker } from '../support/actors.js';
 import { BIN, PUSH, Rig } from '../support/rig.js';
-import { HEAP_FLAG, LIMIT_MIB, peakResidentMiB, PRLIMIT_FLAGS, spawnLimited } from './memory-limit.js';
+import { HEAP_FLAG, LIMIT_MIB, peakResidentMiB, PRLIMIT_FLAGS, REPORTED_LIMIT, spawnLimited } from './memory-limit.js';
 import { Caller, expectRecovered, MIB, outcomeOf, report, resourceUsage, sized, Tally } from './support.js';
 
 const SLOWLY = { timeout: 120_000, interval: 100 };
@@ -196,16 +196,21 @@ function addActors(count: number, entry: object = {}) {
 }
 
 test('100,000 actors and 1,000 routes are loaded within the limit, at a reload and at the start', async () => {
-  const rig = await spawnLimited();
+  const rig = await (await Rig.prepare()).spawn([REPORTED_LIMIT]);
+  // A reload is refused until Node.js has given back the memory of the one before.
+  const reloaded = () => expect.poll(() => rig.admin('POST', '/reload'), { ...SLOWLY, interval: 10_000 });
   const routes = Array.from({ length: 1000 }, (_, index) => ({ path: `/tools/${index}`, action: 'ipoll_push' }));
   await rig.reconfigure((config) => {
     addActors(100_000, { relation: { intents: ['*'] } })(config);
     config.policy.routes = routes;
   });
-  await rig.reconfigure(addActors(1));
+  rig.write(({ actors }) => (actors['a99999.aint'].public_key = 'mistyped'));
+  await reloaded().toMatchObject({ text: expect.stringMatching(/yaml:\d{6}: actors.a99999.aint.public_key/) });
+  rig.write(({ actors }) => delete actors['a99999.aint']);
+  await reloaded().toMatchObject({ status: 200 });
   await expectSurvived(rig, 'reloads of 100,000 actors');
   await rig.stop();
-  await expectSurvived(await rig.spawn([HEAP_FLAG]), 'a start with 100,000 actors');
+  await expectSurvived(await rig.spawn([REPORTED_LIMIT]), 'a start with 100,000 actors');
 });
 
 test('a config that is too large for the memory is refused, at a reload, at the start and by a command', async () => {
