@@ -98,6 +98,7 @@ test("a score says what it unlocks, and is not set over another operator's chang
   await button(page, 'Apply').click();
   await expectText(dialogOf(page), 'Nothing was changed');
   await button(page, 'Close').click();
+  await dialogOf(page).waitFor({ state: 'detached' });
   await expectText(page.getByRole('main'), '5/60');
   await page.getByLabel('New sync score').fill('60');
   await page.keyboard.press('Enter');
