@@ -7,7 +7,7 @@ import type { LiveConfig } from '../config/live-config.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import type { ChangeContext, Committer } from '../receipts/committer.js';
-import { type Hold, type HoldReader, isPending } from '../store/hold.js';
+import { type Hold, type HoldReader, isPending, type StoredResponse } from '../store/hold.js';
 import { storeFollowUpPass } from './follow-ups.js';
 import { hideInBody } from './hide-credentials.js';
 import type { HoldReevaluator } from './reevaluator.js';
@@ -91,7 +91,7 @@ export class HoldPasses {
   }
 
   /** The caller has had the response itself, so the copy is only for the hold's story, and keeps no credential. */
-  async noteResponse({ id }: Hold, response: NonNullable<Hold['response']>): Promise<void> {
+  async noteResponse({ id }: Hold, response: StoredResponse): Promise<void> {
     await this.steps.update(id, () => ({ response: { ...response, body: hideInBody(response.body) } }));
   }
 

@@ -61,6 +61,13 @@ export interface ShownRequest {
   truncated?: true;
 }
 
+/** What a hold keeps of the agent's response. */
+export interface StoredResponse {
+  status: number;
+  body: string;
+  truncated?: boolean;
+}
+
 /** A held request, without its headers and body. Times are milliseconds since the epoch. */
 export interface Hold extends HoldVerdict {
   id: string;
@@ -104,7 +111,7 @@ export interface Hold extends HoldVerdict {
   /** A replica has leased it for delivery until `dueAt`. */
   delivering?: boolean;
   note?: string;
-  response?: { status: number; body: string; truncated?: boolean };
+  response?: StoredResponse;
   /** Absent until the hold first changes. */
   steps?: readonly HoldStep[];
   /** Set when the hold ends: whose agent had sent it. Version 0.1.0 did not set it. */

@@ -1,13 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Hold } from '../store/hold.js';
+import type { StoredResponse } from '../store/hold.js';
 import { passingOn, type ResponseFilter } from './response-filters.js';
 import { hasNoBody } from './response-headers.js';
 import { readText } from './response-text.js';
 
 /** How much of a response a hold keeps. */
 export const MAX_STORED_RESPONSE_BYTES = 64 * 1024;
-
-export type StoredResponse = NonNullable<Hold['response']>;
 
 /** Gives `record` the start of the response once that has ended or broken off. The caller's copy is neither changed nor delayed. */
 export function recordResponse(record: (response: StoredResponse) => void): ResponseFilter {
