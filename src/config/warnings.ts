@@ -38,7 +38,9 @@ function doubledPaths({ config }: CompiledConfig): Problem[] {
     const segments = base.split('/').filter((segment) => segment !== '');
     const endings = segments.map((_segment, start) => foldCase(`/${segments.slice(start).join('/')}/`));
     if (!endings.some((ending) => foldCase(`${path}/`).startsWith(ending))) return [];
-    const message = `the agent is asked for ${base}${path}, because a request's path is added to that of upstream. If that is not meant, take the repeated part out of upstream`;
+    const message =
+      `the agent is asked for ${base}${path}, because a request's path is added to that of upstream. ` +
+      `If that is not meant, take the repeated part out of upstream`;
     return { path: ['policy', 'routes', index], message };
   });
 }

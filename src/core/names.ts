@@ -47,7 +47,8 @@ export function requireName(text: string): Name {
   if (name) return name;
   if (parseStoredName(text.trim())) {
     throw new InputError(
-      `${quoted(text)} is not a name, because AInternet's clients would read it as another: ".aint" may stand only at the end, and .paint, .faint and .taint nowhere`,
+      `${quoted(text)} is not a name, because AInternet's clients would read it as another: ` +
+        `".aint" may stand only at the end, and .paint, .faint and .taint nowhere`,
     );
   }
   throw new InputError(

@@ -83,7 +83,8 @@ export function warningsFor(object: unknown, { injection }: Template): string[] 
     /^0%?$/.test(String(valueAt(strategy, ['rollingUpdate', 'maxSurge'])));
   return [
     isOpen &&
-      `Other pods may be able to call port ${agent.number} directly, round the gateway. Let the agent listen on 127.0.0.1 alone, and add the annotation cortexgate/require-closed: "true".`,
+      `Other pods may be able to call port ${agent.number} directly, round the gateway. ` +
+        `Let the agent listen on 127.0.0.1 alone, and add the annotation cortexgate/require-closed: "true".`,
     annotations['cortexgate/port'] === undefined &&
       'The gateway guards no port, and only signs calls. Name the port in the annotation cortexgate/port, or say "none" there.',
     kind === 'Deployment' &&

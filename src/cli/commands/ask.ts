@@ -56,7 +56,9 @@ async function check(
       }),
     }),
     response.may_tighten && [
-      `These read ${args === undefined ? 'the request, and could still tighten it. Give --args to try them' : 'its path or query, and could still tighten it'}:`,
+      args === undefined
+        ? 'These read the request, and could still tighten it. Give --args to try them:'
+        : 'These read its path or query, and could still tighten it:',
       response.may_tighten.map((rule) => `  ${rule}`),
     ],
   ]);

@@ -94,7 +94,9 @@ async function decideMatching(options: Options, verb: Verb): Promise<void> {
   const matching = await waitingHolds(options, options);
   if (options.confirm === undefined) {
     const confirm = matching.length > 0 ? confirmationOf(matching) : undefined;
-    const next = `Nothing is decided yet. To ${verb} exactly ${matching.length > 1 ? `these ${matching.length} holds` : 'this hold'}, repeat the command with --confirm ${confirm}`;
+    const next =
+      `Nothing is decided yet. To ${verb} exactly ${matching.length > 1 ? `these ${matching.length} holds` : 'this hold'}, ` +
+      `repeat the command with --confirm ${confirm}`;
     show(options, { holds: matching, confirm }, () => [
       holdTable(matching, 'No waiting hold matches.'),
       confirm && next,

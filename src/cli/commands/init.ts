@@ -87,7 +87,8 @@ async function askServer({ config, operator }: InitOptions, starter: Starter): P
   const exposing = destination.command && folderAround(keyFileBeside(config, operator), destination.command);
   if (exposing !== undefined) {
     warn(
-      `warning: the server is given ${exposing}, which holds the operator's key. A caller that reads that key can approve its own calls. Run init in a folder outside it.`,
+      `warning: the server is given ${exposing}, which holds the operator's key. ` +
+        `A caller that reads that key can approve its own calls. Run init in a folder outside it.`,
     );
   }
   return offer;

@@ -86,7 +86,9 @@ class PodIdentity {
     this.services.pod.key = outboundKeyOf({ ...this.pair, identity: document });
     this.warn('revoked', document ? undefined : `${name} is revoked in the mesh, so its calls are refused.`);
     const isTrusted = this.services.config.current.keys.byKey.get(attester.public_key) === attester.name;
-    const untrusted = `The config does not trust the injector's key, so other pods of the mesh are refused. Under attesters, give ${attester.name} the public_key ${attester.public_key}.`;
+    const untrusted =
+      `The config does not trust the injector's key, so other pods of the mesh are refused. ` +
+      `Under attesters, give ${attester.name} the public_key ${attester.public_key}.`;
     this.warn('attester', isTrusted ? undefined : untrusted);
   }
 

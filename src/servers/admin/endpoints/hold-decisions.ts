@@ -58,7 +58,10 @@ function decisionBy(request: EndpointRequest): PersonDecision {
 function whyNothingGranted({ status, needs }: Hold): string | undefined {
   if (status !== 'held') return 'Nothing was granted for later requests, because this hold had already been released.';
   if (grantableNeeds(needs).length > 0) return undefined;
-  return 'Nothing was granted for later requests, and the next one will ask again: an approval for a while stands in only for a relation or a channel. To stop being asked, loosen the class or change the rule.';
+  return (
+    'Nothing was granted for later requests, and the next one will ask again: an approval for a while ' +
+    'stands in only for a relation or a channel. To stop being asked, loosen the class or change the rule.'
+  );
 }
 
 function decideOne(verb: Verb): AdminEndpoint<HoldDecisionParts> {

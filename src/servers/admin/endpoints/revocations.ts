@@ -71,7 +71,8 @@ export const REVOCATION_ENDPOINTS: AdminEndpoint<RevocationParts>[] = [
       if (await isLastOperator(request, parts.directory, agent))
         throw new Refusal(
           'conflict',
-          `${agent} was not revoked: it is the only operator, so nobody could undo that. If its key has leaked, replace its public_key in the config, which ends all that the old key authorised. Or add another operator first.`,
+          `${agent} was not revoked: it is the only operator, so nobody could undo that. If its key has leaked, ` +
+            `replace its public_key in the config, which ends all that the old key authorised. Or add another operator first.`,
         );
       const key = await parts.directory.keyOf(request.snapshot, agent).catch(() => undefined);
       const revocation = { name: agent, key, reason, by, at: Date.now() };
