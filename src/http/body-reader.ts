@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Limits } from '../config/limits-schema.js';
 import { Refusal } from '../core/refusal.js';
 import type { Exchange } from './exchange.js';
+import { onClose } from './on-close.js';
 
 export const NO_BODY = Buffer.alloc(0);
 
@@ -75,7 +76,7 @@ export class BodyReader {
       this.release(reservation);
     };
     exchange.releaseBody = release;
-    exchange.response.on('close', release);
+    onClose(exchange.response, release);
     const { request, response } = exchange;
     const bytes = request.readableLength;
     const hasRoom = bytes <= limits.body && this.bytesInFlight + bytes <= limits.bytes_in_flight;

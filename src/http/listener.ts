@@ -12,6 +12,7 @@ import { causeOf, codeOf, InputError } from '../core/input-error.js';
 import { asRefusal, Refusal } from '../core/refusal.js';
 import { type HttpResponse, send, serialize } from './response.js';
 import type { Exchange } from './exchange.js';
+import { onClose } from './on-close.js';
 import { StalledConnections } from './stalled-connections.js';
 import { evictStalledHandshakes } from './tls-handshakes.js';
 
@@ -216,7 +217,7 @@ export class Listener {
     const serveFirst = (): void => {
       const [first] = queue;
       if (!first || !socket.writable) return;
-      first.response.once('close', () => {
+      onClose(first.response, () => {
         queue.shift();
         serveFirst();
       });

@@ -1,5 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http';
 import type { Exchange } from './exchange.js';
+import { onClose } from './on-close.js';
 
 const LINGER_MILLISECONDS = 2000;
 
@@ -36,7 +37,7 @@ export function send({ request, response, upgrade }: Exchange, content: HttpResp
   // So the rest of the body is read and discarded, for a limited time.
   response.writeHead(content.status, { ...headers, connection: 'close' }).write(payload);
   const timer = setTimeout(() => response.end(), LINGER_MILLISECONDS);
-  response.once('close', () => {
+  onClose(response, () => {
     clearTimeout(timer);
   });
   request.once('end', () => response.end()).resume();

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { RequestSoFar } from '../admission/request.js';
 import { Mutex } from '../core/mutex.js';
+import { onClose } from '../http/on-close.js';
 import { reservedBy } from '../protocols/route-table.js';
 import type { Committer } from '../receipts/committer.js';
 import type { Collection, RecordReader } from '../store/records.js';
@@ -35,7 +36,7 @@ export class TrafficRecorder {
     const shape = shapeOf(request);
     const caller = callerOf(request, shape);
     const needsRoute = !reservedBy(request.target.segments);
-    response.once('close', () => {
+    onClose(response, () => {
       if (NOT_SERVED.includes(response.statusCode)) return;
       const { shapes, callers } = this.unsaved;
       if (needsRoute) shapes.push(shape);

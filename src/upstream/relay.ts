@@ -1,5 +1,6 @@
 import { type IncomingHttpHeaders, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Dispatcher } from 'undici';
+import { onClose } from '../http/on-close.js';
 import { flushHead, hasNoBody, passedFields, type ResponseHeaders } from './response-headers.js';
 import { RENUMBERED_CONTINUE } from './unrequested-continue.js';
 
@@ -33,7 +34,7 @@ export class Relay implements ResponseHandler {
     private readonly response: ServerResponse,
     private readonly events: RelayEvents,
   ) {
-    response.on('close', () => {
+    onClose(response, () => {
       if (!response.writableFinished) this.abort();
     });
   }

@@ -11,6 +11,7 @@ import { createProxyServer, type ProxyServer } from 'http-proxy-3';
 import type { Permit } from '../admission/permit.js';
 import { headerFields } from '../core/headers.js';
 import type { Refusal } from '../core/refusal.js';
+import { onClose } from '../http/on-close.js';
 import { reset } from '../http/reset.js';
 import { httpAgent } from '../network/connector.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -122,7 +123,7 @@ export function pipeStream(
   // http-proxy-3 strips that framing from a DELETE or OPTIONS. So it is given a POST, with the real method as an option.
   if (encoding && request.method !== 'HEAD') request.method = 'POST';
   return new Promise((resolve, reject) => {
-    response.once('close', resolve);
+    onClose(response, resolve);
     const failed = (error: unknown): void => {
       reject(upstreamFailure(permit, error));
     };

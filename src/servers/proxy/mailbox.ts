@@ -3,6 +3,7 @@ import type { Permit } from '../../admission/permit.js';
 import * as value from '../../config/values.js';
 import { asRefusal, type Refusal } from '../../core/refusal.js';
 import type { Exchange } from '../../http/exchange.js';
+import { onClose } from '../../http/on-close.js';
 import type { HttpResponse } from '../../http/response.js';
 import type { Inbox } from '../../mailbox/inbox.js';
 import type { Mailbox } from '../../mailbox/mailbox.js';
@@ -49,7 +50,7 @@ function onceEnded({ request: { socket }, response }: Exchange, ended: (wasSent:
   }
   let wasSent = false;
   response.prependOnceListener('finish', () => (wasSent = !socket.destroyed));
-  response.once('close', () => {
+  onClose(response, () => {
     ended(wasSent);
   });
 }

@@ -10,6 +10,7 @@ import type { LiveConfig } from '../../config/live-config.js';
 import type { Snapshot } from '../../config/snapshot.js';
 import { BackgroundTask } from '../../core/background-task.js';
 import type { Directory } from '../../evidence/directory.js';
+import { onClose } from '../../http/on-close.js';
 
 /** How long a stream outlives a failure to check it, such as a restart or a failover of the database. */
 const MAX_UNCHECKED_MILLISECONDS = 30_000;
@@ -58,7 +59,7 @@ export class OpenResponses {
   add(open: OpenResponse): void {
     const entry: { open: OpenResponse | undefined } = { open };
     this.entries.add(entry);
-    open.response.on('close', () => {
+    onClose(open.response, () => {
       entry.open = undefined;
       this.entries.delete(entry);
     });

@@ -12,6 +12,7 @@ import type { LiveConfig } from '../../config/live-config.js';
 import { asRefusal, Refusal } from '../../core/refusal.js';
 import type { HoldPasses } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
+import { onClose } from '../../http/on-close.js';
 import { type HttpResponse, send } from '../../http/response.js';
 import type { Notifier } from '../../notifications/notifier.js';
 import { mailboxOperation } from '../../protocols/mailbox.js';
@@ -135,7 +136,7 @@ export class RequestPipeline {
   private watchForFailure({ response }: Exchange, { request: { hold }, permit }: Permitted): void {
     const report = this.parts.notifier.failureReporter(permit.receipt);
     if (!hold && !report) return;
-    response.once('close', () => {
+    onClose(response, () => {
       if (response.statusCode < 400) return;
       const reason = `Its caller got the status ${response.statusCode}.`;
       report?.(reason);

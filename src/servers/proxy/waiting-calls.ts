@@ -1,6 +1,7 @@
 import type { RequestSoFar } from '../../admission/request.js';
 import type { Waiter } from '../../holds/passes.js';
 import type { Exchange } from '../../http/exchange.js';
+import { onClose } from '../../http/on-close.js';
 
 /** Each waiting call polls the store. An actor's further calls are told of their holds at once. */
 const MAX_WAITING_PER_ACTOR = 100;
@@ -28,7 +29,7 @@ export class WaitingCalls {
     const mayWait = fits && !this.draining && calls.size <= MAX_WAITING_PER_ACTOR;
     const counted = mayWait ? size : 0;
     this.bodyBytes += counted;
-    response.once('close', () => {
+    onClose(response, () => {
       this.bodyBytes -= counted;
       ending.abort();
       calls.delete(ending);
