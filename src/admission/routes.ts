@@ -4,7 +4,7 @@ import { orRefusal, Refusal } from '../core/refusal.js';
 import { quoted } from '../core/text.js';
 import { isOpen } from '../policy/evaluate.js';
 import { readsAny } from '../policy/expression.js';
-import { decidingExpressions } from '../policy/rules.js';
+import { decidingExpressions, type RuleSet } from '../policy/rules.js';
 import { CARD_ACTION } from '../protocols/a2a.js';
 import { plainValues, readValues } from '../protocols/request-values.js';
 import type { RouteMatch } from '../protocols/route-table.js';
@@ -61,15 +61,11 @@ export function classifyByRoute(request: ProvenRequest): Classification {
 function withValues(snapshot: Snapshot, classification: Classification, request: RouteRequest): Classification {
   const { actions, call } = classification;
   if (snapshot.ruleSets.size === 0) return classification;
-  const ruleSets = actions.flatMap((action) => ruleSetsOf(snapshot, action));
+  const ruleSets: RuleSet[] = [];
+  for (const action of actions) ruleSets.push(...ruleSetsOf(snapshot, action));
   if (ruleSets.length === 0) return classification;
-  const read = orRefusal(() =>
-    readValues(
-      request,
-      call,
-      ruleSets.map(({ reads }) => reads),
-    ),
-  );
+  const keys = ruleSets.map(({ reads }) => reads);
+  const read = orRefusal(() => readValues(request, call, keys));
   if (!(read instanceof Refusal))
     return withResults(classification, {
       values: read.values,

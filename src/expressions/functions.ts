@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { domainToASCII } from 'node:url';
 import { LRUCache } from 'lru-cache';
 import type { RE2JS } from 're2js';
+import { memoized } from '../core/memoized.js';
 import { matchesWildcards } from '../core/text.js';
 import { ExpressionError } from '../policy/expression.js';
 import { loadRe2 } from './libraries.js';
@@ -17,9 +18,11 @@ export function matches(text: string, pattern: string): boolean {
   return compiledPatterns.memo(pattern).test(text);
 }
 
+const literalParts = memoized((pattern): readonly string[] => pattern.split('*'));
+
 /** `*` stands for any characters, `/` included, and `?` for one. The pattern must cover the whole text. */
 export function glob(text: string, pattern: string): boolean {
-  if (!pattern.includes('?')) return matchesWildcards(pattern.split('*'), text);
+  if (!pattern.includes('?')) return matchesWildcards(literalParts(pattern), text);
   const escaped = pattern.replace(/[\\^$.+()[\]{}|]/g, '\\$&');
   return matches(text, `(?s)^${escaped.replaceAll('?', '.').replaceAll('*', '.*')}$`);
 }

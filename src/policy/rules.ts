@@ -66,13 +66,17 @@ export interface Ruling {
 
 /** Pure, and run for every request: nothing that depends on a request's values is cached. */
 export function applyRules(ruleSets: readonly RuleSet[], variables: Variables): Ruling {
-  const ruling: Ruling = { findings: [], charges: [] };
+  const findings: Finding[] = [];
+  const charges: Charge[] = [];
   for (const { effect, rules, budget } of ruleSets) {
-    const found = [effect, ...rules.map((rule) => findingOf(rule, variables))];
-    ruling.findings.push(...found.filter((finding) => finding !== undefined));
-    if (budget) ruling.charges.push(chargeFor(budget, variables));
+    if (effect) findings.push(effect);
+    for (const rule of rules) {
+      const finding = findingOf(rule, variables);
+      if (finding) findings.push(finding);
+    }
+    if (budget) charges.push(chargeFor(budget, variables));
   }
-  return ruling;
+  return { findings, charges };
 }
 
 /** The findings of the strictest tier, by name, so that the order of the rules never shows in a decision. */

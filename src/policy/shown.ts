@@ -1,5 +1,6 @@
 import { shortened } from '../core/text.js';
-import { type Expression, ExpressionError, type Variables } from './expression.js';
+import { ExpressionError, type Variables } from './expression.js';
+import type { RuleSet } from './rules.js';
 
 const MAX_SHOWN_LENGTH = 512;
 
@@ -19,10 +20,13 @@ function bounded(value: unknown): unknown {
 }
 
 /** A value that the request does not have is left out. */
-export function shownValues(show: readonly Expression[], variables: Variables): Shown | undefined {
-  const entries = show.flatMap((expression) => {
-    const value = expression.evaluate(variables);
-    return value instanceof ExpressionError ? [] : [[expression.text, bounded(value)] as const];
-  });
+export function shownValues(ruleSets: readonly RuleSet[], variables: Variables): Shown | undefined {
+  const entries: [text: string, value: unknown][] = [];
+  for (const { show } of ruleSets) {
+    for (const expression of show) {
+      const value = expression.evaluate(variables);
+      if (!(value instanceof ExpressionError)) entries.push([expression.text, bounded(value)]);
+    }
+  }
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

@@ -25,9 +25,10 @@ export function memberText(text: string, key: string): string | undefined {
 
 /** Returns a function that gives the next string, number, word or bracket of valid JSON. */
 export function jsonTokens(text: string): () => string {
-  const tokens = new RegExp(TOKEN);
+  const tokens = text.match(TOKEN) ?? [];
+  let next = 0;
   return () => {
-    const token = tokens.exec(text)?.[0];
+    const token = tokens[next++];
     if (token === undefined) throw new Error('the JSON text ends early');
     return token;
   };

@@ -17,7 +17,7 @@ export async function chargeBudgets(transaction: Transaction, request: RequestSo
   if (!charges) return true;
   const uses = await usesAfter(transaction, charges);
   if (!uses) return false;
-  for (const use of uses) await transaction.put(BUDGET_USE, use);
+  for (const use of uses.values()) await transaction.put(BUDGET_USE, use);
   const hold = request.hold && (await transaction.hold(request.hold.id));
   if (hold) await transaction.updateHold(hold, { charged: true });
   return true;

@@ -46,7 +46,7 @@ export async function commit(request: Assessment, source: RequestSource, committ
 /** Whether a request that is forwarded changes more than its usage can. */
 function needsTransaction(request: EvaluatedRequest, committer: Committer): boolean {
   if (request.airlock && !request.shadowed && !resultWithoutEffects(request)) return true;
-  return chargesOf(request) !== undefined && (request.hold !== undefined || !committer.takesCharges);
+  return (request.hold !== undefined || !committer.takesCharges) && chargesOf(request) !== undefined;
 }
 
 function refused(cause: Refusal): HoldOrRefusal {

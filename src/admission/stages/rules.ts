@@ -61,16 +61,13 @@ async function ruleOn(
     // A hold that a budget made waits for its person, and does not run by itself when the budget frees up.
     const wasAsked = hold?.rules?.includes(charge.budget.name) === true;
     if (!fits || wasAsked || charge.problem) findings.push(budgetFinding(charge));
-    const { budget, subject, amount, problem } = charge;
-    checked.push({ budget, subject, amount, problem, fits });
+    const { budget, subject, share, amount, problem } = charge;
+    checked.push({ budget, subject, share, amount, problem, fits });
   }
   return {
     findings,
     charges: checked,
-    shown: shownValues(
-      ruleSets.flatMap(({ show }) => show),
-      variables,
-    ),
+    shown: shownValues(ruleSets, variables),
     approvalsNeeded: Math.max(...ruleSets.map(({ approvals }) => approvals)),
   };
 }

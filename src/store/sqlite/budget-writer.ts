@@ -6,7 +6,7 @@ import { SqlTransaction } from '../sql-transaction.js';
 import type { SqliteDatabase } from './sqlite-database.js';
 
 const REMEMBERED_USES = 2000;
-/** Unlike `put`, this touches no index. */
+/** Unlike `put`, this touches no index. Fewer pages mean fewer checkpoints, each of which stalls every request. */
 const UPDATE_DATA = 'UPDATE records SET data = ? WHERE kind = ? AND id = ?';
 /** The kind of the record that has the receipts of the last batch with a charge. */
 export const CHARGED_RECEIPTS = 'charged_receipts';
@@ -50,7 +50,7 @@ export class BudgetWriter {
         for (const [index, { charges }] of usages.entries()) {
           const uses = charges && !denials[index] ? await usesAfter(reader, charges) : [];
           if (!uses) denials[index] = { cause: 'over_budget' };
-          for (const use of uses ?? []) changed.set(BUDGET_USE.id(use), use);
+          for (const [id, use] of uses ?? []) changed.set(id, use);
         }
         for (const [id, use] of changed) {
           if (this.hasOnlyNewData(id, use)) await sql.run(UPDATE_DATA, [JSON.stringify(use), BUDGET_USE.kind, id]);

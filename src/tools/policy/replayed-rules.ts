@@ -15,8 +15,6 @@ import type { Finding, Rule, RuleSet } from '../../policy/rules.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import type { KeptValues } from './kept-values.js';
 
-const shareOf = ({ budget, subject }: Charge): string => JSON.stringify([budget.id, subject]);
-
 /** What the candidate's budgets would have had spent, as the receipts are replayed in order of time. */
 export class ReplayedBudgets {
   private readonly entries = new Map<string, BudgetEntry[]>();
@@ -27,24 +25,24 @@ export class ReplayedBudgets {
 
   /** Undefined if that cannot be known. */
   exceeds(charge: Charge, now: number): boolean | undefined {
-    if (charge.problem || exceedsLimit(charge, this.entries.get(shareOf(charge)) ?? [], now)) return true;
-    return now < (this.unsureUntil.get(shareOf(charge)) ?? 0) ? undefined : false;
+    if (charge.problem || exceedsLimit(charge, this.entries.get(charge.share) ?? [], now)) return true;
+    return now < (this.unsureUntil.get(charge.share) ?? 0) ? undefined : false;
   }
 
   isAsRecorded(charge: Charge): boolean {
-    return !this.changed.has(shareOf(charge));
+    return !this.changed.has(charge.share);
   }
 
   add(charge: Charge, now: number): void {
-    this.entries.set(shareOf(charge), withCharge(charge, this.entries.get(shareOf(charge)) ?? [], now));
+    this.entries.set(charge.share, withCharge(charge, this.entries.get(charge.share) ?? [], now));
   }
 
   addUnknown(charge: Charge, now: number): void {
-    this.unsureUntil.set(shareOf(charge), now + charge.budget.periodMilliseconds);
+    this.unsureUntil.set(charge.share, now + charge.budget.periodMilliseconds);
   }
 
   noteChange(charge: Charge): void {
-    this.changed.add(shareOf(charge));
+    this.changed.add(charge.share);
   }
 }
 
