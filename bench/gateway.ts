@@ -9,6 +9,7 @@ import { DecisionMetrics } from './metrics.js';
 /** The built gateway, run by `cortexgate serve`. */
 export class Gateway {
   private constructor(
+    private readonly harness: Harness,
     readonly child: Child,
     readonly configFile: string,
     readonly url: string,
@@ -17,14 +18,27 @@ export class Gateway {
     readonly startMilliseconds: number,
   ) {}
 
-  static async start(harness: Harness, upstream: string, options: ConfigOptions = {}): Promise<Gateway> {
+  static start(harness: Harness, upstream: string, options: ConfigOptions = {}): Promise<Gateway> {
     const configFile = join(harness.folder('gateway'), 'cortexgate.yaml');
     writeFileSync(configFile, configYaml(upstream, options), { flush: true });
+    return Gateway.serve(harness, configFile);
+  }
+
+  private static async serve(harness: Harness, configFile: string): Promise<Gateway> {
     const argv = [process.execPath, inRepository('dist/cli/main.js'), 'serve', '--config', configFile];
     const spawnedAt = performance.now();
     const child = harness.spawn('the gateway', argv);
     const ready = JSON.parse(await child.waitForLine('"msg":"ready"')) as { url: string; adminUrl: string };
-    return new Gateway(child, configFile, ready.url, ready.adminUrl, performance.now() - spawnedAt);
+    return new Gateway(harness, child, configFile, ready.url, ready.adminUrl, performance.now() - spawnedAt);
+  }
+
+  get stateFolder(): string {
+    return join(dirname(this.configFile), 'state');
+  }
+
+  /** Starts a new process on the config and state of this one, which must have stopped. */
+  startAgain(): Promise<Gateway> {
+    return Gateway.serve(this.harness, this.configFile);
   }
 
   async scrape(): Promise<DecisionMetrics> {
@@ -33,7 +47,7 @@ export class Gateway {
 
   /** Returns the sequence number of the last receipt on disk. */
   receiptCount(): number {
-    const folder = receiptsFolder(join(dirname(this.configFile), 'state'));
+    const folder = receiptsFolder(this.stateFolder);
     const lastIn = (file: string): number => {
       const bytes = readFileSync(join(folder, file));
       const at = bytes.lastIndexOf('{"seq":');

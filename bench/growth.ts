@@ -127,7 +127,7 @@ const THINGS: Record<string, Thing> = {
     add: async ({ url }) => (await open(url, caller(0), 'GET', '/stream')).body.on('error', () => undefined).resume(),
     jobs: { 'an idle second': { run: () => sleep(1000), grows: 10, times: 1 }, 'a message': admit },
   },
-  'budget entries': {
+  'charges to a budget': {
     size: 1000,
     config: () => ({ intents: { ipoll_push: { budget: { limit: 1e9, per: '1h' } } } }),
     add: (gateway) => push(gateway, caller(0), 'admit'),

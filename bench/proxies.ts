@@ -2,6 +2,7 @@
 import type { Sender } from '../src/tools/load/workload.js';
 import { FORGER, STRANGER } from './actors.js';
 import type { Backends } from './backends.js';
+import { afterBusyDay } from './busy-day.js';
 import type { ConfigOptions } from './config.js';
 import { Gateway } from './gateway.js';
 import { FORGED_DOCUMENT, FORGED_TOKEN, vouchingConfig } from './identities.js';
@@ -43,21 +44,27 @@ export function defineProxies(backends: Backends, manyActors: number) {
     warmUpRequests,
     forgers: verifies ? [FORGER] : [],
   });
-  const gateway = (options: () => ConfigOptions | Promise<ConfigOptions>, forgers = [FORGER]): ProxyDefinition => ({
+  const gateway = (
+    options: () => ConfigOptions | Promise<ConfigOptions>,
+    forgers = [FORGER],
+    prepare = (started: Gateway): Gateway | Promise<Gateway> => started,
+  ): ProxyDefinition => ({
     warmUpRequests: JIT_REQUESTS,
     forgers,
     async start() {
-      const started = await Gateway.start(harness, agent.url, await options());
+      const started = await prepare(await Gateway.start(harness, agent.url, await options()));
       return { url: started.url, children: [started.child], gateway: started };
     },
   });
+  const withRules = (): ConfigOptions => ({ intents: { ipoll_push: FIVE_RULES_AND_A_BUDGET } });
   return {
     default: gateway(() => ({})),
     manyRoutes: gateway(() => ({ routes: MANY_ROUTES, strangers: [STRANGER], settings: { limits: HOLD_LIMITS } })),
     // Consecutive requests come from different actors, so a cache of one entry always misses.
     tinyCache: gateway(() => ({ settings: { limits: { decision_cache: 1 } } })),
     noCache: gateway(() => ({ settings: { limits: { decision_cache: 0 } } })),
-    rules: gateway(() => ({ intents: { ipoll_push: FIVE_RULES_AND_A_BUDGET } })),
+    rules: gateway(withRules),
+    rulesAfterDay: gateway(withRules, [FORGER], (started) => afterBusyDay(started, 'ipoll_push')),
     tokens: gateway(() => vouchingConfig(harness.folder('issuer')), [FORGER, FORGED_TOKEN]),
     documents: gateway(() => vouchingConfig(harness.folder('issuer')), [FORGER, FORGED_DOCUMENT]),
     durable: gateway(() => ({ settings: { audit: 'durable' } })),

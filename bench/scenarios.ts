@@ -36,6 +36,7 @@ export function defineScenarios(manyActors: number) {
     durable: { title: 'audit: durable', proxy: 'durable' },
     postgres: { title: 'PostgreSQL', proxy: 'postgres' },
     rules: { title: 'five rules and a budget', proxy: 'rules' },
+    'rules-day': { title: 'rules, after a busy day', proxy: 'rulesAfterDay' },
     token: { title: 'bearer token', proxy: 'tokens', traffic: { sender: fromTokenHolders } },
     document: { title: 'identity document', proxy: 'documents', traffic: { sender: fromDocumentHolders } },
     'cache-miss': { title: 'cache miss', proxy: 'tinyCache' },
@@ -102,7 +103,7 @@ const PEERS = group(['nginx', 'http-proxy', 'default', 'nginx-auth', 'traefik-au
 export const GROUPS: readonly Group[] = [
   PEERS,
   group(['durable', 'default', 'postgres']),
-  group(['rules', 'default']),
+  group(['rules', 'default', 'rules-day']),
   group(['token', 'default', 'document']),
   group(['cache-off', 'cache-miss', 'default', 'actors']),
   group(['routes', 'small', 'large'], { baseline: 'small' }),

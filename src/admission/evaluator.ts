@@ -5,12 +5,12 @@ import type { Documents } from '../evidence/documents/documents.js';
 import { factsOf } from '../evidence/facts-of.js';
 import type { StoredEvidence } from '../evidence/kind.js';
 import type { EvidenceLoader } from '../evidence/loader.js';
-import type { BudgetEntry, Charge } from '../policy/budget.js';
+import type { Charge, Spending } from '../policy/budget.js';
 import { evaluate } from '../policy/evaluate.js';
 import { NO_FACTS, unchangedPeriod } from '../policy/facts.js';
 import type { Intent } from '../policy/intent.js';
 import type { ActionInput, DecisionInput, Evaluation } from '../policy/verdict.js';
-import { budgetEntries } from '../store/budgets.js';
+import { spendingOf } from '../store/budgets.js';
 import type { EvidenceReader, RecordReader } from '../store/records.js';
 import type { Metrics } from '../telemetry/metrics.js';
 
@@ -31,7 +31,7 @@ export interface Evaluator {
   evaluate(snapshot: Snapshot, input: DecisionInput): EvaluationResult | Promise<EvaluationResult>;
   findAirlock?: Documents['findAirlock'];
   /** What has been spent of a budget. By default nothing has. */
-  budgetEntries?: (charge: Charge) => Promise<readonly BudgetEntry[]>;
+  spendingOf?: (charge: Charge) => Promise<Spending>;
   /** The time that rules see. By default it is the present. */
   now?: () => number;
 }
@@ -56,7 +56,7 @@ export function storeEvaluator(
 ): Evaluator {
   return {
     findAirlock: documents.findAirlock.bind(documents),
-    budgetEntries: (charge) => budgetEntries(store, charge),
+    spendingOf: (charge) => spendingOf(store, charge),
     async evaluate(snapshot, input) {
       if (!input.caller) return evaluateWith(snapshot, input);
       const revision = store.revision();
@@ -91,7 +91,7 @@ function cacheKey(input: PlainData<DecisionInput> & DecisionInput): string {
 /** The decision cache. An entry ends with the config, with any change of evidence, and with the first evidence to expire. */
 export class CachedEvaluator implements Evaluator {
   readonly findAirlock: Evaluator['findAirlock'];
-  readonly budgetEntries: Evaluator['budgetEntries'];
+  readonly spendingOf: Evaluator['spendingOf'];
   private cache: { snapshot: Snapshot; entries?: LRUCache<string, EvaluationResult> } | undefined;
 
   constructor(
@@ -100,7 +100,7 @@ export class CachedEvaluator implements Evaluator {
     private readonly metrics: Pick<Metrics, 'decisionCache'>,
   ) {
     this.findAirlock = uncached.findAirlock;
-    this.budgetEntries = uncached.budgetEntries;
+    this.spendingOf = uncached.spendingOf;
   }
 
   async evaluate(snapshot: Snapshot, input: DecisionInput): Promise<EvaluationResult> {

@@ -34,6 +34,16 @@ export type CheckedCharge = Charge & { fits: boolean };
 /** A stored format. The amount counts until one period after `at`, the time of the last request that it includes. */
 export type BudgetEntry = readonly [at: number, amount: string];
 
+/** What has been spent of one share. A stored format. */
+export interface Spending {
+  /** Oldest first. */
+  entries: readonly BudgetEntry[];
+  /** The sum of all the entries, so that a request need not add up a hundred. A stored record may lack it. */
+  total?: string;
+}
+
+export const NOTHING_SPENT: Spending = { entries: [] };
+
 /** Works on the decimal digits, because multiplying would make 0.07 a little more than it is. */
 export function toAmount(value: number): bigint {
   if (Number.isSafeInteger(value)) return BigInt(value) * ONE;
@@ -66,25 +76,29 @@ export function chargeFor(budget: Budget, variables: Variables): Charge {
   return { budget, subject, share, amount: 0n, problem };
 }
 
-export function entriesInPeriod(budget: Budget, entries: readonly BudgetEntry[], now: number): BudgetEntry[] {
-  return entries.filter(([at]) => now < at + budget.periodMilliseconds);
+export function entriesInPeriod(budget: Budget, { entries }: Spending, now: number): readonly BudgetEntry[] {
+  const first = entries.findIndex(([at]) => now < at + budget.periodMilliseconds);
+  return first < 0 ? [] : entries.slice(first);
 }
 
-export function amountUsed(budget: Budget, entries: readonly BudgetEntry[], now: number): bigint {
-  return entriesInPeriod(budget, entries, now).reduce((total, [, amount]) => total + BigInt(amount), 0n);
+export function amountUsed(budget: Budget, spending: Spending, now: number): bigint {
+  const counted = entriesInPeriod(budget, spending, now);
+  if (spending.total !== undefined && counted.length === spending.entries.length) return BigInt(spending.total);
+  return counted.reduce((total, [, amount]) => total + BigInt(amount), 0n);
 }
 
-export function exceedsLimit({ budget, amount }: Charge, entries: readonly BudgetEntry[], now: number): boolean {
-  return amountUsed(budget, entries, now) + amount > budget.limit;
+export function exceedsLimit({ budget, amount }: Charge, spending: Spending, now: number): boolean {
+  return amountUsed(budget, spending, now) + amount > budget.limit;
 }
 
-/** The entries after a charge. Joining the newest entry makes an amount count a little longer, and never shorter. */
-export function withCharge({ budget, amount }: Charge, entries: readonly BudgetEntry[], now: number): BudgetEntry[] {
-  const kept = entriesInPeriod(budget, entries, now);
+/** The spending after a charge. Joining the newest entry makes an amount count a little longer, and never shorter. */
+export function withCharge({ budget, amount }: Charge, spending: Spending, now: number): Spending {
+  const kept = entriesInPeriod(budget, spending, now);
+  const total = String(amountUsed(budget, spending, now) + amount);
   const slotOf = (time: number): number => Math.floor((time * ENTRIES_PER_PERIOD) / budget.periodMilliseconds);
   const newest = kept.at(-1);
-  if (!newest || slotOf(newest[0]) < slotOf(now)) return [...kept, [now, String(amount)]];
-  return [...kept.slice(0, -1), [Math.max(now, newest[0]), String(BigInt(newest[1]) + amount)]];
+  if (!newest || slotOf(newest[0]) < slotOf(now)) return { entries: [...kept, [now, String(amount)]], total };
+  return { entries: kept.with(-1, [Math.max(now, newest[0]), String(BigInt(newest[1]) + amount)]), total };
 }
 
 export function budgetFinding({ budget: { name, tier, reason }, problem }: Charge): Finding {

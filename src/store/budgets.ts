@@ -1,19 +1,18 @@
 import {
-  type BudgetEntry,
   type Charge,
   type CheckedCharge,
   exceedsLimit,
+  NOTHING_SPENT,
   shareId,
+  type Spending,
   withCharge,
 } from '../policy/budget.js';
 import type { Collection, RecordReader } from './records.js';
 
 /** What one subject has spent of one budget. */
-export interface BudgetUse {
+export interface BudgetUse extends Spending {
   budget: string;
   subject: string;
-  /** Oldest first. */
-  entries: readonly BudgetEntry[];
   /** When the last entry stops counting. */
   until: number;
 }
@@ -28,11 +27,8 @@ export const BUDGET_USE: Collection<BudgetUse> = {
   discardAt: ({ until }) => Math.ceil(until / HOUR) * HOUR,
 };
 
-export async function budgetEntries(
-  reader: Pick<RecordReader, 'get'>,
-  { share }: Charge,
-): Promise<readonly BudgetEntry[]> {
-  return (await reader.get(BUDGET_USE, share))?.entries ?? [];
+export async function spendingOf(reader: Pick<RecordReader, 'get'>, { share }: Charge): Promise<Spending> {
+  return (await reader.get(BUDGET_USE, share)) ?? NOTHING_SPENT;
 }
 
 /**
@@ -47,11 +43,11 @@ export async function usesAfter(
   const now = Date.now();
   for (const charge of charges) {
     const { budget, subject, share, fits } = charge;
-    const before = await budgetEntries(reader, charge);
+    const before = await spendingOf(reader, charge);
     if (fits && exceedsLimit(charge, before, now)) return undefined;
-    const entries = withCharge(charge, before, now);
+    const { entries, total } = withCharge(charge, before, now);
     const until = (entries.at(-1)?.[0] ?? now) + budget.periodMilliseconds;
-    uses.set(share, { budget: budget.id, subject, entries, until });
+    uses.set(share, { budget: budget.id, subject, entries, total, until });
   }
   return uses;
 }

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { offlineRequest } from '../../src/admission/request.js';
 import { classifyByRoute } from '../../src/admission/routes.js';
 import { parseSnapshot } from '../../src/config/snapshot.js';
-import { amountUsed, type Budget, type BudgetEntry, exceedsLimit } from '../../src/policy/budget.js';
+import { amountUsed, type Budget, exceedsLimit, NOTHING_SPENT } from '../../src/policy/budget.js';
 import { fromAmount, toAmount, withCharge } from '../../src/policy/budget.js';
 import { decideOffline } from '../../src/tools/policy/offline.js';
 import { checkProperty, TIMEOUT } from '../parsers/support.js';
@@ -150,19 +150,20 @@ test('a budget counts each amount for its period, and for at most a hundredth lo
       const spent: [at: number, amount: bigint][] = [];
       const within = (now, span) => spent.reduce((sum, [at, amount]) => (now < at + span ? sum + amount : sum), 0n);
       const met = new Set<string>();
-      let [now, entries] = [0, [] as BudgetEntry[]];
+      let [now, spending] = [0, NOTHING_SPENT];
       for (const [wait, amount] of given) {
         now += wait;
-        const [used, charge] = [amountUsed(budget, entries, now), { budget, subject: '', amount }];
+        const [used, charge] = [amountUsed(budget, spending, now), { budget, subject: '', amount }];
         expect(used).toBeGreaterThanOrEqual(within(now, period));
+        expect(amountUsed(budget, { entries: spending.entries }, now), 'without the stored total').toBe(used);
         expect(used).toBeLessThanOrEqual(within(now, period + period / 100));
         if (used > within(now, period)) met.add('counted longer');
         if (used < within(now, Infinity)) met.add('freed');
-        const exceeds = exceedsLimit(charge, entries, now);
+        const exceeds = exceedsLimit(charge, spending, now);
         expect(exceeds).toBe(used + amount > 100n);
         if (exceeds || used + amount === 100n) met.add(exceeds ? 'refused' : 'exactly at the limit');
         if (exceeds) continue;
-        entries = withCharge(charge, entries, now);
+        spending = withCharge(charge, spending, now);
         spent.push([now, amount]);
         expect(within(now, period)).toBeLessThanOrEqual(100n);
       }

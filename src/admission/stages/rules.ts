@@ -1,5 +1,5 @@
 import { ownerOf, type Snapshot } from '../../config/snapshot.js';
-import { budgetFinding, type CheckedCharge, exceedsLimit } from '../../policy/budget.js';
+import { budgetFinding, type CheckedCharge, exceedsLimit, NOTHING_SPENT } from '../../policy/budget.js';
 import { type Expression, readsAny, type Variables } from '../../policy/expression.js';
 import { applyRules, type Finding, type RuleSet } from '../../policy/rules.js';
 import { type Shown, shownValues } from '../../policy/shown.js';
@@ -57,7 +57,7 @@ async function ruleOn(
   const { findings, charges } = applyRules(values === 'any' ? ruleSets.map(withoutRequestValues) : ruleSets, variables);
   const checked: CheckedCharge[] = [];
   for (const charge of request.charged || hold?.charged ? [] : charges) {
-    const fits = !exceedsLimit(charge, (await evaluator.budgetEntries?.(charge)) ?? [], now);
+    const fits = !exceedsLimit(charge, (await evaluator.spendingOf?.(charge)) ?? NOTHING_SPENT, now);
     // A hold that a budget made waits for its person, and does not run by itself when the budget frees up.
     const wasAsked = hold?.rules?.includes(charge.budget.name) === true;
     if (!fits || wasAsked || charge.problem) findings.push(budgetFinding(charge));

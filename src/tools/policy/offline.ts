@@ -47,7 +47,7 @@ export async function decideOffline(
       evaluator: {
         evaluate: (snapshot, input) => evaluateWith(snapshot, input, { stored, now }),
         now: () => now,
-        budgetEntries: () => Promise.resolve([[now, String(budgetUsed && toAmount(budgetUsed))]]),
+        spendingOf: () => Promise.resolve({ entries: [[now, String(budgetUsed && toAmount(budgetUsed))]] }),
       },
     },
   );

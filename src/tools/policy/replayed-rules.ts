@@ -4,10 +4,11 @@ import type { Snapshot } from '../../config/snapshot.js';
 import { isStricter } from '../../policy/autonomy.js';
 import {
   type Budget,
-  type BudgetEntry,
   type Charge,
   chargeFor,
   exceedsLimit,
+  NOTHING_SPENT,
+  type Spending,
   withCharge,
 } from '../../policy/budget.js';
 import type { Variables } from '../../policy/expression.js';
@@ -17,7 +18,7 @@ import type { KeptValues } from './kept-values.js';
 
 /** What the candidate's budgets would have had spent, as the receipts are replayed in order of time. */
 export class ReplayedBudgets {
-  private readonly entries = new Map<string, BudgetEntry[]>();
+  private readonly spending = new Map<string, Spending>();
   /** Until when a share includes an amount that is not known. */
   private readonly unsureUntil = new Map<string, number>();
   /** Shares in which a decision has changed, or may have, so that what the gateway found no longer holds. */
@@ -25,7 +26,7 @@ export class ReplayedBudgets {
 
   /** Undefined if that cannot be known. */
   exceeds(charge: Charge, now: number): boolean | undefined {
-    if (charge.problem || exceedsLimit(charge, this.entries.get(charge.share) ?? [], now)) return true;
+    if (charge.problem || exceedsLimit(charge, this.spending.get(charge.share) ?? NOTHING_SPENT, now)) return true;
     return now < (this.unsureUntil.get(charge.share) ?? 0) ? undefined : false;
   }
 
@@ -34,7 +35,7 @@ export class ReplayedBudgets {
   }
 
   add(charge: Charge, now: number): void {
-    this.entries.set(charge.share, withCharge(charge, this.entries.get(charge.share) ?? [], now));
+    this.spending.set(charge.share, withCharge(charge, this.spending.get(charge.share) ?? NOTHING_SPENT, now));
   }
 
   addUnknown(charge: Charge, now: number): void {

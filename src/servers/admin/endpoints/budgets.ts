@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Snapshot } from '../../../config/snapshot.js';
 import type { Name } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
-import { amountUsed, type Budget, entriesInPeriod, fromAmount } from '../../../policy/budget.js';
+import { amountUsed, type Budget, entriesInPeriod, fromAmount, shareId } from '../../../policy/budget.js';
 import { BUDGET_USE, type BudgetUse } from '../../../store/budgets.js';
 import type { RecordReader } from '../../../store/records.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
@@ -28,7 +28,7 @@ export interface BudgetView {
   frees_all_at?: string;
 }
 
-type Share = Pick<BudgetUse, 'subject' | 'entries'>;
+type Share = Pick<BudgetUse, 'subject' | 'entries' | 'total'>;
 
 const listQuery = z.object({
   limit: pageQuery.limit,
@@ -43,23 +43,20 @@ function budgetsOf({ ruleSets }: Snapshot): Budget[] {
   return [...ruleSets.values()].flatMap(({ budget }) => budget ?? []);
 }
 
-const recordId = (budget: Budget, subject: string): string =>
-  BUDGET_USE.id({ budget: budget.id, subject, entries: [], until: 0 });
-
 /** The stored shares in the order of their subjects, from the first or after the subject `after`. */
 async function* sharesOf(store: RecordReader, budget: Budget, after: string | undefined): AsyncGenerator<Share> {
-  const common = after === undefined && (await store.get(BUDGET_USE, recordId(budget, '')));
+  const common = after === undefined && (await store.get(BUDGET_USE, shareId(budget.id, '')));
   if (common) yield common;
   for (let last = budget.by === 'all' ? undefined : (after ?? ''); last !== undefined;) {
-    const found = await store.list(BUDGET_USE, { after: recordId(budget, last), limit: 200 });
+    const found = await store.list(BUDGET_USE, { after: shareId(budget.id, last), limit: 200 });
     const own = found.filter((use) => use.budget === budget.id);
     yield* own;
     last = own.at(-1)?.subject;
   }
 }
 
-function viewBudget(budget: Budget, { subject, entries }: Share, now: number): BudgetView {
-  const counted = entriesInPeriod(budget, entries, now);
+function viewBudget(budget: Budget, share: Share, now: number): BudgetView {
+  const counted = entriesInPeriod(budget, share, now);
   const [oldest, newest] = [counted[0], counted.at(-1)];
   const endOf = (at: number): string => isoTime(at + budget.periodMilliseconds);
   return {
@@ -67,8 +64,8 @@ function viewBudget(budget: Budget, { subject, entries }: Share, now: number): B
     rule: budget.name,
     sum: budget.sum?.text,
     by: budget.by,
-    subject: subject || undefined,
-    used: fromAmount(amountUsed(budget, counted, now)),
+    subject: share.subject || undefined,
+    used: fromAmount(amountUsed(budget, share, now)),
     limit: fromAmount(budget.limit),
     per_seconds: budget.periodMilliseconds / 1000,
     frees_next: oldest && { amount: fromAmount(BigInt(oldest[1])), at: endOf(oldest[0]) },
