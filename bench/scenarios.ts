@@ -103,7 +103,8 @@ const PEERS = group(['nginx', 'http-proxy', 'default', 'nginx-auth', 'traefik-au
 export const GROUPS: readonly Group[] = [
   PEERS,
   group(['durable', 'default', 'postgres']),
-  group(['rules', 'default', 'rules-day']),
+  group(['rules', 'default']),
+  group(['rules-day', 'default']),
   group(['token', 'default', 'document']),
   group(['cache-off', 'cache-miss', 'default', 'actors']),
   group(['routes', 'small', 'large'], { baseline: 'small' }),

@@ -1,7 +1,8 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { request, type ServerResponse } from 'node:http';
 import { connect } from 'node:net';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { codeOf } from '../../src/core/input-error.js';
 import { planner } from '../support/actors.js';
 import { raw } from '../support/http.js';
@@ -144,4 +145,14 @@ test('finishes the request in progress when it drains, and starts none that is p
   expect(await received).toMatch(/^HTTP\/1.1 200.*\r\nConnection: close\r\n.*done$/s);
   await stopped;
   expect(atAgent).toHaveLength(1);
+});
+
+test('puts one close listener on the response to a forwarded request', async () => {
+  const rig = await Rig.start();
+  const responses: ServerResponse[] = [];
+  const collect = ({ response }: any) => responses.push(response);
+  subscribe('http.server.request.start', collect);
+  onTestFinished(() => void unsubscribe('http.server.request.start', collect));
+  rig.agent.respond = (_request, response) => response.end(String(responses[0]!.listenerCount('close')));
+  expect((await rig.push(planner)).text).toBe('1');
 });

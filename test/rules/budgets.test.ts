@@ -1,4 +1,7 @@
+import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { BUDGET_USE } from '../../src/store/budgets.js';
+import { openSqliteStore } from '../../src/store/sqlite/sqlite-store.js';
 import { Actor, planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 import { callTool, guarding, LIMITS, refund, waitingHolds, withCalls } from './support.js';
@@ -103,5 +106,23 @@ describe('a budget', () => {
     rig.write(guarding(budget({ limit: 120 })));
     await rig.start();
     expect(await statusesOf(rig, [31, 30])).toEqual([202, 200]);
+  });
+
+  it('adds up a stored share that has entries and no total', async () => {
+    const rig = await Rig.start(guarding(budget()));
+    await rig.stop();
+    const hoursAgo = (hours) => Date.now() - hours * 3_600_000;
+    const entries = [
+      [hoursAgo(2), '50000000000'],
+      [hoursAgo(1), '20000000000'],
+    ] as const;
+    const store = await openSqliteStore(join(rig.folder, 'state'));
+    await store.transaction(async (transaction) => {
+      const share = { budget: 'refund', subject: planner.name, until: hoursAgo(-23) };
+      await transaction.put(BUDGET_USE, { ...share, entries });
+    });
+    await store.close();
+    await rig.start();
+    expect(await statusesOf(rig, [31, 20, 11, 10, 1])).toEqual([202, 200, 202, 200, 202]);
   });
 });
