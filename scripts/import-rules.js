@@ -29,7 +29,7 @@ export const LAYERS = {
   stdio: 'exact-numbers message-stream server-process',
   admission: `admit advice agent-headers evaluator listing permit refusals request routes sample-call shadow
     signatures source tokens`,
-  http: 'body-reader exchange listener reset response tick-batcher',
+  http: 'body-reader exchange listener on-close reset response tick-batcher',
   client: 'claims cortex documents errors evidence holds ipoll key-location key-pairs snaft transport',
   evidence: `challenges channels directory end-lapsed facts-of hub kind loader owner-settings passkeys relations
     revocations shared-secret sign-ins snaft subjects webauthn claims/claimed-names claims/claims
