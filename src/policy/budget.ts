@@ -21,8 +21,7 @@ export interface Charge {
   budget: Budget;
   /** Whose share of the budget it is. Empty for `by: all`, and for those without a proof or an owner. */
   subject: string;
-  /** The `shareId` of that share. */
-  share: string;
+  shareId: string;
   amount: bigint;
   /** Set if the sum is not a number of 0 or more. The budget then applies, and the request counts as 0. */
   problem?: string;
@@ -61,21 +60,22 @@ export function fromAmount(amount: bigint): number {
 }
 
 /** Identifies one subject's share of one budget. A stored format. */
-export function shareId(budgetId: string, subject: string): string {
+export function shareIdOf(budgetId: string, subject: string): string {
   return JSON.stringify([budgetId, subject]);
 }
 
 export function chargeFor(budget: Budget, variables: Variables): Charge {
   const subject = budget.by === 'all' ? '' : variables[budget.by];
-  const share = shareId(budget.id, subject);
+  const shareId = shareIdOf(budget.id, subject);
   const sum = budget.sum ? budget.sum.evaluate(variables) : 1;
   const value = typeof sum === 'bigint' ? Number(sum) : sum;
   if (typeof value === 'number' && value >= 0 && value < Infinity)
-    return { budget, subject, share, amount: toAmount(value) };
+    return { budget, subject, shareId, amount: toAmount(value) };
   const problem = sum instanceof ExpressionError ? sum.message : 'it is not a number of 0 or more';
-  return { budget, subject, share, amount: 0n, problem };
+  return { budget, subject, shareId, amount: 0n, problem };
 }
 
+/** Entries are in order of time, so those that have stopped counting come first. */
 export function entriesInPeriod(budget: Budget, { entries }: Spending, now: number): readonly BudgetEntry[] {
   const first = entries.findIndex(([at]) => now < at + budget.periodMilliseconds);
   return first < 0 ? [] : entries.slice(first);

@@ -3,7 +3,7 @@ import {
   type CheckedCharge,
   exceedsLimit,
   NOTHING_SPENT,
-  shareId,
+  shareIdOf,
   type Spending,
   withCharge,
 } from '../policy/budget.js';
@@ -22,17 +22,17 @@ const HOUR = 3_600_000;
 
 export const BUDGET_USE: Collection<BudgetUse> = {
   kind: 'budget_use',
-  id: ({ budget, subject }) => shareId(budget, subject),
+  id: ({ budget, subject }) => shareIdOf(budget, subject),
   subject: ({ subject }) => subject,
   discardAt: ({ until }) => Math.ceil(until / HOUR) * HOUR,
 };
 
-export async function spendingOf(reader: Pick<RecordReader, 'get'>, { share }: Charge): Promise<Spending> {
-  return (await reader.get(BUDGET_USE, share)) ?? NOTHING_SPENT;
+export async function spendingOf(reader: Pick<RecordReader, 'get'>, { shareId }: Charge): Promise<Spending> {
+  return (await reader.get(BUDGET_USE, shareId)) ?? NOTHING_SPENT;
 }
 
 /**
- * What the budgets hold after one request's charges, by share, or nothing if a charge that fitted no longer does.
+ * What the budgets hold after one request's charges, by share id, or nothing if a charge that fitted no longer does.
  * `reader` must be the only writer until the result is stored.
  */
 export async function usesAfter(
@@ -42,12 +42,12 @@ export async function usesAfter(
   const uses = new Map<string, BudgetUse>();
   const now = Date.now();
   for (const charge of charges) {
-    const { budget, subject, share, fits } = charge;
+    const { budget, subject, shareId, fits } = charge;
     const before = await spendingOf(reader, charge);
     if (fits && exceedsLimit(charge, before, now)) return undefined;
     const { entries, total } = withCharge(charge, before, now);
     const until = (entries.at(-1)?.[0] ?? now) + budget.periodMilliseconds;
-    uses.set(share, { budget: budget.id, subject, entries, total, until });
+    uses.set(shareId, { budget: budget.id, subject, entries, total, until });
   }
   return uses;
 }

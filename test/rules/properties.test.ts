@@ -171,3 +171,30 @@ test('a budget counts each amount for its period, and for at most a hundredth lo
     }),
   );
 });
+
+test("a budget's total agrees with its entries, whatever happens to the clock and the period", TIMEOUT, () => {
+  const step = fc.record({
+    wait: fc.integer({ min: -300, max: 600 }),
+    periodMilliseconds: fc.constantFrom(100, 1000, 5000),
+    amount: fc.bigInt(1n, 60n),
+    // A replica of an earlier release stores the entries alone.
+    losesTotal: fc.boolean(),
+  });
+  return checkProperty(['clock set back', 'freed'], (reached) =>
+    fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
+      let [now, spending] = [100_000, NOTHING_SPENT];
+      for (const { wait, periodMilliseconds, amount, losesTotal } of steps) {
+        now += wait;
+        const budget = { periodMilliseconds } as Budget;
+        const counted = spending.entries.filter(([at]) => now < at + periodMilliseconds);
+        const sum = counted.reduce((total, [, each]) => total + BigInt(each), 0n);
+        if (wait < 0) reached('clock set back');
+        if (counted.length < spending.entries.length) reached('freed');
+        expect(amountUsed(budget, spending, now)).toBe(sum);
+        spending = withCharge({ budget, subject: '', amount }, spending, now);
+        expect(amountUsed(budget, spending, now)).toBe(sum + amount);
+        if (losesTotal) spending = { entries: spending.entries };
+      }
+    }),
+  );
+});

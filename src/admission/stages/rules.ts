@@ -61,8 +61,8 @@ async function ruleOn(
     // A hold that a budget made waits for its person, and does not run by itself when the budget frees up.
     const wasAsked = hold?.rules?.includes(charge.budget.name) === true;
     if (!fits || wasAsked || charge.problem) findings.push(budgetFinding(charge));
-    const { budget, subject, share, amount, problem } = charge;
-    checked.push({ budget, subject, share, amount, problem, fits });
+    const { budget, subject, shareId, amount, problem } = charge;
+    checked.push({ budget, subject, shareId, amount, problem, fits });
   }
   return {
     findings,

@@ -6,7 +6,7 @@ import { SqlTransaction } from '../sql-transaction.js';
 import type { SqliteDatabase } from './sqlite-database.js';
 
 const REMEMBERED_USES = 2000;
-/** Unlike `put`, this touches no index. Fewer pages mean fewer checkpoints, each of which stalls every request. */
+/** Unlike `put`, this touches no index. Writing fewer pages means fewer checkpoints, which stall every request. */
 const UPDATE_DATA = 'UPDATE records SET data = ? WHERE kind = ? AND id = ?';
 /** The kind of the record that has the receipts of the last batch with a charge. */
 export const CHARGED_RECEIPTS = 'charged_receipts';

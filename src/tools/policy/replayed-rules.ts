@@ -26,24 +26,24 @@ export class ReplayedBudgets {
 
   /** Undefined if that cannot be known. */
   exceeds(charge: Charge, now: number): boolean | undefined {
-    if (charge.problem || exceedsLimit(charge, this.spending.get(charge.share) ?? NOTHING_SPENT, now)) return true;
-    return now < (this.unsureUntil.get(charge.share) ?? 0) ? undefined : false;
+    if (charge.problem || exceedsLimit(charge, this.spending.get(charge.shareId) ?? NOTHING_SPENT, now)) return true;
+    return now < (this.unsureUntil.get(charge.shareId) ?? 0) ? undefined : false;
   }
 
   isAsRecorded(charge: Charge): boolean {
-    return !this.changed.has(charge.share);
+    return !this.changed.has(charge.shareId);
   }
 
   add(charge: Charge, now: number): void {
-    this.spending.set(charge.share, withCharge(charge, this.spending.get(charge.share) ?? NOTHING_SPENT, now));
+    this.spending.set(charge.shareId, withCharge(charge, this.spending.get(charge.shareId) ?? NOTHING_SPENT, now));
   }
 
   addUnknown(charge: Charge, now: number): void {
-    this.unsureUntil.set(charge.share, now + charge.budget.periodMilliseconds);
+    this.unsureUntil.set(charge.shareId, now + charge.budget.periodMilliseconds);
   }
 
   noteChange(charge: Charge): void {
-    this.changed.add(charge.share);
+    this.changed.add(charge.shareId);
   }
 }
 

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Snapshot } from '../../../config/snapshot.js';
 import type { Name } from '../../../core/names.js';
 import { isoTime } from '../../../core/quantities.js';
-import { amountUsed, type Budget, entriesInPeriod, fromAmount, shareId } from '../../../policy/budget.js';
+import { amountUsed, type Budget, entriesInPeriod, fromAmount, shareIdOf } from '../../../policy/budget.js';
 import { BUDGET_USE, type BudgetUse } from '../../../store/budgets.js';
 import type { RecordReader } from '../../../store/records.js';
 import { type EndpointRequest, ok } from '../../endpoint.js';
@@ -45,10 +45,10 @@ function budgetsOf({ ruleSets }: Snapshot): Budget[] {
 
 /** The stored shares in the order of their subjects, from the first or after the subject `after`. */
 async function* sharesOf(store: RecordReader, budget: Budget, after: string | undefined): AsyncGenerator<Share> {
-  const common = after === undefined && (await store.get(BUDGET_USE, shareId(budget.id, '')));
+  const common = after === undefined && (await store.get(BUDGET_USE, shareIdOf(budget.id, '')));
   if (common) yield common;
   for (let last = budget.by === 'all' ? undefined : (after ?? ''); last !== undefined;) {
-    const found = await store.list(BUDGET_USE, { after: shareId(budget.id, last), limit: 200 });
+    const found = await store.list(BUDGET_USE, { after: shareIdOf(budget.id, last), limit: 200 });
     const own = found.filter((use) => use.budget === budget.id);
     yield* own;
     last = own.at(-1)?.subject;
