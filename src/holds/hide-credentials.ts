@@ -2,14 +2,20 @@ import { unescape } from 'node:querystring';
 import { createScanner } from 'jsonc-parser';
 
 const HIDDEN = '[hidden]';
-/** The short words count only as a name's last word, because they are also parts of ordinary ones. */
-const CREDENTIAL =
-  /token(?!i[sz])|secret(?!ar)|pass(?:word|wd|phrase)|(?:api|access|private)[\W_]?key|signature|credential|authorization|(?<![a-z])(?:auth|cookie|jwt|pwd|sig)\]?$/i;
+/** These count anywhere in a name, except in words such as "tokenizer" and "secretary". */
+const CREDENTIAL_WORD =
+  /token(?!i[sz])|secret(?!ar)|pass(?:word|wd|phrase)|(?:api|access|private)[\W_]?key|signature|credential|authorization/i;
+/** These count only as a name's last word, because they are also parts of ordinary ones. */
+const SHORT_CREDENTIAL_WORD = /(?<![a-z])(?:auth|cookie|jwt|pwd|sig)\]?$/i;
 /** As in `max_tokens=100`, which counts a model's tokens. */
 const TOKEN_COUNT = /tokens|token[_-]?(?:count|limit|budget)/i;
 
+function namesCredential(name: string): boolean {
+  return CREDENTIAL_WORD.test(name) || SHORT_CREDENTIAL_WORD.test(name);
+}
+
 function isCredential(name: string, value: string): boolean {
-  return CREDENTIAL.test(name) && !(TOKEN_COUNT.test(name) && /^\d{1,9}$/.test(value));
+  return namesCredential(name) && !(TOKEN_COUNT.test(name) && /^\d{1,9}$/.test(value));
 }
 
 /** Hides the values in a form body, or a query, whose names say that they are credentials. */
@@ -37,7 +43,7 @@ export function hideInJson(text: string): string {
     const first = text.charAt(start);
     const outer = enclosing.at(-1) ?? '';
     scanner.scan();
-    if (text.charAt(scanner.getTokenOffset()) === ':') name = CREDENTIAL.test(value) ? value : '';
+    if (text.charAt(scanner.getTokenOffset()) === ':') name = namesCredential(value) ? value : '';
     else if (first === '{' || first === '[') enclosing.push(name || outer);
     else if (first === '}' || first === ']') enclosing.pop();
     else if (/["\d-]/.test(first) && isCredential(name || outer, value)) {

@@ -53,3 +53,15 @@ test.each(['/one', '/two'])('the calls of %s, which another route shares, are no
   );
   expect(() => routesAfter([seen('POST', path, 1, mcp('tools/call:get_time'))], text)).toThrow(/is shared through/);
 });
+
+test.each([
+  ['mcp', 'allow', ['tools/call:get', 'tools/call:listIssues', 'tools/call:look_up_user', 'resources/read']],
+  ['mcp', 'allow', ['prompts/get', 'tasks/get', 'tasks/result']],
+  ['mcp', 'ask', ['tools/call:getaway', 'tools/call:forget_user', 'tools/call:resources/drop', 'tasks/cancel']],
+  ['a2a', 'allow', ['GetTask', 'ListTasks', 'SubscribeToTask', 'GetExtendedAgentCard']],
+  ['a2a', 'ask', ['SendMessage', 'CancelTask', 'GetTaskPushNotificationConfig']],
+])('over %s, %s is suggested for %j', (protocol, effect, calls) => {
+  const shapes = calls.map((call) => seen('POST', '/rpc', 1, { protocol, call }));
+  const [route] = suggestRoutes(parseSnapshot('cortexgate.yaml', BASE), shapes);
+  expect(route!.calls.map((call) => call.effect)).toEqual(calls.map(() => effect));
+});

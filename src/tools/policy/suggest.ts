@@ -15,8 +15,9 @@ export const SUGGESTED_INTENTS = {
 } as const;
 
 /** Traffic cannot show what a tool does, so this goes by the first word of its name. */
-const READING_CALL =
-  /^(?:tools\/call:(?:get|list|read|search|find|look_?up|describe|show|count)(?:$|[_./A-Z-])|(?:resources|prompts|skills)\/|tasks\/(?:get|result)$|(?:Get|List|SubscribeTo)Tasks?$|GetExtendedAgentCard$)/;
+const READING_TOOL = /^tools\/call:(?:get|list|read|search|find|look_?up|describe|show|count)(?:$|[_./A-Z-])/;
+const READING_MCP_METHOD = /^(?:resources|prompts|skills)\/|^tasks\/(?:get|result)$/;
+const READING_A2A_METHOD = /^(?:(?:Get|List|SubscribeTo)Tasks?|GetExtendedAgentCard)$/;
 
 export interface SuggestedCall {
   entry: string;
@@ -66,7 +67,8 @@ function plainRoute(shape: Shape): SuggestedRoute {
 }
 
 function suggestedCall({ call = '', names, count }: Shape): SuggestedCall {
-  return { entry: call, effect: READING_CALL.test(call) ? 'allow' : 'ask', comment: seen(count, names) };
+  const reads = [READING_TOOL, READING_MCP_METHOD, READING_A2A_METHOD].some((pattern) => pattern.test(call));
+  return { entry: call, effect: reads ? 'allow' : 'ask', comment: seen(count, names) };
 }
 
 /** All that was seen at one path. */
