@@ -60,7 +60,9 @@ function requireSafe(segment: string): string {
  */
 export function lenientSegments(segments: readonly string[]): string[] | undefined {
   if (!segments.some((segment) => MAY_BE_REWRITTEN.test(segment))) return undefined;
-  const [path = ''] = normalized(unescape(segments.join('/'))).split(/[?#]/, 1);
+  // Given the whole text, `unescape` would garble its non-ASCII characters if it had a stray "%".
+  const decoded = segments.join('/').replace(/(?:%[\da-f]{2})+/gi, (escapes) => unescape(escapes));
+  const [path = ''] = normalized(decoded).split(/[?#]/, 1);
   const trimmed = (segment: string): string => segment.replace(/(?<![\s.])[\s.]+$/, '').trimStart();
   return path.split('/').map(trimmed).filter(Boolean);
 }

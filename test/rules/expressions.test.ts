@@ -15,6 +15,45 @@ function run(text: string, args: unknown = {}) {
   return value instanceof ExpressionError ? `error: ${value.message}` : value;
 }
 
+describe('a condition on the path', () => {
+  const AMBIGUOUS = 'a server could read the path in another way';
+  const runOn = (text: string, path: string, result?) => {
+    const value = compileExpression(text, result).evaluate({ method: 'POST', path } as never);
+    return value instanceof ExpressionError ? value.message : value;
+  };
+
+  it.each([
+    ["path == '/admin'", ['/ADMIN', '/admın', '/admin.', '/admin ', '/ /admin', '/ａdmin', '/admin?', '/admin;a']],
+    ["path != '/Admin'", ['/admin']],
+    ["path in ['/a', '/users/me']", ['/A', '/uſers/me', '/users//me']],
+    ["path.startsWith('/admin')", ['/Administrator/A']],
+    ["path.endsWith('.php')", ['/a.PHP']],
+    ["path.contains('delete')", ['/DeleteAll']],
+    ["path.split('/')[1] == 'admin'", ['/Admin/a']],
+    ["glob(path, '/v1/*/keys')", ['/V1/a/keys', '/v1/a/Keys']],
+    ["path.matches('^/(admin|root)/')", ['/ROOT/a']],
+    ["under(path, '/private')", ['/Private/a']],
+    ["method == 'POST' && path == '/post'", ['/Post']],
+  ])('%s has no value for %j', (text, paths) => {
+    expect(paths.map((path) => runOn(text, path, 'condition'))).toEqual(paths.map(() => AMBIGUOUS));
+  });
+
+  it.each([
+    ["path == '/admin'", '/', false],
+    ["path == '/admin'", '/Other;a.', false],
+    ["path == '/Straße/é 100%'", '/Straße/é 100%', true],
+    ["path.startsWith('/v1/files')", '/v1/files/My Files?.', true],
+    ["path.startsWith('/admin') && !path.startsWith('/Admin/Public')", '/Admin/Public', false],
+    ["path.matches('^/v1/orders/[A-Z0-9]+-\\\\d$')", '/v1/orders/AV1D-2', true],
+    ["path.lowerAscii() == '/admin'", '/ADMIN', true],
+    ["method == 'POST' && path == '/post'", '/post', true],
+  ])('%s keeps its value for %s', (text, path, value) => {
+    expect(runOn(text, path, 'condition')).toBe(value);
+  });
+
+  it('is shown as it was sent', () => expect(runOn('path', '/Admin.')).toBe('/Admin.'));
+});
+
 describe('an expression', () => {
   it.each([
     ['args.n > 50', { n: 50.01 }, true],
