@@ -45,6 +45,14 @@ export function readTextFile(file: string): string {
   return readUtf8File(file).toString();
 }
 
+const BOUNDS: Record<string, string> = { '>': 'more than', '>=': 'at least', '<': 'less than', '<=': 'at most' };
+
+/** Rewords the messages that zod writes itself. */
+function inPlainWords(message: string): string {
+  const [, verb, bound = '', limit] = /^Too (?:small|big): expected \w+ to (be|have) ([<>]=?)(.*)/.exec(message) ?? [];
+  return verb ? `must ${verb} ${BOUNDS[bound]} ${limit}` : message.replace(/^Invalid (input|option): /, '');
+}
+
 function describeIssue(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code === 'unrecognized_keys') {
     return issue.keys.map((key) => {
@@ -65,9 +73,7 @@ function describeIssue(issue: z.core.$ZodIssue): Problem[] {
       return within.flatMap((each) => describeIssue({ ...each, path: [...issue.path, ...each.path] }));
   }
   const missing = issue.input === undefined && (issue.code === 'invalid_type' || issue.code === 'invalid_union');
-  return [
-    { path: issue.path, message: missing ? 'is required' : issue.message.replace(/^Invalid (input|option): /, '') },
-  ];
+  return [{ path: issue.path, message: missing ? 'is required' : inPlainWords(issue.message) }];
 }
 
 export function problemsOf(error: z.ZodError): Problem[] {
