@@ -42,8 +42,14 @@ export interface RequestSource {
 
 export type HoldOrRefusal =
   | { readonly type: 'hold'; readonly hold: Hold; readonly repeated: boolean }
-  /** A refusal counts toward the rate limits only if it says so. */
-  | { readonly type: 'refusal'; readonly refusal: Refusal; readonly counted?: boolean };
+  | {
+      readonly type: 'refusal';
+      readonly refusal: Refusal;
+      /** A refusal counts toward the rate limits only if it says so. */
+      readonly counted?: boolean;
+      /** The id of the hold whose end is the cause. */
+      readonly endedHold?: string;
+    };
 
 /** Runs in the transaction that stores the decision's receipts. If it throws, its changes are undone. */
 export type Effects = (context: ChangeContext) => Promise<HoldOrRefusal | undefined>;

@@ -21,7 +21,7 @@ const POLL_MILLISECONDS = 400;
 export const PASS_USED: Partial<Hold> = {
   status: 'delivered',
   needs: [],
-  reason: 'Its caller made the call again, and it passed.',
+  reason: "Its caller's call passed.",
 };
 
 /** The caller of a held call. */
@@ -40,6 +40,7 @@ export async function refuseForEndedHold(context: ChangeContext, steps: HoldStep
   const refuse = (code: 'conflict' | 'denied', what: string): HoldOrRefusal => ({
     type: 'refusal',
     refusal: new Refusal(code, `Hold ${id} ${what}`),
+    endedHold: id,
   });
   if (status === 'expired') return refuse('denied', 'ran out of time. Call again to ask anew.');
   if (status !== 'rejected') return refuse('conflict', 'passes one call, and an identical call has used it.');

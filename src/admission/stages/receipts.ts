@@ -74,6 +74,7 @@ export function receiptsOf(request: RequestSoFar, result: HoldOrRefusal | undefi
   // Whoever decided the hold again records its new status instead.
   if (request.hold) return [];
   const receipt = decisionReceipt(request, request.evaluation?.decidingIndex ?? 0);
-  if (result.type === 'refusal') return [{ ...receipt, decision: 'reject', code: result.refusal.code }];
+  if (result.type === 'refusal')
+    return [{ ...receipt, decision: 'reject', code: result.refusal.code, hold: result.endedHold }];
   return [{ ...receipt, decision: 'hold', step: result.repeated ? 'repeated' : undefined, hold: result.hold.id }];
 }

@@ -9,7 +9,6 @@ import type { StoredEvidence } from '../../evidence/kind.js';
 import { configuredScore } from '../../evidence/owner-settings.js';
 import { relationBasis } from '../../evidence/relations.js';
 import { classesOf, isOpen } from '../../policy/evaluate.js';
-import { isStricter } from '../../policy/autonomy.js';
 import type { RuleSet } from '../../policy/rules.js';
 import type { RequestValues } from '../../protocols/request-values.js';
 import { type Call, isRead } from '../../protocols/route.js';
@@ -151,6 +150,8 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
   if (path.endsWith('…')) throw new Undecidable('its path was too long to be recorded whole');
   if (action === 'owner_admin' || (action === undefined && code === 'denied'))
     throw new Undecidable('it was an admin request of someone who is no operator');
+  if (code === 'denied' && receipt.tier !== 'never')
+    throw new Undecidable('it was denied by something other than the policy, such as a withheld tool');
   try {
     const request = requestOf(candidate, receipt);
     const classification = classifyAgain(request, receipt);
@@ -179,8 +180,7 @@ export async function redecide(context: ReplayContext, receipt: DecisionReceipt)
     const replayed = await decideIf(false);
     if (rules.unknown.length > 0 && (await decideIf(true)).decision !== replayed.decision) {
       rules.spend(replayed.decision === 'admit' ? undefined : false, false);
-      const names = rules.unknown.filter(({ tier }) => isStricter(tier, 'act_and_report')).map(({ name }) => name);
-      throw new Undecidable(`the receipts lack values for ${names.join('; ')}. Put those under show`);
+      throw new Undecidable(rules.whyUnknown());
     }
     rules.spend(replayed.decision === 'admit', replayed.decision === decision);
     if (call.awaited && decision === 'reject' && code !== 'denied' && replayed.decision === 'hold')

@@ -66,6 +66,8 @@ const isSameBudget = (one: Budget, other: Budget | undefined): boolean =>
 export class ReplayedRules {
   /** Those that may or may not apply. */
   readonly unknown: Finding[] = [];
+  /** Those of them that are budgets whose sum is known for this request, but not for an earlier one. */
+  private readonly uncounted = new Set<Finding>();
   private readonly charges: (Charge & { isKnown: boolean })[] = [];
   private readonly judged: { action: Action; ruleSets: RuleSet[] }[];
 
@@ -90,6 +92,16 @@ export class ReplayedRules {
       ruleSets: ruleSets.map((ruleSet) => ({ ...ruleSet, rules: ruleSet.rules.filter(isKept) })),
     }));
     return actions as [Action, ...Action[]];
+  }
+
+  /** A clause that says why the rules and budgets which could change the decision cannot be judged. */
+  whyUnknown(): string {
+    const deciding = this.unknown.filter(({ tier }) => isStricter(tier, 'act_and_report'));
+    const lackingValues = deciding.filter((finding) => !this.uncounted.has(finding));
+    const namesOf = (findings: Finding[]): string => findings.map(({ name }) => name).join('; ');
+    return lackingValues.length > 0
+      ? `the receipts lack values for ${namesOf(lackingValues)}. Put those under show`
+      : `an earlier request could not be judged, so what it used of ${namesOf(deciding)} is not known`;
   }
 
   /** Counts the request toward its budgets. `forwarded` is undefined if that is not known. */
@@ -120,10 +132,9 @@ export class ReplayedRules {
     this.charges.push({ ...charge, isKnown });
     const isUnchanged = this.budgets.isAsRecorded(charge) && ruleSets.some((then) => isSameBudget(budget, then.budget));
     const recorded = isUnchanged ? this.appliedThen(budget) : undefined;
-    return this.standIn(
-      budget,
-      recorded ?? (isKnown ? this.budgets.exceeds(charge, variables.now.getTime()) : undefined),
-    );
+    const applies = recorded ?? (isKnown ? this.budgets.exceeds(charge, variables.now.getTime()) : undefined);
+    if (isKnown && applies === undefined) this.uncounted.add(budget);
+    return this.standIn(budget, applies);
   }
 
   /** A receipt names one rule that applied, and shows that none of a stricter tier did. */

@@ -6,6 +6,7 @@ import { readCaseFile } from '../../../src/tools/policy/case-file.js';
 import { replay } from '../../../src/tools/policy/replay.js';
 import { runCases } from '../../../src/tools/policy/run-cases.js';
 import { chainsInFolder } from '../../../src/receipts/segments.js';
+import { decisionOn, listed, startGuarded, tool } from '../../protocols/server-support.js';
 import { planner, stranger } from '../../support/actors.js';
 import { Rig } from '../../support/rig.js';
 
@@ -35,6 +36,19 @@ test('an MCP call is replayed by its tool, and can be held', async () => {
   expect(await replayed()).toMatchObject({ decided: 2, changes: [], undecided: [] });
   rig.write((config) => (config.policy.routes[0].calls['tools/call:refund'] = 'pay'));
   expect((await replayed()).changes).toMatchObject([{ actor: planner.name, action: 'pay', was: 'admit', now: 'hold' }]);
+});
+
+test('a call of a withheld tool is counted apart, and not as newly admitted', async () => {
+  const { rig, server } = await startGuarded({ pin_tools: true });
+  server.result = () => ({ tools: [tool('read')] });
+  await listed(rig);
+  expect(await decisionOn(rig, 'unlisted')).toBe('reject');
+  await rig.stop();
+  const chains = chainsInFolder(join(rig.folder, 'state/receipts'));
+  expect(await replay(chains, { candidate: loadSnapshot(rig.configFile) })).toMatchObject({
+    changes: [],
+    undecided: [{ count: 1, why: expect.stringContaining('a withheld tool') }],
+  });
 });
 
 test('a case is refused when an additional action of its call is refused', async () => {

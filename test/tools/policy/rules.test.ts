@@ -42,13 +42,13 @@ test("a case gives a call, its arguments and a budget's use, and expects a rule"
 });
 
 describe('replay', () => {
-  async function recorded(intent: object, traffic: (rig: Rig) => Promise<unknown>) {
-    const rig = await Rig.start(guarding(intent));
+  async function recorded(intent: object, traffic: (rig: Rig) => Promise<unknown>, route = {}) {
+    const rig = await Rig.start(guarding(intent, route));
     await traffic(rig);
     await rig.stop();
     return async (edit: object, since?: number) => {
       const config = structuredClone(rig.config);
-      guarding({ ...intent, ...edit })(config);
+      guarding({ ...intent, ...edit }, route)(config);
       const { changes, undecided } = await replay(chainsInFolder(join(rig.folder, 'state/receipts')), {
         candidate: parseSnapshot(rig.configFile, JSON.stringify(config)),
         current: loadSnapshot(rig.configFile),
@@ -93,6 +93,25 @@ describe('replay', () => {
     ]);
   });
 
+  test('finds no change in a call that was refused because its hold had been rejected', async () => {
+    const traffic = async (rig: Rig) => {
+      const { id } = (await refund(rig, 60)).json;
+      await rig.admin('POST', `/holds/${id}/reject`);
+      expect((await refund(rig, 60)).json.code).toBe('denied');
+      expect(rig.receipts().at(-1)).toMatchObject({ event: 'decision', decision: 'reject', hold: id });
+    };
+    const under = await recorded(LIMITS, traffic, { on_hold: 'wait', hold_wait: '1ms' });
+    expect(await under({})).toEqual(['1 undecided: it followed an earlier hold']);
+  });
+
+  test('asks for no value that is there, when an earlier request leaves the use of a budget unknown', async () => {
+    const under = await recorded({ show: ['args.amount'] }, refunds([undefined, 10, 20]));
+    expect(await under({ budget: budget(100) })).toEqual([
+      '2 undecided: an earlier request could not be judged, so what it used of refund: budget of 100 per 1d is not known',
+      '1 undecided: the receipts lack values for refund: budget of 100 per 1d. Put those under show',
+    ]);
+  });
+
   test('adds up a new budget, with approved calls once and with the time before --since', async () => {
     let since = 0;
     const under = await recorded({ ...LIMITS, show: ['args.amount'] }, async (rig) => {
@@ -119,6 +138,20 @@ describe('warnings', () => {
     expect(await warningsOf(withCalls({ 'tools/call:x': { rules } }, { refund: { rules } }))).toEqual([
       expect.stringMatching(/yaml:\d+: policy.intents.refund.rules.2.then: changes nothing/),
       expect.stringMatching(/yaml:\d+: policy.routes.0.calls.*rules.2.then: changes nothing/),
+    ]);
+  });
+
+  test('a parameter that no route has is pointed out', async () => {
+    const rules = [{ when: "params.id == '1' || has(params.other)", then: 'ask' }];
+    const warnings = await warningsOf((config) => {
+      withCalls({ 'tools/call:x': { show: 'params.id' } }, { refund: { rules } })(config);
+      config.policy.routes.push({ path: '/refunds', action: 'refund' }, { path: '/refunds/{id}', action: 'refund' });
+    });
+    expect(warnings).toEqual([
+      expect.stringMatching(
+        /yaml:\d+: policy.intents.refund: reads params.other, but is on no route that has \{other}/,
+      ),
+      expect.stringMatching(/yaml:\d+: policy.routes.0.calls.tools\/call:x: reads params.id, but/),
     ]);
   });
 
