@@ -18,7 +18,7 @@ export interface Rejection {
   reason: string;
   route_posture: Posture;
   action?: string | null;
-  /** The effect, rule or budget that denies it. */
+  /** The effect, rule or budget that denies it, or that asks for an approval which it cannot wait for. */
   rule?: string;
   required_posture?: Posture | null;
   needs?: readonly Need[];

@@ -62,6 +62,11 @@ function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now
   return new Set([...approved, ...grants.flatMap((grant) => grant.needs)]);
 }
 
+function canBeHeld({ intent, holdable, hasShortForm = false }: ActionInput, needs: readonly Need[]): boolean {
+  const holds = intent.onShortfall === 'hold' || (hasShortForm && needs.every((need) => need === 'approval'));
+  return holdable && intent.servedBy === 'upstream' && holds;
+}
+
 function admitted(base: VerdictBase, approved = false): Verdict {
   const { posture, floor, timingWaived } = base;
   const how = approved ? 'It is approved.' : 'It has all that the action needs.';
@@ -99,7 +104,7 @@ function evaluateAction(
 
   const found = [
     ...floorGaps({ action, recipient, caller, settings, facts, posture, classes, now }),
-    ...approvalGap(base, facts.autonomy),
+    ...approvalGap(base, facts.autonomy, canBeHeld(action, ['approval'])),
   ];
   const approved = approvedNeeds(action, facts, now);
   const gaps = found.filter(({ need }) => !approved.has(need));
@@ -109,9 +114,7 @@ function evaluateAction(
 
   const needs = gaps.flatMap(({ need }) => need ?? []);
   const reason = [...new Set([...permanent, ...gaps])].map((gap) => gap.reason).join(' ');
-  const holds = intent.onShortfall === 'hold' || (action.hasShortForm && needs.every((need) => need === 'approval'));
-  const canWait = action.holdable && intent.servedBy === 'upstream' && holds;
-  return permanent.length === 0 && canWait
+  return permanent.length === 0 && canBeHeld(action, needs)
     ? { ...base, decision: 'hold', gaps, needs, reason }
     : { ...base, decision: 'reject', code: 'below_floor', gaps, needs, reason };
 }

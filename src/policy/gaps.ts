@@ -152,13 +152,15 @@ function whyClassAsks(resolved: ResolvedTier, { owner, score = 0 }: Autonomy): s
 export function approvalGap(
   { tier, autonomy, findings }: Pick<Verdict, 'tier' | 'autonomy' | 'findings'>,
   settings: Autonomy,
+  canBeHeld: boolean,
 ): Gap[] {
   if (tier !== 'ask_first') return [];
+  const approvers = settings.owner ? 'The owner or an operator' : 'An operator';
   const sentences = [
     reasonOf(findings),
     autonomy?.tier === 'ask_first' && `${autonomy.class} ${whyClassAsks(autonomy, settings)}.`,
-    `${settings.owner ? 'The owner or an operator' : 'An operator'} can approve it.`,
+    canBeHeld ? `${approvers} can approve it.` : 'This request cannot be held, so no one can approve it.',
   ];
   const reason = sentences.filter(Boolean).join(' ');
-  return [{ need: 'approval', digits: [], reason, command: 'cortexgate holds approve ID' }];
+  return [{ need: 'approval', digits: [], reason, command: canBeHeld ? 'cortexgate holds approve ID' : undefined }];
 }

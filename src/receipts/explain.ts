@@ -41,7 +41,7 @@ const HOLD_STEPS: Record<string, string | undefined> = {
   approval_lapsed: 'An approval no longer counted, because its giver had lost the right.',
   released: 'The hold had all that it needed, and was released.',
   delivering: 'The gateway began to deliver the hold.',
-  pass_used: 'Its caller made the approved call again.',
+  pass_used: "The hold let its caller's call pass.",
   delivered: 'The hold was delivered.',
   failed: 'The hold failed.',
   rejected: 'The hold was rejected.',
@@ -58,12 +58,15 @@ function ruling({ rule, reason }: ReceiptFields): string | undefined {
 }
 
 function whyRejected(receipt: ReceiptFields): string {
-  const { code, tier, operation } = receipt;
+  const { code, tier, operation, hold } = receipt;
   const lacking = lacks(receipt);
-  if (code === 'below_floor' && lacking) return `It lacked ${lacking}, and could not be held.`;
+  if (code === 'below_floor' && lacking) {
+    const asked = tier === 'ask_first' ? ruling(receipt) : undefined;
+    return `It lacked ${lacking}, and could not be held.${asked ? ` ${asked}` : ''}`;
+  }
   if (code === 'denied' && tier === 'never')
     return ruling(receipt) ?? `The class ${receipt.class} was set to never for this agent.`;
-  if (code === 'denied' && operation !== undefined)
+  if (code === 'denied' && operation !== undefined && hold === undefined)
     return 'The call was not allowed: its hold had been rejected or had expired, or its tool was withheld.';
   if (code === 'denied' && lacking) return 'Its hold had been rejected, or had expired.';
   return (code && REFUSALS[code]) ?? 'It was refused.';

@@ -13,14 +13,13 @@ export type HoldBody = SenderHoldView & { decision: 'hold'; error?: SdkError };
 export function rejection(refusal: Refusal, request?: RequestSoFar): HttpResponse & { body: Rejection } {
   const posture = request ? postureOfRequest(request) : DARK;
   const intent = request && decidingAction(request)?.intent;
+  const verdict = request?.evaluation?.verdict;
+  const isRuled = refusal === request?.refusal && (refusal.code === 'denied' || verdict?.needs.includes('approval'));
   const forProven = request?.identity && {
     action: intent?.action ?? null,
     required_posture: intent?.floor ?? null,
-    needs: request.evaluation?.verdict.needs ?? [],
-    rule:
-      refusal === request.refusal && refusal.code === 'denied'
-        ? request.evaluation?.verdict.findings[0]?.name
-        : undefined,
+    needs: verdict?.needs ?? [],
+    rule: isRuled ? verdict?.findings[0]?.name : undefined,
   };
   const { code, reason } = refusal;
   const noRetry = code === 'conflict' && request?.route?.waits ? NO_RETRY_HEADERS : {};

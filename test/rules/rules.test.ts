@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parseSnapshot } from '../../src/config/snapshot.js';
+import { explain } from '../../src/receipts/explain.js';
 import { Actor, planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
 import { callTool, guarding, LIMITS, refund, rpc, sendText, waitingHolds, withCalls } from './support.js';
@@ -43,6 +44,30 @@ describe('rules on a plain route', () => {
     const send = (target) => sendText(rig, 'm%5Bk%5D=1&m[j]=2', 'application/x-www-form-urlencoded', target);
     expect((await send('/%6frders/a%20b?by=planner.aint')).status).toBe(200);
     expect((await send('/orders/a%20b?by=other.aint')).status).toBe(403);
+  });
+
+  it('on the path are not passed by another spelling of it', async () => {
+    const rules = [{ when: "path == '/api/keys'", then: 'deny' }];
+    const rig = await Rig.start(guarding({ rules }, { path: '/api/**', allow_in_path: [';'] }));
+    for (const target of ['/api/keys', '/API/keys/', '/api/KEYS', '/api/keys%20', '/api/keys;a'])
+      expect([target, (await sendText(rig, '{}', undefined, target)).json.code]).toEqual([target, 'denied']);
+    expect((await sendText(rig, '{}', undefined, '/api/Other')).status).toBe(200);
+    expect(rig.agent.received).toHaveLength(1);
+  });
+
+  it.each([
+    ['GET', {}, {}, ' A GET is held only on a route with on_hold: wait.'],
+    ['GET', { stream: true }, {}, ''],
+    ['POST', {}, { on_shortfall: 'reject' }, ''],
+  ])('that ask of a %s on %j %j are named, and promise no approval', async (method, route, intent, hint) => {
+    const rules = [{ when: 'true', then: 'ask', reason: 'Exports need a person' }];
+    const rig = await Rig.start(guarding({ rules, ...intent }, { method, ...route }));
+    expect((await rig.send(method, '/refunds', planner.jis())).json).toMatchObject({
+      code: 'below_floor',
+      rule: 'refund: when true',
+      reason: `Exports need a person. This request cannot be held, so no one can approve it.${hint}`,
+    });
+    expect(explain(rig.receipts().at(-1))).toBe('It lacked approval, and could not be held. Exports need a person.');
   });
 
   it('refuse a request that the agent could read differently', async () => {
@@ -237,6 +262,11 @@ describe('a mistake in the rules', () => {
     ['rules: [{ when: "true", then: hold }]', '', /then: .*"allow"/],
     ['budget: { sum: actor, limit: 1, per: day }', '', /budget.sum: must be a number/],
     ['budget: { limit: "$5", per: 1d }', '', /budget.limit: must be a number, without a unit/],
+    ['budget: { limit: -1, per: 1d }', '', /budget.limit: must be at least 0$/],
+    ['budget: { limit: 1, per: 0s }', '', /budget.per: must be more than 0$/],
+    ['budget: { limit: 1, per: 500ms }', '', /budget.per: must be at least 1s$/],
+    ['approvals: 11', '', /approvals: must be at most 10$/],
+    [`budget: { limit: 1, per: 1d, reason: ${'a'.repeat(501)} }`, '', /reason: must have at most 500 characters$/],
     ['show: [arg.a]', '', /show.0: Unknown variable/],
     ['rules: [{ when: "query.a == \'\'", then: ask }]', 'stream: true', /c.yaml:8: .*cannot be streamed/],
     [

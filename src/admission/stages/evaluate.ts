@@ -3,6 +3,7 @@ import { quoted } from '../../core/text.js';
 import { classesOf } from '../../policy/evaluate.js';
 import type { Approvable } from '../../policy/facts.js';
 import type { ActionInput, DecisionInput, Evaluation } from '../../policy/verdict.js';
+import { isRead } from '../../protocols/route.js';
 import type { Approval, Hold } from '../../store/hold.js';
 import type { Evaluator } from '../evaluator.js';
 import { type Action, type ClassifiedRequest, type EvaluatedRequest, withResults } from '../request.js';
@@ -61,17 +62,22 @@ function decisionInput(
   };
 }
 
-function refusalForVerdict(
-  { actions }: ClassifiedRequest,
-  { verdict, decidingIndex }: Evaluation,
-): Refusal | undefined {
-  const { code, reason } = verdict;
-  const { operation } = actions[decidingIndex] ?? {};
-  if (!code || operation === actions[0].operation) return code && new Refusal(code, reason);
-  return new Refusal(
-    code,
-    `This call also does ${quoted(operation ?? '')}. ${reason} Leave that out, and ask for it separately.`,
-  );
+function couldBeHeldIfRouteWaited({ http, route, actions: [{ intent, holdable }] }: ClassifiedRequest): boolean {
+  const isPlainRead = isRead(http.method) && route !== undefined && !route.adapter && !route.stream;
+  return isPlainRead && !holdable && intent.servedBy === 'upstream';
+}
+
+function refusalForVerdict(request: ClassifiedRequest, { verdict, decidingIndex }: Evaluation): Refusal | undefined {
+  const { code, reason, needs } = verdict;
+  if (!code) return undefined;
+  const { operation } = request.actions[decidingIndex] ?? {};
+  if (operation !== request.actions[0].operation)
+    return new Refusal(
+      code,
+      `This call also does ${quoted(operation ?? '')}. ${reason} Leave that out, and ask for it separately.`,
+    );
+  const lacksWait = needs.includes('approval') && couldBeHeldIfRouteWaited(request);
+  return new Refusal(code, lacksWait ? `${reason} A GET is held only on a route with on_hold: wait.` : reason);
 }
 
 /** Stage 3: what does the policy say? An Airlock attestation is single-use, so it is looked up for every request. */
