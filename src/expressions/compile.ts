@@ -3,10 +3,10 @@ import { InputError, messageOf } from '../core/input-error.js';
 import { type Expression, ExpressionError, type Variables } from '../policy/expression.js';
 import { CostMeter } from './cost.js';
 import { domain, glob, host, matches, under } from './functions.js';
-import { registerGuards, withGuards, WRONG_TYPE } from './guards.js';
+import { registerGuards, WRONG_TYPE } from './guards.js';
 import { loadCel } from './libraries.js';
-import { otherSpellingsFor, readsPath } from './path-spellings.js';
 import { childrenOf, readsOf } from './reads.js';
+import { withGuards } from './with-guards.js';
 
 const VARIABLE_TYPES: Record<keyof Variables, string> = {
   args: 'dyn',
@@ -32,8 +32,6 @@ const RESULT_TYPES = {
   condition: { types: ['bool', 'dyn'], hint: 'must be true or false, as in args.amount > 50' },
   sum: { types: ['int', 'double', 'dyn'], hint: 'must be a number; double(…) makes one of a string' },
 };
-
-type Evaluate = (variables: Variables) => unknown;
 
 const meter = new CostMeter();
 
@@ -99,18 +97,7 @@ function describeMistake(error: unknown): string {
   return `${summary ?? messageOf(error)}${range ? `, at character ${range.start + 1}` : ''}${hint}`;
 }
 
-/** An expression that decides has no value for a request if that depends on how a server reads the request's path. */
-function inEverySpelling(run: Evaluate, ast: ASTNode): Evaluate {
-  const otherSpellings = otherSpellingsFor(ast);
-  return (variables) => {
-    const value = run(variables);
-    if (variables.path && otherSpellings(variables.path).some((path) => run({ ...variables, path }) !== value))
-      throw new ExpressionError('a server could read the path in another way');
-    return value;
-  };
-}
-
-/** Throws an `InputError` that names the mistake. Without `result`, the value is only shown and decides nothing. */
+/** Throws an `InputError` that names the mistake. Without `result`, the value is only shown, and decides nothing. */
 export function compileExpression(text: string, result?: keyof typeof RESULT_TYPES): Expression {
   environments ??= {
     written: withMixedComparisons(newEnvironment()),
@@ -122,14 +109,13 @@ export function compileExpression(text: string, result?: keyof typeof RESULT_TYP
     if (error) throw error;
     if (result && !RESULT_TYPES[result].types.includes(type)) throw new Error(RESULT_TYPES[result].hint);
     checkConstants(parsed.ast);
-    const guarded: Evaluate = environments.guarded.parse(withGuards(parsed.ast));
-    const run = result && readsPath(parsed.ast) ? inEverySpelling(guarded, parsed.ast) : guarded;
+    const run = environments.guarded.parse(withGuards(parsed.ast, { decides: result !== undefined }));
     return {
       text,
       reads: readsOf(parsed.ast).filter(([variable]) => Object.hasOwn(VARIABLE_TYPES, variable)),
       evaluate(variables) {
         try {
-          return meter.run(() => run(variables));
+          return meter.run((): unknown => run(variables));
         } catch (failure) {
           return asExpressionError(failure);
         }

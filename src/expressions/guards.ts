@@ -1,19 +1,12 @@
 // CEL has no limit on cost, and is lenient where a gateway must not be: `"5" == 5` is false, and `double("NaN")` is a
 // number that is not above any limit. So an expression runs with calls to the guards of this file written into it.
-import type { ASTNode, Environment } from '@marcbachmann/cel-js';
+import type { Environment } from '@marcbachmann/cel-js';
 import { ExpressionError } from '../policy/expression.js';
 import type { CostMeter } from './cost.js';
-
-export const LOOPS: readonly string[] = ['all', 'exists', 'exists_one', 'map', 'filter'];
+import { holdsLeniently } from './lenient-path.js';
 
 const MAX_SHORT_LENGTH = 64;
 const DECIMAL = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/;
-
-/** The guards for the arguments of functions that take more than linear time, or that accept too much. */
-const GUARD_OF_ARGUMENTS = new Map([
-  ...['double', 'int', 'uint'].map((name) => [name, 'guard_number'] as const),
-  ...['duration', 'timestamp', 'lastIndexOf', 'join'].map((name) => [name, 'guard_short'] as const),
-]);
 
 function kindOf(value: unknown): string {
   if (Array.isArray(value)) return 'list';
@@ -66,71 +59,15 @@ export function registerGuards(environment: Environment, meter: CostMeter): Envi
       const items: unknown[] = Array.isArray(among) ? among : [];
       requireThat(items.length === 0 || items.some((item) => areComparable(value, item)), WRONG_TYPE);
       return value;
-    });
-}
-
-/** Writes expressions out again. Outside a loop every operation runs once, so only inside one are operands counted. */
-class GuardWriter {
-  constructor(private readonly isInLoop: boolean) {}
-
-  /** With parentheses wherever precedence could matter. */
-  write(node: ASTNode): string {
-    switch (node.op) {
-      case 'value':
-        return `(${node.input.slice(node.start, node.end)})`;
-      case 'id':
-        return node.args;
-      case '.':
-        return `${this.write(node.args[0])}.${node.args[1]}`;
-      case '[]':
-        return `${this.write(node.args[0])}[${this.write(node.args[1])}]`;
-      case 'list':
-        return `[${this.list(node.args)}]`;
-      case 'map':
-        return `{${node.args.map(([key, value]) => `${this.write(key)}: ${this.write(value)}`).join(', ')}}`;
-      case 'call':
-        return node.args[0] === 'has' ? `has(${this.list(node.args[1])})` : this.call(...node.args);
-      case 'rcall':
-        return this.methodCall(...node.args);
-      case '!_':
-      case '-_':
-        return `(${node.op.charAt(0)}${this.write(node.args)})`;
-      case '?:':
-        return `(${this.write(node.args[0])} ? ${this.write(node.args[1])} : ${this.write(node.args[2])})`;
-      case '&&':
-      case '||':
-        return `(${this.write(node.args[0])} ${node.op} ${this.write(node.args[1])})`;
-      case '==':
-      case '!=':
-      case 'in': {
-        const [left, right] = node.args.map((side) => this.operand(side));
-        return `(${node.op === 'in' ? 'guard_in' : 'guard_equal'}(${left}, ${right}) ${node.op} ${right})`;
-      }
-      default:
-        return `(${node.args.map((side) => this.operand(side as ASTNode)).join(` ${node.op} `)})`;
-    }
-  }
-
-  private list(nodes: readonly ASTNode[]): string {
-    return nodes.map((node) => this.write(node)).join(', ');
-  }
-
-  private operand(node: ASTNode, guard = this.isInLoop && node.op !== 'value' ? 'guard_cost' : ''): string {
-    return `${guard}(${this.write(node)})`;
-  }
-
-  private call(name: string, operands: readonly ASTNode[]): string {
-    return `${name === 'size' ? 'quick_size' : name}(${operands.map((node) => this.operand(node, GUARD_OF_ARGUMENTS.get(name))).join(', ')})`;
-  }
-
-  private methodCall(name: string, receiver: ASTNode, operands: readonly ASTNode[]): string {
-    if (name === 'matches' || name === 'size') return this.call(name, [receiver, ...operands]);
-    if (name === 'bind') return `${this.write(receiver)}.bind(${this.list(operands)})`;
-    if (!LOOPS.includes(name)) return `${this.operand(receiver)}.${this.call(name, operands)}`;
-    return `${this.operand(receiver, 'guard_loop')}.${name}(${new GuardWriter(true).list(operands)})`;
-  }
-}
-
-export function withGuards(expression: ASTNode): string {
-  return new GuardWriter(false).write(expression);
+    })
+    .registerFunction(
+      'guard_path(bool, string, dyn, dyn): bool',
+      (holds: boolean, comparison: string, one: unknown, other: unknown) => {
+        requireThat(
+          holds || !holdsLeniently(comparison, one, other, meter),
+          'a server could read the path in another way',
+        );
+        return holds;
+      },
+    );
 }

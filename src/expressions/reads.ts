@@ -1,9 +1,10 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { EACH, type ValuePath, type Variables } from '../policy/expression.js';
-import { LOOPS } from './guards.js';
+
+export const LOOPS: readonly string[] = ['all', 'exists', 'exists_one', 'map', 'filter'];
 
 /** The variables that loops and `cel.bind` have introduced, each with its path if it has one. */
-type Scope = ReadonlyMap<string, ValuePath | undefined>;
+export type Scope = ReadonlyMap<string, ValuePath | undefined>;
 
 export function childrenOf(node: ASTNode): ASTNode[] {
   if (node.op === 'value' || node.op === 'id') return [];

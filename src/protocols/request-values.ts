@@ -57,8 +57,12 @@ function requireNotInBoth(
 }
 
 /** The values that no reading of the request can change. */
-export function plainValues({ method, target, parameters }: RouteRequest): RequestValues {
-  return { method, path: `/${target.segments.join('/')}`, params: new Map(Object.entries(parameters)) };
+export function plainValues({
+  method,
+  target,
+  parameters,
+}: Pick<RouteRequest, 'method' | 'target' | 'parameters'>): RequestValues {
+  return { method, path: decodeURIComponent(target.path), params: new Map(Object.entries(parameters)) };
 }
 
 /** Throws a `Refusal` if the agent could read another value than an expression does. There is one `reads` for each rule set. */

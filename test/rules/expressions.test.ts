@@ -18,12 +18,21 @@ function run(text: string, args: unknown = {}) {
 describe('a condition on the path', () => {
   const AMBIGUOUS = 'a server could read the path in another way';
   const runOn = (text: string, path: string, result?) => {
-    const value = compileExpression(text, result).evaluate({ method: 'POST', path } as never);
+    const value = compileExpression(text, result).evaluate({
+      method: 'POST',
+      path,
+      actor: 'shop.aint',
+      args: asMaps({ id: 'A7', paths: ['/Data'] }),
+    } as never);
     return value instanceof ExpressionError ? value.message : value;
   };
 
   it.each([
-    ["path == '/admin'", ['/ADMIN', '/admın', '/admin.', '/admin ', '/ /admin', '/ａdmin', '/admin?', '/admin;a']],
+    [
+      "path == '/admin'",
+      ['/ADMIN', '/admın', '/admin.', '/admin ', '/ /admin', '/ａdmin', '/admin?', '/admin;a', '/admin/'],
+    ],
+    ["path == '/users/'", ['/users', '/Users/']],
     ["path != '/Admin'", ['/admin']],
     ["path in ['/a', '/users/me']", ['/A', '/uſers/me', '/users//me']],
     ["path.startsWith('/admin')", ['/Administrator/A']],
@@ -34,6 +43,14 @@ describe('a condition on the path', () => {
     ["path.matches('^/(admin|root)/')", ['/ROOT/a']],
     ["under(path, '/private')", ['/Private/a']],
     ["method == 'POST' && path == '/post'", ['/Post']],
+    ["path.matches('^/api/[a-z]+/delete$')", ['/api/Users/delete', '/api/users/delete/', '/api/users/delete;a/b']],
+    ["path == '/accounts/' + args.id + '/close'", ['/accounts/A7/Close', '/accounts/a7/close']],
+    ["'/users/' + actor == path", ['/users/SHOP.aint']],
+    ["path.split('/').exists(part, part == 'admin')", ['/a/Admin']],
+    ["'admin' in path.split('/')", ['/a/Admin']],
+    ["['/a', '/b'].exists(start, path.startsWith(start))", ['/B/c']],
+    ["path in {'/admin': 1}", ['/Admin']],
+    ["cel.bind(sent, path, sent == '/admin')", ['/Admin']],
   ])('%s has no value for %j', (text, paths) => {
     expect(paths.map((path) => runOn(text, path, 'condition'))).toEqual(paths.map(() => AMBIGUOUS));
   });
@@ -44,6 +61,15 @@ describe('a condition on the path', () => {
     ["path == '/Straße/é 100%'", '/Straße/é 100%', true],
     ["path.startsWith('/v1/files')", '/v1/files/My Files?.', true],
     ["path.startsWith('/admin') && !path.startsWith('/Admin/Public')", '/Admin/Public', false],
+    ["path == '/a' || path == '/A'", '/A', true],
+    ["method == 'GET' && path == '/admin'", '/Admin', false],
+    ["path == '/users/'", '/users/', true],
+    ["path.startsWith('/users/')", '/users', false],
+    ["path.contains('..') || path.endsWith('/') || size(path) == 1", '/a.b', false],
+    ["path.split('/').all(part, part != 'admin')", '/a/B', true],
+    ["path.matches('^/(v1|v2)/[A-Z0-9]+/(pay|ship)$')", '/v1/SHIPV1/pay', true],
+    ["under(path, '/files/Acme Inc.') && glob(path, '/files/*.pdf')", '/files/Acme Inc./nº #1.pdf', true],
+    ["args.paths.all(path, path == '/data')", '/data', false],
     ["path.matches('^/v1/orders/[A-Z0-9]+-\\\\d$')", '/v1/orders/AV1D-2', true],
     ["path.lowerAscii() == '/admin'", '/ADMIN', true],
     ["method == 'POST' && path == '/post'", '/post', true],
@@ -51,7 +77,7 @@ describe('a condition on the path', () => {
     expect(runOn(text, path, 'condition')).toBe(value);
   });
 
-  it('is shown as it was sent', () => expect(runOn('path', '/Admin.')).toBe('/Admin.'));
+  it('is shown as it was sent', () => expect(runOn("path == '/admin' ? '' : path", '/Admin.')).toBe('/Admin.'));
 });
 
 describe('an expression', () => {
