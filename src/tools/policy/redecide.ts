@@ -10,7 +10,7 @@ import { configuredScore } from '../../evidence/owner-settings.js';
 import { relationBasis } from '../../evidence/relations.js';
 import { classesOf, isOpen } from '../../policy/evaluate.js';
 import type { RuleSet } from '../../policy/rules.js';
-import type { RequestValues } from '../../protocols/request-values.js';
+import { plainValues, type RequestValues } from '../../protocols/request-values.js';
 import { type Call, isRead } from '../../protocols/route.js';
 import type { Receipt } from '../../receipts/receipt.js';
 import { KeptValues } from './kept-values.js';
@@ -24,6 +24,8 @@ export interface ReplayContext {
   /** Names that the receipts show to have been claimed. */
   claimed: ReadonlySet<Name>;
   budgets: ReplayedBudgets;
+  /** The rule sets that have been judged for earlier receipts of the same request. */
+  judged: Set<RuleSet>;
 }
 
 /** A receipt has too little to decide on. Reports group by the message, so it must not name one receipt. */
@@ -113,17 +115,20 @@ function rulesFor(
   request: ReceivedRequest,
   { actions, route }: Classification,
 ): { rules: ReplayedRules; values: RequestValues } {
-  const { candidate, budgets } = context;
+  const { candidate, budgets, judged } = context;
   const ruleSets = ruleSetsThen(context, receipt);
   const kept = new KeptValues(
     receipt.shown,
     ruleSets.flatMap(({ show }) => show),
   );
-  const params = new Map(Object.entries((route && routeOf(request)?.parameters) ?? {}));
-  const values = { method: receipt.method, path: `/${request.target.segments.join('/')}`, params, ...kept.variables };
+  const parameters = (route && routeOf(request)?.parameters) ?? {};
+  const values = { ...plainValues({ method: receipt.method, target: request.target, parameters }), ...kept.variables };
   const owner = ownerOf(candidate, receipt.actor) ?? '';
   const variables = { actor: receipt.actor, owner, now: new Date(receipt.at), ...values };
-  return { rules: new ReplayedRules(candidate, actions, { receipt, ruleSets, kept, variables }, budgets), values };
+  return {
+    rules: new ReplayedRules(candidate, actions, { receipt, ruleSets, kept, variables }, budgets, judged),
+    values,
+  };
 }
 
 /** Counts an approved request toward the candidate's budgets. */

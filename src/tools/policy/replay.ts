@@ -1,6 +1,7 @@
 import type { Snapshot } from '../../config/snapshot.js';
 import { messageOf } from '../../core/input-error.js';
 import type { Name } from '../../core/names.js';
+import type { RuleSet } from '../../policy/rules.js';
 import type { Decision } from '../../policy/verdict.js';
 import { type Receipt, receiptId } from '../../receipts/receipt.js';
 import type { ChainSource } from '../../receipts/segments.js';
@@ -68,19 +69,42 @@ function isComplete(receipt: Receipt): receipt is DecisionReceipt {
   return [actor, decision, method, path].every((field) => typeof field === 'string') && !Number.isNaN(Date.parse(at));
 }
 
+/** A forwarded request has a receipt for each of its actions, one after the other in its chain. */
+interface RecordedRequest {
+  first: Receipt | undefined;
+  /** A rule set that covers several of its actions counts once. */
+  judged: Set<RuleSet>;
+  /** It was held first, and now counts toward the candidate's budgets. */
+  spendsAsApproved?: boolean;
+}
+
+const SAME_FOR_EACH_ACTION = ['actor', 'service', 'method', 'path', 'body_sha256', 'policy'] as const;
+
+/** An identical request that follows begins with the same action again. */
+function isFurtherAction(receipt: Receipt, first: Receipt): boolean {
+  const wasForwarded = first.decision === 'admit' || first.mode === 'shadow';
+  const isAnotherAction = receipt.action !== first.action || receipt.operation !== first.operation;
+  const isSameRequest = SAME_FOR_EACH_ACTION.every((field) => receipt[field] === first[field]);
+  return receipt.event === 'decision' && wasForwarded && isSameRequest && isAnotherAction;
+}
+
 interface Entry {
   /** The receipt's id, or the location of a line that has none. */
   id: string;
   receipt: Receipt | undefined;
   at: number;
+  request: RecordedRequest;
 }
 
 async function* entriesOf(chain: ChainSource): AsyncGenerator<Entry, undefined> {
   let at = -Infinity;
+  let request: RecordedRequest | undefined;
   for await (const { text, location } of chain.lines()) {
     const receipt = parseReceipt(text);
     at = Date.parse(receipt?.at ?? '') || at;
-    yield { id: receipt ? receiptId(chain.chain, receipt.seq) : location, receipt, at };
+    if (!receipt || !request?.first || !isFurtherAction(receipt, request.first))
+      request = { first: receipt, judged: new Set() };
+    yield { id: receipt ? receiptId(chain.chain, receipt.seq) : location, receipt, at, request };
   }
 }
 
@@ -108,7 +132,7 @@ export async function replay(
   chains: readonly ChainSource[],
   { since = -Infinity, ...configs }: { candidate: Snapshot; current?: Snapshot; since?: number },
 ): Promise<ReplayReport> {
-  const context = { ...configs, claimed: await claimedNames(chains), budgets: new ReplayedBudgets() };
+  const shared = { ...configs, claimed: await claimedNames(chains), budgets: new ReplayedBudgets() };
   const changes = new Groups<Omit<Change, keyof Group>>();
   const undecided = new Groups<{ why: string }>();
   const limited = new Set<string>();
@@ -116,10 +140,11 @@ export async function replay(
   const hasBudgets = [...configs.candidate.ruleSets.values()].some(({ budget }) => budget);
   /** Holds that the candidate would not have made. What was approved of them must not count toward a budget. */
   const neverHeld = new Set<string | undefined>();
-  for await (const { id, receipt, at } of inOrderOfTime(chains)) {
-    if (receipt && receipt.event !== 'decision') {
-      const isSpent = hasBudgets && isApprovedForwarding(receipt) && !neverHeld.delete(receipt.hold);
-      if (isSpent && isComplete(receipt)) spendApproved(context, receipt);
+  for await (const { id, receipt, at, request } of inOrderOfTime(chains)) {
+    const context = { ...shared, judged: request.judged };
+    if (receipt && request.first?.event !== 'decision') {
+      request.spendsAsApproved ??= hasBudgets && isApprovedForwarding(receipt) && !neverHeld.delete(receipt.hold);
+      if (request.spendsAsApproved && isComplete(receipt)) spendApproved(context, receipt);
       continue;
     }
     // Earlier requests are not reported, but they have used the budgets.

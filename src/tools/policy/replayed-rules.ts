@@ -71,13 +71,14 @@ export class ReplayedRules {
   private readonly charges: (Charge & { isKnown: boolean })[] = [];
   private readonly judged: { action: Action; ruleSets: RuleSet[] }[];
 
+  /** `seen` has the rule sets that were judged for the same request already. Those judged here are added. */
   constructor(
     candidate: Snapshot,
     actions: readonly Action[],
     private readonly recorded: Recorded,
     private readonly budgets: ReplayedBudgets,
+    seen: Set<RuleSet>,
   ) {
-    const seen = new Set<RuleSet>();
     this.judged = actions.map((action) => {
       const fresh = ruleSetsOf(candidate, action).filter((ruleSet) => !seen.has(ruleSet) && seen.add(ruleSet));
       return { action, ruleSets: fresh.map((ruleSet) => this.judge(ruleSet, action.intent.action)) };
@@ -100,7 +101,7 @@ export class ReplayedRules {
     const lackingValues = deciding.filter((finding) => !this.uncounted.has(finding));
     const namesOf = (findings: Finding[]): string => findings.map(({ name }) => name).join('; ');
     return lackingValues.length > 0
-      ? `the receipts lack values for ${namesOf(lackingValues)}. Put those under show`
+      ? `the receipts lack values for ${namesOf(lackingValues)}. They were not under show as plain keys, or were absent or too long`
       : `an earlier request could not be judged, so what it used of ${namesOf(deciding)} is not known`;
   }
 

@@ -38,6 +38,32 @@ test('an MCP call is replayed by its tool, and can be held', async () => {
   expect((await replayed()).changes).toMatchObject([{ actor: planner.name, action: 'pay', was: 'admit', now: 'hold' }]);
 });
 
+test('a budget that covers two actions of a call counts the call once, also if it was held first', async () => {
+  const rig = await Rig.start((config) => {
+    withProtocols(config);
+    config.policy.intents.work = { budget: { limit: 3, per: '1d' } };
+    config.policy.routes[1].calls.CreateTaskPushNotificationConfig = 'work';
+  });
+  const configuration = { taskPushNotificationConfig: { url: 'http://127.0.0.1/hook' } };
+  const send = () =>
+    rig.bound(planner, 'POST', '/a2a', rpc('SendMessage', { message: { messageId: 'm' }, configuration }));
+  for (let sent = 0; sent < 3; sent++) await send();
+  await rig.admin('POST', `/holds/${(await send()).json.error.data.id}/approve`);
+  await send();
+  await rig.reconfigure((config) => (config.policy.intents.work.budget.limit = 5));
+  await send();
+  expect(rig.agent.received).toHaveLength(5);
+  await rig.stop();
+  const changesUnder = async (limit: number) => {
+    rig.write((config) => (config.policy.intents.work.budget.limit = limit));
+    const chains = chainsInFolder(join(rig.folder, 'state/receipts'));
+    const { changes } = await replay(chains, { candidate: loadSnapshot(rig.configFile) });
+    return changes.map(({ count, was, now }) => `${count} ${was}>${now}`);
+  };
+  expect(await changesUnder(5)).toEqual(['1 hold>admit']);
+  expect(await changesUnder(3)).toEqual(['1 admit>hold']);
+});
+
 test('a call of a withheld tool is counted apart, and not as newly admitted', async () => {
   const { rig, server } = await startGuarded({ pin_tools: true });
   server.result = () => ({ tools: [tool('read')] });

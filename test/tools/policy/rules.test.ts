@@ -70,7 +70,7 @@ describe('replay', () => {
     expect(await under({})).toEqual([]);
     expect(await under({ rules: [rule('args.amount > 20')] })).toEqual(['1 reject>hold', '2 admit>hold']);
     expect(await under({ rules: [...LIMITS.rules, rule('has(args.urgent)')] })).toEqual([
-      '3 undecided: the receipts lack values for refund: when has(args.urgent). Put those under show',
+      '3 undecided: the receipts lack values for refund: when has(args.urgent). They were not under show as plain keys, or were absent or too long',
     ]);
   });
 
@@ -108,7 +108,7 @@ describe('replay', () => {
     const under = await recorded({ show: ['args.amount'] }, refunds([undefined, 10, 20]));
     expect(await under({ budget: budget(100) })).toEqual([
       '2 undecided: an earlier request could not be judged, so what it used of refund: budget of 100 per 1d is not known',
-      '1 undecided: the receipts lack values for refund: budget of 100 per 1d. Put those under show',
+      '1 undecided: the receipts lack values for refund: budget of 100 per 1d. They were not under show as plain keys, or were absent or too long',
     ]);
   });
 
