@@ -50,6 +50,12 @@ function whatHappened({ id, status, needs, pass }: HoldState): Lines {
   }[status];
 }
 
+/** For a response of the agent's that has `Cortex-Mode: shadow`. `decision` is what enforcement would have done. */
+export function shadowNotice(decision: string | null): string | false {
+  const wouldBe = decision === 'hold' ? 'held' : 'rejected';
+  return decision !== 'admit' && `Shadow mode forwarded it. Otherwise it would have been ${wouldBe}.`;
+}
+
 /** Prints a hold's status for its sender, and sets the matching exit code. */
 export function reportHold(options: { json?: boolean }, hold: HoldState): void {
   exitWith(OUTCOMES[hold.status]);

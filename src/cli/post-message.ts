@@ -3,9 +3,9 @@ import type { Transport } from '../client/transport.js';
 import { InputError } from '../core/input-error.js';
 import { exitWith } from './exit.js';
 import { parseJsonObject, readInput } from './files.js';
-import { reportHold } from './hold-outcome.js';
+import { reportHold, shadowNotice } from './hold-outcome.js';
 import { asSeconds, type CliCommand, type RemoteOptions } from './options.js';
-import { asText, show } from './output.js';
+import { asText, show, warn } from './output.js';
 
 export interface MessageOptions extends RemoteOptions {
   metadata?: string;
@@ -41,10 +41,11 @@ export async function postMessage(
   };
   const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };
   const outcome = await transport.exchange('POST', path, message, headers);
-  const { decision, status, body } = outcome;
+  const { decision, shadow, status, body } = outcome;
   if (decision === undefined)
     throw new InputError(`${transport.url} answered ${status}, but is not a gateway's proxy port`);
-  if (decision === 'hold') {
+  warn(shadow && shadowNotice(decision));
+  if (decision === 'hold' && !shadow) {
     const hold = body as HoldState;
     reportHold(options, wait === undefined ? hold : await waitForHold(transport, hold.id, { timeout: wait }));
     return;

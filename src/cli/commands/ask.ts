@@ -57,7 +57,7 @@ async function check(
     }),
     response.may_tighten && [
       args === undefined
-        ? 'These read the request, and could still tighten it. Give --args to try them:'
+        ? 'These read the request, and could still tighten it. Give --args to try those that read args:'
         : 'These read its path or query, and could still tighten it:',
       response.may_tighten.map((rule) => `  ${rule}`),
     ],

@@ -29,10 +29,12 @@ function waitingHolds(options: RemoteOptions, { actor, action, search }: HoldFil
   return listAdmin<HoldView>(options, 'holds', { status: 'held', actor, action, search, preview: 'true' });
 }
 
-function outcomeOf(hold: DecidedHold): Lines {
+function outcomeOf(hold: DecidedHold, verb: Verb): Lines {
   const { id, status, needs, agreed_by: agreed = [], approvals_needed: needed = 1, can_approve: able } = hold;
   if (status === 'released' && hold.pass)
     return `${id} is approved. If its caller has stopped waiting, it must make the same call again, by ${formatTime(hold.expires_at)}.`;
+  if (status === 'rejected' && verb === 'approve')
+    return [`${id} is rejected. ${hold.reason}`, hold.rule && `  rule: ${hold.rule}`];
   if (status !== 'held') return `${id} is ${status}.`;
   return [
     `${id} is approved, and still needs ${needs.join(', ')}.`,
@@ -56,7 +58,7 @@ async function decideOne(options: Options, verb: Verb, id: string): Promise<void
   const effects = options.for === undefined ? undefined : await grantEffects(options, id, options.for);
   const body = { note: options.note, version: options.ifVersion, for_seconds: options.for };
   const hold = await callAdmin<DecidedHold>(options, 'POST', `${holdPath(id)}/${verb}`, body);
-  show(options, hold, () => [outcomeOf(hold), !hold.warning && effects]);
+  show(options, hold, () => [outcomeOf(hold, verb), !hold.warning && effects]);
   warn(hold.warning);
 }
 

@@ -1,17 +1,18 @@
 import { once } from 'node:events';
 import { Option } from 'commander';
 import { ConnectionError, GatewayError } from '../../client/errors.js';
-import { type HoldState, waitForHold } from '../../client/holds.js';
+import { type HoldState, readHold, waitForHold } from '../../client/holds.js';
 import { outcomeOf, rejectionIn, type Transport } from '../../client/transport.js';
 import { InputError, messageOf } from '../../core/input-error.js';
 import { printable } from '../../core/text.js';
+import { isPlainObject } from '../../protocols/json-body.js';
 import { connect } from '../connect.js';
 import { exitWith } from '../exit.js';
 import { reportRejection } from '../failure.js';
 import { readInput } from '../files.js';
-import { reportHold } from '../hold-outcome.js';
+import { reportHold, shadowNotice } from '../hold-outcome.js';
 import { asSeconds, type CliCommand, type RemoteOptions, repeatable } from '../options.js';
-import { asText, print, printJson } from '../output.js';
+import { asText, print, printJson, warn } from '../output.js';
 
 interface RequestOptions extends RemoteOptions {
   request?: string;
@@ -68,6 +69,17 @@ async function sendRequest(options: RequestOptions, target: string): Promise<voi
   if (left) reportHold(options, left);
 }
 
+/** Over MCP and A2A the body is the protocol's own, so the hold is read from where `Location` points. */
+async function holdIn(
+  transport: Transport,
+  { headers }: Response,
+  body: unknown,
+): Promise<HoldState & { decision: 'hold' }> {
+  const id = headers.get('location')?.split('/').at(-1) ?? '';
+  const isHold = isPlainObject(body) && body.decision === 'hold';
+  return { decision: 'hold', ...(isHold ? (body as unknown as HoldState) : await readHold(transport, id)) };
+}
+
 /** Prints a response and sets the exit code. A hold is returned instead of printed. */
 async function reportResponse(
   options: RequestOptions,
@@ -84,14 +96,17 @@ async function reportResponse(
       '',
     );
   }
-  const decision = response.headers.get('cortex-decision');
+  const stated = response.headers.get('cortex-decision');
+  const isShadowed = response.headers.get('cortex-mode') === 'shadow';
+  warn(isShadowed && shadowNotice(stated));
+  const decision = isShadowed ? 'admit' : stated;
   exitWith(decision === 'hold' ? 'held' : decision === 'reject' ? 'rejected' : response.ok ? 'done' : 'agentFailed');
   if (response.ok && decision !== 'hold' && !options.json) {
     await streamBody(response).catch(throwConnectionError);
     return undefined;
   }
   const outcome = await outcomeOf(response).catch(throwConnectionError);
-  if (decision === 'hold') return outcome.body as HoldState;
+  if (decision === 'hold') return holdIn(transport, response, outcome.body);
   const rejection = rejectionIn(outcome);
   if (rejection) {
     reportRejection(new GatewayError(outcome.status, rejection), options.json);
