@@ -42,21 +42,24 @@ const quantity = (what: string): z.ZodType<string | number> => z.union([z.number
 
 /** Timers overflow a little beyond 24 days. */
 const MAX_TIMER_SECONDS = 24 * 86_400;
-export const duration = quantity('a duration').transform(parsedBy(parseDuration)).pipe(z.number().positive().max(1e10));
+export const duration = quantity('a duration')
+  .transform(parsedBy(parseDuration))
+  .pipe(z.number().positive().max(1e10, 'is too long'));
 export const timeout = duration.pipe(z.number().max(MAX_TIMER_SECONDS, 'must be at most 24d'));
 /** As in a rate, a unit alone is one of that unit: `per: day`. */
 export const period = z
   .preprocess((value) => (typeof value === 'string' ? value.replace(/^\s*(?=[a-z])/i, '1') : value), duration)
   .pipe(z.number().min(1, 'must be at least 1s'));
 export const amount = z.preprocess(
-  (value) => (typeof value === 'string' && /^\s*\d+\.\d+\s*$/.test(value) ? Number(value) : digitsAsNumber(value)),
+  (value) =>
+    typeof value === 'string' && /^\s*-?\d+(?:\.\d+)?\s*$/.test(value) ? Number(value) : digitsAsNumber(value),
   z.number('must be a number, without a unit or a comma').pipe(z.number().min(0).max(Number.MAX_SAFE_INTEGER)),
 );
 export const bytes = quantity('a size').transform(parsedBy(parseBytes)).pipe(z.number().positive());
 export const instant = quantity('a date').transform(parsedBy(parseInstant));
 export const rate = z.string().transform(parsedBy(parseRate));
 export const name = z.string().transform(parsedBy(requireName));
-export const text = z.string().trim().min(1);
+export const text = z.string().trim().min(1, 'must not be empty');
 export const publicKey = z
   .union([z.string(), z.looseObject({})], 'must be a public key')
   .transform(parsedBy(parsePublicKey));

@@ -49,6 +49,7 @@ const BOUNDS: Record<string, string> = { '>': 'more than', '>=': 'at least', '<'
 
 /** Rewords the messages that zod writes itself. */
 function inPlainWords(message: string): string {
+  if (message.endsWith('expected int, received number')) return 'must be a whole number';
   const [, verb, bound = '', limit] = /^Too (?:small|big): expected \w+ to (be|have) ([<>]=?)(.*)/.exec(message) ?? [];
   return verb ? `must ${verb} ${BOUNDS[bound]} ${limit}` : message.replace(/^Invalid (input|option): /, '');
 }

@@ -5,7 +5,7 @@ import { type Facts, isLive } from './facts.js';
 import { approvalGap, floorGaps } from './gaps.js';
 import type { Intent } from './intent.js';
 import { reasonOf, strictestFindings } from './rules.js';
-import type { ActionInput, DecisionInput, Evaluation, Need, PolicySettings, Verdict } from './verdict.js';
+import type { ActionInput, DecisionInput, Evaluation, Gap, Need, PolicySettings, Verdict } from './verdict.js';
 
 export const UNSIGNED_REASON =
   'This request carries no proof. Sign it with the key of a known actor, or send it through an outbound listener.';
@@ -62,9 +62,10 @@ function approvedNeeds({ intent, approved = [] }: ActionInput, facts: Facts, now
   return new Set([...approved, ...grants.flatMap((grant) => grant.needs)]);
 }
 
-function canBeHeld({ intent, holdable, hasShortForm = false }: ActionInput, needs: readonly Need[]): boolean {
-  const holds = intent.onShortfall === 'hold' || (hasShortForm && needs.every((need) => need === 'approval'));
-  return holdable && intent.servedBy === 'upstream' && holds;
+/** `shortfall` is what the request lacks besides an approval. */
+function canBeHeld({ intent, holdable, hasShortForm = false }: ActionInput, shortfall: readonly Gap[]): boolean {
+  const holds = intent.onShortfall === 'hold' || (hasShortForm && shortfall.length === 0);
+  return holdable && intent.servedBy === 'upstream' && holds && shortfall.every(({ need }) => need !== undefined);
 }
 
 function admitted(base: VerdictBase, approved = false): Verdict {
@@ -102,19 +103,19 @@ function evaluateAction(
     return open && unattended ? admitted(base) : rejected(base, 'unsigned', UNSIGNED_REASON);
   }
 
-  const found = [
-    ...floorGaps({ action, recipient, caller, settings, facts, posture, classes, now }),
-    ...approvalGap(base, facts.autonomy, canBeHeld(action, ['approval'])),
-  ];
   const approved = approvedNeeds(action, facts, now);
-  const gaps = found.filter(({ need }) => !approved.has(need));
+  const isUnmet = ({ need }: Gap): boolean => !approved.has(need);
+  const ofFloor = floorGaps({ action, recipient, caller, settings, facts, posture, classes, now });
+  const canWait = canBeHeld(action, ofFloor.filter(isUnmet));
+  const found = [...ofFloor, ...approvalGap(base, facts.autonomy, canWait)];
+  const gaps = found.filter(isUnmet);
   const permanent = gaps.filter(({ need }) => need === undefined);
   if (permanent.length === 0 && tier === 'never') return denied(base, caller);
   if (gaps.length === 0) return admitted(base, found.length > 0);
 
   const needs = gaps.flatMap(({ need }) => need ?? []);
   const reason = [...new Set([...permanent, ...gaps])].map((gap) => gap.reason).join(' ');
-  return permanent.length === 0 && canBeHeld(action, needs)
+  return canWait
     ? { ...base, decision: 'hold', gaps, needs, reason }
     : { ...base, decision: 'reject', code: 'below_floor', gaps, needs, reason };
 }

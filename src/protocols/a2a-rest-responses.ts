@@ -42,7 +42,7 @@ export function restResponse(request: RawRequest, operation: string | undefined,
     '@type': 'type.googleapis.com/google.rpc.ErrorInfo',
     domain: isUnknownTask ? 'a2a-protocol.org' : 'cortexgate',
     reason: isUnknownTask ? 'TASK_NOT_FOUND' : (refusal?.code ?? 'held').toUpperCase(),
-    metadata: { hold },
+    metadata: { hold, rule: detail.rule },
   };
   const name = STATUS_NAMES[status] ?? (status >= 500 ? 'UNAVAILABLE' : 'INVALID_ARGUMENT');
   return { status, body: { error: { code: status, status: name, message, details: [info] } } };

@@ -7,7 +7,7 @@ export type Notice = {
   /** For a model or a person to read. */
   text: string;
   /** The gateway's usual body, for a program to read. */
-  detail: object;
+  detail: { rule?: string };
 } & ({ refusal: Refusal; hold?: undefined } | { hold: string; refusal?: undefined });
 
 export interface RenderedResponse {

@@ -49,16 +49,28 @@ describe('rules on a plain route', () => {
   it('on the path are not passed by another spelling of it', async () => {
     const rules = [{ when: "path == '/api/keys'", then: 'deny' }];
     const rig = await Rig.start(guarding({ rules }, { path: '/api/**', allow_in_path: [';'] }));
-    for (const target of ['/api/keys', '/API/keys/', '/api/KEYS', '/api/keys%20', '/api/keys;a'])
+    for (const target of ['/api/keys', '/api/keys/', '/API/keys/', '/api/KEYS', '/api/keys%20', '/api/keys;a'])
       expect([target, (await sendText(rig, '{}', undefined, target)).json.code]).toEqual([target, 'denied']);
     expect((await sendText(rig, '{}', undefined, '/api/Other')).status).toBe(200);
     expect(rig.agent.received).toHaveLength(1);
   });
 
+  it('see a trailing slash as it was sent', async () => {
+    const rules = [{ unless: "path == '/refunds/'", then: 'deny' }];
+    const rig = await Rig.start(guarding({ rules }));
+    expect((await sendText(rig, '{}', undefined, '/refunds/')).status).toBe(200);
+    expect((await sendText(rig, '{}', undefined, '/refunds')).status).toBe(403);
+  });
+
+  it('promise no approval to a caller who can never meet the floor', async () => {
+    const rig = await Rig.start(guarding({ effect: 'ask', families: ['waint'] }));
+    expect((await refund(rig, 1)).json.reason).toMatch(/for .waint names only.* no one can approve it.$/);
+  });
+
   it.each([
     ['GET', {}, {}, ' A GET is held only on a route with on_hold: wait.'],
     ['GET', { stream: true }, {}, ''],
-    ['POST', {}, { on_shortfall: 'reject' }, ''],
+    ['POST', {}, { on_shortfall: 'reject' }, ' refund has on_shortfall: reject.'],
   ])('that ask of a %s on %j %j are named, and promise no approval', async (method, route, intent, hint) => {
     const rules = [{ when: 'true', then: 'ask', reason: 'Exports need a person' }];
     const rig = await Rig.start(guarding({ rules, ...intent }, { method, ...route }));
@@ -245,6 +257,17 @@ describe('rules on other protocols', () => {
   });
 });
 
+it("a denial over A2A's REST names its rule", async () => {
+  const rig = await Rig.start(
+    guarding(
+      { effect: 'deny' },
+      { method: undefined, path: '/a2a', protocol: 'a2a', calls: { SendMessage: 'refund' } },
+    ),
+  );
+  const { json } = await rig.bound(planner, 'POST', '/a2a/message:send', { message: { messageId: 'm' } });
+  expect(json.error.details[0].metadata).toEqual({ rule: 'refund: deny' });
+});
+
 describe('a mistake in the rules', () => {
   const load = (intent: string, route = '') =>
     parseSnapshot(
@@ -265,6 +288,10 @@ describe('a mistake in the rules', () => {
     ['budget: { limit: -1, per: 1d }', '', /budget.limit: must be at least 0$/],
     ['budget: { limit: 1, per: 0s }', '', /budget.per: must be more than 0$/],
     ['budget: { limit: 1, per: 500ms }', '', /budget.per: must be at least 1s$/],
+    ['budget: { limit: "-5", per: 1d }', '', /budget.limit: must be at least 0$/],
+    ['budget: { limit: 1, per: 400000d }', '', /budget.per: is too long$/],
+    ['budget: { limit: 1, per: 1d, reason: "" }', '', /reason: must not be empty$/],
+    ['approvals: 1.5', '', /approvals: must be a whole number$/],
     ['approvals: 11', '', /approvals: must be at most 10$/],
     [`budget: { limit: 1, per: 1d, reason: ${'a'.repeat(501)} }`, '', /reason: must have at most 500 characters$/],
     ['show: [arg.a]', '', /show.0: Unknown variable/],

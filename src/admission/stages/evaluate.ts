@@ -62,9 +62,14 @@ function decisionInput(
   };
 }
 
-function couldBeHeldIfRouteWaited({ http, route, actions: [{ intent, holdable }] }: ClassifiedRequest): boolean {
+/** The settings that keep a request from being held, as sentences. */
+function settingsAgainstHold({ http, route, actions: [{ intent, holdable }] }: ClassifiedRequest): string[] {
+  if (intent.servedBy !== 'upstream') return [];
   const isPlainRead = isRead(http.method) && route !== undefined && !route.adapter && !route.stream;
-  return isPlainRead && !holdable && intent.servedBy === 'upstream';
+  return [
+    intent.onShortfall === 'reject' && `${intent.action} has on_shortfall: reject.`,
+    isPlainRead && !holdable && 'A GET is held only on a route with on_hold: wait.',
+  ].filter((sentence) => sentence !== false);
 }
 
 function refusalForVerdict(request: ClassifiedRequest, { verdict, decidingIndex }: Evaluation): Refusal | undefined {
@@ -76,8 +81,7 @@ function refusalForVerdict(request: ClassifiedRequest, { verdict, decidingIndex 
       code,
       `This call also does ${quoted(operation ?? '')}. ${reason} Leave that out, and ask for it separately.`,
     );
-  const lacksWait = needs.includes('approval') && couldBeHeldIfRouteWaited(request);
-  return new Refusal(code, lacksWait ? `${reason} A GET is held only on a route with on_hold: wait.` : reason);
+  return new Refusal(code, [reason, ...(needs.includes('approval') ? settingsAgainstHold(request) : [])].join(' '));
 }
 
 /** Stage 3: what does the policy say? An Airlock attestation is single-use, so it is looked up for every request. */

@@ -8,7 +8,7 @@ import { heldCallText, holdResponse, rejection, stillHeldResponse } from '../res
 import { bearerChallenge } from './protected-resource.js';
 import { corsHeaders, WebPageRefusal } from './web-pages.js';
 
-function noticeOf(result: HoldOrRefusal, detail: object): Notice {
+function noticeOf(result: HoldOrRefusal, detail: Notice['detail']): Notice {
   if (result.type === 'hold') return { hold: result.hold.id, text: heldCallText(result.hold), detail };
   const { refusal } = result;
   const prefix = refusal.status < 500 ? `The gateway refused this call (${refusal.code}). ` : '';
