@@ -131,11 +131,11 @@ function rulesFor(
   };
 }
 
-/** Counts an approved request toward the candidate's budgets. */
-export function spendApproved(context: ReplayContext, receipt: DecisionReceipt): void {
+/** Takes the rule sets of an approved action as judged and, if it `spends`, counts it toward the candidate's budgets. */
+export function noteApproved(context: ReplayContext, receipt: DecisionReceipt, spends: boolean): void {
   try {
     const request = requestOf(context.candidate, receipt);
-    rulesFor(context, receipt, request, classifyAgain(request, receipt)).rules.spend(true, true);
+    rulesFor(context, receipt, request, classifyAgain(request, receipt)).rules.spend(spends, true);
   } catch (error) {
     // Its own decision is then reported as refused or undecided.
     if (!(error instanceof Refusal || error instanceof Undecidable)) throw error;

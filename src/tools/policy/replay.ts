@@ -7,7 +7,7 @@ import { type Receipt, receiptId } from '../../receipts/receipt.js';
 import type { ChainSource } from '../../receipts/segments.js';
 import { parseReceipt } from '../../receipts/verify.js';
 import type { OfflineDecision } from './offline.js';
-import { type DecisionReceipt, redecide, spendApproved, Undecidable } from './redecide.js';
+import { type DecisionReceipt, noteApproved, redecide, Undecidable } from './redecide.js';
 import { ReplayedBudgets } from './replayed-rules.js';
 
 const MAX_EXAMPLES = 5;
@@ -74,8 +74,6 @@ interface RecordedRequest {
   first: Receipt | undefined;
   /** A rule set that covers several of its actions counts once. */
   judged: Set<RuleSet>;
-  /** It was held first, and now counts toward the candidate's budgets. */
-  spendsAsApproved?: boolean;
 }
 
 const SAME_FOR_EACH_ACTION = ['actor', 'service', 'method', 'path', 'body_sha256', 'policy'] as const;
@@ -142,9 +140,9 @@ export async function replay(
   const neverHeld = new Set<string | undefined>();
   for await (const { id, receipt, at, request } of inOrderOfTime(chains)) {
     const context = { ...shared, judged: request.judged };
-    if (receipt && request.first?.event !== 'decision') {
-      request.spendsAsApproved ??= hasBudgets && isApprovedForwarding(receipt) && !neverHeld.delete(receipt.hold);
-      if (request.spendsAsApproved && isComplete(receipt)) spendApproved(context, receipt);
+    if (receipt && receipt.event !== 'decision') {
+      if (isApprovedForwarding(receipt) && isComplete(receipt))
+        noteApproved(context, receipt, !neverHeld.delete(receipt.hold));
       continue;
     }
     // Earlier requests are not reported, but they have used the budgets.

@@ -42,7 +42,8 @@ test('a budget that covers two actions of a call counts the call once, also if i
   const rig = await Rig.start((config) => {
     withProtocols(config);
     config.policy.intents.work = { budget: { limit: 3, per: '1d' } };
-    config.policy.routes[1].calls.CreateTaskPushNotificationConfig = 'work';
+    config.policy.routes[1].action = 'work';
+    config.policy.routes[1].calls = { SendMessage: 'allow', CreateTaskPushNotificationConfig: 'allow' };
   });
   const configuration = { taskPushNotificationConfig: { url: 'http://127.0.0.1/hook' } };
   const send = () =>
@@ -53,6 +54,7 @@ test('a budget that covers two actions of a call counts the call once, also if i
   await rig.reconfigure((config) => (config.policy.intents.work.budget.limit = 5));
   await send();
   expect(rig.agent.received).toHaveLength(5);
+  expect(rig.receipts().filter(({ operation }) => operation?.startsWith('Create'))).toHaveLength(5);
   await rig.stop();
   const changesUnder = async (limit: number) => {
     rig.write((config) => (config.policy.intents.work.budget.limit = limit));
@@ -62,6 +64,8 @@ test('a budget that covers two actions of a call counts the call once, also if i
   };
   expect(await changesUnder(5)).toEqual(['1 hold>admit']);
   expect(await changesUnder(3)).toEqual(['1 admit>hold']);
+  rig.write((config) => (config.policy.routes[1].calls.CreateTaskPushNotificationConfig = 'deny'));
+  expect(await changesUnder(5)).toEqual(['5 admit>reject', '1 hold>admit']);
 });
 
 test('a call of a withheld tool is counted apart, and not as newly admitted', async () => {
