@@ -4,6 +4,7 @@ import { type Expression, ExpressionError, type Variables } from '../policy/expr
 import { CostMeter } from './cost.js';
 import { domain, glob, host, matches, under } from './functions.js';
 import { registerGuards, WRONG_TYPE } from './guards.js';
+import { withoutTrailingSlash } from './lenient-path.js';
 import { loadCel } from './libraries.js';
 import { childrenOf, readsOf } from './reads.js';
 import { withGuards } from './with-guards.js';
@@ -110,12 +111,14 @@ export function compileExpression(text: string, result?: keyof typeof RESULT_TYP
     if (result && !RESULT_TYPES[result].types.includes(type)) throw new Error(RESULT_TYPES[result].hint);
     checkConstants(parsed.ast);
     const run = environments.guarded.parse(withGuards(parsed.ast, { decides: result !== undefined }));
+    const reads = readsOf(parsed.ast).filter(([variable]) => Object.hasOwn(VARIABLE_TYPES, variable));
+    const readsPath = reads.some(([variable]) => variable === 'path');
     return {
       text,
-      reads: readsOf(parsed.ast).filter(([variable]) => Object.hasOwn(VARIABLE_TYPES, variable)),
+      reads,
       evaluate(variables) {
         try {
-          return meter.run((): unknown => run(variables));
+          return meter.run((): unknown => run(readsPath ? withoutTrailingSlash(variables) : variables));
         } catch (failure) {
           return asExpressionError(failure);
         }

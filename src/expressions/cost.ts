@@ -4,6 +4,8 @@ import { ExpressionError } from '../policy/expression.js';
 const MAX_COST = 1_100_000;
 const COST_OF_TURN = 50;
 const CHARACTERS_PER_UNIT = 32;
+/** Decoding and normalising can make one character many. */
+const COST_OF_READING_CHARACTER = 16;
 
 const TOO_COSTLY = new ExpressionError('it would take too long for a request of this size');
 
@@ -27,6 +29,11 @@ export class CostMeter {
 
   addLoop(over: unknown): void {
     this.add(COST_OF_TURN * (Array.isArray(over) ? over.length : over instanceof Map ? over.size : 0));
+  }
+
+  /** For a text that is about to be read as a lenient server would read a path. */
+  addReading(text: string): void {
+    this.add((1 + text.length) * COST_OF_READING_CHARACTER);
   }
 
   addMatch(text: string, pattern: string): void {

@@ -39,6 +39,7 @@ function sizeOf(value: unknown): number {
 
 export function registerGuards(environment: Environment, meter: CostMeter): Environment {
   return environment
+    .registerVariable('trailing_slash', 'bool')
     .registerFunction('quick_size(dyn): int', (value: unknown) => BigInt(sizeOf(value)))
     .registerFunction('guard_cost(dyn): dyn', (value: unknown) => (meter.addValue(value), value))
     .registerFunction('guard_loop(dyn): dyn', (value: unknown) => (meter.addLoop(value), value))
@@ -61,10 +62,10 @@ export function registerGuards(environment: Environment, meter: CostMeter): Envi
       return value;
     })
     .registerFunction(
-      'guard_path(bool, string, dyn, dyn): bool',
-      (holds: boolean, comparison: string, one: unknown, other: unknown) => {
+      'guard_path(bool, string, dyn, dyn, bool): bool',
+      (holds: boolean, comparison: string, one: unknown, other: unknown, trailingSlash: boolean) => {
         requireThat(
-          holds || !holdsLeniently(comparison, one, other, meter),
+          holds || !holdsLeniently(comparison, [one, other], trailingSlash, meter),
           'a server could read the path in another way',
         );
         return holds;

@@ -1,6 +1,8 @@
 // Routes ignore letter case and a trailing slash, and so do many servers. So `/Admin/` must not pass a rule that denies
 // `/admin`: a comparison of `path` that fails is made again as leniently as any server might make it.
+import { memoized } from '../core/memoized.js';
 import { foldCase } from '../core/text.js';
+import type { Variables } from '../policy/expression.js';
 import { lenientSegments } from '../protocols/target.js';
 import type { CostMeter } from './cost.js';
 import { glob, matches, under } from './functions.js';
@@ -24,24 +26,43 @@ function withLenientSegments(text: string): string {
 }
 
 /** What servers could take a path or a part of one for, in folded case. Some drop what follows a `;`. */
-function readingsOf(text: string): string[] {
-  const rewritten = [text, text.replace(/;[^/]*/g, ''), text.replace(/;.*/s, '')].map(withLenientSegments);
+const readingsOf = memoized((text): readonly string[] => {
+  const withoutParameters = new Set([text, text.replace(/;[^/]*/g, ''), text.replace(/;.*/s, '')]);
+  const rewritten = [...withoutParameters].map(withLenientSegments).filter((reading) => reading !== '');
   return [...new Set([text, ...rewritten].map(foldCase))];
-}
+});
 
 function membersOf(collection: unknown): unknown[] {
   if (Array.isArray(collection)) return collection;
   return collection instanceof Map ? [...collection.keys()] : Object.keys(collection as object);
 }
 
-export function holdsLeniently(comparison: string, one: unknown, other: unknown, meter: CostMeter): boolean {
-  if (typeof one !== 'string') return false;
-  const others = (comparison === 'in' ? membersOf(other) : [other]).filter((each) => typeof each === 'string');
-  const [readings, test] = [readingsOf(one), TEXT_TESTS[comparison]];
-  meter.addLoop(others);
-  return others.some((text) => {
-    if (!test) return readingsOf(text).some((reading) => readings.includes(reading));
-    for (const reading of readings) meter.addMatch(reading, text);
-    return readings.some((reading) => test(reading, text));
+/** `trailingSlash` is whether the request's path had one, which `path` lacks. */
+export function holdsLeniently(
+  comparison: string,
+  [one, other]: readonly [unknown, unknown],
+  trailingSlash: boolean,
+  meter: CostMeter,
+): boolean {
+  const meteredReadings = (text: unknown): readonly string[] => {
+    if (typeof text !== 'string') return [];
+    meter.addReading(text);
+    return readingsOf(text);
+  };
+  const [readings, test] = [meteredReadings(one), TEXT_TESTS[comparison]];
+  if (!test) {
+    const others = comparison === 'in' ? membersOf(other) : [other];
+    return others.some((each) => meteredReadings(each).some((reading) => readings.includes(reading)));
+  }
+  const withSlash = trailingSlash ? readings.map((reading) => `${reading}/`) : [];
+  return [...readings, ...withSlash].some((reading) => {
+    if (comparison === 'matches' || comparison === 'glob') meter.addMatch(reading, other as string);
+    return test(reading, other as string);
   });
+}
+
+/** The variables as expressions see them. Like a route, `path` has no trailing slash; only the guard knows of one. */
+export function withoutTrailingSlash(variables: Variables): Variables & { trailing_slash: boolean } {
+  const path = variables.path?.replace(/(?<=.)\/$/s, '');
+  return { ...variables, path, trailing_slash: path !== variables.path };
 }

@@ -76,7 +76,8 @@ class GuardWriter {
   /** `written` is the operator or function `name` applied to `operands`. */
   private guardingPath(written: string, name: string, operands: readonly ASTNode[]): string {
     if (!COMPARISONS.includes(name) || !operands.some((node) => this.readsPath(node))) return written;
-    return `guard_path(${written}, '${name}', ${operands.map((node) => this.operand(node)).join(', ')})`;
+    const values = operands.map((node) => this.operand(node)).join(', ');
+    return `guard_path(${written}, '${name}', ${values}, trailing_slash)`;
   }
 
   /** The writer for the body of a loop or of `cel.bind`, in which `variable` comes from `source`. */

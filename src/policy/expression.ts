@@ -8,6 +8,7 @@ export interface Variables {
   owner: string;
   action: string;
   method?: string;
+  /** Percent-decoded. An expression sees it without a trailing slash. */
   path?: string;
   params?: ReadonlyMap<string, string>;
   query?: ReadonlyMap<string, string>;

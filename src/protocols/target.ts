@@ -1,4 +1,3 @@
-import { unescape } from 'node:querystring';
 import { badRequest } from '../core/refusal.js';
 import { normalized } from '../core/text.js';
 import { queryKeys } from './key-spelling.js';
@@ -23,6 +22,7 @@ export interface Target {
 const UNSAFE_IN_SEGMENT = /[/\\;\p{Cc}]|%(?:2e|2f|5c|3b|25|[01][0-9a-f])/iu;
 const SEPARATOR = /%2f|;|%3b/i;
 const DOT_SEGMENT = /^\s*\.\.?\s*$/;
+const ESCAPES = /(?:%[\da-f]{2})+/gi;
 const MAY_BE_REWRITTEN = /[^!-~]|[%?#]|\.$/;
 /** Express and PHP read this many parameters, and silently drop the rest. */
 const MAX_PARAMETERS = 1000;
@@ -60,8 +60,9 @@ function requireSafe(segment: string): string {
  */
 export function lenientSegments(segments: readonly string[]): string[] | undefined {
   if (!segments.some((segment) => MAY_BE_REWRITTEN.test(segment))) return undefined;
-  // Given the whole text, `unescape` would garble its non-ASCII characters if it had a stray "%".
-  const decoded = segments.join('/').replace(/(?:%[\da-f]{2})+/gi, (escapes) => unescape(escapes));
+  const decoded = segments
+    .join('/')
+    .replace(ESCAPES, (escapes) => Buffer.from(escapes.replaceAll('%', ''), 'hex').toString());
   const [path = ''] = normalized(decoded).split(/[?#]/, 1);
   const trimmed = (segment: string): string => segment.replace(/(?<![\s.])[\s.]+$/, '').trimStart();
   return path.split('/').map(trimmed).filter(Boolean);

@@ -30,9 +30,11 @@ describe('a condition on the path', () => {
   it.each([
     [
       "path == '/admin'",
-      ['/ADMIN', '/admın', '/admin.', '/admin ', '/ /admin', '/ａdmin', '/admin?', '/admin;a', '/admin/'],
+      ['/ADMIN', '/admın', '/admin.', '/admin ', '/ /admin', '/ａdmin', '/admin?', '/admin;a', '/Admin/'],
     ],
-    ["path == '/users/'", ['/users', '/Users/']],
+    ["path == '/users/'", ['/users', '/users/', '/Users/']],
+    ["path.startsWith('/admin/')", ['/admin/', '/Admin/a']],
+    ["path.matches('^/users/$')", ['/users/']],
     ["path != '/Admin'", ['/admin']],
     ["path in ['/a', '/users/me']", ['/A', '/uſers/me', '/users//me']],
     ["path.startsWith('/admin')", ['/Administrator/A']],
@@ -43,7 +45,7 @@ describe('a condition on the path', () => {
     ["path.matches('^/(admin|root)/')", ['/ROOT/a']],
     ["under(path, '/private')", ['/Private/a']],
     ["method == 'POST' && path == '/post'", ['/Post']],
-    ["path.matches('^/api/[a-z]+/delete$')", ['/api/Users/delete', '/api/users/delete/', '/api/users/delete;a/b']],
+    ["path.matches('^/api/[a-z]+/delete$')", ['/api/Users/delete', '/api/users/DELETE/', '/api/users/delete;a/b']],
     ["path == '/accounts/' + args.id + '/close'", ['/accounts/A7/Close', '/accounts/a7/close']],
     ["'/users/' + actor == path", ['/users/SHOP.aint']],
     ["path.split('/').exists(part, part == 'admin')", ['/a/Admin']],
@@ -63,7 +65,9 @@ describe('a condition on the path', () => {
     ["path.startsWith('/admin') && !path.startsWith('/Admin/Public')", '/Admin/Public', false],
     ["path == '/a' || path == '/A'", '/A', true],
     ["method == 'GET' && path == '/admin'", '/Admin', false],
-    ["path == '/users/'", '/users/', true],
+    ["path == '/users' && size(path.split('/')) == 2", '/users/', true],
+    ["path == '/'", '/', true],
+    ["'..' in path.split('/') || path.split('/').exists(part, part == '.')", '/a/b', false],
     ["path.startsWith('/users/')", '/users', false],
     ["path.contains('..') || path.endsWith('/') || size(path) == 1", '/a.b', false],
     ["path.split('/').all(part, part != 'admin')", '/a/B', true],
@@ -75,6 +79,17 @@ describe('a condition on the path', () => {
     ["method == 'POST' && path == '/post'", '/post', true],
   ])('%s keeps its value for %s', (text, path, value) => {
     expect(runOn(text, path, 'condition')).toBe(value);
+  });
+
+  it('can try hundreds of prefixes, and pays for a long value before it reads it leniently', () => {
+    const prefixes = Array.from({ length: 400 }, (_, index) => `/v1/organizations/tenant-${index}/`);
+    const tryAll = `${JSON.stringify(prefixes)}.exists(prefix, path.startsWith(prefix))`;
+    expect(runOn(tryAll, '/v1/organizations/other/orders/1234/', 'condition')).toBe(false);
+    const args = asMaps({ text: '%ffa'.repeat(250_000), list: Array(100_000).fill('a') });
+    for (const text of ['args.text == path', 'path in args.list', 'args.text.startsWith(path)'])
+      expect(compileExpression(text, 'condition').evaluate({ path: '/a', args } as never)).toMatchObject({
+        message: expect.stringContaining('too long'),
+      });
   });
 
   it('is shown as it was sent', () => expect(runOn("path == '/admin' ? '' : path", '/Admin.')).toBe('/Admin.'));

@@ -55,11 +55,18 @@ describe('rules on a plain route', () => {
     expect(rig.agent.received).toHaveLength(1);
   });
 
-  it('see a trailing slash as it was sent', async () => {
-    const rules = [{ unless: "path == '/refunds/'", then: 'deny' }];
-    const rig = await Rig.start(guarding({ rules }));
-    expect((await sendText(rig, '{}', undefined, '/refunds/')).status).toBe(200);
-    expect((await sendText(rig, '{}', undefined, '/refunds')).status).toBe(403);
+  it.each([
+    [{ unless: "path == '/files'" }, [200, 200, 403]],
+    [{ unless: "glob(path, '/files/*')" }, [403, 403, 200]],
+    [{ when: "size(path.split('/')) < 3" }, [403, 403, 200]],
+    [{ when: "path == '/files/'" }, [403, 403, 200]],
+    [{ when: "path.startsWith('/files/')" }, [200, 403, 403]],
+  ])('are not passed by a trailing slash: %j', async (rule, expected) => {
+    const rig = await Rig.start(guarding({ rules: [{ ...rule, then: 'deny' }] }, { path: '/files/**' }));
+    const statuses: number[] = [];
+    for (const target of ['/files', '/files/', '/files/a'])
+      statuses.push((await sendText(rig, '{}', undefined, target)).status);
+    expect(statuses).toEqual(expected);
   });
 
   it('promise no approval to a caller who can never meet the floor', async () => {
