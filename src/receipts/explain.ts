@@ -68,7 +68,7 @@ function whyRejected(receipt: ReceiptFields): string {
     return ruling(receipt) ?? `The class ${receipt.class} was set to never for this agent.`;
   if (code === 'denied' && operation !== undefined && hold === undefined)
     return 'The call was not allowed: its hold had been rejected or had expired, or its tool was withheld.';
-  if (code === 'denied' && lacking) return 'Its hold had been rejected, or had expired.';
+  if (code === 'denied' && (hold !== undefined || lacking)) return 'Its hold had been rejected, or had expired.';
   return (code && REFUSALS[code]) ?? 'It was refused.';
 }
 

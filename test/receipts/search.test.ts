@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import { explain } from '../../src/receipts/explain.js';
 import { act, orphan, otherOwner, owner, restart, rival, startWithOwners } from '../autonomy/support.js';
 import { planner, stranger } from '../support/actors.js';
 import { Rig } from '../support/rig.js';
@@ -95,6 +96,11 @@ test('reasons are sentences', async () => {
     'It needed approval.',
     'root.saint rejected the hold, with the note: Too much.',
   ]);
+});
+
+test('a call that was denied by the end of its hold is explained so, even if it now lacks nothing', () => {
+  const denied = { event: 'decision', decision: 'reject', code: 'denied', operation: 'tools/call:pay' } as const;
+  expect(explain({ ...denied, hold: 'h_1' })).toBe('Its hold had been rejected, or had expired.');
 });
 
 test.each([
