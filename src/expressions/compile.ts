@@ -1,6 +1,6 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 import { InputError, messageOf } from '../core/input-error.js';
-import { type Expression, ExpressionError, type Variables } from '../policy/expression.js';
+import { type Expression, ExpressionError, readsAny, type Variables } from '../policy/expression.js';
 import { CostMeter } from './cost.js';
 import { domain, glob, host, matches, under } from './functions.js';
 import { registerGuards, WRONG_TYPE } from './guards.js';
@@ -112,7 +112,7 @@ export function compileExpression(text: string, result?: keyof typeof RESULT_TYP
     checkConstants(parsed.ast);
     const run = environments.guarded.parse(withGuards(parsed.ast, { decides: result !== undefined }));
     const reads = readsOf(parsed.ast).filter(([variable]) => Object.hasOwn(VARIABLE_TYPES, variable));
-    const readsPath = reads.some(([variable]) => variable === 'path');
+    const readsPath = readsAny({ reads }, ['path']);
     return {
       text,
       reads,

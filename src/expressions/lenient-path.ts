@@ -3,6 +3,7 @@
 import { memoized } from '../core/memoized.js';
 import { foldCase } from '../core/text.js';
 import type { Variables } from '../policy/expression.js';
+import { beforeSemicolon, withoutParameters } from '../protocols/path-readings.js';
 import { lenientSegments } from '../protocols/target.js';
 import type { CostMeter } from './cost.js';
 import { glob, matches, under } from './functions.js';
@@ -27,8 +28,8 @@ function withLenientSegments(text: string): string {
 
 /** What servers could take a path or a part of one for, in folded case. Some drop what follows a `;`. */
 const readingsOf = memoized((text): readonly string[] => {
-  const withoutParameters = new Set([text, text.replace(/;[^/]*/g, ''), text.replace(/;.*/s, '')]);
-  const rewritten = [...withoutParameters].map(withLenientSegments).filter((reading) => reading !== '');
+  const shortened = new Set([text, withoutParameters(text), beforeSemicolon(text)]);
+  const rewritten = [...shortened].map(withLenientSegments).filter((reading) => reading !== '');
   return [...new Set([text, ...rewritten].map(foldCase))];
 });
 

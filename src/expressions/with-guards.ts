@@ -1,4 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { readsAny } from '../policy/expression.js';
 import { COMPARISONS } from './lenient-path.js';
 import { LOOPS, readsOf, type Scope } from './reads.js';
 
@@ -70,7 +71,7 @@ class GuardWriter {
   }
 
   private readsPath(node: ASTNode): boolean {
-    return readsOf(node, this.scope).some(([variable]) => variable === 'path');
+    return readsAny({ reads: readsOf(node, this.scope) }, ['path']);
   }
 
   /** `written` is the operator or function `name` applied to `operands`. */

@@ -33,6 +33,6 @@ export interface Expression {
   evaluate(variables: Variables): unknown;
 }
 
-export function readsAny({ reads }: Expression, variables: readonly (keyof Variables)[]): boolean {
+export function readsAny({ reads }: Pick<Expression, 'reads'>, variables: readonly (keyof Variables)[]): boolean {
   return reads.some(([variable]) => variables.includes(variable));
 }

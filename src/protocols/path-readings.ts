@@ -3,15 +3,20 @@ const REWRITES: readonly ((path: string) => string)[] = [
   (path) => path.replace(/%2f/gi, '/'),
   (path) => path.replace(/%3b/gi, ';'),
   // Java's servers drop each segment's parameters, and Python's urlparse the last segment's.
-  (path) => path.replace(/;[^/]*/g, ''),
-  (path) => path.replace(/[^/]+/g, (part, at: number) => (at + part.length < path.length ? part : cut(part))),
+  withoutParameters,
+  (path) =>
+    path.replace(/[^/]+/g, (part, at: number) => (at + part.length < path.length ? part : beforeSemicolon(part))),
   // Some routers take the first ";" for the start of the query.
-  cut,
+  beforeSemicolon,
   (path) => path.replace(/\/+/g, '/'),
 ];
 
-function cut(text: string): string {
-  return text.replace(/;.*/, '');
+export function withoutParameters(path: string): string {
+  return path.replace(/;[^/]*/g, '');
+}
+
+export function beforeSemicolon(text: string): string {
+  return text.replace(/;.*/s, '');
 }
 
 /** The decoded segments of each path that a server could make of this one, which `parseTarget` has accepted. */
